@@ -1,0 +1,33 @@
+"""The critic: it vetoes the desk's own ideas, and only warns about a person's."""
+
+from collections.abc import Collection, Iterator
+from datetime import date
+from decimal import Decimal
+
+from core.instruments import AssetKind
+from core.limits import Rules
+from core.plans import TradePlan, Violation
+
+
+def criticise(
+    plan: TradePlan, rules: Rules, universe: Collection[str], earnings_day: date | None, today: date
+) -> Iterator[Violation]:
+    if plan.symbol not in universe:
+        sentence = f"{plan.symbol} is outside your universe (the built-in list and your watchlist)."
+        yield Violation("universe", None, None, sentence)
+    if plan.instrument.kind is not AssetKind.STOCK:
+        return
+    blackout = Decimal(rules.earnings_blackout_days)
+    if earnings_day is None:
+        yield Violation("earnings", blackout, None, "The next earnings date is unknown.")
+    elif (days := (earnings_day - today).days) <= blackout:
+        when = {0: "today", 1: "tomorrow"}.get(days, f"in {days} days")
+        sentence = f"Earnings are {when} ({earnings_day.day} {earnings_day:%b}); a gap can jump a stop."
+        yield Violation("earnings", blackout, Decimal(days), sentence)
+
+
+def criticise_memo(plan: TradePlan, reason: str) -> Iterator[Violation]:
+    """An idea must say where it is wrong, where it is right, and why."""
+    parts = {"stop": plan.stop, "target": plan.target, "reason": reason.strip()}
+    if missing := [name for name, value in parts.items() if not value]:
+        yield Violation("memo", None, None, f"The idea has no {' or '.join(missing)}.")

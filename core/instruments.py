@@ -1,0 +1,41 @@
+"""What can be quoted and traded."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+US_CALENDAR = "XNYS"
+ALWAYS_OPEN = "24/7"
+
+INDEX_FUNDS = frozenset({"SPY", "VOO", "IVV", "VTI", "ITOT", "VT", "QQQ", "DIA", "IWM"})
+SWEEP_FUND = "SGOV"
+
+
+class AssetKind(StrEnum):
+    STOCK = "stock"
+    FUND = "fund"
+    COIN = "coin"
+    # Indexes, futures, currencies and mutual funds: for looking at only.
+    REFERENCE = "reference"
+
+
+@dataclass(frozen=True)
+class Instrument:
+    symbol: str
+    name: str
+    kind: AssetKind = AssetKind.STOCK
+    currency: str = "USD"
+    # An exchange-calendars name; None where the trading hours are unknown.
+    calendar: str | None = US_CALENDAR
+    timezone: str = "America/New_York"
+
+    @property
+    def is_foreign(self) -> bool:
+        return self.currency != "USD" or self.calendar not in (US_CALENDAR, ALWAYS_OPEN)
+
+    @property
+    def is_tradable(self) -> bool:
+        return self.kind is not AssetKind.REFERENCE and not self.is_foreign
+
+
+def coin(symbol: str, name: str) -> Instrument:
+    return Instrument(symbol, name, AssetKind.COIN, "USD", ALWAYS_OPEN, "UTC")

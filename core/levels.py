@@ -1,0 +1,84 @@
+"""From a level as it was said to a price."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from decimal import Decimal
+from zoneinfo import ZoneInfo
+
+from core.errors import BadInput
+from core.instruments import ALWAYS_OPEN, Instrument
+from core.market import Bar
+from core.money import tick, to_tick
+from core.requests import Level, LevelKind
+
+BELOW, ABOVE = -1, 1
+_SATURDAY = 5
+
+
+@dataclass(frozen=True)
+class Landmarks:
+    """What the words of a level can refer to."""
+
+    instrument: Instrument
+    now: datetime
+    daily: Sequence[Bar] = ()
+    average_cost: Decimal | None = None
+
+    def price(
+        self, level: Level | None, base: Decimal | None, direction: int, risk: Decimal | None = None
+    ) -> Decimal | None:
+        """On a tick. Percentages and multiples of `risk` are measured from `base`, in `direction`."""
+        if level is None or level.kind is LevelKind.NONE:
+            return None
+        price = to_tick(self._exact(level, base, direction, risk))
+        price += level.ticks * tick(price)
+        if price <= 0:
+            raise BadInput("That level works out at zero or less; name a price above zero.")
+        return price
+
+    def _exact(self, level: Level, base: Decimal | None, direction: int, risk: Decimal | None) -> Decimal:
+        match level.kind:
+            case LevelKind.PERCENT | LevelKind.RISK_MULTIPLE if base is None:
+                raise BadInput(f"There is no price for {self.instrument.symbol} now, so name an exact level.")
+            case LevelKind.PERCENT if base is not None:
+                return base * (1 + direction * level.amount / 100)
+            case LevelKind.RISK_MULTIPLE:
+                if base is None or risk is None or risk <= 0:
+                    raise BadInput("R is the distance down to the stop, so it suits only a target with one.")
+                return base + direction * level.amount * risk
+            case LevelKind.BREAKEVEN:
+                if self.average_cost is None:
+                    raise BadInput(f"You hold no {self.instrument.symbol}, so there is no break-even price.")
+                return self.average_cost
+            case LevelKind.AVERAGE:
+                return sum(bar.close for bar in self._sessions(level)) / level.amount
+            case LevelKind.LOW:
+                return min(bar.low for bar in self._sessions(level))
+            case LevelKind.HIGH:
+                return max(bar.high for bar in self._sessions(level))
+            case LevelKind.LAST_WEEK_LOW:
+                return min(bar.low for bar in self._last_week())
+            case LevelKind.LAST_WEEK_HIGH:
+                return max(bar.high for bar in self._last_week())
+            case _:
+                return level.amount
+
+    def _sessions(self, level: Level) -> Sequence[Bar]:
+        count = int(level.amount)
+        finished = [bar for bar in self.daily if bar.end <= self.now]
+        if len(finished) < count:
+            raise BadInput(f"I have fewer than {count} days of {self.instrument.symbol} prices; name a price.")
+        return finished[-count:]
+
+    def _last_week(self) -> Sequence[Bar]:
+        zone = ZoneInfo(self.instrument.timezone)
+        today = self.now.astimezone(zone).date()
+        monday = today - timedelta(days=today.weekday())
+        # At a weekend, people mean the trading week that has just ended.
+        if today.weekday() < _SATURDAY or self.instrument.calendar == ALWAYS_OPEN:
+            monday -= timedelta(days=7)
+        week = [bar for bar in self.daily if 0 <= (bar.start.astimezone(zone).date() - monday).days < 7]
+        if not week:
+            raise BadInput(f"I have no {self.instrument.symbol} prices for last week; name a price.")
+        return week

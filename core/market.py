@@ -1,0 +1,151 @@
+"""Market data: its types, and the one interface that every source offers."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from datetime import date, datetime
+from decimal import Decimal
+from enum import StrEnum
+from typing import Literal, Protocol
+
+from core.instruments import Instrument
+from core.limits import STALE_AFTER
+
+
+class Timeframe(StrEnum):
+    FIVE_MINUTES = "5m"
+    HOUR = "1h"
+    DAY = "1d"
+    WEEK = "1wk"
+
+
+@dataclass(frozen=True)
+class Session:
+    day: date
+    opens: datetime
+    closes: datetime
+
+    def is_open(self, now: datetime) -> bool:
+        return self.opens <= now < self.closes
+
+
+# Given a calendar's name and the time: the session in progress, or else the last one.
+Hours = Callable[[str | None, datetime], Session]
+
+
+@dataclass(frozen=True)
+class Quote:
+    """One price and its previous close, both from one reply of one source."""
+
+    price: Decimal
+    previous_close: Decimal | None
+    as_of: datetime
+    source: str
+    # A replayed price is the current one until the next recorded price is due.
+    stands_until: datetime | None = None
+    # The source is down, and this is the last quote that it gave.
+    from_outage: bool = False
+
+    @property
+    def change(self) -> Decimal | None:
+        return self.price / self.previous_close - 1 if self.previous_close else None
+
+    def is_stale(self, session: Session, now: datetime) -> bool:
+        """`session` is the one in progress, or else the last."""
+        if self.stands_until and now < self.stands_until:
+            return False
+        # A thin stock's closing price is stamped with its last trade, a little before the bell.
+        return min(now, session.closes) - self.as_of > STALE_AFTER
+
+
+@dataclass(frozen=True, slots=True)
+class Bar:
+    """Its prices are all known at `end`."""
+
+    start: datetime
+    end: datetime
+    open: Decimal
+    high: Decimal
+    low: Decimal
+    close: Decimal
+    volume: int | None
+
+    @classmethod
+    def flat(cls, moment: datetime, price: Decimal) -> "Bar":
+        return cls(moment, moment, price, price, price, price, None)
+
+
+@dataclass(frozen=True)
+class Headline:
+    title: str
+    publisher: str
+    published_at: datetime
+    url: str | None = None
+
+
+@dataclass(frozen=True)
+class Figure:
+    name: str
+    value: Decimal
+    unit: Literal["money", "fraction", "number"]
+    as_of: date
+
+
+@dataclass(frozen=True)
+class Fundamentals:
+    currency: str
+    figures: tuple[Figure, ...]
+    source: str
+
+
+@dataclass(frozen=True)
+class Earnings:
+    """`day` is None when the source answered and has no coming date."""
+
+    day: date | None
+    estimated: bool = False
+
+
+@dataclass(frozen=True)
+class CorporateAction:
+    """`value` is new shares for each old one, or dollars a share."""
+
+    kind: Literal["split", "dividend"]
+    effective: datetime
+    value: Decimal
+
+
+@dataclass(frozen=True)
+class Listing:
+    symbol: str
+    name: str
+
+
+class MarketData(Protocol):
+    """Raises `UnknownSymbol` or `NoData` when the source said so, and `Unavailable` in an outage."""
+
+    @property
+    def source(self) -> str: ...
+
+    async def lookup(self, symbol: str) -> Instrument: ...
+
+    async def search(self, name: str) -> Sequence[Listing]: ...
+
+    async def quote(self, instrument: Instrument) -> Quote: ...
+
+    async def bars(self, instrument: Instrument, timeframe: Timeframe, days: int) -> Sequence[Bar]:
+        """At least the last `days` calendar days where the source has them, oldest first."""
+
+    async def path(self, instrument: Instrument, since: datetime) -> Sequence[Bar]:
+        """The finest bars of what an order resting from `since` has lived through."""
+
+    async def actions(self, instrument: Instrument, since: datetime) -> Sequence[CorporateAction]:
+        """Splits and dividends that a holder must apply. None where prices already include them."""
+
+    async def sector(self, instrument: Instrument) -> str | None: ...
+
+    async def fundamentals(self, instrument: Instrument) -> Fundamentals: ...
+
+    async def news(self, instrument: Instrument) -> Sequence[Headline]:
+        """Newest first."""
+
+    async def earnings(self, instrument: Instrument) -> Earnings: ...

@@ -1,0 +1,241 @@
+"""Reads the words of an order, in any order: `$2k amd stop 150`, `NVDA risk 200 stop 4% target 3R`."""
+
+import re
+import unicodedata
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from decimal import Decimal
+from typing import TypeVar
+
+from core.errors import Ambiguous, BadInput, Choice, Unreadable
+from core.money import is_whole, plain, units
+from core.requests import NO_LEVEL, Level, LevelKind, Size, SizeKind, Terms
+
+T = TypeVar("T")
+
+_LONGEST_ORDER = 300
+_MOST_DIGITS = 15
+_LONGEST_LOOKBACK_DAYS = 250
+
+_END = r"(?![\w%]|[./-]\w|,\d)"
+_NUMBER = r"(?:\d[\d.,]*\d|\d|\.\d+)(?:e[+-]?\d+)?"
+_AMOUNT = (
+    rf"(?P<sign>[-+])?(?P<dollar>\$ ?)?(?P<inner_sign>-)?(?P<number>{_NUMBER})(?P<scale>k|m)?"
+    rf"(?P<unit> ?(?:%|percent|pct|\$(?!\w)|usd|dollars?|bucks|shares?|shs?|units?|coins?)|r|x)?{_END}"
+)
+_MULTIPLES = {
+    "all": Decimal(1),
+    "everything": Decimal(1),
+    "rest": Decimal(1),
+    "half": Decimal("0.5"),
+    "halve": Decimal("0.5"),
+    # Rounded up, so that a third of 9 rounds down to 3.
+    "third": Decimal("0.333333333334"),
+    "quarter": Decimal("0.25"),
+    "double": Decimal(2),
+    "triple": Decimal(3),
+}
+_COUNTS = {
+    word: Decimal(count)
+    for count, word in enumerate(("one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten"), 1)
+}
+_FILLER = (
+    r"(?:of|my|the|a|an|and|with|w|worth|more|some|me|(?:in|for|to)(?! \d)|please|pls|shares?|stock|position|order)"
+)
+_LEAD_IN = r"(?:(?:at|to|of|is|price|@|=|:) ?)*"
+_SIDE = r"(?:just )?(?:(?P<side>under|below|beneath|above|over) )?(?:the |my )?"
+
+
+@dataclass(frozen=True)
+class OrderWords:
+    terms: Terms
+    # What was not a term, as typed: the symbol or name.
+    subject: str
+    reason: str | None
+
+
+def tidy(text: str) -> str:
+    """As typed on any keyboard: full-width forms, curly quotes, true minus signs, invisible marks."""
+    text = unicodedata.normalize("NFKC", text).translate(str.maketrans("’‘−–", "''--"))
+    return " ".join("".join(char for char in text if unicodedata.category(char) != "Cf").split())
+
+
+def read_order(text: str, bare_number_is_stop: bool = False) -> OrderWords:
+    """Raises `BadInput` for a figure that makes no sense and `Ambiguous` for one with two readings."""
+    words, *reason = re.split(r"\b(?:because\b|reason:|why:)", tidy(text), maxsplit=1, flags=re.IGNORECASE)
+    if len(words) > _LONGEST_ORDER:
+        raise Unreadable(f"An order can be {_LONGEST_ORDER} characters at most, apart from its “because”.")
+    reader = _Reader(words)
+    terms, subject = Terms(), []
+    while reader.more():
+        if named := _named_term(reader, bare_number_is_stop):
+            field, value = named
+            if getattr(terms, field) not in (None, value):
+                raise Unreadable(f"That names the {field} twice; say it once.")
+            terms = replace(terms, **{field: value})  # type: ignore[arg-type]
+        elif not reader.take(rf"(?:fraction(?:al|s)?|{_FILLER}){_END}(?!')", unless=r"(?-i:[A-Z])\b"):
+            subject.append(reader.word())
+    if terms.size and re.search(r"\bfraction(al|s)?\b", words, re.IGNORECASE):
+        terms = replace(terms, size=replace(terms.size, fractional=True))
+    return OrderWords(terms, " ".join(filter(None, subject)), reason[0].strip() or None if reason else None)
+
+
+def read_level(text: str, name: str) -> Level:
+    return _whole(text, _level, f"“{text[:40]}” is not a {name}: use a price, a percentage or “none”.")
+
+
+def read_size(text: str) -> Size:
+    return _whole(text, _size, f"“{text[:40]}” is not a size: try 10, $2k, 5% or risk 200.")
+
+
+class _Reader:
+    def __init__(self, text: str) -> None:
+        self._text, self._at = text, 0
+
+    def more(self) -> bool:
+        while self._text[self._at : self._at + 1] in (" ", ",", ";"):
+            self._at += 1
+        return self._at < len(self._text)
+
+    def take(self, pattern: str, unless: str | None = None) -> re.Match[str] | None:
+        self.more()
+        guard = f"(?!{unless})" if unless else ""
+        found = re.compile(guard + pattern, re.IGNORECASE).match(self._text, self._at)
+        if found:
+            self._at = found.end()
+        return found
+
+    def word(self) -> str:
+        found = self.take(r"[^ ,;]+")
+        assert found is not None
+        return found[0].rstrip(".!")
+
+
+def _whole(text: str, read: Callable[[_Reader], T | None], complaint: str) -> T:
+    reader = _Reader(tidy(text)[:_LONGEST_ORDER])
+    value = read(reader)
+    if value is None or reader.more():
+        raise BadInput(complaint)
+    return value
+
+
+def _named_term(reader: _Reader, bare_number_is_stop: bool) -> tuple[str, Size | Level] | None:
+    if found := reader.take(r"(?:no|without|remove|drop)[ -](?:a |the )?(stop|target|limit)(?:[ -]?loss)?\b"):
+        return found[1].lower(), NO_LEVEL
+    if reader.take(r"(?:at |@ ?)?(?:the )?(?:market|mkt)(?: price)?\b"):
+        return "limit", NO_LEVEL
+    if reader.take(r"(?:stop(?:[ -]?loss)?|sl)(?![a-z])"):
+        return "stop", _required_level(reader, "stop")
+    # Target is also a company, so the word counts only before a level.
+    if reader.take(r"(?:target|take[ -]?profit|tp)(?![a-z])(?! ?(?:$|,|stop|at \S+ stop|risk|no |corp|limit))"):
+        return "target", _required_level(reader, "target")
+    if reader.take(r"(?:(?:at )?(?:a )?limit(?: order)?|lmt|at)(?![a-z&])|@"):
+        return ("stop" if bare_number_is_stop else "limit"), _required_level(reader, "limit")
+    if bare_number_is_stop and (level := _level(reader)):
+        return "stop", level
+    size = _size(reader)
+    return ("size", size) if size else None
+
+
+def _required_level(reader: _Reader, name: str) -> Level:
+    reader.take(_LEAD_IN)
+    level = _level(reader)
+    if level is None:
+        raise Unreadable(f"The {name} needs a level after it, such as “{name} 150” or “{name} 4%”.")
+    return level
+
+
+def _level(reader: _Reader) -> Level | None:
+    def ticks(found: re.Match[str]) -> int:
+        side = (found["side"] or "").lower()
+        return 1 if side in ("above", "over") else -1 if side else 0
+
+    if reader.take(r"(?:none|off)\b"):
+        return NO_LEVEL
+    if found := reader.take(rf"{_SIDE}(?:break[ -]?even|b/e|entry|cost)\b"):
+        return Level(LevelKind.BREAKEVEN, ticks=ticks(found))
+    if found := reader.take(rf"{_SIDE}last (?:week|wk)'?s? (?P<end>low|high)\b"):
+        kind = LevelKind.LAST_WEEK_LOW if found["end"].lower() == "low" else LevelKind.LAST_WEEK_HIGH
+        return Level(kind, ticks=ticks(found))
+    if found := reader.take(
+        rf"{_SIDE}(?:(?:yesterday'?s?|(?P<days>\d{{1,4}})[ -]?d(?:ays?)?) (?P<end>low|high)"
+        r"|(?P<span>\d{1,4})[ -]?(?:day|dma|d|sma|ma)(?: (?:moving )?(?:average|avg|sma|ma))?"
+        r"|s?ma ?(?P<period>\d{1,4}))\b"
+    ):
+        days = Decimal(found["days"] or found["span"] or found["period"] or 1)
+        if not 1 <= days <= _LONGEST_LOOKBACK_DAYS:
+            raise BadInput(f"A level can look back from 1 to {_LONGEST_LOOKBACK_DAYS} days.")
+        return Level(LevelKind((found["end"] or "average").lower()), days, ticks(found))
+    if found := reader.take(rf"{_SIDE}{_AMOUNT}"):
+        unit = _unit(found)
+        # "Stop -4%" and "stop 4%" mean the same.
+        amount = _amount(found, "level", signed=unit == "%")
+        if unit == "%":
+            reader.take(r"(?:below|under|down|lower|above|up|higher)(?: (?:the )?(?:entry|price|market))?\b")
+            return Level(LevelKind.PERCENT, amount)
+        if unit not in ("", "$", "r"):
+            raise BadInput(f"“{found[0]}” is not a level: use a price or a percentage.")
+        return Level(LevelKind.RISK_MULTIPLE, amount) if unit == "r" else Level(LevelKind.PRICE, amount, ticks(found))
+    return None
+
+
+def _size(reader: _Reader) -> Size | None:
+    if reader.take(r"risk(?:ing)?(?![a-z])"):
+        reader.take(_LEAD_IN)
+        found = reader.take(_AMOUNT)
+        if not found or _unit(found) not in ("", "$", "%"):
+            raise Unreadable("Risk needs an amount after it, such as “risk 200” or “risk 1%”.")
+        return Size(SizeKind.RISK_PERCENT if _unit(found) == "%" else SizeKind.RISK_DOLLARS, _amount(found, "risk"))
+    if reader.take(r"half (?:of )?a share\b"):
+        return Size(SizeKind.UNITS, Decimal("0.5"), fractional=True)
+    if reader.take(r"(?:a|one) share\b"):
+        return Size(SizeKind.UNITS, Decimal(1))
+    if found := reader.take(rf"(?:one[ -])?({'|'.join(_MULTIPLES)}){_END}"):
+        return Size(SizeKind.MULTIPLE, _MULTIPLES[found[1].lower()])
+    if found := reader.take(rf"({'|'.join(_COUNTS)}){_END}"):
+        return Size(SizeKind.UNITS, _COUNTS[found[1].lower()])
+    # 3M is a company.
+    found = reader.take(_AMOUNT, unless=r"3m\b")
+    if not found:
+        return None
+    amount, unit = _amount(found, "size"), _unit(found)
+    if unit in ("$", "%") and reader.take(r"(?:at |of )?risk\b(?! ?[$\d])"):
+        return Size(SizeKind.RISK_PERCENT if unit == "%" else SizeKind.RISK_DOLLARS, amount)
+    if not unit and found["scale"]:
+        choices = (
+            Choice(f"${units(amount)}", f"${plain(amount)}"),
+            Choice(f"{units(amount)} shares", plain(amount)),
+        )
+        raise Ambiguous(f"Is {found[0]} dollars or shares?", found[0], choices)
+    if unit == "r":
+        raise BadInput(f"“{found[0]}” is not a size: for a target, say “target {found[0]}”.")
+    kind = {"$": SizeKind.DOLLARS, "%": SizeKind.PERCENT}.get(unit, SizeKind.UNITS)
+    return Size(kind, amount, fractional=kind is SizeKind.UNITS and not is_whole(amount))
+
+
+def _unit(found: re.Match[str]) -> str:
+    """One of `$`, `%`, `r`, `units` or nothing."""
+    unit = (found["unit"] or "").strip().lower()
+    if found["dollar"] or unit in ("$", "usd", "dollar", "dollars", "bucks"):
+        return "$"
+    if unit in ("%", "percent", "pct"):
+        return "%"
+    return unit if unit in ("", "r") else "units"
+
+
+def _amount(found: re.Match[str], name: str, signed: bool = False) -> Decimal:
+    typed = found["number"]
+    if re.fullmatch(r"[1-9]\d{0,2}(,\d{3})+(\.\d+)?", typed):
+        digits = typed.replace(",", "")
+    elif re.fullmatch(r"\d+,\d+", typed) and not re.fullmatch(r"[1-9]\d*,\d{3,}", typed):
+        digits = typed.replace(",", ".")
+    elif re.fullmatch(r"\d*\.?\d+", typed):
+        digits = typed
+    else:
+        raise BadInput(f"I cannot read “{typed[:40]}” as a {name}; write it like 1500.25.")
+    if len(digits.partition(".")[0]) > _MOST_DIGITS or len(digits) > 2 * _MOST_DIGITS:
+        raise BadInput(f"That {name} has too many digits to be real.")
+    amount = Decimal(digits) * {"k": 1000, "m": 1_000_000}.get((found["scale"] or "").lower(), 1)
+    if amount == 0 or (not signed and "-" in (found["sign"], found["inner_sign"])):
+        raise BadInput(f"A {name} must be above zero.")
+    return amount

@@ -1,0 +1,152 @@
+"""Plans, and the proposals that put them before a person."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from decimal import Decimal
+from enum import StrEnum
+from uuid import UUID, uuid5
+
+from core.exits import Exit
+from core.instruments import Instrument
+from core.market import Quote
+from core.money import to_cents, units
+from core.orders import Order
+from core.requests import Action, TradeRequest
+
+
+@dataclass(frozen=True)
+class TradePlan:
+    """Exact figures: what the card shows and the broker gets."""
+
+    action: Action
+    instrument: Instrument
+    quantity: Decimal
+    quote: Quote | None
+    # For an entry, the worst price.
+    limit: Decimal | None = None
+    limit_named: bool = False
+    stop: Decimal | None = None
+    target: Decimal | None = None
+    held: Decimal = Decimal(0)
+    average_cost: Decimal | None = None
+    exits_before: tuple[Exit, ...] = ()
+    exits_after: tuple[Exit, ...] = ()
+    cancels: tuple[Order, ...] = ()
+    # What code assumed where the person named nothing.
+    assumptions: tuple[str, ...] = ()
+
+    @property
+    def symbol(self) -> str:
+        return self.instrument.symbol
+
+    @property
+    def worst_cost(self) -> Decimal:
+        assert self.limit is not None, "only an entry has a cost"
+        return self.quantity * self.limit
+
+    @property
+    def max_loss(self) -> Decimal | None:
+        """An entry's loss from its worst price to its stop."""
+        if self.action is not Action.BUY or self.limit is None or self.stop is None:
+            return None
+        return to_cents(self.quantity * (self.limit - self.stop))
+
+    @property
+    def title(self) -> str:
+        match self.action:
+            case Action.PROTECT:
+                return f"Change the exits of {units(self.quantity)} {self.symbol}"
+            case Action.CANCEL:
+                return f"Cancel the order to {self.cancels[0].side} {units(self.quantity)} {self.symbol}"
+            case _:
+                return f"{self.action.capitalize()} {units(self.quantity)} {self.symbol}"
+
+
+@dataclass(frozen=True)
+class Violation:
+    rule: str
+    limit: Decimal | None
+    actual: Decimal | None
+    sentence: str
+
+
+@dataclass(frozen=True)
+class Exposure:
+    """What an entry does to the book, as fractions of equity."""
+
+    order: Decimal
+    sector_name: str | None
+    sector_before: Decimal
+    sector_after: Decimal
+
+
+@dataclass(frozen=True)
+class Review:
+    """What the guard and the critic said of a plan."""
+
+    violations: tuple[Violation, ...] = ()
+    warnings: tuple[str, ...] = ()
+    largest_quantity: Decimal | None = None
+    exposure: Exposure | None = None
+    # Set when its market is closed: the time at which an approval would be acted on.
+    waits_until: datetime | None = None
+
+
+class Origin(StrEnum):
+    PERSON = "person"
+    AGENT = "agent"  # at the person's request
+    DESK = "desk"  # the desk's own idea, which the critic may veto
+
+
+class ProposalStatus(StrEnum):
+    PENDING = "pending"
+    APPROVED = "approved"
+    WAITING = "waiting"  # approved and checked; its market is closed
+    EXECUTING = "executing"
+    DONE = "done"
+    REJECTED = "rejected"
+    EXPIRED = "expired"
+    REPLACED = "replaced"
+    BLOCKED = "blocked"
+    VOID = "void"
+    WITHDRAWN = "withdrawn"
+
+
+@dataclass(frozen=True)
+class Proposal:
+    id: int
+    uuid: UUID
+    person_id: int
+    book_id: int
+    thread_id: int | None
+    revision: int
+    origin: Origin
+    status: ProposalStatus
+    request: TradeRequest
+    plan: TradePlan
+    review: Review
+    # Pending: the end of the card. Approved: the last moment at which an entry may still be sent.
+    expires_at: datetime
+    # The proposal that this one was made from.
+    parent_id: int | None = None
+
+    def client_id(self, step: int) -> str:
+        """The same for every retry, and never reused, even after a backup is restored."""
+        return str(uuid5(self.uuid, f"{self.revision}:{step}"))
+
+
+class StepKind(StrEnum):
+    CANCEL = "cancel"
+    ENTER = "enter"
+    SELL = "sell"
+    PROTECT = "protect"
+
+
+@dataclass(frozen=True)
+class Step:
+    """One thing to do at the broker. A protecting step covers up to its exit's quantity."""
+
+    kind: StepKind
+    # The order to cancel.
+    client_id: str | None = None
+    exit: Exit | None = None

@@ -1,0 +1,79 @@
+"""From a size as it was said to a quantity that the broker accepts."""
+
+from decimal import Decimal
+
+from core.errors import BadInput
+from core.instruments import AssetKind, Instrument
+from core.limits import MAX_ORDER_DOLLARS, MIN_ORDER_DOLLARS
+from core.money import ONE, dollars, is_whole, round_down, units
+from core.orders import Capabilities
+from core.requests import Size, SizeKind
+
+
+def entry_quantity(
+    size: Size,
+    instrument: Instrument,
+    capabilities: Capabilities,
+    equity: Decimal,
+    worst_price: Decimal,
+    stop: Decimal | None,
+) -> Decimal:
+    match size.kind:
+        case SizeKind.UNITS:
+            exact = size.amount
+        case SizeKind.DOLLARS:
+            exact = size.amount / worst_price
+        case SizeKind.PERCENT:
+            exact = equity * size.amount / 100 / worst_price
+        case SizeKind.RISK_DOLLARS | SizeKind.RISK_PERCENT:
+            if stop is None:
+                raise BadInput("Sizing by risk needs a stop: name one, or give a number of shares.")
+            risk = size.amount if size.kind is SizeKind.RISK_DOLLARS else equity * size.amount / 100
+            exact = risk / (worst_price - stop)
+        case SizeKind.MULTIPLE:
+            raise BadInput("Say how much to buy, such as 10, $2k, 5% or risk 200.")
+    if exact * worst_price > MAX_ORDER_DOLLARS:
+        raise BadInput(f"That size is beyond any book: one order can be {dollars(MAX_ORDER_DOLLARS)} at most.")
+    quantity = fitted(exact, instrument, capabilities, size.fractional)
+    if quantity * worst_price < MIN_ORDER_DOLLARS:
+        raise BadInput(f"That size is too small: an order must be worth {dollars(MIN_ORDER_DOLLARS)} or more.")
+    return quantity
+
+
+def sale_quantity(
+    size: Size | None,
+    instrument: Instrument,
+    capabilities: Capabilities,
+    held: Decimal,
+    price: Decimal | None,
+) -> Decimal:
+    """All of `held` when no size is named, and never more."""
+    if size is None:
+        return held
+    match size.kind:
+        case SizeKind.UNITS:
+            exact = size.amount
+        case SizeKind.PERCENT:
+            exact = held * size.amount / 100
+        case SizeKind.MULTIPLE:
+            exact = held * size.amount
+        case SizeKind.DOLLARS if price is not None:
+            exact = size.amount / price
+        case SizeKind.DOLLARS:
+            raise BadInput(f"There is no price for {instrument.symbol} now, so name a number of shares.")
+        case _:
+            raise BadInput("Say how much to sell, such as 10, half, 25% or $500.")
+    if exact == held:
+        return held
+    quantity = fitted(exact, instrument, capabilities, size.fractional or not is_whole(held))
+    if quantity > held:
+        raise BadInput(f"You have {units(held)} {instrument.symbol} to sell, and a sale cannot be larger.")
+    if quantity <= 0:
+        raise BadInput("That size is too small to sell.")
+    return quantity
+
+
+def fitted(exact: Decimal, instrument: Instrument, capabilities: Capabilities, fractional: bool) -> Decimal:
+    """Rounded down: to whole shares, which a broker can protect overnight, unless that leaves none."""
+    whole = instrument.kind is not AssetKind.COIN and not fractional and exact >= 1
+    return round_down(exact, ONE if whole else capabilities.step(instrument))
