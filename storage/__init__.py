@@ -1,0 +1,1 @@
+"""One SQLite file: the connection, its migrations, and a module for each group of tables."""

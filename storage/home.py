@@ -1,0 +1,38 @@
+"""The folder that holds a desk's data, and the lock that lets one process serve it."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from core.errors import CannotStart
+
+
+@dataclass(frozen=True)
+class Home:
+    path: Path
+
+    def database(self, replay: bool) -> Path:
+        return self.path / ("replay.db" if replay else "desk.db")
+
+    def forget_replay(self) -> None:
+        for suffix in ("", "-wal", "-shm"):
+            Path(f"{self.database(replay=True)}{suffix}").unlink(missing_ok=True)
+
+    @contextmanager
+    def claim(self) -> Iterator[bool]:
+        """Yields whether this process got the home. The system frees the lock if the process dies."""
+        lock = FileLock(self.path / "desk.lock", thread_local=False)
+        try:
+            self.path.mkdir(mode=0o700, parents=True, exist_ok=True)
+            lock.acquire(blocking=False)
+        except Timeout:
+            pass
+        except OSError as error:
+            raise CannotStart(f"Cannot use {self.path} as POCKETDESK_HOME: {error.strerror}.") from error
+        try:
+            yield lock.is_locked
+        finally:
+            lock.release()

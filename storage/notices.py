@@ -1,0 +1,31 @@
+"""Facts awaiting delivery. Each is written in the transaction of the fact that it reports."""
+
+import json
+
+from core.people import Notice
+from storage.codec import dump
+from storage.db import Sql, Transaction
+
+
+async def add(tx: Transaction, person_id: int, thread_id: int | None, key: str, kind: str, **facts: object) -> None:
+    """A repeated key does nothing."""
+    await tx.run(
+        "INSERT OR IGNORE INTO notices (person_id, thread_id, key, kind, facts_json) "
+        "VALUES (?, (SELECT id FROM threads WHERE id = ?), ?, ?, ?)",
+        person_id,
+        thread_id,
+        key,
+        kind,
+        dump(facts),
+    )
+
+
+async def waiting(sql: Sql) -> list[Notice]:
+    return [
+        Notice(row["id"], row["person_id"], row["thread_id"], row["kind"], json.loads(row["facts_json"]))
+        for row in await sql.all("SELECT * FROM notices WHERE NOT delivered ORDER BY id")
+    ]
+
+
+async def mark_delivered(tx: Transaction, notice_id: int) -> None:
+    await tx.run("UPDATE notices SET delivered = 1, facts_json = '{}' WHERE id = ?", notice_id)

@@ -1,0 +1,100 @@
+"""The paper broker's own books, apart from the desk's ledger as a real broker's would be."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from decimal import Decimal
+
+from core.market import CorporateAction
+from core.orders import Balance, Order, Position
+from storage.codec import dump, load
+from storage.db import Sql, Transaction
+
+
+@dataclass(frozen=True)
+class Holding:
+    position: Position
+    opened_at: datetime
+    # Paid on the shares still held; it leaves with them, into realised P&L.
+    commission: Decimal
+
+
+@dataclass(frozen=True)
+class Resting:
+    order: Order
+    matched_through: datetime
+
+
+async def open_account(tx: Transaction, book_id: int, cash: Decimal) -> None:
+    await tx.run("INSERT OR IGNORE INTO paper_accounts VALUES (?, ?, '0')", book_id, cash)
+
+
+async def balance(sql: Sql, book_id: int) -> Balance:
+    (row,) = await sql.all("SELECT cash, realised FROM paper_accounts WHERE book_id = ?", book_id)
+    return Balance(Decimal(row["cash"]), Decimal(row["realised"]))
+
+
+async def set_balance(tx: Transaction, book_id: int, new: Balance) -> None:
+    await tx.run("UPDATE paper_accounts SET cash = ?, realised = ? WHERE book_id = ?", new.cash, new.realised, book_id)
+
+
+async def holdings(sql: Sql, book_id: int) -> dict[str, Holding]:
+    rows = await sql.all("SELECT symbol, holding_json FROM paper_holdings WHERE book_id = ? ORDER BY symbol", book_id)
+    return {row[0]: load(Holding, row[1]) for row in rows}
+
+
+async def holding(sql: Sql, book_id: int, symbol: str) -> Holding | None:
+    stored = await sql.value(
+        "SELECT holding_json FROM paper_holdings WHERE book_id = ? AND symbol = ?", book_id, symbol
+    )
+    return load(Holding, stored) if stored else None
+
+
+async def set_holding(tx: Transaction, book_id: int, symbol: str, new: Holding | None) -> None:
+    if new:
+        await tx.run("INSERT OR REPLACE INTO paper_holdings VALUES (?, ?, ?)", book_id, symbol, dump(new))
+    else:
+        await tx.run("DELETE FROM paper_holdings WHERE book_id = ? AND symbol = ?", book_id, symbol)
+
+
+async def resting(sql: Sql, book_id: int) -> list[Resting]:
+    rows = await sql.all(
+        "SELECT order_json, matched_through FROM paper_orders WHERE book_id = ? AND is_open = 1 ORDER BY rowid",
+        book_id,
+    )
+    return [Resting(load(Order, row[0]), datetime.fromisoformat(row[1])) for row in rows]
+
+
+async def group(sql: Sql, book_id: int, group_id: str) -> list[Order]:
+    rows = await sql.all(
+        "SELECT order_json FROM paper_orders WHERE group_id = ? AND +book_id = ? ORDER BY rowid",
+        group_id,
+        book_id,
+    )
+    return [load(Order, row[0]) for row in rows]
+
+
+async def save(tx: Transaction, book_id: int, each: Resting) -> None:
+    order = each.order
+    await tx.run(
+        "INSERT INTO paper_orders VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT (client_id) DO UPDATE "
+        "SET is_open = excluded.is_open, order_json = excluded.order_json, matched_through = excluded.matched_through",
+        order.client_id,
+        book_id,
+        order.group_id,
+        order.is_open,
+        dump(order),
+        each.matched_through,
+    )
+
+
+async def claim_action(tx: Transaction, book_id: int, symbol: str, action: CorporateAction) -> bool:
+    """True only the first time, so that no split or dividend is applied twice."""
+    return bool(
+        await tx.run(
+            "INSERT OR IGNORE INTO paper_actions VALUES (?, ?, ?, ?)",
+            book_id,
+            symbol,
+            action.kind,
+            action.effective,
+        )
+    )

@@ -1,0 +1,151 @@
+"""Threads and their messages."""
+
+from collections.abc import Sequence
+from datetime import datetime
+
+from core.messages import Message, Turn
+from core.people import Chat, Thread
+from storage.codec import dump, load
+from storage.db import Row, Sql, Transaction
+
+_TITLE_CHARACTERS = 48
+
+
+async def current(sql: Sql, person_id: int, chat: Chat) -> Thread | None:
+    row = await sql.one(
+        "SELECT threads.* FROM current_threads AS c JOIN threads ON threads.id = thread_id "
+        "WHERE c.person_id = ? AND c.platform = ? AND c.address = ?",
+        person_id,
+        chat.platform,
+        chat.address,
+    )
+    return _thread(row) if row else None
+
+
+async def start(tx: Transaction, person_id: int, chat: Chat, now: datetime) -> Thread:
+    (row,) = await tx.all(
+        "INSERT INTO threads (person_id, platform, address, updated_at) VALUES (?, ?, ?, ?) RETURNING *",
+        person_id,
+        chat.platform,
+        chat.address,
+        now,
+    )
+    await resume(tx, _thread(row), chat)
+    return _thread(row)
+
+
+async def resume(tx: Transaction, thread: Thread, chat: Chat) -> None:
+    place = (chat.platform, chat.address, thread.id)
+    await tx.run("INSERT OR REPLACE INTO current_threads VALUES (?, ?, ?, ?)", thread.person_id, *place)
+    await tx.run("UPDATE threads SET platform = ?, address = ? WHERE id = ?", *place)
+
+
+async def get(sql: Sql, person_id: int, thread_id: int) -> Thread | None:
+    row = await sql.one("SELECT * FROM threads WHERE person_id = ? AND id = ?", person_id, thread_id)
+    return _thread(row) if row else None
+
+
+async def chat_of(sql: Sql, thread_id: int) -> Chat | None:
+    row = await sql.one("SELECT platform, address FROM threads WHERE id = ?", thread_id)
+    return Chat(*row) if row else None
+
+
+async def page(sql: Sql, person_id: int, offset: int, count: int) -> list[Thread]:
+    """Newest first, without those in which nothing was said."""
+    rows = await sql.all(
+        "SELECT * FROM threads WHERE person_id = ? AND title IS NOT NULL "
+        "ORDER BY updated_at DESC, id DESC LIMIT ? OFFSET ?",
+        person_id,
+        count,
+        offset,
+    )
+    return [_thread(row) for row in rows]
+
+
+async def delete(tx: Transaction, thread: Thread) -> None:
+    await tx.run("DELETE FROM threads WHERE id = ?", thread.id)
+
+
+async def set_focus(tx: Transaction, thread_id: int, symbol: str | None) -> None:
+    await tx.run("UPDATE threads SET focus = ? WHERE id = ?", symbol, thread_id)
+
+
+async def set_awaiting(tx: Transaction, thread_id: int, command: str | None) -> None:
+    await tx.run("UPDATE threads SET awaiting = ? WHERE id = ?", command, thread_id)
+
+
+async def set_summary(tx: Transaction, thread_id: int, summary: str, through_turn: int) -> None:
+    await tx.run(
+        "UPDATE threads SET summary = ?, summarised_through = ? WHERE id = ?",
+        summary,
+        through_turn,
+        thread_id,
+    )
+
+
+async def open_turn(tx: Transaction, thread: Thread, message: Message, said: str, now: datetime) -> int:
+    """The first words `said` in a thread become its title."""
+    words = " ".join(said.split())
+    title = words if len(words) <= _TITLE_CHARACTERS else words[: _TITLE_CHARACTERS - 1] + "…"
+    await tx.run("UPDATE threads SET title = coalesce(title, ?), updated_at = ? WHERE id = ?", title, now, thread.id)
+    return await _insert(tx, thread, None, message, now)
+
+
+async def extend_turn(
+    tx: Transaction, thread: Thread, turn_id: int, messages: Sequence[Message], now: datetime
+) -> None:
+    for message in messages:
+        await _insert(tx, thread, turn_id, message, now)
+
+
+async def turns(sql: Sql, thread: Thread) -> list[Turn]:
+    """Those that the summary does not cover, oldest first."""
+    rows = await sql.all(
+        "SELECT coalesce(turn_id, id) AS turn, message_json FROM messages "
+        "WHERE thread_id = ? AND id > ? AND turn > ? ORDER BY turn, id",
+        thread.id,
+        thread.summarised_through,
+        thread.summarised_through,
+    )
+    by_turn: dict[int, list[Message]] = {}
+    for row in rows:
+        by_turn.setdefault(row["turn"], []).append(load(Message, row["message_json"]))
+    return [Turn(turn_id, tuple(messages)) for turn_id, messages in by_turn.items()]
+
+
+async def tokens_used(sql: Sql, thread_id: int) -> int:
+    return int(
+        await sql.value("SELECT total(input_tokens + output_tokens) FROM messages WHERE thread_id = ?", thread_id)
+    )
+
+
+async def _insert(tx: Transaction, thread: Thread, turn_id: int | None, message: Message, now: datetime) -> int:
+    # Selecting from `threads` makes this do nothing if the thread was deleted during the turn.
+    message_id = await tx.value(
+        "INSERT INTO messages (person_id, thread_id, turn_id, role, message_json, provider, model, input_tokens, "
+        "output_tokens, created_at) SELECT person_id, id, ?, ?, ?, ?, ?, ?, ?, ? FROM threads WHERE id = ? "
+        "RETURNING id",
+        turn_id,
+        message.role,
+        dump(message),
+        message.provider,
+        message.model,
+        message.usage and message.usage.input_tokens,
+        message.usage and message.usage.output_tokens,
+        now,
+        thread.id,
+    )
+    return int(message_id or 0)
+
+
+def _thread(row: Row) -> Thread:
+    return Thread(
+        row["id"],
+        row["person_id"],
+        row["title"],
+        datetime.fromisoformat(row["updated_at"]),
+        row["focus"],
+        row["awaiting"],
+        row["summary"],
+        row["summarised_through"],
+    )
