@@ -1,0 +1,1 @@
+"""Market data sources, all behind `core.market.MarketData`."""

@@ -1,0 +1,159 @@
+"""Remembers answers for a while, and makes one fetch of concurrent requests for one thing."""
+
+import asyncio
+from collections import OrderedDict
+from collections.abc import Awaitable, Callable, Hashable, Sequence
+from dataclasses import replace
+from datetime import datetime, timedelta
+from typing import Any, TypeVar, cast
+
+from core.clock import NEW_YORK, Clock
+from core.errors import NoData, Unavailable
+from core.instruments import Instrument
+from core.market import (
+    Bar,
+    CorporateAction,
+    Earnings,
+    Fundamentals,
+    Headline,
+    Listing,
+    MarketData,
+    Quote,
+    Timeframe,
+)
+from storage import market_cache
+from storage.codec import dump, load
+from storage.db import Database
+
+T = TypeVar("T")
+
+FOREVER = timedelta.max
+_QUOTE_LIFE = timedelta(seconds=10)
+_BARS_LIFE = timedelta(minutes=2)
+_NEWS_LIFE = timedelta(minutes=10)
+_FUNDAMENTALS_LIFE = timedelta(hours=6)
+_EARNINGS_LIFE = timedelta(hours=24)
+_IDENTITY_LIFE = timedelta(days=30)
+
+
+class Memo:
+    """Holds the `capacity` answers most recently used. A failure is never remembered."""
+
+    def __init__(self, clock: Clock, capacity: int) -> None:
+        self._clock, self._capacity = clock, capacity
+        self._answers: OrderedDict[Hashable, tuple[datetime, Any]] = OrderedDict()
+        self._fetching: dict[Hashable, asyncio.Task[Any]] = {}
+
+    async def get(self, key: Hashable, life: timedelta, fetch: Callable[[], Awaitable[T]]) -> T:
+        if key in self._answers and self._clock.now() - self._answers[key][0] < life:
+            self._answers.move_to_end(key)
+            return cast(T, self._answers[key][1])
+        if key not in self._fetching:
+            self._fetching[key] = task = asyncio.create_task(self._fetch(key, fetch))
+            # Every caller may have left by the time it fails.
+            task.add_done_callback(lambda done: done.cancelled() or done.exception())
+        # One caller giving up must not cancel the fetch for the others.
+        return cast(T, await asyncio.shield(self._fetching[key]))
+
+    def last(self, key: Hashable) -> Any:
+        """However old; None if there is none."""
+        return self._answers.get(key, (None, None))[1]
+
+    async def _fetch(self, key: Hashable, fetch: Callable[[], Awaitable[T]]) -> T:
+        try:
+            answer = await fetch()
+        finally:
+            del self._fetching[key]
+        self._answers[key] = (self._clock.now(), answer)
+        self._answers.move_to_end(key)
+        if len(self._answers) > self._capacity:
+            self._answers.popitem(last=False)
+        return answer
+
+
+class CachedMarket:
+    """A live source, asked as seldom as each kind of answer allows."""
+
+    def __init__(self, live: MarketData, db: Database, clock: Clock) -> None:
+        self._live, self._db, self._clock = live, db, clock
+        self._small = Memo(clock, capacity=4096)
+        self._series = Memo(clock, capacity=64)
+
+    @property
+    def source(self) -> str:
+        return self._live.source
+
+    async def lookup(self, symbol: str) -> Instrument:
+        return await self._kept(f"instrument:{symbol}", Instrument, _IDENTITY_LIFE, lambda: self._live.lookup(symbol))
+
+    async def search(self, name: str) -> Sequence[Listing]:
+        return await self._small.get(("search", name.casefold()), _FUNDAMENTALS_LIFE, lambda: self._live.search(name))
+
+    async def quote(self, instrument: Instrument) -> Quote:
+        key = ("quote", instrument.symbol)
+        try:
+            return await self._small.get(key, _QUOTE_LIFE, lambda: self._live.quote(instrument))
+        except Unavailable as error:
+            last: Quote | None = self._small.last(key)
+            if last is None or isinstance(error, NoData):
+                raise
+            return replace(last, from_outage=True)
+
+    async def bars(self, instrument: Instrument, timeframe: Timeframe, days: int) -> Sequence[Bar]:
+        key = (instrument.symbol, timeframe, days)
+        return await self._series.get(key, _BARS_LIFE, lambda: self._live.bars(instrument, timeframe, days))
+
+    async def path(self, instrument: Instrument, since: datetime) -> Sequence[Bar]:
+        return await self._series.get(
+            (instrument.symbol, since), timedelta(0), lambda: self._live.path(instrument, since)
+        )
+
+    async def actions(self, instrument: Instrument, since: datetime) -> Sequence[CorporateAction]:
+        # Never from memory: a split that is missed for a minute looks like a crash.
+        key = ("actions", instrument.symbol, since)
+        return await self._small.get(key, timedelta(0), lambda: self._live.actions(instrument, since))
+
+    async def sector(self, instrument: Instrument) -> str | None:
+        async def fetch() -> str:
+            return await self._live.sector(instrument) or ""
+
+        return await self._kept(f"sector:{instrument.symbol}", str, _IDENTITY_LIFE, fetch) or None
+
+    async def fundamentals(self, instrument: Instrument) -> Fundamentals:
+        key = ("fundamentals", instrument.symbol)
+        return await self._small.get(key, _FUNDAMENTALS_LIFE, lambda: self._live.fundamentals(instrument))
+
+    async def news(self, instrument: Instrument) -> Sequence[Headline]:
+        return await self._small.get(("news", instrument.symbol), _NEWS_LIFE, lambda: self._live.news(instrument))
+
+    async def earnings(self, instrument: Instrument) -> Earnings:
+        key = f"earnings:{instrument.symbol}"
+        found = await self._kept(key, Earnings, _EARNINGS_LIFE, lambda: self._live.earnings(instrument), strict=True)
+        today = self._clock.now().astimezone(NEW_YORK).date()
+        return found if found.day and found.day >= today else Earnings(None)
+
+    async def _kept(
+        self,
+        key: str,
+        kind: type[T],
+        life: timedelta,
+        fetch: Callable[[], Awaitable[T]],
+        strict: bool = False,
+    ) -> T:
+        """Kept across restarts. Unless `strict`, an answer past its life still serves in an outage."""
+
+        async def read_or_fetch() -> T:
+            stored = await market_cache.get(self._db.reader, key)
+            if stored and self._clock.now() - stored[1] < life:
+                return load(kind, stored[0])
+            try:
+                answer = await fetch()
+            except Unavailable:
+                if stored is None or strict:
+                    raise
+                return load(kind, stored[0])
+            async with self._db.transaction() as tx:
+                await market_cache.put(tx, key, dump(answer), self._clock.now())
+            return answer
+
+        return await self._small.get(key, timedelta(0), read_or_fetch)

@@ -1,0 +1,193 @@
+"""A folder of recorded CSV files, as an archive. docs/market-data.md gives the layout."""
+
+import asyncio
+import re
+from bisect import bisect_left
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from datetime import date, datetime, timedelta
+from itertools import pairwise
+from pathlib import Path
+from typing import TypeVar
+
+from core.clock import Clock
+from core.errors import CannotStart, UnknownSymbol
+from core.instruments import INDEX_FUNDS, AssetKind, Instrument, coin
+from core.market import Bar, Figure, Headline, Listing
+from market import calendar
+from market.cache import FOREVER, Memo
+from market.directory import DIRECTORY
+from market.exchanges import listing_abroad
+from market.figures import INFO_FIELDS, Fields, figures_in
+from market.symbols import name_key
+from market.tables import Record, read_table
+
+T = TypeVar("T")
+
+_PRICES = ("open", "high", "low", "close")
+_FIVE_MINUTES = timedelta(minutes=5)
+# A statement bears the end of its quarter, and is public about this much later.
+_FILING_DELAY = timedelta(days=45)
+_VALUATION_FIELDS: Fields = {
+    "market_cap": ("Market cap", "money", 1),
+    "pe_ratio": ("P/E", "number", 1),
+    "forward_pe": ("Forward P/E", "number", 1),
+    "price_to_sales": ("Price/sales", "number", 1),
+}
+_STATEMENT_FIELDS: Fields = {
+    "revenue": ("Revenue, last quarter", "money", 1),
+    "net_income": ("Net income, last quarter", "money", 1),
+    "gross_margin": ("Gross margin, last quarter", "fraction", 1),
+}
+# Index lists use GICS sector names; the desk uses Yahoo's.
+_SECTORS = {
+    "Information Technology": "Technology",
+    "Consumer Discretionary": "Consumer Cyclical",
+    "Consumer Staples": "Consumer Defensive",
+    "Financials": "Financial Services",
+    "Health Care": "Healthcare",
+    "Materials": "Basic Materials",
+}
+
+
+@dataclass(frozen=True)
+class _Company:
+    name: str
+    sector: str | None
+
+
+class RecordedFolder:
+    source = "recorded data (replay)"
+
+    def __init__(self, folder: Path, clock: Clock) -> None:
+        self._folder = folder
+        self._files = {each.stem.upper(): each for each in (folder / "daily").glob("*.[cC][sS][vV]")}
+        if not self._files:
+            raise CannotStart(f"--data needs a folder with daily/SYMBOL.csv files, and {folder} has none.")
+        self._memo = Memo(clock, capacity=256)
+
+    async def lookup(self, symbol: str) -> Instrument:
+        if symbol not in self._files:
+            raise UnknownSymbol(symbol)
+        if symbol in DIRECTORY:
+            return DIRECTORY[symbol].instrument
+        company = (await self._read(self._companies)).get(symbol)
+        name = company.name if company else symbol
+        if symbol.endswith("-USD"):
+            return coin(symbol, name)
+        kind = AssetKind.FUND if symbol in INDEX_FUNDS else AssetKind.STOCK
+        return listing_abroad(symbol, name) or Instrument(symbol, name, kind)
+
+    async def search(self, name: str) -> Sequence[Listing]:
+        key = name_key(name)
+        listings = [Listing(symbol, (await self.lookup(symbol)).name) for symbol in sorted(self._files)]
+        return [each for each in listings if key and name_key(each.name).startswith(key)]
+
+    async def sector(self, instrument: Instrument) -> str | None:
+        company = (await self._read(self._companies)).get(instrument.symbol)
+        entry = DIRECTORY.get(instrument.symbol)
+        return (company and company.sector) or (entry.sector if entry else None)
+
+    async def daily(self, instrument: Instrument) -> Sequence[Bar]:
+        return await self._read(self._daily, instrument) if instrument.symbol in self._files else ()
+
+    async def intraday(self, instrument: Instrument, day: Bar) -> Sequence[Bar]:
+        bars = await self._read(self._intraday, instrument)
+        first, after = (bisect_left(bars, edge, key=lambda bar: bar.start) for edge in (day.start, day.end))
+        # Intraday files hold prices as traded, and daily files are adjusted for later splits and dividends.
+        return _rescaled(bars[first:after], day)
+
+    async def headlines(self, instrument: Instrument) -> Sequence[Headline]:
+        return await self._read(self._headlines, instrument)
+
+    async def figures(self, instrument: Instrument) -> Sequence[Figure]:
+        return (await self._read(self._figures)).get(instrument.symbol, [])
+
+    async def earnings_days(self, instrument: Instrument) -> Sequence[date]:
+        return (await self._read(self._earnings)).get(instrument.symbol, [])
+
+    async def _read(self, read: Callable[..., T], *arguments: Instrument) -> T:
+        return await self._memo.get((read.__name__, *arguments), FOREVER, lambda: asyncio.to_thread(read, *arguments))
+
+    def _daily(self, instrument: Instrument) -> list[Bar]:
+        def span(record: Record) -> tuple[datetime, datetime]:
+            session = calendar.session_on(instrument, record.day("date"))
+            return session.opens, session.closes
+
+        return _bars(self._files[instrument.symbol], "date", span)
+
+    def _intraday(self, instrument: Instrument) -> list[Bar]:
+        def span(record: Record) -> tuple[datetime, datetime]:
+            return record.moment("time"), record.moment("time") + _FIVE_MINUTES
+
+        return _bars(self._folder / "intraday" / f"{instrument.symbol}_5m.csv", "time", span)
+
+    def _headlines(self, instrument: Instrument) -> list[Headline]:
+        records = read_table(self._folder / "news" / f"{instrument.symbol}.csv", ("published_at", "headline"))
+        headlines = (
+            Headline(each.text("headline"), each.text("source"), each.moment("published_at")) for each in records
+        )
+        return sorted({each.title: each for each in headlines}.values(), key=lambda each: each.published_at)
+
+    def _earnings(self) -> dict[str, list[date]]:
+        days: dict[str, list[date]] = {}
+        for record in read_table(self._folder / "earnings.csv", ("symbol", "date")):
+            days.setdefault(_symbol(record), []).append(record.day("date"))
+        return {symbol: sorted(each) for symbol, each in days.items()}
+
+    def _companies(self) -> dict[str, _Company]:
+        companies = {}
+        for path in (self._folder / "sp500.csv", *sorted((self._folder / "fundamentals").glob("info_*.csv"))):
+            for record in read_table(path, ("symbol",)):
+                name, sector = record.text("name") or record.text("shortName"), record.text("sector")
+                companies[_symbol(record)] = _Company(name or _symbol(record), _SECTORS.get(sector, sector) or None)
+        return companies
+
+    def _figures(self) -> dict[str, list[Figure]]:
+        figures: dict[str, list[Figure]] = {}
+
+        def keep(record: Record, fields: Fields, as_of: date) -> None:
+            values = {field: record.number(field) for field in fields if re.search(r"\d", record.text(field))}
+            figures.setdefault(_symbol(record), []).extend(figures_in(values, fields, as_of))
+
+        folder = self._folder / "fundamentals"
+        for prefix, fields in (("info", INFO_FIELDS), ("valuation", _VALUATION_FIELDS)):
+            for path in folder.glob(f"{prefix}_????-??-??.csv"):
+                for record in read_table(path, ("symbol",)):
+                    keep(record, fields, date.fromisoformat(path.stem[-10:]))
+        for record in read_table(folder / "statements.csv", ("symbol", "period", "period_end")):
+            if record.text("period").lower() == "quarterly":
+                keep(record, _STATEMENT_FIELDS, record.day("period_end") + _FILING_DELAY)
+        return figures
+
+
+def _symbol(record: Record) -> str:
+    return re.sub(r"\.([ABC])$", r"-\1", record.text("symbol").upper())
+
+
+def _bars(path: Path, time_column: str, span: Callable[[Record], tuple[datetime, datetime]]) -> list[Bar]:
+    found: list[tuple[Bar, Record]] = []
+    for record in read_table(path, (time_column, *_PRICES)):
+        # Vendors write a row of nulls for a day without trades, and spreadsheets add notes and totals.
+        if not any(map(record.has, _PRICES)) or re.match(r"(grand |sub)?total", record.text(time_column).lower()):
+            continue
+        open_, high, low, close = map(record.number, _PRICES)
+        if not 0 < low <= min(open_, close) <= max(open_, close) <= high:
+            raise record.fault("low", "above zero, with the open and close between it and the high")
+        volume = int(record.number("volume")) if record.has("volume") else None
+        found.append((Bar(*span(record), open_, high, low, close, volume), record))
+    found.sort(key=lambda each: each[0].start)
+    for (earlier, _), (later, record) in pairwise(found):
+        if earlier.start == later.start and earlier != later:
+            raise record.fault(time_column, "in the file once, not twice with different prices")
+    return list(dict.fromkeys(bar for bar, _ in found))
+
+
+def _rescaled(bars: Sequence[Bar], day: Bar) -> Sequence[Bar]:
+    """Scaled to agree with the daily bar, where both the open and the close say that they differ."""
+    if not bars:
+        return bars
+    at_open, at_close = day.open / bars[0].open, day.close / bars[-1].close
+    if min(abs(at_open - 1), abs(at_close - 1)) * 2000 < 1:
+        return bars
+    return [replace(bar, **{name: round(getattr(bar, name) * at_open, 4) for name in _PRICES}) for bar in bars]

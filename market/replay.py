@@ -1,0 +1,149 @@
+"""An archive of history, served as a market. Nothing later than the clock can be read through it."""
+
+from bisect import bisect_right
+from collections.abc import Sequence
+from datetime import date, datetime, timedelta
+from typing import Protocol
+
+from core.clock import Clock, market_time
+from core.errors import NoData
+from core.instruments import AssetKind, Instrument
+from core.market import (
+    Bar,
+    CorporateAction,
+    Earnings,
+    Figure,
+    Fundamentals,
+    Headline,
+    Listing,
+    Quote,
+    Timeframe,
+)
+from market import calendar
+from market.series import hourly, local_day, weekly
+
+_NEWS_WINDOW = timedelta(days=14)
+_HEADLINES = 20
+# Companies report every quarter, and announce the day about a month ahead.
+_EARNINGS_FORESEEABLE_DAYS = 100
+_EARNINGS_ANNOUNCED_DAYS = 30
+
+
+class Archive(Protocol):
+    """All of history, past and future alike. Series are oldest first."""
+
+    @property
+    def source(self) -> str: ...
+
+    async def lookup(self, symbol: str) -> Instrument: ...
+
+    async def search(self, name: str) -> Sequence[Listing]: ...
+
+    async def sector(self, instrument: Instrument) -> str | None: ...
+
+    async def daily(self, instrument: Instrument) -> Sequence[Bar]: ...
+
+    async def intraday(self, instrument: Instrument, day: Bar) -> Sequence[Bar]:
+        """The bars within a daily bar; empty where none were kept."""
+
+    async def headlines(self, instrument: Instrument) -> Sequence[Headline]: ...
+
+    async def figures(self, instrument: Instrument) -> Sequence[Figure]: ...
+
+    async def earnings_days(self, instrument: Instrument) -> Sequence[date]: ...
+
+
+class ReplayMarket:
+    def __init__(self, archive: Archive, clock: Clock) -> None:
+        self._archive, self._clock = archive, clock
+
+    @property
+    def source(self) -> str:
+        return self._archive.source
+
+    async def lookup(self, symbol: str) -> Instrument:
+        return await self._archive.lookup(symbol)
+
+    async def search(self, name: str) -> Sequence[Listing]:
+        return await self._archive.search(name)
+
+    async def sector(self, instrument: Instrument) -> str | None:
+        return await self._archive.sector(instrument)
+
+    async def quote(self, instrument: Instrument) -> Quote:
+        finished, today = await self._days(instrument)
+        if today:
+            latest = (await self._so_far(instrument, today))[-1]
+            previous_close = finished[-1].close if finished else None
+            return Quote(latest.close, previous_close, latest.end, self.source, stands_until=today.end)
+        if not finished:
+            raise NoData(f"The data has no {instrument.symbol} price as early as {market_time(self._clock.now())}.")
+        previous_close = finished[-2].close if len(finished) > 1 else None
+        return Quote(finished[-1].close, previous_close, finished[-1].end, self.source)
+
+    async def bars(self, instrument: Instrument, timeframe: Timeframe, days: int) -> Sequence[Bar]:
+        finished, today = await self._days(instrument)
+        recent = _ending_after(finished, self._clock.now() - timedelta(days=days))
+        bars: Sequence[Bar]
+        if timeframe in (Timeframe.DAY, Timeframe.WEEK):
+            bars = recent if timeframe is Timeframe.DAY else weekly(instrument, recent)
+        else:
+            bars = [bar for day in recent for bar in await self._archive.intraday(instrument, day)]
+            bars += (await self._so_far(instrument, today))[1:] if today else []
+            bars = hourly(instrument, bars) if timeframe is Timeframe.HOUR else bars
+        if not bars:
+            raise NoData(f"The data has no {timeframe} bars of {instrument.symbol} for that period.")
+        return bars
+
+    async def path(self, instrument: Instrument, since: datetime) -> Sequence[Bar]:
+        finished, today = await self._days(instrument)
+        bars: list[Bar] = []
+        for day in _ending_after(finished, since):
+            intraday = await self._archive.intraday(instrument, day)
+            bars += intraday or [day]
+        if today:
+            bars += await self._so_far(instrument, today)
+        return _ending_after(bars, since)
+
+    async def actions(self, instrument: Instrument, since: datetime) -> Sequence[CorporateAction]:
+        return ()
+
+    async def fundamentals(self, instrument: Instrument) -> Fundamentals:
+        finished, _ = await self._days(instrument)
+        # A day's figures are known once that day has closed.
+        known_through = local_day(instrument, finished[-1].start) if finished else date.min
+        figures = sorted(await self._archive.figures(instrument), key=lambda figure: figure.as_of)
+        latest = {figure.name: figure for figure in figures if figure.as_of <= known_through}
+        if not latest:
+            raise NoData(f"The data has no fundamentals for {instrument.symbol} at this date.")
+        return Fundamentals(instrument.currency, tuple(latest.values()), self.source)
+
+    async def news(self, instrument: Instrument) -> Sequence[Headline]:
+        now = self._clock.now()
+        headlines = await self._archive.headlines(instrument)
+        return [each for each in reversed(headlines) if now - _NEWS_WINDOW <= each.published_at <= now][:_HEADLINES]
+
+    async def earnings(self, instrument: Instrument) -> Earnings:
+        if instrument.kind is not AssetKind.STOCK:
+            return Earnings(None)
+        today = local_day(instrument, self._clock.now())
+        coming = next((day for day in await self._archive.earnings_days(instrument) if day >= today), None)
+        if coming is None or (coming - today).days > _EARNINGS_FORESEEABLE_DAYS:
+            return Earnings(None)
+        return Earnings(coming, estimated=(coming - today).days > _EARNINGS_ANNOUNCED_DAYS)
+
+    async def _days(self, instrument: Instrument) -> tuple[Sequence[Bar], Bar | None]:
+        """The daily bars that have closed, and the one in progress, of which only the open may be shown."""
+        daily, now = await self._archive.daily(instrument), self._clock.now()
+        count = bisect_right(daily, now, key=lambda bar: bar.end)
+        coming = daily[count] if count < len(daily) else None
+        in_progress = coming and coming.start <= now and calendar.session_at(instrument.calendar, now).is_open(now)
+        return daily[:count], coming if in_progress else None
+
+    async def _so_far(self, instrument: Instrument, today: Bar) -> list[Bar]:
+        intraday, now = await self._archive.intraday(instrument, today), self._clock.now()
+        return [Bar.flat(today.start, today.open), *(bar for bar in intraday if bar.end <= now)]
+
+
+def _ending_after(bars: Sequence[Bar], moment: datetime) -> Sequence[Bar]:
+    return bars[bisect_right(bars, moment, key=lambda bar: bar.end) :]

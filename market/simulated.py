@@ -1,0 +1,146 @@
+"""A seeded, invented market for the demo: the same on every machine, and never mistaken for a real one."""
+
+import asyncio
+import math
+from collections.abc import Sequence
+from datetime import UTC, date, datetime, timedelta
+from decimal import Decimal
+from itertools import accumulate, pairwise
+from random import Random
+
+from core.clock import Clock
+from core.errors import UnknownSymbol
+from core.instruments import SWEEP_FUND, AssetKind, Instrument
+from core.market import Bar, Figure, Headline, Listing, Session
+from core.money import to_tick
+from market import calendar
+from market.cache import FOREVER, Memo
+from market.directory import DIRECTORY
+from market.figures import INFO_FIELDS, figures_in
+
+DEMO_START = datetime(2026, 6, 9, 15, 0, tzinfo=UTC)
+
+_FIRST_DAY, _LAST_DAY = date(2020, 1, 1), date(2031, 12, 31)
+_FIVE_MINUTES = timedelta(minutes=5)
+_QUARTER = timedelta(weeks=13)
+# Prices at the start of the demo, so that familiar names look familiar.
+_ANCHORS = {"NVDA": 215, "AAPL": 290, "MSFT": 430, "KO": 80, "SPY": 700, "QQQ": 620, "TSLA": 380, "AMD": 180}
+_ANCHORS |= {"BTC-USD": 75_000, "ETH-USD": 2_500, "SOL-USD": 110, "XRP-USD": 2, SWEEP_FUND: 100}
+_DAILY_VOLATILITY = {AssetKind.STOCK: 0.017, AssetKind.FUND: 0.009, AssetKind.COIN: 0.03}
+_GOOD_NEWS = ("{} climbs as analysts lift their targets", "Buyers return to {}", "{} gains on heavy volume")
+_BAD_NEWS = ("{} slips after a downgrade", "Profit-taking weighs on {}", "{} falls as the mood sours")
+
+
+class SimulatedArchive:
+    source = "simulated market"
+
+    def __init__(self, clock: Clock, seed: int = 7) -> None:
+        self._seed = seed
+        self._memo = Memo(clock, capacity=512)
+
+    async def lookup(self, symbol: str) -> Instrument:
+        if symbol not in DIRECTORY:
+            raise UnknownSymbol(symbol)
+        return DIRECTORY[symbol].instrument
+
+    async def search(self, name: str) -> Sequence[Listing]:
+        return ()
+
+    async def sector(self, instrument: Instrument) -> str | None:
+        return DIRECTORY[instrument.symbol].sector
+
+    async def daily(self, instrument: Instrument) -> Sequence[Bar]:
+        return await self._memo.get(instrument, FOREVER, lambda: asyncio.to_thread(self._daily, instrument))
+
+    async def intraday(self, instrument: Instrument, day: Bar) -> Sequence[Bar]:
+        return await self._memo.get(
+            (instrument, day), FOREVER, lambda: asyncio.to_thread(self._intraday, instrument, day)
+        )
+
+    async def headlines(self, instrument: Instrument) -> Sequence[Headline]:
+        random = self._random(instrument, "news")
+        return [
+            Headline(
+                random.choice(_GOOD_NEWS if bar.close > before.close else _BAD_NEWS).format(instrument.name),
+                "Simulated Wire",
+                bar.end,
+            )
+            for before, bar in pairwise(await self.daily(instrument))
+            if random.random() < 0.45
+        ]
+
+    async def figures(self, instrument: Instrument) -> Sequence[Figure]:
+        random = self._random(instrument, "figures")
+        margin, multiple = random.uniform(0.08, 0.35), random.uniform(14, 40)
+        figures: list[Figure] = []
+        for day in await self.earnings_days(instrument):
+            values = {
+                "trailingPE": round(multiple * random.uniform(0.9, 1.1), 1),
+                "revenueGrowth": round(random.gauss(0.09, 0.06), 3),
+                "grossMargins": round(2 * margin + random.gauss(0, 0.01), 3),
+                "profitMargins": round(margin + random.gauss(0, 0.01), 3),
+            }
+            figures += figures_in(values, INFO_FIELDS, day)
+        return figures
+
+    async def earnings_days(self, instrument: Instrument) -> Sequence[date]:
+        if instrument.kind is not AssetKind.STOCK:
+            return ()
+        random = self._random(instrument, "earnings")
+        first = date(2020, 1, 21) + timedelta(weeks=random.randrange(5), days=random.randrange(3))
+        return [first + quarter * _QUARTER for quarter in range((_LAST_DAY - first) // _QUARTER)]
+
+    def _random(self, instrument: Instrument, purpose: object) -> Random:
+        return Random(f"{self._seed}:{instrument.symbol}:{purpose}")
+
+    def _daily(self, instrument: Instrument) -> list[Bar]:
+        random = self._random(instrument, "daily")
+        sessions = calendar.sessions_between(instrument.calendar, _FIRST_DAY, _LAST_DAY)
+        volatility = 0.0001 if instrument.symbol == SWEEP_FUND else _DAILY_VOLATILITY[instrument.kind]
+        logs = list(accumulate(random.gauss(volatility / 40, volatility) for _ in sessions))
+        anchor = _ANCHORS.get(instrument.symbol) or random.uniform(40, 400)
+        at_start = logs[next(i for i, each in enumerate(sessions) if each.closes > DEMO_START)]
+        closes = [anchor * math.exp(each - at_start) for each in logs]
+        gap = 0 if instrument.kind is AssetKind.COIN else volatility / 3
+        return [
+            _bar(session, before * math.exp(random.gauss(0, gap)), close, volatility, random)
+            for session, (before, close) in zip(sessions[1:], pairwise(closes), strict=True)
+        ]
+
+    def _intraday(self, instrument: Instrument, day: Bar) -> list[Bar]:
+        """A wander from the day's open to its close that touches its high and its low."""
+        random = self._random(instrument, day.start)
+        count = (day.end - day.start) // _FIVE_MINUTES
+        extremes = zip(random.sample(range(4, count - 3), 2), (day.high, day.low), strict=True)
+        pins = sorted([(0, day.open), *extremes, (count, day.close)])
+        noise = float(day.high - day.low) / math.sqrt(count) / 2
+        prices = [day.open]
+        for (start, begin), (end, finish) in pairwise(pins):
+            walk = list(accumulate(random.gauss(0, noise) for _ in range(end - start)))
+            for step, wander in enumerate(walk[:-1], 1):
+                price = float(begin) + wander + (float(finish - begin) - walk[-1]) * step / len(walk)
+                prices.append(min(day.high, max(day.low, _price(price))))
+            prices.append(finish)
+        return [
+            Bar(
+                day.start + index * _FIVE_MINUTES,
+                day.start + (index + 1) * _FIVE_MINUTES,
+                open_,
+                max(open_, close),
+                min(open_, close),
+                close,
+                int((day.volume or 0) / count * random.uniform(0.5, 1.5)),
+            )
+            for index, (open_, close) in enumerate(pairwise(prices))
+        ]
+
+
+def _bar(session: Session, open_: float, close: float, volatility: float, random: Random) -> Bar:
+    high = max(open_, close) * (1 + abs(random.gauss(0, volatility / 2.5)))
+    low = min(open_, close) * (1 - abs(random.gauss(0, volatility / 2.5)))
+    volume = int(random.lognormvariate(16, 0.3) * (1 + abs(close / open_ - 1) / volatility / 2))
+    return Bar(session.opens, session.closes, _price(open_), _price(high), _price(low), _price(close), volume)
+
+
+def _price(value: float) -> Decimal:
+    return to_tick(Decimal(value))

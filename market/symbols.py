@@ -1,0 +1,114 @@
+"""From a name as people type it to one instrument."""
+
+import re
+from collections.abc import Iterable, Sequence
+from difflib import get_close_matches
+
+from core.errors import Ambiguous, BadInput, Choice, UnknownSymbol
+from core.instruments import AssetKind, Instrument
+from core.market import Listing, MarketData
+from core.order_words import tidy
+from market.directory import DIRECTORY
+
+_LONGEST_NAME = 60
+_SUGGESTIONS = 3
+_SYMBOL_SHAPE = re.compile(r"\^?[A-Z0-9][A-Z0-9&]{0,11}([.=-][A-Z]{1,4}){0,2}")
+_COMPANY_SUFFIXES = re.compile(
+    r"\b(the|inc|corp|corporation|co|company|plc|ltd|limited|holdings?|group|stock|shares?)\b"
+)
+_COINS = {s.removesuffix("-USD"): s for s, entry in DIRECTORY.items() if entry.instrument.kind is AssetKind.COIN}
+_SPELLINGS = {"XAUUSD": "GC=F", "XAU/USD": "GC=F", "XAGUSD": "SI=F", "VIX": "^VIX", "SPX": "^GSPC"}
+_AMBIGUOUS = {
+    "GOLD": (
+        Choice("GLD, the gold fund", "GLD"),
+        Choice("Gold futures", "GC=F"),
+        Choice("The stock GOLD", "$GOLD"),
+    ),
+    "SILVER": (Choice("SLV, the silver fund", "SLV"), Choice("Silver futures", "SI=F")),
+    "OIL": (Choice("USO, the oil fund", "USO"), Choice("Crude futures", "CL=F")),
+    "LTC": (Choice("Litecoin", "LTC-USD"), Choice("The stock LTC", "$LTC")),
+    "LINK": (Choice("Chainlink", "LINK-USD"), Choice("The stock LINK", "$LINK")),
+}
+
+
+def name_key(name: str) -> str:
+    """The same for `Coca-Cola Company (The)` and `coca cola`."""
+    return re.sub(r"\W", "", _COMPANY_SUFFIXES.sub("", name.casefold()))
+
+
+_BY_NAME = {name_key(name): symbol for symbol, entry in DIRECTORY.items() for name in entry.names}
+
+
+def spelled(typed: str) -> str:
+    """The symbol that these words mean as far as spelling alone can tell. Raises `Ambiguous`."""
+    words = tidy(typed).strip("\"'“”?!.,")
+    explicit = words.startswith("$")
+    symbol = words.removeprefix("$").upper()
+    if symbol in _AMBIGUOUS:
+        if explicit:
+            return symbol
+        raise Ambiguous(f"“{words}” can mean several things; which one?", words, _AMBIGUOUS[symbol])
+    if symbol in _SPELLINGS:
+        return _SPELLINGS[symbol]
+    if pair := re.fullmatch(r"([A-Z0-9]+)[/-]USD[TC]?", symbol):
+        return f"{pair[1]}-USD"
+    if (base := re.sub(r"USD[TC]?$", "", symbol)) in _COINS:
+        return _COINS[base]
+    # A dot before A, B or C marks a share class; before anything else, an exchange.
+    if share_class := re.fullmatch(r"([A-Z]{1,5})[./ ]([ABC])", symbol):
+        return f"{share_class[1]}-{share_class[2]}"
+    if explicit or symbol in DIRECTORY:
+        return symbol
+    return _BY_NAME.get(name_key(words)) or _BY_NAME.get(name_key(words.removesuffix("'s")), symbol)
+
+
+async def resolve(market: MarketData, typed: str, familiar: Iterable[Instrument] = ()) -> Instrument:
+    """Raises `Ambiguous`, `UnknownSymbol` with suggestions, or `Unavailable` in an outage.
+
+    What is `familiar` (held or watched) resolves without the source, so an outage cannot hold up an exit.
+    """
+    if not typed.strip() or len(typed) > _LONGEST_NAME:
+        raise BadInput("Name one symbol or company, such as NVDA or nvidia.")
+    for instrument in (familiar := list(familiar)):
+        if typed.upper() == instrument.symbol and typed.upper() not in _COINS:
+            return instrument
+    symbol, key = spelled(typed), name_key(typed)
+    for instrument in familiar:
+        if symbol == instrument.symbol or key == name_key(instrument.name):
+            return instrument
+    if _SYMBOL_SHAPE.fullmatch(symbol):
+        try:
+            return await market.lookup(symbol)
+        except UnknownSymbol:
+            if symbol in DIRECTORY:
+                raise UnknownSymbol(typed) from None
+    listings = await market.search(tidy(typed).removeprefix("$"))
+    if named := _only_match(key, listings):
+        return await market.lookup(named)
+    raise UnknownSymbol(typed, _suggestions(symbol, key, listings))
+
+
+def _only_match(key: str, listings: Sequence[Listing]) -> str | None:
+    """A company's whole name, preferring its US listing. Anything looser is only ever suggested."""
+    exact = [listing.symbol for listing in listings if key and name_key(listing.name) == key]
+    candidates = [symbol for symbol in exact if "." not in symbol] or exact
+    return candidates[0] if len(candidates) == 1 else None
+
+
+def _suggestions(symbol: str, key: str, listings: Sequence[Listing]) -> tuple[Choice, ...]:
+    names = {known: entry.instrument.name for known, entry in DIRECTORY.items()}
+    near = [known for known in DIRECTORY if sorted(known) == sorted(symbol)]
+    near += [_BY_NAME[name] for name in get_close_matches(key, _BY_NAME, n=2, cutoff=0.75)]
+    near += [listing.symbol for listing in listings]
+    near += get_close_matches(symbol, DIRECTORY, n=2, cutoff=0.75)
+    names |= {listing.symbol: listing.name for listing in listings}
+    chosen = [each for each in dict.fromkeys(near) if each != symbol][:_SUGGESTIONS]
+    return tuple(Choice(f"{each} · {names[each][:24]}", each) for each in chosen)
+
+
+def known_symbol(typed: str) -> str | None:
+    """The built-in symbol that these words name, if they surely name one."""
+    try:
+        return symbol if (symbol := spelled(typed)) in DIRECTORY else None
+    except Ambiguous:
+        return None

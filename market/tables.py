@@ -1,0 +1,119 @@
+"""CSV files as people and spreadsheets save them. Whatever cannot be read is named by file, line and value."""
+
+import csv
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from datetime import UTC, date, datetime
+from decimal import Decimal
+from pathlib import Path
+
+from core.errors import NoData
+
+_LINES_ABOVE_HEADER = 20
+_ABSENT = frozenset({"", "null", "nan", "n/a", "na", "#n/a", "none", "-"})
+_DAY_FORMATS = (
+    "%Y/%m/%d",
+    "%Y.%m.%d",
+    "%Y%m%d",
+    "%d-%b-%Y",
+    "%d %b %Y",
+    "%b %d, %Y",
+    "%d %B %Y",
+    "%B %d, %Y",
+)
+_POINT_NUMBER = re.compile(r"[-+]?(\d{1,3}(,\d{3})+|\d*)(\.\d*)?([eE][-+]?\d{1,2})?")
+_SWAP_MARKS = str.maketrans(",.", ".,")
+_DECORATION = str.maketrans("−", "-", "$ '\u00a0\u202f")
+
+
+@dataclass(frozen=True)
+class Record:
+    path: Path
+    line: int
+    cells: dict[str, str]
+    decimal_comma: bool
+
+    def text(self, column: str) -> str:
+        return self.cells.get(_column_key(column), "")
+
+    def has(self, column: str) -> bool:
+        return self.text(column).lower() not in _ABSENT
+
+    def number(self, column: str) -> Decimal:
+        typed = self.text(column).translate(_DECORATION)
+        typed = typed.translate(_SWAP_MARKS) if self.decimal_comma else typed
+        if not _POINT_NUMBER.fullmatch(typed) or not re.match(r"[-+]?\.?\d", typed):
+            raise self.fault(column, f"a number such as {'1234,50' if self.decimal_comma else '1234.50'}")
+        return Decimal(typed.replace(",", ""))
+
+    def day(self, column: str) -> date:
+        return self._when(column).date()
+
+    def moment(self, column: str) -> datetime:
+        """UTC unless it gives an offset."""
+        return self._when(column).astimezone(UTC)
+
+    def fault(self, column: str, wanted: str) -> NoData:
+        return NoData(
+            f"{_named(self.path)}, line {self.line}: {column} is “{self.text(column)[:40]}”; it must be {wanted}."
+        )
+
+    def _when(self, column: str) -> datetime:
+        typed = self.text(column)
+        try:
+            found = datetime.fromisoformat(typed)
+            return found if found.tzinfo else found.replace(tzinfo=UTC)
+        except ValueError:
+            pass
+        for spelling in _DAY_FORMATS:
+            try:
+                return datetime.strptime(typed, spelling).replace(tzinfo=UTC)
+            except ValueError:
+                continue
+        raise self.fault(column, "written year first (2026-08-21), so that day and month cannot be confused")
+
+
+def read_table(path: Path, required: Sequence[str]) -> Iterator[Record]:
+    """Nothing for a file that is absent. The header is the first line that has all the `required` columns."""
+    try:
+        lines = path.read_text(encoding="utf-8-sig").split("\n")
+    except FileNotFoundError:
+        return
+    except (OSError, UnicodeDecodeError) as error:
+        raise NoData(f"{_named(path)} cannot be read as UTF-8 text; save it as “CSV UTF-8”.") from error
+    above, delimiter, columns = _header(path, lines, required)
+    reader = csv.reader((f"{line}\n" for line in lines[above + 1 :]), delimiter=delimiter, skipinitialspace=True)
+    try:
+        rows = [(above + 1 + reader.line_num, [cell.strip() for cell in row]) for row in reader]
+    except csv.Error as error:
+        raise NoData(f"{_named(path)}, line {above + 1 + reader.line_num}: {error}.") from error
+    # A comma before one, two or four digits cannot be grouping thousands.
+    decimal_comma = any(re.fullmatch(r"\$?-?[\d. ]*\d,(\d{1,2}|\d{4,})", cell) for _, row in rows for cell in row)
+    for line, row in rows:
+        if not any(row) or row[0].startswith("#") or [_column_key(cell) for cell in row] == columns:
+            continue
+        if any(row[len(columns) :]):
+            raise NoData(f"{_named(path)}, line {line}: it has more cells than the header has columns.")
+        yield Record(path, line, dict(zip(columns, row, strict=False)), decimal_comma)
+
+
+def _header(path: Path, lines: list[str], required: Sequence[str]) -> tuple[int, str, list[str]]:
+    wanted = {_column_key(column) for column in required}
+    for above, line in enumerate(lines[:_LINES_ABOVE_HEADER]):
+        for delimiter in ",;\t|":
+            cells = next(csv.reader([line[:4096]], delimiter=delimiter, skipinitialspace=True), [])
+            columns = [_column_key(cell) for cell in cells]
+            if wanted <= set(columns):
+                if any(columns.count(column) > 1 for column in wanted):
+                    raise NoData(f"{_named(path)}, line {above + 1}: a column is named twice.")
+                return above, delimiter, columns
+    raise NoData(f"{_named(path)} needs a header with the columns {', '.join(required)}.")
+
+
+def _column_key(name: str) -> str:
+    return re.sub(r"[\W_]", "", name.casefold())
+
+
+def _named(path: Path) -> str:
+    return f"{path.parent.name}/{path.name}"
