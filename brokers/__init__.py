@@ -1,0 +1,1 @@
+"""Brokers, all behind `core.orders.Broker`."""

@@ -1,0 +1,101 @@
+"""The fill rules, as pure functions of a group of orders and a bar."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from datetime import datetime, timedelta
+from decimal import Decimal
+from uuid import NAMESPACE_OID, uuid5
+
+from core.limits import SLIPPAGE
+from core.market import Bar
+from core.money import level, tick
+from core.orders import Fill, Order, OrderStatus, OrderType, Side, Ticket
+
+_SECOND = timedelta(seconds=1)
+
+
+def orders_for(ticket: Ticket, now: datetime) -> list[Order]:
+    """The ticket's own order, then its exits. An entry's exits are held until it fills."""
+    first = ticket.as_order(OrderStatus.WORKING, now)
+    exits = [
+        replace(
+            first,
+            client_id=str(uuid5(NAMESPACE_OID, f"{ticket.client_id}:{kind}")),
+            side=Side.SELL,
+            type=kind,
+            price=price,
+            status=OrderStatus.HELD if ticket.side is Side.BUY else OrderStatus.WORKING,
+            expires_at=None,
+        )
+        for kind, price in ((OrderType.STOP, ticket.stop_loss), (OrderType.LIMIT, ticket.take_profit))
+        if price is not None
+    ]
+    return [first, *exits]
+
+
+def match(group: Sequence[Order], bar: Bar) -> list[Order]:
+    """The group's orders after the bar, in the same order."""
+    orders = expire(group, bar.start)
+    entry = next((each for each in orders if each.side is Side.BUY and each.status is OrderStatus.WORKING), None)
+    if entry:
+        price = _price(entry, bar)
+        if price is None:
+            return orders
+        stop = next((each.stop for each in orders if each.side is Side.SELL and each.stop), None)
+        if stop is not None and price <= stop:
+            return _ended(orders, entry, f"it would have filled at {level(price)}, at or below its own stop")
+        orders = [
+            _filled(each, price, bar) if each is entry else replace(each, status=OrderStatus.WORKING) for each in orders
+        ]
+        if not _trades_at(entry, bar.open):
+            # The high may have come before the entry did; only the low and the close surely came after.
+            bar = replace(bar, open=price, high=max(price, bar.close))
+    exits = [each for each in orders if each.status is OrderStatus.WORKING]
+    # Nothing says which of the high and the low came first, so the stop wins.
+    for order in sorted(exits, key=lambda each: each.type is not OrderType.STOP):
+        if (price := _price(order, bar)) is not None:
+            return cancelled([_filled(each, price, bar) if each is order else each for each in orders])
+    return orders
+
+
+def expire(group: Sequence[Order], now: datetime) -> list[Order]:
+    for order in group:
+        if order.is_open and order.expires_at and order.expires_at <= now:
+            return _ended(group, order, "it had not filled by the end of its session")
+    return list(group)
+
+
+def cancelled(group: Sequence[Order]) -> list[Order]:
+    return [replace(each, status=OrderStatus.CANCELLED) if each.is_open else each for each in group]
+
+
+def _price(order: Order, bar: Bar) -> Decimal | None:
+    if _trades_at(order, bar.open):
+        price = bar.open
+    elif order.price is not None and (_trades_at(order, bar.low) or _trades_at(order, bar.high)):
+        price = order.price
+    else:
+        return None
+    if order.type is OrderType.LIMIT:
+        return price
+    slipped = price * (1 + SLIPPAGE if order.side is Side.BUY else 1 - SLIPPAGE)
+    return slipped.quantize(tick(slipped) / 100)
+
+
+def _trades_at(order: Order, price: Decimal) -> bool:
+    if order.price is None:
+        return True
+    waits_for_a_fall = (order.side is Side.BUY) == (order.type is OrderType.LIMIT)
+    return price <= order.price if waits_for_a_fall else price >= order.price
+
+
+def _filled(order: Order, price: Decimal, bar: Bar) -> Order:
+    # Within the bar, so that a fill belongs to the session in which it happened.
+    at = max(order.placed_at, bar.start, bar.end - _SECOND)
+    return replace(order, status=OrderStatus.FILLED, fill=Fill(order.quantity, price, at))
+
+
+def _ended(group: Sequence[Order], order: Order, note: str) -> list[Order]:
+    return cancelled(
+        [replace(each, status=OrderStatus.EXPIRED, note=note) if each is order else each for each in group]
+    )

@@ -1,0 +1,1 @@
+"""What happens to money, with no model involved."""

@@ -1,0 +1,90 @@
+"""A person's decisions on their cards. Only a button leads here."""
+
+from collections.abc import Mapping
+
+from core.clock import Clock
+from core.errors import BadInput
+from core.plans import Proposal, ProposalStatus
+from storage import people, proposals
+from storage.db import Database
+from trading import outcomes
+from trading.execution import Executor
+from trading.proposals import Proposals
+
+_WHY_CLOSED = {
+    ProposalStatus.PENDING: "This card has not been approved, and nothing was sent.",
+    ProposalStatus.APPROVED: "You have already approved this, and it goes out only once.",
+    ProposalStatus.WAITING: "You have already approved this, and it waits for the open.",
+    ProposalStatus.EXECUTING: "You have already approved this, and it goes out only once.",
+    ProposalStatus.DONE: "This was already approved and sent, once. See /orders and /positions.",
+    ProposalStatus.REJECTED: "You rejected this card, so nothing was sent.",
+    ProposalStatus.EXPIRED: "This card has expired, and nothing was sent.",
+    ProposalStatus.REPLACED: "A newer card has replaced this one, and nothing was sent from it.",
+    ProposalStatus.BLOCKED: "The guard blocked this, and nothing was sent.",
+    ProposalStatus.VOID: "This card is void, and nothing was sent.",
+    ProposalStatus.WITHDRAWN: "This card was withdrawn, and nothing was sent.",
+}
+
+
+class Closed(BadInput):
+    """The card that was pressed can take no more decisions."""
+
+    def __init__(self, status: ProposalStatus) -> None:
+        super().__init__(_WHY_CLOSED[status])
+
+
+class Approvals:
+    def __init__(self, db: Database, clock: Clock, drafts: Proposals, executors: Mapping[int, Executor]) -> None:
+        self._db, self._clock, self._drafts, self._executors = db, clock, drafts, executors
+
+    async def on_card(self, person_id: int, proposal_id: int, revision: int) -> Proposal:
+        """The proposal, if it is this person's and the card shows its latest revision."""
+        proposal = await proposals.get(self._db.reader, person_id, proposal_id)
+        if proposal is None:
+            raise BadInput("I do not know that card, so nothing was sent.")
+        if proposal.revision != revision:
+            raise Closed(ProposalStatus.REPLACED)
+        return proposal
+
+    async def approve(self, person_id: int, proposal_id: int, revision: int) -> None:
+        """What follows, a fill or a fresh card, arrives as notices."""
+        proposal = await self.on_card(person_id, proposal_id, revision)
+        lifetime = (await people.book(self._db.reader, proposal.book_id)).rules.card_lifetime
+        now = self._clock.now()
+        async with self._db.transaction() as tx:
+            won = await proposals.approve(tx, proposal_id, revision, person_id, now, send_by=now + lifetime)
+        if won:
+            await self._executors[proposal.book_id].run()
+        else:
+            await self.renew(await self.on_card(person_id, proposal_id, revision))
+
+    async def renew(self, expired: Proposal) -> None:
+        """One fresh card at today's price, however often it is asked for."""
+        if expired.status not in (ProposalStatus.PENDING, ProposalStatus.EXPIRED):
+            raise Closed(expired.status)
+        draft = await self._drafts.redraft(expired)
+        async with self._db.transaction() as tx:
+            latest = await proposals.get(tx, expired.person_id, expired.id)
+            assert latest is not None
+            if latest.status not in (ProposalStatus.PENDING, ProposalStatus.EXPIRED):
+                raise Closed(latest.status)
+            await proposals.move(tx, latest, ProposalStatus.REPLACED, self._clock.now(), "expired")
+            fresh = await self._drafts.store(tx, draft, f"renew:{expired.id}")
+            await outcomes.show(tx, fresh, "That card had expired, so nothing was sent. Here it is at today's price.")
+
+    async def reject(self, proposal: Proposal) -> None:
+        await self._end(proposal, (ProposalStatus.PENDING, ProposalStatus.EXPIRED), ProposalStatus.REJECTED)
+
+    async def withdraw(self, proposal: Proposal) -> None:
+        """Takes back an approval that has not been acted on."""
+        await self._end(proposal, (ProposalStatus.WAITING, ProposalStatus.APPROVED), ProposalStatus.WITHDRAWN)
+
+    async def _end(self, proposal: Proposal, allowed: tuple[ProposalStatus, ...], to: ProposalStatus) -> None:
+        async with self._db.transaction() as tx:
+            latest = await proposals.get(tx, proposal.person_id, proposal.id)
+            assert latest is not None
+            if latest.revision != proposal.revision:
+                raise Closed(ProposalStatus.REPLACED)
+            if latest.status not in allowed:
+                raise Closed(latest.status)
+            await proposals.move(tx, latest, to, self._clock.now())

@@ -1,0 +1,163 @@
+"""Makes and edits proposals. Nothing here can approve one or reach a broker."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from uuid import uuid4
+
+from core.clock import NEW_YORK, Clock
+from core.critic import criticise, criticise_memo
+from core.errors import BadInput
+from core.guard import review_entry
+from core.levels import Landmarks
+from core.limits import MAX_REASON_CHARACTERS
+from core.market import Bar, MarketData, Timeframe
+from core.money import is_whole, level
+from core.orders import Side
+from core.planning import edited, make_plan, require_tradable
+from core.plans import Origin, Proposal, ProposalStatus, Review, TradePlan
+from core.requests import Action, Size, SizeKind, Terms, TradeRequest
+from core.snapshot import Snapshot
+from market import calendar
+from market.directory import DIRECTORY
+from storage import proposals, watchlists
+from storage.db import Database, Transaction
+from trading.snapshots import Snapshots, known
+
+_HISTORY_DAYS = 380
+
+
+@dataclass(frozen=True)
+class Asker:
+    person_id: int
+    book_id: int
+    thread_id: int | None
+    origin: Origin = Origin.PERSON
+
+
+class Proposals:
+    """Raises `BadInput` for a request that makes no sense. A block is a proposal with that status."""
+
+    def __init__(self, db: Database, market: MarketData, clock: Clock, snapshots: Snapshots) -> None:
+        self._db, self._market, self._clock, self._snapshots = db, market, clock, snapshots
+
+    async def propose(self, asker: Asker, request: TradeRequest, cause: str) -> Proposal:
+        """One `cause` makes one proposal, however often it is repeated."""
+        draft = await self.draft(asker, request)
+        async with self._db.transaction() as tx:
+            return await self.store(tx, draft, cause)
+
+    async def edit(self, proposal: Proposal, change: Terms, reason: str | None, cause: str) -> Proposal:
+        """The next revision; or a blocked proposal, which leaves this one as it was."""
+        if proposal.plan.action is Action.CANCEL:
+            raise BadInput("A cancel has nothing to edit: approve or reject it.")
+        terms = edited(proposal.request.terms, change, proposal.plan)
+        draft = await self.redraft(
+            proposal, replace(proposal.request, terms=terms, reason=reason or proposal.request.reason)
+        )
+        async with self._db.transaction() as tx:
+            if draft.status is ProposalStatus.BLOCKED:
+                return await self.store(tx, draft, cause)
+            revised = replace(
+                proposal,
+                revision=proposal.revision + 1,
+                request=draft.request,
+                plan=draft.plan,
+                review=draft.review,
+                expires_at=draft.expires_at,
+            )
+            if not await proposals.revise(tx, revised, self._clock.now()):
+                raise BadInput("That card is closed, so there is nothing to edit.")
+        return revised
+
+    async def fit(self, blocked: Proposal) -> Proposal:
+        """The largest size that passed. It replaces the card whose edit was blocked, if there was one."""
+        largest = blocked.review.largest_quantity
+        assert largest is not None
+        terms = replace(blocked.request.terms, size=Size(SizeKind.UNITS, largest, fractional=not is_whole(largest)))
+        draft = await self.redraft(blocked, replace(blocked.request, terms=terms))
+        async with self._db.transaction() as tx:
+            edited_card = blocked.parent_id and await proposals.get(tx, blocked.person_id, blocked.parent_id)
+            if edited_card and edited_card.status is draft.status is ProposalStatus.PENDING:
+                await proposals.move(tx, edited_card, ProposalStatus.REPLACED, self._clock.now())
+            return await self.store(tx, draft, f"fit:{blocked.id}")
+
+    async def redraft(self, earlier: Proposal, request: TradeRequest | None = None) -> Proposal:
+        asker = Asker(earlier.person_id, earlier.book_id, earlier.thread_id, earlier.origin)
+        return await self.draft(asker, request or earlier.request, earlier.id)
+
+    async def draft(self, asker: Asker, request: TradeRequest, parent_id: int | None = None) -> Proposal:
+        """Sized at today's price and previewed by the guard, but not stored."""
+        instrument, buying = request.instrument, request.action is Action.BUY
+        require_tradable(instrument)
+        if buying:
+            # Asked directly, so that an outage is reported as one.
+            await self._market.quote(instrument)
+        request = replace(request, reason=request.reason[:MAX_REASON_CHARACTERS])
+        snapshot = await self._snapshots.take(asker.book_id, instrument, whole_book=buying, without=parent_id)
+        position = snapshot.positions.get(instrument.symbol)
+        landmarks = Landmarks(
+            instrument,
+            snapshot.now,
+            await self._history(request),
+            position.average_cost if position else None,
+        )
+        plan = make_plan(request, snapshot, landmarks)
+
+        review = await self._review_entry(asker, request, plan, snapshot) if buying else _review_exit(plan, snapshot)
+        if request.action is not Action.CANCEL and not snapshot.sessions[plan.symbol].is_open(snapshot.now):
+            review = replace(review, waits_until=calendar.next_session(instrument.calendar, snapshot.now).opens)
+        return Proposal(
+            id=0,
+            uuid=uuid4(),
+            person_id=asker.person_id,
+            book_id=asker.book_id,
+            thread_id=asker.thread_id,
+            revision=1,
+            origin=asker.origin,
+            status=ProposalStatus.BLOCKED if review.violations else ProposalStatus.PENDING,
+            request=request,
+            plan=plan,
+            review=review,
+            expires_at=snapshot.now + snapshot.book.rules.card_lifetime,
+            parent_id=parent_id,
+        )
+
+    async def store(self, tx: Transaction, draft: Proposal, cause: str) -> Proposal:
+        return await proposals.insert(tx, draft, cause, self._clock.now())
+
+    async def expire_overdue(self) -> None:
+        now = self._clock.now()
+        for proposal in await proposals.overdue(self._db.reader, now):
+            async with self._db.transaction() as tx:
+                await proposals.move(tx, proposal, ProposalStatus.EXPIRED, now)
+
+    async def _history(self, request: TradeRequest) -> Sequence[Bar]:
+        terms = request.terms
+        if any(each and each.needs_history for each in (terms.limit, terms.stop, terms.target)):
+            return await self._market.bars(request.instrument, Timeframe.DAY, _HISTORY_DAYS)
+        return ()
+
+    async def _review_entry(self, asker: Asker, request: TradeRequest, plan: TradePlan, snapshot: Snapshot) -> Review:
+        review = review_entry(plan, snapshot)
+        earnings = (await known(self._market.earnings, [plan.instrument])).get(plan.symbol)
+        universe = {
+            *DIRECTORY,
+            *(each.symbol for each in await watchlists.of(self._db.reader, asker.person_id)),
+        }
+        today = snapshot.now.astimezone(NEW_YORK).date()
+        findings = tuple(criticise(plan, snapshot.book.rules, universe, earnings.day if earnings else None, today))
+        if asker.origin is Origin.DESK and (vetoes := (*findings, *criticise_memo(plan, request.reason))):
+            return replace(review, violations=review.violations + vetoes, largest_quantity=None)
+        warnings = [*(finding.sentence for finding in findings), *review.warnings]
+        if plan.limit_named and plan.quote and plan.limit and plan.limit > plan.quote.price:
+            warnings.append(f"Your limit is above the market, so it would fill near {level(plan.quote.price)}.")
+        return replace(review, warnings=tuple(warnings))
+
+
+def _review_exit(plan: TradePlan, snapshot: Snapshot) -> Review:
+    warnings = []
+    if plan.action is not Action.CANCEL and not snapshot.fresh_quote(plan.symbol):
+        warnings.append(f"There is no fresh price for {plan.symbol}. An exit does not wait for one.")
+    if plan.action is Action.SELL and any(o.symbol == plan.symbol and o.side is Side.BUY for o in snapshot.orders):
+        warnings.append(f"Your open order to buy {plan.symbol} stays; /cancel removes it.")
+    return Review(warnings=tuple(warnings))
