@@ -1,0 +1,1 @@
+"""What the model does. It can read and propose; it cannot approve or send."""

@@ -1,0 +1,86 @@
+"""The ReAct loop: ask the model, run the tools that it calls, and repeat until it answers."""
+
+import asyncio
+import json
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import Protocol
+
+from agent.models.client import Model
+from agent.models.protocol import Ending, Prompt
+from agent.tools.context import ToolContext
+from agent.tools.registry import Toolbox, failure
+from core.messages import Message, ToolCall
+
+_MOST_CALLS_A_STEP = 12
+_MOST_REPEATED_STEPS = 2
+
+
+class Audience(Protocol):
+    def writing(self, text: str) -> None:
+        """All of the answer so far."""
+
+    def working(self, activities: Sequence[str]) -> None: ...
+
+
+@dataclass(frozen=True)
+class Answer:
+    text: str
+    # Why it is incomplete or doubtful, if it is.
+    caveat: str | None = None
+
+
+async def react(
+    model: Model,
+    toolbox: Toolbox,
+    context: ToolContext,
+    prompt: Prompt,
+    audience: Audience,
+    save: Callable[[Sequence[Message]], Awaitable[None]],
+    max_steps: int,
+) -> Answer:
+    """Saves each step whole, a call never without its result. Raises `ModelDown`."""
+    asked: set[tuple[str, str]] = set()
+    repeated_steps = 0
+    for _ in range(max_steps):
+        completion = await model.complete(prompt, audience.writing)
+        reply = completion.message
+        if completion.ending is Ending.REFUSED:
+            # Marked as failed, the turn stays out of later prompts, where it would be refused again.
+            await save([replace(reply, failed=True)])
+            return Answer("", f"{model.profile.provider.title} declined to answer that. Try other words.")
+        if not reply.calls and completion.ending is not Ending.PAUSED:
+            await save([reply])
+            if completion.ending is Ending.CUT_OFF:
+                return Answer(reply.text, "The model ran out of room. Ask for less, or raise AGENT_MAX_TOKENS.")
+            return Answer(reply.text, completion.warning)
+
+        audience.working([toolbox.progress(call) for call in reply.calls])
+        known = len(asked)
+        results = [failure(call, "Interrupted before it finished.") for call in reply.calls]
+        try:
+            async with asyncio.TaskGroup() as running:
+                for index, call in enumerate(reply.calls):
+                    if index >= _MOST_CALLS_A_STEP:
+                        results[index] = failure(call, f"At most {_MOST_CALLS_A_STEP} calls run at once.")
+                    elif _fingerprint(call) in asked:
+                        results[index] = failure(call, "You have made this call already. Answer from its result.")
+                    else:
+                        asked.add(_fingerprint(call))
+                        running.create_task(_run(toolbox, call, context, results, index))
+        finally:
+            await asyncio.shield(save([reply, *results]))
+        prompt = replace(prompt, messages=[*prompt.messages, reply, *results])
+
+        repeated_steps += bool(reply.calls) and len(asked) == known
+        if repeated_steps >= _MOST_REPEATED_STEPS:
+            return Answer("", "I stopped, because the model kept repeating itself. Try other words, or a command.")
+    return Answer("", f"I stopped at the limit of {max_steps} steps for one answer. Ask for less at a time.")
+
+
+async def _run(toolbox: Toolbox, call: ToolCall, context: ToolContext, results: list[Message], index: int) -> None:
+    results[index] = await toolbox.run(call, context)
+
+
+def _fingerprint(call: ToolCall) -> tuple[str, str]:
+    return call.name, json.dumps(call.parsed, sort_keys=True).casefold()

@@ -1,0 +1,123 @@
+"""Builds a turn's prompt from its thread: notes, a summary of older turns, recent turns whole, and the cards."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import replace
+
+from agent.models.client import Model
+from agent.models.faults import ModelDown
+from agent.models.protocol import Ending, Prompt, ToolSpec
+from agent.prompts import prompt
+from agent.tools.context import ToolContext
+from agent.tools.registry import as_data, failure
+from core.messages import Message, Role, Turn
+from core.money import level
+from core.people import Thread
+from core.plans import Proposal, ProposalStatus
+from core.wording import order_text, state_of
+from storage import notes, orders, proposals, threads
+from storage.db import Database
+
+log = logging.getLogger(__name__)
+
+_CHARACTERS_A_TOKEN = 3
+_CARDS_SHOWN = 6
+_FATES = {
+    ProposalStatus.PENDING: "not sent: awaits the person's tap",
+    ProposalStatus.DONE: "approved and sent",
+}
+
+
+async def build_prompt(
+    context: ToolContext, turns: Sequence[Turn], summary: str | None, tools: Sequence[ToolSpec]
+) -> Prompt:
+    """What changes by the minute goes last, so that the provider can cache all that comes before."""
+    services = context.services
+    system = prompt("system")
+    if kept := await notes.of(services.db.reader, context.book.person_id):
+        system += f"\n\nThe person asked you to remember, by note id: <desk>{as_data(kept)}</desk>"
+    if summary:
+        system += f"\n\nEarlier in this thread: <desk>{as_data(summary)}</desk>"
+
+    facts: dict[str, object] = {"now": services.clock.now(), "prices_from": services.market.source}
+    if cards := await proposals.latest_in_thread(services.db.reader, context.thread.id, _CARDS_SHOWN):
+        facts["cards_newest_first"] = [await _card(services.db, proposal) for proposal in cards]
+    messages: list[Message] = []
+    latest = Message(Role.USER, f"<desk>{as_data(facts)}</desk>\n{context.said}")
+    for message in (*(each for turn in turns for each in replayable(turn)), latest):
+        if messages and messages[-1].role is message.role is Role.USER:
+            message = replace(message, text=f"{messages.pop().text}\n{message.text}")
+        messages.append(message)
+    return Prompt(system, messages, tools)
+
+
+def replayable(turn: Turn) -> list[Message]:
+    """A finished turn as a provider accepts it: each call has its result, and each result its call."""
+    first = turn.messages[0]
+    if first.role is Role.DESK:
+        return [Message(Role.USER, f"<desk>{first.text}</desk>")]
+    if any(message.role is Role.ASSISTANT and message.failed for message in turn.messages):
+        return []
+    messages = [first]
+    for index, message in enumerate(turn.messages):
+        if message.role is Role.ASSISTANT and (message.text or message.calls):
+            results = {each.call_id: each for each in reversed(turn.messages[index:]) if each.role is Role.TOOL}
+            messages += [
+                message,
+                *(results.get(call.id) or failure(call, "Interrupted.") for call in message.calls),
+            ]
+    if messages[-1].role is not Role.ASSISTANT:
+        # Otherwise the model takes the old request as still open.
+        messages.append(Message(Role.ASSISTANT, "(I was interrupted, and left this unanswered.)"))
+    return messages
+
+
+def split_for_summary(turns: Sequence[Turn], budget_tokens: int) -> tuple[Sequence[Turn], Sequence[Turn]]:
+    """The turns to summarise and those to keep. Going down to half the budget makes summaries rare."""
+    sizes = [sum(len(m.text) + sum(len(call.arguments) for call in m.calls) for m in turn.messages) for turn in turns]
+    budget, total, cut = budget_tokens * _CHARACTERS_A_TOKEN, sum(sizes), 0
+    if total > budget:
+        while total > budget // 2 and (cut < len(turns) - 1 or total > budget):
+            total -= sizes[cut]
+            cut += 1
+    return turns[:cut], turns[cut:]
+
+
+async def summarise(
+    db: Database, model: Model, thread: Thread, older: Sequence[Turn], budget_tokens: int
+) -> str | None:
+    """The summary to use. If the model fails, the old one stands and these turns are tried again next time."""
+    said = [
+        f"{message.role}: {message.text}"
+        for turn in older
+        for message in replayable(turn)
+        if message.role is not Role.TOOL and message.text
+    ]
+    conversation = "\n".join(said)[-2 * budget_tokens * _CHARACTERS_A_TOKEN :]
+    request = Message(Role.USER, as_data({"summary_so_far": thread.summary, "conversation": conversation}))
+    try:
+        completion = await model.complete(Prompt(prompt("summary"), [request]), lambda _: None)
+    except ModelDown as error:
+        log.warning("Thread %s was not summarised: %s", thread.id, error)
+        return thread.summary
+    if completion.ending is not Ending.COMPLETE or not completion.message.text:
+        return thread.summary
+    async with db.transaction() as tx:
+        await threads.set_summary(tx, thread.id, completion.message.text, older[-1].id)
+    return completion.message.text
+
+
+async def _card(db: Database, proposal: Proposal) -> dict[str, object]:
+    plan = proposal.plan
+    levels = {"limit": plan.limit, "stop": plan.stop, "target": plan.target}
+    card: dict[str, object] = {
+        "card": proposal.id,
+        "plan": plan.title,
+        **{name: level(price) for name, price in levels.items() if price},
+        "status": _FATES.get(proposal.status, proposal.status),
+    }
+    if proposal.review.violations:
+        card["blocked_by"] = [violation.sentence for violation in proposal.review.violations]
+    if placed := await orders.of_proposal(db.reader, proposal.id):
+        card["orders"] = [f"{order_text(each.order)}: {state_of(each.order)}" for each in placed]
+    return card

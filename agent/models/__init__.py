@@ -1,0 +1,1 @@
+"""Model providers: three adapters behind one client."""

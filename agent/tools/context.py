@@ -1,0 +1,54 @@
+"""All that a tool can reach, for one person in one turn."""
+
+from dataclasses import dataclass, field
+
+from core.charts import ChartRequest
+from core.clock import Clock
+from core.instruments import Instrument
+from core.market import MarketData
+from core.people import Book, Thread
+from core.plans import Proposal
+from storage.db import Database
+from trading.proposals import Proposals
+from trading.snapshots import Snapshots
+
+
+@dataclass(frozen=True)
+class Changed:
+    """Something that a tool changed, which the person is shown with the command that undoes it."""
+
+    what: str
+    undo: str
+
+
+Attachment = ChartRequest | Proposal | Changed
+
+
+@dataclass(frozen=True)
+class Services:
+    db: Database
+    clock: Clock
+    market: MarketData
+    snapshots: Snapshots
+    proposals: Proposals
+
+
+@dataclass(frozen=True)
+class ToolContext:
+    services: Services
+    book: Book
+    thread: Thread
+    # The message that started the turn, and its key.
+    said: str
+    cause: str
+    model_title: str
+    # For the person, after the answer.
+    attachments: list[Attachment] = field(default_factory=list)
+    # What the turn was about.
+    instruments: set[Instrument] = field(default_factory=set)
+    quoted: set[Instrument] = field(default_factory=set)
+
+    async def resolve(self, symbol: str) -> Instrument:
+        instrument = await self.services.snapshots.resolve(self.book, symbol)
+        self.instruments.add(instrument)
+        return instrument

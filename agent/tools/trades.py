@@ -1,0 +1,136 @@
+"""Tools that put a card before the person. Code works out every figure, from the same words as `/buy`."""
+
+from typing import Annotated
+
+from pydantic import Field
+
+from agent.tools.context import ToolContext
+from agent.tools.registry import Category
+from core.errors import BadInput
+from core.money import dollars, level
+from core.order_words import read_level, read_order, read_size
+from core.plans import Origin, Proposal, ProposalStatus
+from core.requests import Action, Level, Terms, TradeRequest
+from storage import proposals
+from trading.proposals import Asker
+
+tools = Category("trading")
+
+_MOST_CARDS_A_TURN = 8
+
+Stop = Annotated[str | None, Field(description="205, 4%, none, or words: under last week's low, the 50-day")]
+Target = Annotated[str | None, Field(description="230, 8% or 3R")]
+Limit = Annotated[str | None, Field(description="Only if a price to trade at was named")]
+Reason = Annotated[str | None, Field(description="Why, in a sentence")]
+
+
+@tools.tool("preparing a card for {symbol}")
+async def propose_trade(
+    context: ToolContext,
+    symbol: str,
+    size: Annotated[str | None, Field(description="As said: 10 (shares), $2000, 5% (of the book)")] = None,
+    risk: Annotated[str | None, Field(description="Instead of size: money to lose at the stop, 200 or 1%")] = None,
+    stop: Stop = None,
+    target: Target = None,
+    limit: Limit = None,
+    reason: Reason = None,
+    own_idea: Annotated[bool, Field(description="True if the person did not ask for this trade")] = False,
+) -> object:
+    """Show a card to buy, for the person to approve. Leave out what they did not say."""
+    if size and risk:
+        raise BadInput("Give size or risk, not both.")
+    words = f"risk {risk.lower().removeprefix('risk')}" if risk else size
+    terms = Terms(
+        read_size(words) if words else None,
+        _level(limit, "limit"),
+        _level(stop, "stop"),
+        _level(target, "target"),
+    )
+    if own_idea and not reason:
+        raise BadInput("Your own idea needs a reason.")
+    return await _propose(context, Action.BUY, symbol, terms, reason, Origin.DESK if own_idea else Origin.AGENT)
+
+
+@tools.tool("preparing a card for {symbol}")
+async def propose_close(
+    context: ToolContext,
+    symbol: str,
+    size: Annotated[str | None, Field(description="10, half, 25% or $500. Default: all")] = None,
+    limit: Limit = None,
+    reason: Reason = None,
+) -> object:
+    """Show a card to sell all or part of a position, for the person to approve."""
+    terms = Terms(read_size(size) if size else None, _level(limit, "limit"))
+    return await _propose(context, Action.SELL, symbol, terms, reason)
+
+
+@tools.tool("preparing a card for {symbol}")
+async def propose_stop(
+    context: ToolContext,
+    symbol: str,
+    stop: Annotated[str | None, Field(description="88, 5%, breakeven or none")] = None,
+    target: Target = None,
+    reason: Reason = None,
+) -> object:
+    """Show a card to set or move the stop or target of a position already held."""
+    terms = Terms(stop=_level(stop, "stop"), target=_level(target, "target"))
+    return await _propose(context, Action.PROTECT, symbol, terms, reason)
+
+
+@tools.tool("changing the card")
+async def edit_card(
+    context: ToolContext,
+    change: Annotated[str, Field(description="Such as: half, 20 shares, stop 200, limit 180, no target")],
+    card: Annotated[int | None, Field(description="Default: the newest pending one")] = None,
+) -> object:
+    """Change a card that is still pending."""
+    recent = await proposals.latest_in_thread(context.services.db.reader, context.thread.id, 20)
+    pending = next((p for p in recent if p.status is ProposalStatus.PENDING and card in (None, p.id)), None)
+    if pending is None:
+        raise BadInput("No such card is pending.")
+    words = read_order(change, bare_number_is_stop=pending.plan.action is Action.PROTECT)
+    if words.subject or words.terms == Terms():
+        raise BadInput("A change names only a size, a stop, a target or a limit.")
+    context.instruments.add(pending.plan.instrument)
+    cause = f"{context.cause}:edit:{pending.id}:{change}"
+    return _attach(context, await context.services.proposals.edit(pending, words.terms, words.reason, cause))
+
+
+def _level(words: str | None, name: str) -> Level | None:
+    return read_level(words, name) if words else None
+
+
+async def _propose(
+    context: ToolContext,
+    action: Action,
+    symbol: str,
+    terms: Terms,
+    reason: str | None,
+    origin: Origin = Origin.AGENT,
+) -> object:
+    instrument = await context.resolve(symbol)
+    if sum(isinstance(each, Proposal) for each in context.attachments) >= _MOST_CARDS_A_TURN:
+        raise BadInput(f"One answer can carry {_MOST_CARDS_A_TURN} cards at most.")
+    asker = Asker(context.book.person_id, context.book.id, context.thread.id, origin)
+    request = TradeRequest(action, instrument, terms, reason or f"You said: {context.said}")
+    cause = f"{context.cause}:{action}:{instrument.symbol}:{terms}"
+    return _attach(context, await context.services.proposals.propose(asker, request, cause))
+
+
+def _attach(context: ToolContext, proposal: Proposal) -> object:
+    context.attachments[:] = [a for a in context.attachments if not (isinstance(a, Proposal) and a.id == proposal.id)]
+    context.attachments.append(proposal)
+    plan, review = proposal.plan, proposal.review
+    if proposal.status is ProposalStatus.BLOCKED:
+        return {
+            "blocked": [each.sentence for each in review.violations],
+            "largest_allowed": review.largest_quantity,
+        }
+    levels = {"worst_price": plan.limit, "stop": plan.stop, "target": plan.target}
+    return {
+        "status": "Not sent. A card waits for the person to tap Approve.",
+        "card": plan.title,
+        **{name: level(price) for name, price in levels.items() if price},
+        **({"loss_if_stopped": dollars(plan.max_loss)} if plan.max_loss else {}),
+        "warnings": review.warnings,
+    }
