@@ -1,0 +1,14 @@
+FROM python:3.13-slim AS build
+WORKDIR /source
+COPY . .
+RUN python -m venv /opt/pocketdesk && /opt/pocketdesk/bin/pip install --no-cache-dir -c constraints.txt .
+
+FROM python:3.13-slim
+COPY --from=build /opt/pocketdesk /opt/pocketdesk
+RUN useradd --create-home --uid 1000 desk && install -d -o desk -g desk -m 700 /data
+ENV PATH=/opt/pocketdesk/bin:$PATH POCKETDESK_HOME=/data PYTHONUNBUFFERED=1
+USER desk
+WORKDIR /data
+VOLUME /data
+ENTRYPOINT ["pocketdesk"]
+CMD ["run"]

@@ -1,0 +1,42 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt
+
+.PHONY: demo run test check wheel-check docs
+
+demo: $(VENV)/.installed
+	@$(BIN)/pocketdesk demo --tour
+
+run: $(VENV)/.installed
+	@$(BIN)/pocketdesk run
+
+test: $(VENV)/.installed-dev
+	$(BIN)/python -m pytest -n auto
+
+check: $(VENV)/.installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+wheel-check: $(VENV)/.installed
+	PYTHON=$(abspath $(BIN))/python sh tests/check_wheel.sh
+
+docs: $(VENV)/.installed-dev
+	$(BIN)/python -m tests.reference > docs/reference.md
+
+# Set-up talks on standard error, so that `make demo` can be piped.
+$(BIN)/python:
+	@$(PYTHON) -c 'import sys; (3, 11) <= sys.version_info < (3, 14) or sys.exit("Pocketdesk needs Python 3.11 to 3.13. Try: make PYTHON=python3.13")'
+	@$(PYTHON) -m venv $(VENV) >&2 || { rm -rf $(BIN); exit 1; }
+
+$(VENV)/.installed: pyproject.toml constraints.txt | $(BIN)/python
+	@echo "Installing Pocketdesk into $(VENV); this takes a minute." >&2
+	@$(PIP) -e . >&2
+	@touch $@
+
+$(VENV)/.installed-dev: pyproject.toml constraints.txt | $(BIN)/python
+	@echo "Installing Pocketdesk and its test tools into $(VENV); this takes a minute." >&2
+	@$(PIP) -e '.[dev]' >&2
+	@touch $@ $(VENV)/.installed

@@ -1,0 +1,184 @@
+"""Runs the agent's turns as tasks, one at a time in a thread, and shows them as they are written."""
+
+import asyncio
+import logging
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import dataclass, field
+
+from agent.loop import Answer
+from agent.models.faults import ModelDown
+from agent.tools.context import Attachment, Changed, Services, ToolContext
+from agent.turns import Agent
+from bot.cards import Button, Card, Prose, Text, error_card
+from bot.outbox import Draft, Outbox
+from bot.presenter import Presenter
+from core.charts import ChartRequest
+from core.errors import DeskError, Unavailable
+from core.people import Book, Chat, Thread
+from core.secrets import Redactor
+from storage import threads
+
+log = logging.getLogger(__name__)
+
+_SHUTDOWN_SECONDS = 3
+
+
+@dataclass(frozen=True)
+class Question:
+    book: Book
+    chat: Chat
+    thread: Thread
+    text: str
+    cause: str
+    # What code can do about it, should the model be down.
+    fallback: Callable[[], Awaitable[None]] | None = None
+
+
+@dataclass
+class _Queue:
+    lock: asyncio.Lock = field(default_factory=asyncio.Lock)
+    turns: set[asyncio.Task[None]] = field(default_factory=set)
+    # What `/stop` cancels: the thinking of the turn in progress, and all of those behind it.
+    stoppable: set[asyncio.Task[object]] = field(default_factory=set)
+
+
+@dataclass
+class _Preview:
+    draft: Draft
+    text: str = ""
+
+    def writing(self, text: str) -> None:
+        if text:
+            self.text = text
+            self.draft.show(text)
+
+    def working(self, activities: Sequence[str]) -> None:
+        self.text = ""
+        self.draft.show(
+            "\n".join(f"{each[0].upper()}{each[1:]}…" for each in dict.fromkeys(activities or ["thinking"]))
+        )
+
+
+class Answers:
+    def __init__(
+        self,
+        agent: Agent | None,
+        why_no_agent: str,
+        services: Services,
+        outbox: Outbox,
+        presenter: Presenter,
+        redact: Redactor,
+    ) -> None:
+        self.agent, self.why_no_agent = agent, why_no_agent
+        self._services, self._outbox, self._presenter, self._redact = services, outbox, presenter, redact
+        self._queues: dict[int, _Queue] = {}
+        self.last_failure: str | None = None
+
+    def ask(self, question: Question) -> None:
+        """Returns at once, so that buttons and commands never wait for a model."""
+        queue = self._queues.setdefault(question.thread.id, _Queue())
+        turn = asyncio.create_task(self._take_turn(queue, question))
+        queue.turns.add(turn)
+        queue.stoppable.add(turn)
+
+        def forget(_: object) -> None:
+            queue.turns.discard(turn)
+            queue.stoppable.discard(turn)
+            if not queue.turns:
+                del self._queues[question.thread.id]
+
+        turn.add_done_callback(forget)
+
+    def is_busy(self, thread_id: int) -> bool:
+        return thread_id in self._queues
+
+    def stop(self, thread_id: int) -> bool:
+        """Returns whether there was anything to stop."""
+        queue = self._queues.get(thread_id)
+        return bool(queue and [task for task in queue.stoppable if task.cancel()])
+
+    async def idle(self) -> None:
+        while turns := [turn for queue in self._queues.values() for turn in queue.turns]:
+            await asyncio.wait(turns)
+            await asyncio.sleep(0)
+
+    def stop_all(self) -> None:
+        for thread_id in self._queues:
+            self.stop(thread_id)
+
+    async def close(self) -> None:
+        self.stop_all()
+        if turns := [turn for queue in self._queues.values() for turn in queue.turns]:
+            for late in (await asyncio.wait(turns, timeout=_SHUTDOWN_SECONDS))[1]:
+                late.cancel()
+            await asyncio.wait(turns)
+        if self.agent:
+            await self.agent.model.close()
+
+    async def _take_turn(self, queue: _Queue, question: Question) -> None:
+        async with queue.lock:
+            queue.stoppable.discard(asyncio.current_task())
+            try:
+                await self._answer(queue, question)
+            except Unavailable as error:
+                log.warning("An answer could not be delivered: %s", error)
+            except Exception:
+                log.exception("An answer failed")
+
+    async def _answer(self, queue: _Queue, question: Question) -> None:
+        assert self.agent is not None
+        person_id, chat = question.book.person_id, question.chat
+        thread = await threads.get(self._services.db.reader, person_id, question.thread.id)
+        if thread is None:
+            return
+        context = ToolContext(
+            self._services,
+            question.book,
+            thread,
+            question.text,
+            question.cause,
+            self.agent.model.profile.title,
+        )
+        preview = _Preview(self._outbox.platforms[chat.platform].draft(chat))
+        preview.working([])
+        thinking = asyncio.create_task(self.agent.answer(context, preview))
+        queue.stoppable.add(thinking)
+        try:
+            await asyncio.wait([thinking])
+        finally:
+            queue.stoppable.discard(thinking)
+            message = await preview.draft.close()
+
+        await self._outbox.send(person_id, chat, self._outcome(thinking, preview, context), replacing=message)
+        for attachment in dict.fromkeys(context.attachments):
+            if not (thinking.cancelled() and isinstance(attachment, ChartRequest)):
+                await self._outbox.send(person_id, chat, await self._card_for(question.book, attachment))
+        if question.fallback and not thinking.cancelled() and thinking.exception() and not context.attachments:
+            await question.fallback()
+
+    def _outcome(self, thinking: asyncio.Task[Answer], preview: _Preview, context: ToolContext) -> Card:
+        if thinking.cancelled():
+            answer = Answer(preview.text, "Stopped.")
+        elif isinstance(error := thinking.exception(), ModelDown):
+            self.last_failure = self._redact(str(error))
+            return error_card(f"{self.last_failure} No order was sent. Commands, buttons and plain orders still work.")
+        elif error:
+            log.error("The agent failed", exc_info=error)
+            return error_card(
+                "Something went wrong while I was answering. No order was sent; try again, or use a command."
+            )
+        else:
+            self.last_failure, answer = None, thinking.result()
+        silence = "Here it is." if context.attachments else "The model gave no answer. Try other words, or a command."
+        text = self._redact(answer.text) or ("" if answer.caveat else silence)
+        return Card("reply", "", [Prose(text), Text(answer.caveat or "", "quiet")])
+
+    async def _card_for(self, book: Book, attachment: Attachment) -> Card:
+        if isinstance(attachment, Changed):
+            return Card("notice", "", [Text(attachment.what)], [[Button("Undo", attachment.undo)]])
+        if not isinstance(attachment, ChartRequest):
+            return await self._presenter.proposal(attachment)
+        try:
+            return await self._presenter.chart(book, attachment)
+        except DeskError as error:
+            return error_card(f"No chart: {error}")

@@ -1,0 +1,53 @@
+"""What the buttons of a trade card do. Their verbs are a promise: cards already sent carry them."""
+
+from dataclasses import replace
+
+from bot.cards import Card
+from bot.cards.proposals import closed_card
+from bot.commands.declare import Call
+from bot.commands.trading import edit
+from core.errors import BadInput
+from core.money import plain
+from core.plans import ProposalStatus
+from storage import proposals
+
+_EDITS = {
+    "edit": "",
+    "half": "half",
+    "double": "double",
+    "all": "all",
+    "stop2": "stop 2%",
+    "stop8": "stop 8%",
+    "breakeven": "stop breakeven",
+    "notarget": "no target",
+    "target2": "target 2R",
+}
+
+
+async def press(call: Call, verb: str, proposal_id: int, revision: int) -> Card | None:
+    """None where the outcome arrives as notices."""
+    call.require_serving()
+    desk = call.desk
+    if verb == "approve":
+        await desk.approvals.approve(call.person_id, proposal_id, revision)
+        return None
+    proposal = await desk.approvals.on_card(call.person_id, proposal_id, revision)
+    match verb:
+        case "reject":
+            await desk.approvals.reject(proposal)
+            return closed_card(proposal, ProposalStatus.REJECTED)
+        case "withdraw":
+            await desk.approvals.withdraw(proposal)
+            return closed_card(proposal, ProposalStatus.WITHDRAWN)
+        case "renew" if proposal.status is not ProposalStatus.PENDING:
+            await desk.approvals.renew(proposal)
+            return None
+        case "fit" if proposal.review.largest_quantity:
+            return await desk.presenter.proposal(await desk.proposals.fit(proposal))
+        case "oldlimit" if proposal.parent_id:
+            earlier = await proposals.get(desk.db.reader, call.person_id, proposal.parent_id)
+            if earlier and earlier.plan.limit:
+                return await edit(replace(call, words=f"#{proposal.id} limit {plain(earlier.plan.limit)}"))
+        case _ if verb in _EDITS:
+            return await edit(replace(call, words=f"#{proposal.id} {_EDITS[verb]}"))
+    raise BadInput("I do not know that button, so nothing was done.")

@@ -1,0 +1,61 @@
+"""What a chart shows, with all of its data gathered and nothing drawn yet."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from decimal import Decimal
+from typing import Literal
+
+from core.market import Bar, Timeframe
+from core.orders import Side
+
+
+@dataclass(frozen=True)
+class Line:
+    kind: Literal["now", "entry", "limit", "stop", "target"]
+    price: Decimal
+
+
+@dataclass(frozen=True)
+class Marker:
+    side: Side
+    at: datetime
+    price: Decimal
+
+
+@dataclass(frozen=True)
+class Candles:
+    title: str
+    subtitle: str
+    source: str
+    timeframe: Timeframe
+    timezone: str
+    # Those before `first_shown` only feed the averages.
+    bars: Sequence[Bar]
+    first_shown: int
+    lines: Sequence[Line]
+    markers: Sequence[Marker]
+    rsi: bool
+
+
+@dataclass(frozen=True)
+class Comparison:
+    title: str
+    subtitle: str
+    source: str
+    timeframe: Timeframe
+    timezone: str
+    times: Sequence[datetime]
+    # By symbol: the change since the first time, as a fraction, at each of `times`.
+    changes: dict[str, Sequence[Decimal]]
+
+
+@dataclass(frozen=True)
+class Allocation:
+    title: str
+    subtitle: str
+    source: str
+    shares: Sequence[tuple[str, Decimal]]
+
+
+Picture = Candles | Comparison | Allocation

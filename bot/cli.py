@@ -1,0 +1,124 @@
+"""The `pocketdesk` command."""
+
+import asyncio
+import logging
+import sys
+from collections.abc import Callable, Coroutine
+from datetime import datetime
+from importlib.metadata import version
+from pathlib import Path
+from typing import Annotated, NoReturn
+
+import typer
+
+from bot import serve
+from bot.app import Mode
+from bot.logs import start_logging
+from bot.settings import Settings, load_settings
+from core.clock import NEW_YORK
+from core.errors import DeskError
+from core.secrets import Redactor
+
+# Typer's own tracebacks would print local variables, secrets among them.
+app = typer.Typer(pretty_exceptions_enable=False, add_completion=False)
+audit = typer.Typer(help="The audit trail.", no_args_is_help=True)
+app.add_typer(audit, name="audit")
+
+_YEARS = range(1971, 2100)
+
+
+def _moment(text: str) -> datetime:
+    try:
+        moment = datetime.fromisoformat(text.strip())
+    except ValueError:
+        raise typer.BadParameter(
+            "write it like 2020-03-02T10:00; it is New York time unless it has an offset"
+        ) from None
+    if moment.year not in _YEARS:
+        raise typer.BadParameter(f"the year must be from {_YEARS[0]} to {_YEARS[-1]}")
+    return moment if moment.tzinfo else moment.replace(tzinfo=NEW_YORK)
+
+
+Data = Annotated[Path | None, typer.Option(metavar="DIR", help="Take market data from this folder, not the network.")]
+At = Annotated[
+    datetime | None,
+    typer.Option(parser=_moment, metavar="TIME", help="Replay: start the clock here; /advance moves it."),
+]
+Fresh = Annotated[bool, typer.Option("--fresh", help="Wipe the replay and start it again.")]
+Json = Annotated[bool, typer.Option("--json", help="Print finished cards only, as one JSON object a line.")]
+
+
+@app.callback(invoke_without_command=True)
+def pocketdesk(
+    context: typer.Context,
+    show_version: Annotated[bool, typer.Option("--version", help="Print the version.")] = False,
+) -> None:
+    """A trading desk in a chat app: the model proposes, a person approves, code sends."""
+    if show_version:
+        print(version("pocketdesk"))
+        raise typer.Exit
+    if context.invoked_subcommand is None:
+        run()
+
+
+@app.command()
+def run(data: Data = None, at: At = None, fresh: Fresh = False) -> None:
+    """Serve the Telegram bot."""
+    _finish(lambda settings: serve.run(settings, Mode(data, at, fresh)), logging.INFO)
+
+
+@app.command()
+def chat(data: Data = None, at: At = None, fresh: Fresh = False, as_json: Json = False) -> None:
+    """Use the desk in this terminal, as its owner."""
+    _finish(lambda settings: serve.chat(settings, Mode(data, at, fresh), as_json))
+
+
+@app.command()
+def demo(
+    as_json: Json = False,
+    tour: Annotated[bool, typer.Option("--tour", help="Begin by playing a first trade.")] = False,
+) -> None:
+    """Chat on a simulated market, in a throwaway home: no keys, no network."""
+    _finish(lambda _: serve.demo(as_json, tour), settings_from=Settings.model_construct)
+
+
+@app.command()
+def do(
+    words: Annotated[list[str], typer.Argument(metavar="COMMAND", help='Such as "/positions".')],
+    data: Data = None,
+    at: At = None,
+    fresh: Fresh = False,
+    as_json: Json = False,
+) -> None:
+    """Run one command, then exit. Beside a running desk, reading commands and /halt work."""
+    _finish(lambda settings: serve.do(settings, Mode(data, at, fresh, beside=True), " ".join(words), as_json))
+
+
+@audit.command()
+def verify() -> None:
+    """Check the hash chain of every database in the home."""
+    _finish(serve.verify_audit)
+
+
+def _finish(
+    work: Callable[[Settings], Coroutine[None, None, int]],
+    log_level: int = logging.ERROR,
+    settings_from: Callable[[], Settings] = load_settings,
+) -> NoReturn:
+    try:
+        settings = settings_from()
+        start_logging(Redactor(settings.secrets), log_level)
+        code = asyncio.run(work(settings))
+    except DeskError as error:
+        print(error, file=sys.stderr)
+        code = 1
+    except KeyboardInterrupt:
+        code = 130
+    except Exception:
+        logging.getLogger(__name__).exception("Pocketdesk stopped. The next start resumes any order in flight.")
+        code = 1
+    raise typer.Exit(code)
+
+
+def main() -> None:
+    app(prog_name="pocketdesk")

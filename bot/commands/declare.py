@@ -1,0 +1,117 @@
+"""How a command is declared, and what it is called with."""
+
+import re
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from dataclasses import dataclass
+
+from bot.cards import Button, Card, Text, in_rows
+from bot.desk import Desk
+from core.errors import BadInput, UnknownSymbol
+from core.instruments import Instrument
+from core.people import Book, Chat, Thread
+from market.symbols import known_symbol
+
+_SUGGESTED = ("NVDA", "AAPL", "SPY", "BTC-USD")
+_MOST_CHOICES = 9
+_MOST_SYMBOLS_AT_ONCE = 50
+
+
+@dataclass(frozen=True)
+class Call:
+    desk: Desk
+    book: Book
+    chat: Chat
+    thread: Thread
+    commands: Mapping[str, "Command"]
+    # The message as the person wrote it, and its key.
+    said: str
+    cause: str
+    name: str = ""
+    words: str = ""
+
+    @property
+    def person_id(self) -> int:
+        return self.book.person_id
+
+    def require_serving(self) -> None:
+        if not self.desk.serving:
+            raise BadInput(
+                "Another Pocketdesk is running on this home, so only reading commands and /halt work here; "
+                "nothing was changed."
+            )
+
+    async def resolve(self, typed: str) -> Instrument:
+        return await self.desk.snapshots.resolve(self.book, typed)
+
+    async def resolve_each(self, typed: str) -> list[Instrument]:
+        """A list by commas or spaces, in which `bank of america` is still one name."""
+        found: list[Instrument] = []
+        parts = [part.strip() for part in re.split(r"[,;]| (?:and|vs\.?|versus) ", typed, flags=re.IGNORECASE)]
+        if len(typed.replace(",", " ").split()) > _MOST_SYMBOLS_AT_ONCE:
+            raise BadInput(f"Name {_MOST_SYMBOLS_AT_ONCE} symbols at most in one message.")
+        for part in filter(None, parts):
+            words = part.split()
+            if len(words) > 1 and (known_symbol(part) or (len(words) <= 4 and not any(map(known_symbol, words)))):
+                try:
+                    found.append(await self.resolve(part))
+                    continue
+                except UnknownSymbol:
+                    pass
+            found += [await self.resolve(word) for word in words]
+        if not found:
+            raise BadInput("Name a symbol or company, such as NVDA or nvidia.")
+        return list(dict.fromkeys(found))
+
+    async def ask_which(self, question: str, among: Sequence[str] | None = None) -> Card:
+        """Asks for the symbol that the command lacks, keeping the words that it has."""
+        if among is None:
+            familiar = [each.symbol for each in await self.desk.snapshots.familiar(self.book)]
+            among = list(dict.fromkeys(filter(None, [self.thread.focus, *(familiar or _SUGGESTED)])))
+        buttons = [Button(symbol, f"/{self.name} ${symbol} {self.words}".strip()) for symbol in among[:_MOST_CHOICES]]
+        return Card(
+            "question",
+            question,
+            [Text("Tap one, or type a name.")],
+            in_rows(buttons, 3),
+            awaiting=f"/{self.name} {{}} {self.words}",
+        )
+
+    def page(self) -> tuple[int, str]:
+        """The page asked for, and the other words."""
+        found = re.search(r"(?:^| )(?:page )?([1-9]\d{0,5})$", self.words, re.IGNORECASE)
+        return (int(found[1]), self.words[: found.start()]) if found else (1, self.words)
+
+
+Handler = Callable[[Call], Awaitable[Card]]
+
+
+@dataclass(frozen=True)
+class Command:
+    name: str
+    subject: str
+    summary: str
+    example: str
+    handler: Handler
+    # Changes nothing, so it may run beside another process, or long after it was typed.
+    reads: bool
+    # Never queued, rate-limited or refused for being late.
+    urgent: bool
+    listed: bool
+
+
+class Subject(list[Command]):
+    def __init__(self, name: str) -> None:
+        super().__init__()
+        self._name = name
+
+    def command(
+        self, name: str, example: str = "", reads: bool = False, urgent: bool = False, listed: bool = True
+    ) -> Callable[[Handler], Handler]:
+        """The handler's docstring is the summary that people read."""
+
+        def register(handler: Handler) -> Handler:
+            summary = (handler.__doc__ or "").strip().rstrip(".")
+            self.append(Command(name, self._name, summary, example, handler, reads, urgent, listed))
+            return handler
+
+        return register

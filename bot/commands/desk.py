@@ -1,0 +1,138 @@
+"""The desk itself."""
+
+import re
+from datetime import timedelta
+from itertools import groupby
+
+from bot.cards import Button, Card, Fields, Item, Text
+from bot.commands.declare import Call, Subject
+from core.clock import ManualClock, market_time, short_time
+from core.errors import BadInput
+from core.instruments import US_CALENDAR
+from core.money import dollars, percent
+from core.plans import ProposalStatus
+from market import calendar
+from market.replay import ReplayMarket
+from storage import notices, proposals
+
+commands = Subject("The desk")
+
+_LONGEST_ADVANCE = timedelta(days=366)
+_UNITS = {"m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
+_STRETCH = r"(\d{1,6}(?:\.\d{1,3})?) ?(m(?:in|ins|inutes?)?|h(?:rs?|ours?)?|d(?:ays?)?|w(?:eeks?)?)(?![a-z]) ?"
+
+
+@commands.command("start", reads=True)
+async def start(call: Call) -> Card:
+    """What this is, and what to try first."""
+    desk = call.desk
+    snapshot = await desk.snapshots.take(call.book.id, whole_book=False)
+    rules = snapshot.book.rules
+    delay = "" if isinstance(desk.market, ReplayMarket) else "; outside the US, often 15 minutes late"
+    limits = (
+        f"{percent(rules.symbol_cap)} a symbol, {percent(rules.sector_cap)} a sector, "
+        f"no entries after a {percent(rules.daily_loss_cap)} loss in a day"
+    )
+    talk = "Ask me anything, or say" if desk.answers.agent else "Say"
+    return Card(
+        "notice",
+        "Pocketdesk: I propose, you approve, code sends",
+        [
+            Fields(
+                [
+                    ("Book", f"paper, {dollars(snapshot.balance.cash)} in cash"),
+                    ("Prices", desk.market.source + delay),
+                    ("Limits", limits),
+                ]
+            ),
+            Text(f"{talk} “nvidia?”, “buy 10 ko” or “positions”. “Stop everything” halts trading."),
+            Text("Not financial advice.", "quiet"),
+        ],
+        [[Button("Quote NVDA", "/quote NVDA"), Button("Buy 10 KO", "/buy 10 KO"), Button("Help", "/help")]],
+    )
+
+
+@commands.command("help", "/help buy", reads=True)
+async def show_help(call: Call) -> Card:
+    """Every command, or examples of one."""
+    if command := call.commands.get(call.words.lower().removeprefix("/")):
+        return Card("help", f"/{command.name}: {command.summary}", [Text(command.example.replace(" · ", "\n"))])
+    replaying = isinstance(call.desk.clock, ManualClock)
+    listed = [each for each in call.commands.values() if each.listed or (each.name == "advance" and replaying)]
+    blocks = [
+        Item(subject, [f"/{each.name} – {each.summary}" for each in members])
+        for subject, members in groupby(listed, key=lambda each: each.subject)
+    ]
+    plain = Text("Plain words work too: “buy $2k amd stop 150”, “make it half”, “sell half my apple”, “nvda?”.")
+    return Card("help", "Commands", [*blocks, plain], data={"commands": [each.name for each in listed]})
+
+
+@commands.command("status", reads=True)
+async def status(call: Call) -> Card:
+    """The market, the model and the state of your book."""
+    desk, now = call.desk, call.desk.clock.now()
+    snapshot = await desk.snapshots.take(call.book.id, whole_book=False)
+    session = calendar.session_at(US_CALENDAR, now)
+    reopens = calendar.next_session(US_CALENDAR, now).opens
+    locked = snapshot.book.loss_locked_until
+    trading = "halted" if snapshot.halted else "entries blocked by the day's loss" if locked and now < locked else "on"
+    pending = await proposals.with_status(desk.db.reader, call.book.id, ProposalStatus.PENDING)
+    unsent = [each for each in await notices.waiting(desk.db.reader) if each.person_id == call.person_id]
+    model = desk.answers.agent.model if desk.answers.agent else None
+    rows = [
+        ("Time", market_time(now)),
+        (
+            "US market",
+            f"open until {short_time(session.closes)}"
+            if session.is_open(now)
+            else f"closed until {short_time(reopens)}",
+        ),
+        ("Prices", desk.market.source),
+        (
+            "Book",
+            f"{snapshot.book.broker}, {'reconciled' if snapshot.book.reconciled else 'not reconciled yet'}",
+        ),
+        ("Positions", str(len(snapshot.positions))),
+        ("Cards waiting", str(len(pending))),
+        ("Model", model.profile.title + ", tools as text" * model.uses_text_calls if model else "none"),
+        *([("Notices not yet sent", str(len(unsent)))] if unsent else []),
+    ]
+    trouble = desk.answers.why_no_agent or (
+        desk.answers.last_failure and f"Last model call: {desk.answers.last_failure}"
+    )
+    return Card(
+        "status",
+        f"Trading: {trading}",
+        [Fields(rows), Text(trouble or "", "quiet")],
+        [[Button("Resume", "/resume") if snapshot.halted else Button("Halt", "/halt", "danger")]],
+        {"halted": snapshot.halted, "time": now, "model": model.profile.model if model else None},
+    )
+
+
+@commands.command("advance", "/advance 15m · /advance 3d", listed=False)
+async def advance(call: Call) -> Card:
+    """Move a replay's clock forward."""
+    clock, words = call.desk.clock, call.words.lower()
+    if not isinstance(clock, ManualClock):
+        raise BadInput("The clock moves by command only in the demo, or in a replay started with --at.")
+    if not words:
+        return Card(
+            "question",
+            "How far?",
+            buttons=[[Button(by, f"/advance {by}") for by in ("15m", "1h", "1d", "1w")]],
+            awaiting="/advance {}",
+        )
+    by = sum(
+        (timedelta(**{_UNITS[unit[0]]: float(n)}) for n, unit in re.findall(_STRETCH, words[:40])),
+        timedelta(),
+    )
+    if not re.fullmatch(f"(?:{_STRETCH})+", words[:41]) or not timedelta() < by <= _LONGEST_ADVANCE:
+        raise BadInput("Advance by minutes, hours, days or weeks, up to a year: 15m, 2h, 3d or 1w.")
+    await call.desk.jobs.advance(clock, by)
+    is_open = calendar.session_at(US_CALENDAR, clock.now()).is_open(clock.now())
+    return Card(
+        "notice",
+        f"It is now {market_time(clock.now())}",
+        [Text(f"The US market is {'open' if is_open else 'closed'}.")],
+        data={"time": clock.now()},
+    )

@@ -1,0 +1,198 @@
+"""Looking at the market."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import asdict
+from datetime import date
+
+from bot.cards import Block, Button, Card, Fields, Item, Table, Text, refresh
+from bot.cards.account import position_item
+from bot.commands.declare import Call, Subject
+from core.charts import DEFAULT_SPAN, ChartRequest, read_span
+from core.clock import NEW_YORK, market_time, short_time
+from core.instruments import AssetKind, Instrument
+from core.money import level, priced, signed_percent
+from core.wording import figure_text
+from market import calendar
+from trading.snapshots import known
+
+commands = Subject("Market")
+
+_HEADLINES = 8
+_THE_BOOK = {"book", "allocation", "portfolio", "my book", "my portfolio"}
+
+
+@commands.command("quote", "/quote nvidia", reads=True)
+async def quote(call: Call) -> Card:
+    """Price, the day's change and a chart."""
+    if not call.words:
+        return await call.ask_which("Which price?")
+    instrument, *others = await call.resolve_each(call.words)
+    if others:
+        return await quotes_card(call, [instrument, *others])
+    desk, symbol = call.desk, instrument.symbol
+    found, now = await desk.market.quote(instrument), desk.clock.now()
+    session = calendar.session_at(instrument.calendar, now)
+
+    price = priced(found.price, instrument.currency)
+    if instrument.currency == "GBP" and instrument.kind is not AssetKind.REFERENCE:
+        price = f"£{found.price.normalize():,f} ({level(found.price * 100)}p)"
+    lines = [instrument.name, f"{market_time(found.as_of)} · {found.source}"]
+    if found.from_outage:
+        lines.append("⚠️ The source is not answering; this is the last price that it gave.")
+    elif instrument.calendar and found.is_stale(session, now):
+        lines.append("⚠️ This price is stale.")
+    if not session.is_open(now):
+        lines.append(f"The market is closed until {short_time(calendar.next_session(instrument.calendar, now).opens)}.")
+    blocks: list[Block] = [Text("\n".join(lines))]
+    buttons = [
+        Button("News", f"/news ${symbol}"),
+        Button("Chart", f"/chart ${symbol} 1y"),
+        refresh(f"/quote ${symbol}"),
+    ]
+    trades = [Button("Buy", f"/buy ${symbol}")] if instrument.is_tradable else []
+    snapshot = await desk.snapshots.take(call.book.id, instrument, whole_book=False)
+    if position := snapshot.positions.get(symbol):
+        held = position_item(snapshot, position)
+        blocks.append(Item(f"You hold {held.heading}", held.lines))
+        trades.append(Button("Sell", f"/sell ${symbol}"))
+    card = Card(
+        "quote",
+        f"{symbol} {price} " + ("(day's change unknown)" if found.change is None else signed_percent(found.change)),
+        blocks,
+        [[*trades, *buttons]],
+        {
+            "symbol": symbol,
+            "name": instrument.name,
+            "price": found.price,
+            "currency": instrument.currency,
+            "as_of": found.as_of,
+            "source": found.source,
+            "previous_close": found.previous_close,
+        },
+        about=[symbol],
+    )
+    return await desk.presenter.illustrated(card, desk.charts.candles(call.book, instrument, DEFAULT_SPAN))
+
+
+@commands.command("chart", "/chart nvda 1y rsi · /chart nvda amd spy · /chart book", reads=True)
+async def chart(call: Call) -> Card:
+    """Candles with your levels, a comparison, or your allocation."""
+    if call.words.lower() in _THE_BOOK:
+        return await call.desk.presenter.chart(call.book, ChartRequest(()))
+    words = re.sub(r"\b(\d+) (?=(day|week|month|year)s?\b)", r"\1", call.words, flags=re.IGNORECASE).split()
+    spans = {word: span for word in words if (span := read_span(word))}
+    names = " ".join(word for word in words if word not in spans and word.lower() not in ("rsi", "with"))
+    if not names:
+        return await call.ask_which("Which chart?")
+    span = next(reversed(spans.values()), DEFAULT_SPAN)
+    request = ChartRequest(tuple(await call.resolve_each(names)), span, "rsi" in map(str.lower, words))
+    return await call.desk.presenter.chart(call.book, request)
+
+
+@commands.command("news", "/news nvda", reads=True)
+async def news(call: Call) -> Card:
+    """Recent headlines."""
+    if not call.words:
+        return await call.ask_which("News of what?")
+    instrument = await call.resolve(call.words)
+    headlines = (await call.desk.market.news(instrument))[:_HEADLINES]
+    return Card(
+        "news",
+        f"{instrument.symbol} news" if headlines else f"No recent headlines for {instrument.symbol}",
+        [
+            Text(
+                "\n".join(
+                    filter(
+                        None,
+                        (each.title[:300], f"{each.publisher} · {short_time(each.published_at)}", each.url),
+                    )
+                )
+            )
+            for each in headlines
+        ],
+        [[Button("Quote", f"/quote ${instrument.symbol}")]],
+        {"symbol": instrument.symbol, "headlines": [asdict(each) for each in headlines]},
+        about=[instrument.symbol],
+    )
+
+
+@commands.command("earnings", "/earnings nvda", reads=True)
+async def earnings(call: Call) -> Card:
+    """The next earnings date, of one symbol or of all that you hold and watch."""
+    market = call.desk.market
+    if call.words:
+        instruments = await call.resolve_each(call.words)
+    else:
+        instruments = [each for each in await call.desk.snapshots.familiar(call.book) if each.kind is AssetKind.STOCK]
+    if not instruments:
+        return await call.ask_which("Whose earnings?")
+    only = instruments[0] if len(instruments) == 1 else None
+    found = {only.symbol: await market.earnings(only)} if only else await known(market.earnings, instruments)
+    days = {symbol: each.day for symbol, each in found.items() if each.day}
+    today = call.desk.clock.now().astimezone(NEW_YORK).date()
+
+    def when(instrument: Instrument) -> str:
+        if day := days.get(instrument.symbol):
+            left = {0: "today", 1: "tomorrow"}.get((day - today).days, f"{(day - today).days} days")
+            return f"{day.day} {day:%b %Y}{'*' * found[instrument.symbol].estimated}, {left}"
+        return "unknown" if instrument.kind is AssetKind.STOCK else "none: not a company"
+
+    instruments.sort(key=lambda each: days.get(each.symbol, date.max))
+    blocks: list[Block] = [] if only else [Table([(each.symbol, when(each)) for each in instruments])]
+    estimated = "* An estimate. " if any(each.estimated for each in found.values()) else ""
+    return Card(
+        "earnings",
+        f"{only.symbol} earnings: {when(only)}" if only else "Next earnings",
+        [*blocks, Text(f"{estimated}From {market.source}.", "quiet")],
+        data={"earnings": [{"symbol": each.symbol, "date": days.get(each.symbol)} for each in instruments]},
+        about=[each.symbol for each in instruments],
+    )
+
+
+@commands.command("fundamentals", "/fundamentals nvda", reads=True)
+async def fundamentals(call: Call) -> Card:
+    """Valuation, growth and margins."""
+    if not call.words:
+        return await call.ask_which("Whose fundamentals?")
+    instrument = await call.resolve(call.words)
+    found = await call.desk.market.fundamentals(instrument)
+    oldest, newest = min(each.as_of for each in found.figures), max(each.as_of for each in found.figures)
+    dated = f"as of {newest}" if oldest == newest else f"dated {oldest} to {newest}"
+    return Card(
+        "fundamentals",
+        f"{instrument.symbol} · {instrument.name}",
+        [
+            Fields([(each.name, figure_text(each, found.currency)) for each in found.figures]),
+            Text(f"From {found.source}, {dated}.", "quiet"),
+        ],
+        data={"symbol": instrument.symbol, "figures": [asdict(each) for each in found.figures]},
+        about=[instrument.symbol],
+    )
+
+
+async def quotes_card(call: Call, instruments: Sequence[Instrument]) -> Card:
+    quotes, now = await known(call.desk.market.quote, instruments), call.desk.clock.now()
+    rows, marked = [], False
+    for each in instruments:
+        found = quotes.get(each.symbol)
+        if found is None:
+            rows.append((each.symbol, "no price", ""))
+            continue
+        old = found.from_outage or found.is_stale(calendar.session_at(each.calendar, now), now)
+        marked |= old
+        price = priced(found.price, each.currency) + "*" * old
+        rows.append((each.symbol, price, "?" if found.change is None else signed_percent(found.change)))
+    return Card(
+        "quotes",
+        "Prices",
+        [Table(rows), Text(f"{'* Not a fresh price. ' * marked}From {call.desk.market.source}.", "quiet")],
+        [[refresh(" ".join(["/quote", *(f"${each.symbol}" for each in instruments)]))]],
+        {
+            "quotes": [
+                {"symbol": i.symbol, "price": quotes[i.symbol].price if i.symbol in quotes else None}
+                for i in instruments
+            ]
+        },
+        about=[each.symbol for each in instruments],
+    )

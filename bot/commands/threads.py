@@ -1,0 +1,120 @@
+"""Threads, and what the agent remembers across them."""
+
+import re
+
+from bot.cards import Block, Button, Card, Item, Text, in_rows, paging
+from bot.commands.declare import Call, Subject
+from core.clock import short_time
+from core.errors import BadInput
+from storage import notes, threads
+
+commands = Subject("Conversation")
+
+_THREADS_A_PAGE = 5
+
+
+@commands.command("new")
+async def new(call: Call) -> Card:
+    """Start a fresh thread."""
+    async with call.desk.db.transaction() as tx:
+        await threads.start(tx, call.person_id, call.chat, call.desk.clock.now())
+    return Card("notice", "New thread", [Text("Your book and notes carry over. /threads has the earlier ones.")])
+
+
+@commands.command("threads", "/threads resume 3 · /threads delete 3", reads=True)
+async def list_threads(call: Call) -> Card:
+    """List, resume and delete threads."""
+    if found := re.fullmatch(r"(resume|delete|confirm delete) #?(\d{1,15})", call.words.lower()):
+        return await _change(call, found[1], int(found[2]))
+    page, rest = call.page()
+    if rest:
+        raise BadInput("Use /threads, /threads resume 3 or /threads delete 3.")
+    listed = await threads.page(call.desk.db.reader, call.person_id, (page - 1) * _THREADS_A_PAGE, _THREADS_A_PAGE + 1)
+    shown = listed[:_THREADS_A_PAGE]
+    blocks: list[Block] = []
+    for each in shown:
+        tokens = await threads.tokens_used(call.desk.db.reader, each.id)
+        facts = (
+            short_time(each.updated_at),
+            tokens and f"{tokens:,} tokens",
+            each.id == call.thread.id and "this one",
+        )
+        blocks.append(Item(f"{each.id}. {each.title}", [" · ".join(str(fact) for fact in facts if fact)]))
+    buttons = [
+        [Button(f"{verb} {each.id}", f"/threads {verb.lower()} {each.id}") for verb in ("Resume", "Delete")]
+        for each in shown
+    ]
+    return Card(
+        "threads",
+        "Threads" if shown else "No threads here yet",
+        blocks,
+        [*buttons, paging("/threads", page, has_more=len(listed) > len(shown))],
+        {"threads": [{"id": each.id, "title": each.title} for each in shown]},
+    )
+
+
+@commands.command("stop", urgent=True)
+async def stop(call: Call) -> Card:
+    """End the answer that is being written."""
+    title = "Stopped the answer" if call.desk.answers.stop(call.thread.id) else "No answer was being written"
+    hint = Text("Trading is not affected. To stop new entries, halt; for a stop-loss, use /stoploss.")
+    return Card("notice", title, [hint], [[Button("Halt trading", "/halt", "danger")]])
+
+
+@commands.command("notes", reads=True)
+async def list_notes(call: Call) -> Card:
+    """What the agent remembers about you."""
+    kept = await notes.of(call.desk.db.reader, call.person_id)
+    return Card(
+        "notes",
+        "What I remember" if kept else "No notes",
+        [Text("\n".join(f"{number}. {text}" for number, text in kept.items()) or "Say “remember that…” to add one.")],
+        in_rows([Button(f"Forget {number}", f"/forget {number}") for number in kept], 3),
+        {"notes": [{"id": number, "text": text} for number, text in kept.items()]},
+    )
+
+
+@commands.command("remember", "/remember I hold for years", listed=False)
+async def remember(call: Call) -> Card:
+    """Keep a note for every thread."""
+    if not call.words:
+        return Card("question", "What should I remember?", awaiting="/remember {}")
+    async with call.desk.db.transaction() as tx:
+        number = await notes.add(tx, call.person_id, call.words)
+    return Card("notice", "", [Text(f"Noted: {call.words}")], [[Button("Undo", f"/forget {number}")]])
+
+
+@commands.command("forget", "/forget 2", listed=False)
+async def forget(call: Call) -> Card:
+    """Delete a note."""
+    if not re.fullmatch(r"[0-9]{1,15}", call.words):
+        return await list_notes(call)
+    async with call.desk.db.transaction() as tx:
+        text = await notes.remove(tx, call.person_id, int(call.words))
+    return Card("notice", "", [Text(f"Forgot: {text}")], [[Button("Undo", f"/remember {text}")]])
+
+
+async def _change(call: Call, verb: str, thread_id: int) -> Card:
+    call.require_serving()
+    thread = await threads.get(call.desk.db.reader, call.person_id, thread_id)
+    if thread is None:
+        raise BadInput("There is no such thread; /threads lists them.")
+    title = thread.title or f"thread {thread.id}"
+    if verb == "delete":
+        buttons = [
+            [
+                Button("Delete for good", f"/threads confirm delete {thread.id}", "danger", in_place=True),
+                Button("Keep", "/threads", in_place=True),
+            ]
+        ]
+        return Card(
+            "question",
+            f"Delete “{title}”?",
+            [Text("Its messages go. Your trades and their reasons stay.")],
+            buttons,
+        )
+    if verb != "resume":
+        call.desk.answers.stop(thread.id)
+    async with call.desk.db.transaction() as tx:
+        await (threads.resume(tx, thread, call.chat) if verb == "resume" else threads.delete(tx, thread))
+    return Card("notice", f"{'Resumed' if verb == 'resume' else 'Deleted'} “{title}”")

@@ -1,0 +1,50 @@
+"""The watchlist."""
+
+from dataclasses import replace
+
+from bot.cards import Button, Card, Text, in_rows, refresh
+from bot.commands.declare import Call, Subject
+from bot.commands.market import quotes_card
+from storage import watchlists
+
+commands = Subject("Market")
+
+_MOST_BUTTONS = 12
+_SEE_LIST = [[Button("Watchlist", "/watchlist")]]
+
+
+@commands.command("watch", "/watch nvda, coca cola, btc")
+async def watch(call: Call) -> Card:
+    """Add symbols to your watchlist."""
+    if not call.words:
+        return await call.ask_which("Watch what?")
+    instruments = await call.resolve_each(call.words)
+    async with call.desk.db.transaction() as tx:
+        await watchlists.add(tx, call.person_id, instruments)
+    symbols = [each.symbol for each in instruments]
+    return Card("notice", f"Watching {', '.join(symbols)}", buttons=_SEE_LIST, about=symbols)
+
+
+@commands.command("unwatch", "/unwatch nvda")
+async def unwatch(call: Call) -> Card:
+    """Remove symbols from your watchlist."""
+    if not call.words:
+        watched = [each.symbol for each in await watchlists.of(call.desk.db.reader, call.person_id)]
+        return await call.ask_which("Stop watching what?", watched) if watched else await watchlist(call)
+    symbols = [each.symbol for each in await call.resolve_each(call.words)]
+    async with call.desk.db.transaction() as tx:
+        for symbol in symbols:
+            await watchlists.remove(tx, call.person_id, symbol)
+    return Card("notice", f"Stopped watching {', '.join(symbols)}", buttons=_SEE_LIST, about=symbols)
+
+
+@commands.command("watchlist", reads=True)
+async def watchlist(call: Call) -> Card:
+    """Your watched symbols, with prices."""
+    watched = await watchlists.of(call.desk.db.reader, call.person_id)
+    if not watched:
+        hint = Text("Add to it with /watch and a name.")
+        return Card("watchlist", "Your watchlist is empty", [hint], [[Button("Watch", "/watch")]], {"quotes": []})
+    buttons = [Button(each.symbol, f"/quote ${each.symbol}") for each in watched[:_MOST_BUTTONS]]
+    card = await quotes_card(call, watched)
+    return replace(card, kind="watchlist", title="Watchlist", buttons=[*in_rows(buttons, 4), [refresh("/watchlist")]])

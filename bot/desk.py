@@ -1,0 +1,40 @@
+"""The running desk's parts, as commands see them. `bot.app` builds it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from bot.answers import Answers
+from bot.charts import Charts
+from bot.delivery import Delivery
+from bot.jobs import Jobs
+from bot.outbox import Outbox
+from bot.presenter import Presenter
+from core.clock import Clock
+from core.market import MarketData
+from core.secrets import Redactor
+from storage.db import Database
+from trading.approvals import Approvals
+from trading.execution import Executor
+from trading.proposals import Proposals
+from trading.snapshots import Snapshots
+
+
+@dataclass(frozen=True)
+class Desk:
+    db: Database
+    clock: Clock
+    market: MarketData
+    snapshots: Snapshots
+    proposals: Proposals
+    approvals: Approvals
+    executors: Mapping[int, Executor]
+    jobs: Jobs
+    charts: Charts
+    presenter: Presenter
+    outbox: Outbox
+    delivery: Delivery
+    answers: Answers
+    redact: Redactor
+    owner_id: int
+    # False beside the process that serves the home, where only reading and halting are allowed.
+    serving: bool

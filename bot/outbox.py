@@ -1,0 +1,88 @@
+"""The way out to every platform. It stores what a card's buttons mean before anyone can press them."""
+
+import re
+from dataclasses import replace
+from typing import Protocol
+
+from bot.cards import Button, Card, Text
+from bot.cards.layout import visible_text
+from core.clock import Clock
+from core.errors import Unavailable
+from core.people import Chat
+from storage import cards, threads
+from storage.db import Database, Transaction
+
+
+class Undeliverable(Unavailable):
+    """The platform refused this message or this chat; trying again soon will not help."""
+
+
+class Draft(Protocol):
+    """An answer while it is being written. Any preview may be skipped."""
+
+    def show(self, text: str) -> None: ...
+
+    async def close(self) -> str | None:
+        """The message that shows it, for the finished card to replace."""
+
+
+class Platform(Protocol):
+    """Raises `Unavailable` or `Undeliverable`."""
+
+    name: str
+
+    async def send(self, chat: Chat, number: int, card: Card, replacing: str | None) -> str:
+        """Returns its name for the message that carries the buttons."""
+
+    async def edit(self, chat: Chat, message: str, card: Card) -> None: ...
+
+    def draft(self, chat: Chat) -> Draft: ...
+
+    async def private_chat(self, person_id: int) -> Chat | None: ...
+
+
+class Outbox:
+    def __init__(self, db: Database, clock: Clock, price_label: str | None) -> None:
+        self._db, self._clock, self._price_label = db, clock, price_label
+        self.platforms: dict[str, Platform] = {}
+
+    def attach(self, platform: Platform) -> None:
+        self.platforms[platform.name] = platform
+
+    async def send(self, person_id: int, chat: Chat, card: Card, replacing: str | None = None) -> None:
+        async with self._db.transaction() as tx:
+            rows = [[await _pressable(tx, person_id, button) for button in row] for row in card.buttons if row]
+            buttons = [(button.label, button.action) for row in rows for button in row]
+            number = await cards.add(tx, person_id, chat, buttons, card.proposal, self._clock.now())
+            if thread := await threads.current(tx, person_id, chat):
+                if card.about is not None:
+                    await threads.set_focus(tx, thread.id, card.about[0] if len(card.about) == 1 else None)
+                if card.awaiting:
+                    await threads.set_awaiting(tx, thread.id, card.awaiting)
+        try:
+            shown = self._labelled(replace(card, buttons=rows))
+            message = await self.platforms[chat.platform].send(chat, number, shown, replacing)
+        except Unavailable:
+            async with self._db.transaction() as tx:
+                await cards.remove(tx, number)
+            raise
+        if card.proposal:
+            async with self._db.transaction() as tx:
+                await cards.set_message(tx, number, message)
+
+    async def edit(self, chat: Chat, message: str, card: Card) -> None:
+        await self.platforms[chat.platform].edit(chat, message, self._labelled(card))
+
+    def _labelled(self, card: Card) -> Card:
+        """Any figure might be a price, and a price that is not live must say so."""
+        label = self._price_label
+        if label and (card.image or re.search(r"\d", visible_text(card))):
+            return replace(card, blocks=[*card.blocks, Text(label, "quiet")])
+        return card
+
+
+async def _pressable(tx: Transaction, person_id: int, button: Button) -> Button:
+    if not button.action.startswith("/"):
+        return button
+    command_id = await cards.command_id(tx, person_id, button.action)
+    return replace(button, action=f"{'redo' if button.in_place else 'run'}:{command_id}:0")

@@ -1,0 +1,182 @@
+"""Takes Telegram's updates, identifies their senders, and hands them to the router."""
+
+import asyncio
+import logging
+from collections.abc import Awaitable, Callable, Coroutine
+from contextlib import suppress
+from datetime import UTC, datetime
+from typing import TypeVar
+
+from telegram import Bot, BotCommand, CallbackQuery, Message, Update
+from telegram.constants import ChatType
+from telegram.error import Conflict, InvalidToken, RetryAfter, TelegramError
+from telegram.request import HTTPXRequest
+
+from bot.commands import COMMANDS
+from bot.desk import Desk
+from bot.pairing import Pairing
+from bot.platforms.telegram.sending import NAME, TelegramSender, chat_of, flood_seconds, name_of
+from bot.router import Incoming, Router
+from core.errors import CannotStart
+from core.people import Chat
+from storage import people
+
+log = logging.getLogger(__name__)
+
+T = TypeVar("T")
+
+_POLL_SECONDS = 25
+_LONGEST_BACKOFF_SECONDS = 30
+# A press is acknowledged this soon, whether or not its work is done.
+_ACKNOWLEDGE_SECONDS = 0.8
+_DRAIN_SECONDS = 10
+
+
+class Telegram:
+    def __init__(
+        self,
+        desk: Desk,
+        token: str,
+        base_url: str,
+        owner_id: int | None,
+        announce: Callable[[str], None],
+        backoff_seconds: float = 1,
+    ) -> None:
+        self._desk, self._owner_id, self._announce, self._backoff_seconds = (
+            desk,
+            owner_id,
+            announce,
+            backoff_seconds,
+        )
+        self._requests = (
+            HTTPXRequest(connection_pool_size=32, read_timeout=20, write_timeout=20, pool_timeout=10),
+            HTTPXRequest(),
+        )
+        base_url = base_url.rstrip("/")
+        self._bot = Bot(token, f"{base_url}/bot", f"{base_url}/file/bot", *self._requests)
+        self._router = Router(desk)
+        self._pairing = Pairing(desk.db, NAME, desk.owner_id)
+        self._handling: set[asyncio.Task[None]] = set()
+
+    async def serve(self) -> None:
+        """Until cancelled, through any outage. Raises `CannotStart` if Telegram refuses the token."""
+        try:
+            if self._owner_id:
+                await self._pairing.bind(str(self._owner_id))
+            await self._insist(self._bot.initialize)
+            await self._insist(self._bot.delete_webhook)
+            menu = [BotCommand(each.name, each.summary) for each in COMMANDS.values() if each.listed]
+            await self._insist(lambda: self._bot.set_my_commands(menu))
+            self._desk.outbox.attach(TelegramSender(self._bot, self._desk.db, self._backoff_seconds))
+            self._announce(f"Pocketdesk is on Telegram as @{self._bot.username}.")
+            await self._poll()
+        finally:
+            if self._handling:
+                for late in (await asyncio.wait(self._handling, timeout=_DRAIN_SECONDS))[1]:
+                    late.cancel()
+            await self._desk.answers.close()
+            for request in self._requests:
+                await request.shutdown()
+
+    async def _poll(self) -> None:
+        offset: int | None = None
+
+        # Edited messages are not asked for, so an edit can never run a command again.
+        def fetch() -> Awaitable[tuple[Update, ...]]:
+            return self._bot.get_updates(offset, timeout=_POLL_SECONDS, allowed_updates=["message", "callback_query"])
+
+        while True:
+            if code := await self._pairing.new_code():
+                link = f"https://t.me/{self._bot.username}?start={code}"
+                self._announce(f"To become its owner, open this link within the hour. It works once:\n{link}")
+            updates = await self._insist(fetch)
+            # After a quiet week the ids restart at random, so an old offset must not linger.
+            offset = updates[-1].update_id + 1 if updates else None
+            for update in updates:
+                if update.callback_query:
+                    await self._take_press(update.callback_query)
+                elif update.message:
+                    await self._take_message(update.message)
+
+    async def _insist(self, request: Callable[[], Awaitable[T]]) -> T:
+        failures = 0
+        while True:
+            try:
+                return await request()
+            except InvalidToken:
+                # Its message holds the token.
+                raise CannotStart("Telegram refused TELEGRAM_BOT_TOKEN. Copy it again from @BotFather.") from None
+            except RetryAfter as error:
+                await asyncio.sleep(flood_seconds(error))
+            except TelegramError as error:
+                if not failures:
+                    rival = "Another program is using this bot's token; stop it"
+                    log.warning(
+                        "%s. Retrying.",
+                        rival if isinstance(error, Conflict) else f"Telegram is not answering ({error})",
+                    )
+                failures += 1
+                await asyncio.sleep(min(self._backoff_seconds * failures, _LONGEST_BACKOFF_SECONDS))
+
+    async def _take_message(self, message: Message) -> None:
+        # An anonymous admin or a channel could be anyone.
+        if message.from_user is None or message.sender_chat:
+            return
+        text, user_id = message.text, str(message.from_user.id)
+        first, _, rest = (text or "").partition(" ")
+        if first == "/start" and rest and message.chat.type == ChatType.PRIVATE:
+            await self._pairing.redeem(rest.strip(), user_id)
+            text = first
+        addressee = first.partition("@")[2] if first.startswith("/") else ""
+        person = await people.identified(self._desk.db.reader, NAME, user_id)
+        if person is None or addressee.lower() not in ("", self._bot.username.lower()):
+            return
+        if text is None and not (message.effective_attachment and message.chat.type == ChatType.PRIVATE):
+            return
+        incoming = Incoming(
+            person.id,
+            chat_of(message),
+            key=f"{NAME}:{self._bot.id}:{message.chat_id}:{message.message_id}",
+            text=text and text.replace(f"@{self._bot.username}", ""),
+            message=name_of(message.reply_to_message) if message.reply_to_message else None,
+            age=datetime.now(UTC) - message.date,
+            rate_limited=True,
+        )
+        self._start(self._router.handle(incoming))
+
+    async def _take_press(self, query: CallbackQuery) -> None:
+        person = await people.identified(self._desk.db.reader, NAME, str(query.from_user.id))
+        if person and query.data:
+            self._start(self._press(query, person.id))
+
+    async def _press(self, query: CallbackQuery, person_id: int) -> None:
+        answered = False
+
+        async def answer(text: str | None = None) -> bool:
+            nonlocal answered
+            if answered:
+                return False
+            answered = True
+            with suppress(TelegramError):
+                return await query.answer(text)
+            return False
+
+        # Telegram leaves out a message that is too old to reach.
+        message = query.message if isinstance(query.message, Message) else None
+        incoming = Incoming(
+            person_id,
+            chat_of(message) if message else Chat(NAME, str(query.from_user.id)),
+            key=f"{NAME}:press:{query.id}",
+            press=query.data,
+            message=name_of(message) if message else None,
+            toast=answer,
+        )
+        handling = self._start(self._router.handle(incoming))
+        await asyncio.wait([handling], timeout=_ACKNOWLEDGE_SECONDS)
+        await answer()
+
+    def _start(self, work: Coroutine[None, None, None]) -> asyncio.Task[None]:
+        task = asyncio.create_task(work)
+        self._handling.add(task)
+        task.add_done_callback(self._handling.discard)
+        return task

@@ -1,0 +1,235 @@
+"""Sends and edits Telegram messages, within its flood limits."""
+
+import asyncio
+import time
+import warnings
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from datetime import timedelta
+from typing import Any, TypeVar
+
+from telegram import Bot, InlineKeyboardMarkup, InputMediaPhoto, LinkPreviewOptions, Message
+from telegram.error import BadRequest, ChatMigrated, Forbidden, RetryAfter, TelegramError, TimedOut
+
+from bot.cards import Card, Prose
+from bot.outbox import Undeliverable
+from bot.platforms.telegram.rendering import CAPTION_LIMIT, Part, keyboard, parts
+from core.errors import Unavailable
+from core.people import Chat
+from storage import people
+from storage.db import Database
+
+T = TypeVar("T")
+
+NAME = "telegram"
+_NO_PREVIEW = LinkPreviewOptions(is_disabled=True)
+_PHOTO = ":photo"
+_NETWORK_TRIES = 3
+_FLOOD_TRIES = 8
+_PREVIEW_SECONDS, _GROUP_PREVIEW_SECONDS, _SLOWEST_PREVIEW_SECONDS = 1.2, 3.5, 8
+_PREVIEW_CHARACTERS = 1900
+
+
+def chat_of(message: Message) -> Chat:
+    """A topic is a chat of its own. Reply chains have a thread id too, and are not topics."""
+    topic = message.message_thread_id if message.is_topic_message else None
+    return Chat(NAME, f"{message.chat_id}/{topic}" if topic and topic != 1 else str(message.chat_id))
+
+
+def name_of(message: Message) -> str:
+    return f"{message.message_id}{_PHOTO * bool(message.photo)}"
+
+
+def flood_seconds(error: RetryAfter) -> float:
+    with warnings.catch_warnings(action="ignore"):
+        wait = error.retry_after
+    return wait.total_seconds() if isinstance(wait, timedelta) else wait
+
+
+class TelegramSender:
+    name = NAME
+
+    def __init__(self, bot: Bot, db: Database, backoff_seconds: float = 1) -> None:
+        self._bot, self._db, self._backoff_seconds = bot, db, backoff_seconds
+        self._quiet_until: dict[int, float] = {}
+
+    async def send(self, chat: Chat, number: int, card: Card, replacing: str | None) -> str:
+        pieces, buttons = parts(card), keyboard(card)
+        if card.image and len(pieces) == 1 and pieces[0].length <= CAPTION_LIMIT:
+            return await self._photo(chat, card.image, pieces[0], buttons, replacing)
+        if card.image:
+            await self._photo(chat, card.image, Part(), None, None)
+            replacing = None
+        message = ""
+        for piece in pieces:
+            message = await self._text(chat, piece, buttons if piece is pieces[-1] else None, replacing)
+            replacing = None
+        return message
+
+    async def edit(self, chat: Chat, message: str, card: Card) -> None:
+        await self._edit(chat, message, parts(card)[0], keyboard(card))
+
+    def draft(self, chat: Chat) -> "_Draft":
+        return _Draft(self, chat)
+
+    async def private_chat(self, person_id: int) -> Chat | None:
+        user_id = await people.user_id_on(self._db.reader, NAME, person_id)
+        return Chat(NAME, user_id) if user_id else None
+
+    async def preview(self, chat: Chat, message: str | None, text: str) -> str | None:
+        """One try, and none while Telegram asks for quiet. Returns the message that shows a preview."""
+        if self._quiet_until.get(_chat_id(chat), 0) > time.monotonic():
+            return message
+        tail = text if len(text) <= _PREVIEW_CHARACTERS else "…" + text[-_PREVIEW_CHARACTERS:]
+        piece = parts(Card("reply", "", [Prose(tail)]))[-1]
+        with suppress(Unavailable):
+            if message is None:
+                return await self._text(chat, piece, None, None, patient=False)
+            await self._edit(chat, message, piece, None, patient=False)
+        return message
+
+    async def _text(
+        self,
+        chat: Chat,
+        piece: Part,
+        buttons: InlineKeyboardMarkup | None,
+        replacing: str | None,
+        patient: bool = True,
+    ) -> str:
+        if replacing and (not replacing.endswith(_PHOTO) or piece.length <= CAPTION_LIMIT):
+            # If the person has deleted that message, a new one takes its place.
+            with suppress(Undeliverable):
+                await self._edit(chat, replacing, piece, buttons)
+                return replacing
+        sent = await self._call(
+            chat,
+            lambda: self._bot.send_message(
+                text=piece.text,
+                entities=piece.entities,
+                link_preview_options=_NO_PREVIEW,
+                reply_markup=buttons,
+                **_place(chat),
+            ),
+            patient,
+        )
+        return name_of(sent)
+
+    async def _photo(
+        self,
+        chat: Chat,
+        image: bytes,
+        caption: Part,
+        buttons: InlineKeyboardMarkup | None,
+        replacing: str | None,
+    ) -> str:
+        if replacing and replacing.endswith(_PHOTO):
+            media = InputMediaPhoto(image, caption.text, caption_entities=caption.entities, filename="chart.png")
+            with suppress(Undeliverable):
+                await self._change(
+                    chat,
+                    lambda: self._bot.edit_message_media(media, reply_markup=buttons, **_target(chat, replacing)),
+                )
+                return replacing
+        sent = await self._call(
+            chat,
+            lambda: self._bot.send_photo(
+                photo=image,
+                filename="chart.png",
+                caption=caption.text or None,
+                caption_entities=caption.entities or None,
+                reply_markup=buttons,
+                **_place(chat),
+            ),
+        )
+        return name_of(sent)
+
+    async def _edit(
+        self,
+        chat: Chat,
+        message: str,
+        piece: Part,
+        buttons: InlineKeyboardMarkup | None,
+        patient: bool = True,
+    ) -> None:
+        where = {**_target(chat, message), "reply_markup": buttons}
+
+        def request() -> Awaitable[object]:
+            if message.endswith(_PHOTO):
+                return self._bot.edit_message_caption(caption=piece.text, caption_entities=piece.entities, **where)
+            return self._bot.edit_message_text(
+                piece.text, entities=piece.entities, link_preview_options=_NO_PREVIEW, **where
+            )
+
+        await self._change(chat, request, patient)
+
+    async def _change(self, chat: Chat, request: Callable[[], Awaitable[object]], patient: bool = True) -> None:
+        try:
+            await self._call(chat, request, patient, repeatable=True)
+        except Undeliverable as error:
+            if "not modified" not in str(error).lower():
+                raise
+
+    async def _call(
+        self, chat: Chat, request: Callable[[], Awaitable[T]], patient: bool = True, repeatable: bool = False
+    ) -> T:
+        """A send that timed out may have arrived, so only a `repeatable` request is tried again after one."""
+        chat_id, floods, failures = _chat_id(chat), 0, 0
+        while True:
+            await asyncio.sleep(max(0, self._quiet_until.get(chat_id, 0) - time.monotonic()))
+            try:
+                return await request()
+            except RetryAfter as error:
+                self._quiet_until[chat_id] = time.monotonic() + flood_seconds(error)
+                if not patient or (floods := floods + 1) >= _FLOOD_TRIES:
+                    raise Unavailable("Telegram is limiting messages.") from None
+            # These come first: BadRequest is a kind of NetworkError.
+            except (BadRequest, Forbidden, ChatMigrated) as error:
+                raise Undeliverable(f"Telegram refused the message: {error.message}") from None
+            except TelegramError as error:
+                failures += 1
+                if not patient or failures >= _NETWORK_TRIES or (isinstance(error, TimedOut) and not repeatable):
+                    raise Unavailable(f"Telegram is not answering ({type(error).__name__}).") from None
+                await asyncio.sleep(self._backoff_seconds * failures)
+
+
+class _Draft:
+    """One message, edited as the answer grows, and more slowly the longer it takes."""
+
+    def __init__(self, sender: TelegramSender, chat: Chat) -> None:
+        self._sender, self._chat = sender, chat
+        self._text = ""
+        self._message: str | None = None
+        self._closed = asyncio.Event()
+        self._task = asyncio.create_task(self._keep_current())
+
+    def show(self, text: str) -> None:
+        self._text = text
+
+    async def close(self) -> str | None:
+        # A request in flight is waited for: cancelled, it could leave a message that nothing replaces.
+        self._closed.set()
+        await self._task
+        return self._message
+
+    async def _keep_current(self) -> None:
+        pause, shown = _GROUP_PREVIEW_SECONDS if _chat_id(self._chat) < 0 else _PREVIEW_SECONDS, ""
+        while not self._closed.is_set():
+            if self._text != shown:
+                shown = self._text
+                self._message = await self._sender.preview(self._chat, self._message, shown)
+                pause = min(pause * 1.05, _SLOWEST_PREVIEW_SECONDS)
+            with suppress(TimeoutError):
+                await asyncio.wait_for(self._closed.wait(), pause)
+
+
+def _chat_id(chat: Chat) -> int:
+    return int(chat.address.partition("/")[0])
+
+
+def _place(chat: Chat) -> dict[str, Any]:
+    topic = chat.address.partition("/")[2]
+    return {"chat_id": _chat_id(chat), "message_thread_id": int(topic) if topic else None}
+
+
+def _target(chat: Chat, message: str) -> dict[str, Any]:
+    return {"chat_id": _chat_id(chat), "message_id": int(message.removesuffix(_PHOTO))}

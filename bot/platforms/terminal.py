@@ -1,0 +1,217 @@
+"""The terminal: the same desk, as the owner, for people and for pipes."""
+
+import asyncio
+import json
+import os
+import re
+import signal
+import sys
+import threading
+from collections.abc import AsyncIterator, Iterable
+from concurrent.futures import CancelledError
+from contextlib import suppress
+from datetime import date
+from decimal import Decimal
+from pathlib import Path
+from uuid import uuid4
+
+from rich.console import Console
+from rich.live import Live
+from rich.panel import Panel
+from rich.text import Text as RichText
+
+from bot.cards import Card, Prose, error_card
+from bot.cards.layout import runs, visible_text
+from bot.commands import COMMANDS
+from bot.desk import Desk
+from bot.router import Incoming, Router
+from core.errors import BadInput
+from core.limits import MAX_FILE_BYTES, MAX_MESSAGE_CHARACTERS
+from core.money import plain
+from core.people import Chat
+from storage import cards
+
+CHAT = Chat("terminal", "owner")
+
+_CHARTS_KEPT = 200
+_WIDTH = 72
+_STYLES = {"bold": "bold", "italic": "dim", "code": "cyan"}
+_BORDERS = {"proposal": "cyan", "fill": "green", "blocked": "red", "error": "red"}
+_OWN_COMMANDS = ("/press", "/send", "/quit")
+
+
+class Terminal:
+    name = CHAT.platform
+
+    def __init__(self, desk: Desk, charts_folder: Path, as_json: bool) -> None:
+        self._desk, self._charts_folder, self._as_json = desk, charts_folder, as_json
+        self._router = Router(desk)
+        self._console = Console(highlight=False)
+        self.showed_error = False
+        desk.outbox.attach(self)
+
+    async def say(self, line: str) -> None:
+        """Takes one line, and returns when all that follows from it has been shown."""
+        try:
+            await self._router.handle(await self._incoming(line))
+        except BadInput as error:
+            await self._desk.outbox.send(self._desk.owner_id, CHAT, error_card(str(error)))
+        await self._desk.answers.idle()
+
+    async def converse(self, opening: Iterable[str] = ()) -> None:
+        """Until the input ends. `opening` lines are played first, as if typed."""
+        interactive = sys.stdin.isatty() and not self._as_json
+        await self._desk.delivery.flush()
+        for line in opening:
+            if not self._as_json:
+                self._console.print(RichText(f"\n› {line}", "bold"))
+            await self.say(line)
+        delivering = asyncio.create_task(self._desk.delivery.run())
+        try:
+            async for line in self._typed() if interactive else _piped():
+                if line.strip().lower() in ("/quit", "/exit"):
+                    break
+                if line.strip():
+                    await (self._say_interruptibly(line) if interactive else self.say(line))
+        finally:
+            delivering.cancel()
+            await asyncio.wait([delivering])
+
+    async def send(self, chat: Chat, number: int, card: Card, replacing: str | None) -> str:
+        files = [await asyncio.to_thread(self._save, card.image)] if card.image else []
+        labels = [button.label for row in card.buttons for button in row]
+        self.showed_error |= card.kind == "error"
+        if self._as_json:
+            shown = {"card": number, "kind": card.kind, "text": visible_text(card), "buttons": labels}
+            print(json.dumps({**shown, "files": files, "data": card.data}, default=_json_value), flush=True)
+            return str(number)
+        body = _styled(card)
+        if labels:
+            body.append("\n\n" + " ".join(f"[{label.replace(' ', chr(0xA0))}]" for label in labels), "cyan")
+        width, border = min(_WIDTH, self._console.width), _BORDERS.get(card.kind, "dim")
+        self._console.print(Panel(body, title=f"card {number}", title_align="right", width=width, border_style=border))
+        for file in files:
+            self._console.print(RichText(f"Chart: {file}", "dim"), soft_wrap=True)
+        return str(number)
+
+    async def edit(self, chat: Chat, message: str, card: Card) -> None:
+        """What is printed stays; pressing an old button says what became of its card."""
+
+    def draft(self, chat: Chat) -> "_Draft":
+        return _Draft(
+            Live(console=self._console, transient=True) if self._console.is_terminal and not self._as_json else None
+        )
+
+    async def private_chat(self, person_id: int) -> Chat | None:
+        return CHAT if person_id == self._desk.owner_id else None
+
+    async def _incoming(self, line: str) -> Incoming:
+        owner_id, key = self._desk.owner_id, f"terminal:{uuid4()}"
+        word, _, rest = line.strip().partition(" ")
+        if word.lower() == "/press":
+            return Incoming(owner_id, CHAT, key, press=await self._button(" ".join(rest.split())))
+        if word.lower() == "/send":
+            await asyncio.to_thread(_check_file, rest.strip().strip("\"'"))
+            return Incoming(owner_id, CHAT, key)
+        return Incoming(owner_id, CHAT, key, text=line)
+
+    async def _button(self, words: str) -> str:
+        if not words:
+            raise BadInput("Name the button: /press Approve, or /press 7 Approve for the one on card 7.")
+        sql, owner_id = self._desk.db.reader, self._desk.owner_id
+        numbered = re.fullmatch(r"([0-9]{1,15}) (.+)", words)
+        data = numbered and await cards.find_button(sql, owner_id, CHAT, numbered[2], int(numbered[1]))
+        # A label can itself start with a number.
+        data = data or await cards.find_button(sql, owner_id, CHAT, words, None)
+        if not data:
+            where = f"Card {numbered[1]} has no" if numbered else "There is no"
+            raise BadInput(f"{where} button that starts with “{(numbered[2] if numbered else words)[:40]}”.")
+        return data
+
+    async def _typed(self) -> AsyncIterator[str]:
+        from prompt_toolkit import PromptSession
+        from prompt_toolkit.completion import WordCompleter
+        from prompt_toolkit.patch_stdout import patch_stdout
+
+        self._console.print("/press LABEL taps a button, /help lists the commands, /quit leaves.", style="dim")
+        summaries = {f"/{name}": command.summary for name, command in COMMANDS.items()}
+        completer = WordCompleter([*summaries, *_OWN_COMMANDS], sentence=True, meta_dict=summaries)
+        session: PromptSession[str] = PromptSession("› ", completer=completer, complete_while_typing=False)
+        while True:
+            try:
+                with patch_stdout(raw=True):
+                    line = await session.prompt_async()
+            except (EOFError, KeyboardInterrupt):
+                return
+            yield line
+
+    async def _say_interruptibly(self, line: str) -> None:
+        """Ctrl-C during an answer does what `/stop` does."""
+        loop = asyncio.get_running_loop()
+        previous = signal.signal(signal.SIGINT, lambda *_: loop.call_soon_threadsafe(self._desk.answers.stop_all))
+        try:
+            await self.say(line)
+        finally:
+            signal.signal(signal.SIGINT, previous)
+
+    def _save(self, image: bytes) -> str:
+        self._charts_folder.mkdir(parents=True, exist_ok=True)
+        for old in sorted(self._charts_folder.glob("*.png"), key=lambda each: each.stat().st_mtime)[:-_CHARTS_KEPT]:
+            old.unlink(missing_ok=True)
+        path = self._charts_folder / f"{uuid4().hex[:10]}.png"
+        path.write_bytes(image)
+        return str(path)
+
+
+class _Draft:
+    def __init__(self, live: Live | None) -> None:
+        self._live = live
+
+    def show(self, text: str) -> None:
+        if self._live:
+            self._live.update(_styled(Card("reply", "", [Prose(text)])))
+            self._live.start()
+
+    async def close(self) -> None:
+        if self._live:
+            self._live.stop()
+
+
+async def _piped() -> AsyncIterator[str]:
+    """Read by a daemon thread, which cannot hold up an exit as the loop's own executor would."""
+    loop, lines = asyncio.get_running_loop(), asyncio.Queue[str | None](1)
+
+    def read() -> None:
+        with (
+            os.fdopen(os.dup(0), encoding="utf-8-sig", errors="replace") as stream,
+            suppress(RuntimeError, CancelledError),
+        ):
+            while line := stream.readline(MAX_MESSAGE_CHARACTERS + 2):
+                rest = line
+                while rest and not rest.endswith("\n"):
+                    rest = stream.readline(MAX_MESSAGE_CHARACTERS)
+                asyncio.run_coroutine_threadsafe(lines.put(line.rstrip("\n")), loop).result()
+            asyncio.run_coroutine_threadsafe(lines.put(None), loop).result()
+
+    threading.Thread(target=read, daemon=True).start()
+    while (line := await lines.get()) is not None:
+        yield line
+
+
+def _check_file(typed: str) -> None:
+    if not os.path.isfile(path := os.path.expanduser(typed)):  # noqa: PTH111, PTH113 - these never raise
+        raise BadInput(f"There is no file at “{typed[:200]}”.")
+    if Path(path).stat().st_size > MAX_FILE_BYTES:
+        raise BadInput(f"That file is too large: the limit is {MAX_FILE_BYTES // 1_000_000} MB.")
+
+
+def _styled(card: Card) -> RichText:
+    return RichText.assemble(*((run.text, _STYLES.get(run.style, "")) for run in runs(card)))
+
+
+def _json_value(value: object) -> str:
+    if isinstance(value, Decimal):
+        return plain(value)
+    if isinstance(value, date):
+        return value.isoformat()
+    raise TypeError(f"{type(value).__name__} cannot be card data")

@@ -1,0 +1,92 @@
+"""Cards that need more than their own facts: a chart drawn, or a proposal looked up."""
+
+import logging
+from collections.abc import Awaitable
+from dataclasses import replace
+from decimal import Decimal
+
+from bot.cards import Button, Card, Table, Text
+from bot.cards.notices import action_card, fill_card, order_card
+from bot.cards.proposals import blocked_card, closed_card, pending_card
+from bot.charts import Charts
+from bot.charts.pictures import Picture
+from core.charts import DEFAULT_SPAN, ChartRequest
+from core.errors import Unavailable
+from core.market import CorporateAction
+from core.money import percent, signed_percent
+from core.orders import Order, Position
+from core.people import Book, Notice
+from core.plans import Proposal, ProposalStatus
+from core.requests import Action
+from storage import people, proposals
+from storage.codec import revive
+from storage.db import Database
+
+log = logging.getLogger(__name__)
+
+_SPANS = ("1d", "1m", "3m", "1y", "5y")
+
+
+class Presenter:
+    def __init__(self, db: Database, charts: Charts) -> None:
+        self._db, self._charts = db, charts
+
+    async def proposal(self, proposal: Proposal, why: str | None = None) -> Card:
+        if proposal.status is ProposalStatus.BLOCKED:
+            return blocked_card(proposal, why)
+        if proposal.status is not ProposalStatus.PENDING:
+            card = closed_card(proposal, proposal.status)
+            return replace(card, blocks=[Text(why or ""), *card.blocks])
+        parent = await proposals.get(self._db.reader, proposal.person_id, proposal.parent_id or 0) if why else None
+        card, plan = pending_card(proposal, why, parent.plan if parent else None), proposal.plan
+        if plan.action is Action.CANCEL or plan.quote is None:
+            return card
+        book = await people.book(self._db.reader, proposal.book_id)
+        return await self.illustrated(card, self._charts.candles(book, plan.instrument, DEFAULT_SPAN, plan=plan))
+
+    async def illustrated(self, card: Card, picture: Awaitable[Picture]) -> Card:
+        """A card is never lost for want of its chart."""
+        try:
+            return replace(card, image=await self._charts.draw(await picture))
+        except Exception as error:
+            log.log(logging.INFO if isinstance(error, Unavailable) else logging.ERROR, "No chart", exc_info=True)
+            return replace(card, blocks=[*card.blocks, Text("No chart is available just now.", "quiet")])
+
+    async def chart(self, book: Book, request: ChartRequest) -> Card:
+        symbols, span = [each.symbol for each in request.instruments], request.span
+        command = " ".join(["/chart", *(f"${symbol}" for symbol in symbols)])
+        rsi = " rsi" if request.rsi else ""
+        spans = [Button(label, f"{command} {label}{rsi}", in_place=True) for label in _SPANS if label != span.label]
+        picture: Picture
+        if not symbols:
+            picture = await self._charts.allocation(book)
+            table = Table([(name, percent(share)) for name, share in picture.shares])
+            card = Card("chart", "Your book's allocation", [table], [[Button("Positions", "/positions")]])
+        elif len(symbols) > 1:
+            picture = await self._charts.comparison(request.instruments, span)
+            table = Table([(symbol, signed_percent(changes[-1])) for symbol, changes in picture.changes.items()])
+            card = Card("chart", picture.subtitle, [table], [spans])
+        else:
+            (instrument,) = request.instruments
+            picture = await self._charts.candles(book, instrument, span, request.rsi)
+            note = "" if picture.timeframe is span.timeframe else "There are no intraday bars, so these are daily."
+            toggle = Button("No RSI" if rsi else "RSI", f"{command} {span.label}{'' if rsi else ' rsi'}", in_place=True)
+            card = Card("chart", f"{instrument.symbol} · {picture.subtitle}", [Text(note)], [[*spans, toggle]])
+        return replace(card, image=await self._charts.draw(picture), data={"symbols": symbols}, about=symbols)
+
+    async def notice(self, notice: Notice) -> Card:
+        facts = notice.facts
+        match notice.kind:
+            case "fill":
+                return fill_card(revive(Order, facts["order"]), revive(list[Order], facts["group"]))
+            case "order":
+                return order_card(revive(Order, facts["order"]), revive(list[Order], facts["group"]))
+            case "action":
+                paid = None if facts["paid"] is None else Decimal(facts["paid"])
+                return action_card(revive(CorporateAction, facts["action"]), revive(Position, facts["position"]), paid)
+            case "proposal":
+                proposal = await proposals.get(self._db.reader, notice.person_id, facts["proposal_id"])
+                assert proposal is not None
+                return await self.proposal(proposal, facts["why"])
+            case _:
+                return Card("notice", facts["title"], [Text(facts["text"])], [[Button("Orders", "/orders")]], about=())

@@ -1,0 +1,252 @@
+"""From a platform's event to a command, plain words or the agent, and from any error to a card."""
+
+import asyncio
+import logging
+import re
+import time
+from collections import defaultdict, deque
+from collections.abc import Awaitable, Callable
+from contextlib import nullcontext
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime, timedelta
+from difflib import get_close_matches
+
+from agent.tools.registry import as_data
+from bot import buttons
+from bot.answers import Question
+from bot.cards import Button, Card, Text, error_card, in_rows
+from bot.commands import COMMANDS
+from bot.commands.declare import Call
+from bot.desk import Desk
+from bot.plain_words import Situation, understand
+from core.errors import Ambiguous, BadInput, DeskError, Unavailable, Unclear
+from core.limits import MAX_MESSAGE_AGE, MAX_MESSAGE_CHARACTERS, MAX_MESSAGES_PER_MINUTE
+from core.messages import Message, Role
+from core.order_words import tidy
+from core.people import Chat
+from core.plans import ProposalStatus
+from storage import cards, events, people, proposals, threads
+from trading.approvals import Closed
+
+log = logging.getLogger(__name__)
+
+_BUTTON = re.compile(r"([a-z0-9]{1,16}):([0-9]{1,15}):([0-9]{1,9})")
+_RECENT_CARDS = 20
+_TOLD_TO_THE_AGENT = ("Market", "Trading", "Account")
+
+
+@dataclass(frozen=True)
+class Incoming:
+    """From a person whom the platform has identified. With neither text nor a press, it is a file."""
+
+    person_id: int
+    chat: Chat
+    # The same for a redelivery.
+    key: str
+    text: str | None = None
+    press: str | None = None
+    # The message that was pressed or replied to.
+    message: str | None = None
+    age: timedelta = timedelta()
+    rate_limited: bool = False
+    # Shows a passing remark on a press, if there is still time. Returns whether it did.
+    toast: Callable[[str], Awaitable[bool]] | None = None
+
+
+class Router:
+    def __init__(self, desk: Desk) -> None:
+        self._desk = desk
+        self._in_order: defaultdict[tuple[int, Chat], asyncio.Lock] = defaultdict(asyncio.Lock)
+        self._recent: defaultdict[int, deque[float]] = defaultdict(deque)
+        self._throttled: set[int] = set()
+
+    async def handle(self, incoming: Incoming) -> None:
+        """Never raises. Messages of one chat run in order; presses, `/halt` and `/stop` wait for nothing."""
+        urgent = incoming.press is not None or _is_urgent(incoming.text or "")
+        try:
+            if not urgent and incoming.rate_limited and await self._too_fast(incoming):
+                return
+            async with nullcontext() if urgent else self._in_order[incoming.person_id, incoming.chat]:
+                if call := await self._begin(incoming):
+                    await self._respond(call, incoming, self._dispatch(call, incoming))
+        except Unavailable as error:
+            log.warning("A reply could not be delivered: %s", error)
+        except Exception:
+            log.exception("A message could not be handled")
+
+    async def _too_fast(self, incoming: Incoming) -> bool:
+        recent, now = self._recent[incoming.person_id], time.monotonic()
+        while recent and now - recent[0] > 60:
+            recent.popleft()
+        if len(recent) < MAX_MESSAGES_PER_MINUTE:
+            recent.append(now)
+            self._throttled.discard(incoming.person_id)
+            return False
+        if incoming.person_id not in self._throttled:
+            self._throttled.add(incoming.person_id)
+            sentence = (
+                f"The limit is {MAX_MESSAGES_PER_MINUTE} messages a minute, so I am skipping them for now; "
+                "/halt and buttons still work."
+            )
+            await self._desk.outbox.send(incoming.person_id, incoming.chat, error_card(sentence))
+        return True
+
+    async def _begin(self, incoming: Incoming) -> Call | None:
+        """None for an event that was taken up before."""
+        desk, person_id, chat = self._desk, incoming.person_id, incoming.chat
+        async with desk.db.transaction() as tx:
+            if not await events.claim(tx, incoming.key, datetime.now(UTC)):
+                return None
+            thread = await threads.current(tx, person_id, chat) or await threads.start(
+                tx, person_id, chat, desk.clock.now()
+            )
+            # A question stands for one message only.
+            await threads.set_awaiting(tx, thread.id, None)
+            book = (await people.books_of(tx, person_id))[0]
+        desk.delivery.try_again()
+        said = (
+            desk.redact((incoming.text or "")[: MAX_MESSAGE_CHARACTERS + 1]).encode(errors="replace").decode().strip()
+        )
+        return Call(desk, book, chat, thread, COMMANDS, said, incoming.key)
+
+    async def _respond(self, call: Call, incoming: Incoming, work: Awaitable[Card | None]) -> None:
+        card: Card | None
+        try:
+            card = await work
+        except Closed as error:
+            card = None if incoming.toast and await incoming.toast(str(error)) else error_card(str(error))
+        except Unavailable as error:
+            card = error_card(f"{error} No order was sent.")
+        except DeskError as error:
+            card = error_card(str(error))
+        except Exception:
+            log.exception("A command failed")
+            fate = "Check /orders before you try again." if incoming.press else "No order was sent; try again."
+            card = error_card(f"Something went wrong on my side, and it is in the log. {fate}")
+        if self._desk.serving:
+            await self._desk.delivery.flush()
+        if card:
+            in_place = (incoming.press or "").startswith(("redo:", "reject:")) and card.kind != "error"
+            await self._desk.outbox.send(call.person_id, call.chat, card, incoming.message if in_place else None)
+
+    async def _dispatch(self, call: Call, incoming: Incoming) -> Card | None:
+        if incoming.press is not None:
+            return await self._press(call, incoming.press)
+        if incoming.text is None:
+            raise BadInput("I can read only text, so please type it.")
+        if len(incoming.text) > MAX_MESSAGE_CHARACTERS:
+            raise BadInput(f"That message is too long: the limit is {MAX_MESSAGE_CHARACTERS:,} characters.")
+        late = incoming.age > MAX_MESSAGE_AGE
+        if (text := tidy(call.said)).startswith("/"):
+            return await self._command(call, text, late)
+
+        meaning = understand(call.said, await self._situation(call, incoming))
+        answers = self._desk.answers
+        if meaning and (meaning.sure or not answers.agent):
+            return await self._command(call, meaning.command, late)
+        if late:
+            return _too_late(call.said)
+        if not answers.agent or not text:
+            return _not_understood(answers.why_no_agent)
+        call.require_serving()
+
+        async def fall_back() -> None:
+            assert meaning is not None
+            await self._respond(call, incoming, self._command(call, meaning.command))
+
+        answers.ask(Question(call.book, call.chat, call.thread, call.said, call.cause, fall_back if meaning else None))
+        return None
+
+    async def _press(self, call: Call, data: str) -> Card | None:
+        found = _BUTTON.fullmatch(data)
+        if found and found[1] not in ("run", "redo"):
+            return await buttons.press(call, found[1], int(found[2]), int(found[3]))
+        command = found and await cards.command(self._desk.db.reader, call.person_id, int(found[2]))
+        if not command:
+            raise BadInput("I do not know that button, so nothing was done.")
+        return await self._command(replace(call, said=re.sub(r"\$(?=[A-Z])", "", command)), command)
+
+    async def _command(self, call: Call, text: str, late: bool = False) -> Card | None:
+        name, words = _split(text)
+        command = COMMANDS.get(name)
+        if command is None:
+            near = get_close_matches(name, [each.name for each in COMMANDS.values() if each.listed], n=1)
+            raise BadInput(
+                f"There is no /{name[:32]} command; " + (f"did you mean /{near[0]}?" if near else "see /help.")
+            )
+        if not (command.reads or command.urgent):
+            call.require_serving()
+            if late:
+                return _too_late(call.said, text)
+        try:
+            card = await command.handler(replace(call, name=name, words=words))
+        except Unclear as error:
+            return _choices(error, name, words)
+        if command.subject in _TOLD_TO_THE_AGENT:
+            await self._tell_the_agent(call, card)
+        return card
+
+    async def _situation(self, call: Call, incoming: Incoming) -> Situation:
+        desk, thread = self._desk, call.thread
+        familiar = [each.symbol for each in await desk.snapshots.familiar(call.book)]
+        if desk.answers.is_busy(thread.id):
+            # The answer being written may be about to change what "it" means.
+            return Situation(familiar=familiar)
+        replied_to = (
+            await cards.proposal_in(desk.db.reader, call.person_id, call.chat, incoming.message)
+            if incoming.message
+            else None
+        )
+        editing = re.match(r"/edit #(\d+)", thread.awaiting or "")
+        if named := replied_to or (editing and int(editing[1])):
+            pending = await proposals.get(desk.db.reader, call.person_id, named)
+        else:
+            recent = await proposals.latest_in_thread(desk.db.reader, thread.id, _RECENT_CARDS)
+            pending = next((each for each in recent if each.status is ProposalStatus.PENDING), None)
+        focus = pending.plan.symbol if replied_to and pending else thread.focus
+        return Situation(focus, familiar, pending, thread.awaiting)
+
+    async def _tell_the_agent(self, call: Call, card: Card) -> None:
+        entry = Message(Role.DESK, as_data({"person_sent": call.said[:300], "code_answered": card.title}))
+        async with self._desk.db.transaction() as tx:
+            await threads.open_turn(tx, call.thread, entry, call.said, self._desk.clock.now())
+
+
+def _split(text: str) -> tuple[str, str]:
+    name, _, words = text[1:].partition(" ")
+    return name.partition("@")[0].lower(), " ".join(words.split())
+
+
+def _is_urgent(text: str) -> bool:
+    start = tidy(text[:200])
+    meaning = None if start.startswith("/") else understand(start, Situation())
+    command = COMMANDS.get(_split(meaning.command if meaning else start)[0])
+    return bool(command and command.urgent and (meaning or start.startswith("/")))
+
+
+def _choices(error: Unclear, name: str, words: str) -> Card:
+    """Each button runs the same command with the unclear words replaced."""
+    typed = re.compile(rf"(?<![\w.]){re.escape(error.typed)}(?!\w)", re.IGNORECASE)
+    choices = [
+        Button(each.label, f"/{name} {typed.sub(each.words, words, count=1)}")
+        for each in error.choices
+        if typed.search(words)
+    ]
+    if isinstance(error, Ambiguous):
+        return Card("question", str(error), buttons=in_rows(choices, 2))
+    return error_card(str(error), in_rows(choices, 1))
+
+
+def _too_late(said: str, command: str | None = None) -> Card:
+    text = f"“{said[:200]}” was sent while I was down, so I did not act on it. No order was sent."
+    return Card("notice", "", [Text(text)], [[Button("Do it now", command)] if command else []])
+
+
+def _not_understood(why_no_agent: str) -> Card:
+    hint = "For a trade, say it plainly: “buy 10 ko” or “sell half my apple”. For a price: “nvda?”."
+    return Card(
+        "question",
+        "I am not sure what you mean, so I did nothing",
+        [Text(hint), Text(why_no_agent, "quiet")],
+        [[Button("Quote", "/quote"), Button("Positions", "/positions"), Button("Help", "/help")]],
+    )

@@ -1,0 +1,136 @@
+"""Settings, from the environment and a `.env` file in the working folder. The environment wins."""
+
+import re
+from decimal import Decimal
+from pathlib import Path
+from typing import Annotated
+
+from platformdirs import user_data_path
+from pydantic import BeforeValidator, Field, SecretStr, ValidationError
+from pydantic_settings import BaseSettings, SettingsConfigDict, SettingsError
+
+from agent.models.providers import PROVIDERS, Profile
+from core.errors import BadInput, CannotStart
+from core.limits import MAX_AGENT_STEPS, MAX_ORDER_DOLLARS, MAX_TURN_SECONDS, PAPER_BALANCE
+
+
+def _trimmed(value: object) -> object:
+    return value.strip() if isinstance(value, str) else value
+
+
+def _lowered(value: object) -> object:
+    return value.strip().lower() if isinstance(value, str) else value
+
+
+def _amount(value: object) -> object:
+    """`$50,000` and `0.1%`, as people write them."""
+    text = str(value).strip().removeprefix("$")
+    if re.fullmatch(r"[1-9]\d{0,2}(,\d{3})+(\.\d+)?", text):
+        return text.replace(",", "")
+    return Decimal(text[:-1]) / 100 if re.fullmatch(r"\d*\.?\d+%", text) else text
+
+
+Secret = Annotated[SecretStr | None, BeforeValidator(_trimmed)]
+Amount = Annotated[Decimal, BeforeValidator(_amount)]
+_URL = r"^https?://\S+$"
+
+
+class Settings(BaseSettings):
+    model_config = SettingsConfigDict(
+        env_file=".env",
+        env_file_encoding="utf-8-sig",
+        env_ignore_empty=True,
+        extra="ignore",
+        str_strip_whitespace=True,
+    )
+
+    pocketdesk_home: Path | None = Field(None, description="Where data is kept. Default: your user data folder")
+
+    telegram_bot_token: Secret = Field(None, description="From @BotFather")
+    telegram_owner_id: int | None = Field(
+        None, gt=0, description="Your numeric user id. Without it, pair by the link printed at start"
+    )
+    telegram_base_url: str = Field(
+        "https://api.telegram.org", pattern=_URL, description="Scheme and host of a Bot API server"
+    )
+
+    agent_provider: Annotated[str | None, BeforeValidator(_lowered)] = Field(
+        None,
+        pattern=f"^({'|'.join(PROVIDERS)})$",
+        description=f"One of {', '.join(PROVIDERS)}. Unset: no model",
+    )
+    agent_model: str | None = Field(None, description="Default: the provider's, where it has one")
+    agent_base_url: str | None = Field(None, pattern=_URL, description="Default: the provider's")
+    agent_api_key: Secret = Field(None, description="Outranks the provider's own key setting")
+    agent_max_tokens: int = Field(Profile.max_tokens, gt=0, description="For one reply, reasoning included")
+    agent_temperature: float | None = Field(None, ge=0, le=2, description="Left out if the model refuses it")
+    agent_history_tokens: int | None = Field(
+        None, gt=0, description="A thread longer than this is summarised. Default: by provider"
+    )
+    agent_max_steps: int = Field(MAX_AGENT_STEPS, gt=0, description="Model calls in one turn")
+    agent_turn_seconds: float = Field(MAX_TURN_SECONDS, gt=0, description="Time for one turn")
+    agent_tools_off: str = Field("", description="Tools or categories to switch off, with commas")
+    agent_tool_descriptions: dict[str, str] = Field({}, description="JSON from a tool's name to a new description")
+    openai_api_key: Secret = None
+    anthropic_api_key: Secret = None
+    deepseek_api_key: Secret = None
+    together_api_key: Secret = None
+    openrouter_api_key: Secret = None
+    gemini_api_key: Secret = None
+    featherless_api_key: Secret = None
+
+    broker_service: Annotated[str, BeforeValidator(_lowered)] = Field(
+        "paper", pattern="^paper$", description="The only broker is paper"
+    )
+    paper_initial_balance: Amount = Field(
+        PAPER_BALANCE, gt=0, le=MAX_ORDER_DOLLARS, description="Dollars in a new paper book"
+    )
+    paper_commission_rate: Amount = Field(
+        Decimal(0), ge=0, le=Decimal("0.1"), description="Of each fill's value: 0.001 or 0.1%"
+    )
+
+    @property
+    def home(self) -> Path:
+        return (self.pocketdesk_home or user_data_path("pocketdesk", appauthor=False)).expanduser().resolve()
+
+    @property
+    def secrets(self) -> list[str]:
+        return [value.get_secret_value() for _, value in self if isinstance(value, SecretStr)]
+
+    @property
+    def tools_off(self) -> list[str]:
+        return self.agent_tools_off.lower().replace(",", " ").split()
+
+    def model_profile(self) -> Profile:
+        """Raises `BadInput` saying what is missing. The desk runs without a model."""
+        name = self.agent_provider or (self.agent_base_url and "custom")
+        if not name:
+            raise BadInput("No model is set up; AGENT_PROVIDER and its key would add one.")
+        provider = PROVIDERS[name]
+        key = self.agent_api_key or (
+            getattr(self, provider.key_setting.lower()) if provider.key_setting else SecretStr("no-key-needed")
+        )
+        model, base_url = self.agent_model or provider.default_model, self.agent_base_url or provider.base_url
+        if not (key and model and base_url):
+            needed = {provider.key_setting: key, "AGENT_MODEL": model, "AGENT_BASE_URL": base_url}
+            raise BadInput(
+                f"The {name} model needs {' and '.join(str(n) for n, value in needed.items() if not value)} to be set."
+            )
+        if provider.key_setting is None and base_url.rstrip("/").count("/") == 2:
+            # Local servers print their address without the path.
+            base_url = f"{base_url.rstrip('/')}/v1"
+        return Profile(provider, model, base_url, key.get_secret_value(), self.agent_max_tokens, self.agent_temperature)
+
+
+def load_settings() -> Settings:
+    """Raises `CannotStart`, naming the setting and never its value, which may be a misplaced secret."""
+    try:
+        return Settings()
+    except ValidationError as error:
+        names = dict.fromkeys(str(each["loc"][0]) for each in error.errors())
+        hints = (f"{name.upper()} is not valid ({Settings.model_fields[name].description})." for name in names)
+        raise CannotStart(" ".join(hints)) from None
+    except SettingsError:
+        raise CannotStart("AGENT_TOOL_DESCRIPTIONS must be a JSON object.") from None
+    except (UnicodeDecodeError, OSError):
+        raise CannotStart("The .env file cannot be read; save it as UTF-8.") from None
