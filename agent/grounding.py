@@ -21,10 +21,12 @@ _OWN_ACT = re.compile(
 _REPORT = re.compile(
     rf"\byou(?:'ve| have)? {_ADVERBS}(?:bought|sold|now own|now hold) "
     rf"|(?:^\W*|\b(?:your|the) (?:[\w$.-]+ ){{0,3}}?)(?:order|trade|purchase|sale|buy|sell)\b[^.!?]{{0,60}}?"
-    rf"(?<!not )(?<!n't )(?<!be )(?<!never )\b(?:placed|executed|submitted|filled|went through|completed?)\b",
+    rf"(?<!be )\b(?:placed|executed|submitted|filled|went through|completed?)\b",
     re.IGNORECASE,
 )
-_HYPOTHETICAL = re.compile(r"\b(if|once|when|until|unless|would|will|after you|no|nothing|not yet)\b", re.IGNORECASE)
+_HYPOTHETICAL = re.compile(
+    r"\b(if|once|when|until|unless|would|will|after you|no|nothing|not|never|\w+n't)\b", re.IGNORECASE
+)
 _SENTENCES = re.compile(r"(?<=[.!?] )|(?<=\n)")
 _TICKER = re.compile(r"\b[A-Z]{2,5}\b")
 _NOT_TICKERS = {"ET", "USD", "AM", "PM", "OK", "UTC", "OCO"}

@@ -63,8 +63,10 @@ class Outbox:
             shown = self._labelled(replace(card, buttons=rows))
             message = await self.platforms[chat.platform].send(chat, number, shown, replacing)
         except Unavailable:
-            async with self._db.transaction() as tx:
-                await cards.remove(tx, number)
+            # A trade card may have arrived all the same, and must then be closed like any other.
+            if not card.proposal:
+                async with self._db.transaction() as tx:
+                    await cards.remove(tx, number)
             raise
         if card.proposal:
             async with self._db.transaction() as tx:

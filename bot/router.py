@@ -102,6 +102,9 @@ class Router:
             )
             # A question stands for one message only.
             await threads.set_awaiting(tx, thread.id, None)
+            pressed = _BUTTON.fullmatch(incoming.press or "")
+            if pressed and pressed[1] in ("approve", "edit", "reject") and incoming.message:
+                await cards.learn_message(tx, person_id, chat, int(pressed[2]), int(pressed[3]), incoming.message)
             book = (await people.books_of(tx, person_id))[0]
         desk.delivery.try_again()
         said = (

@@ -86,7 +86,7 @@ class Yahoo:
         return [
             Listing(each["symbol"], each.get("longname") or each.get("shortname") or each["symbol"])
             for each in found
-            if each.get("quoteType") in _KINDS
+            if each.get("quoteType") != "OPTION"
         ]
 
     async def quote(self, instrument: Instrument) -> Quote:

@@ -53,6 +53,22 @@ async def set_message(tx: Transaction, number: int, message: str) -> None:
     await tx.run("UPDATE cards SET message = ? WHERE id = ?", message, number)
 
 
+async def learn_message(
+    tx: Transaction, person_id: int, chat: Chat, proposal_id: int, revision: int, message: str
+) -> None:
+    """From a press: a crash or a lost reply can leave a card delivered and its message unknown."""
+    await tx.run(
+        "UPDATE cards INDEXED BY cards_live SET message = ? WHERE platform = ? AND shown_status IS NOT NULL "
+        "AND person_id = ? AND address = ? AND proposal_id = ? AND revision = ? AND message IS NULL",
+        message,
+        chat.platform,
+        person_id,
+        chat.address,
+        proposal_id,
+        revision,
+    )
+
+
 async def outdated(sql: Sql, platform: str) -> list[Outdated]:
     rows = await sql.all(
         "SELECT cards.id, address, message, proposal_json, "

@@ -2,7 +2,6 @@
 
 import asyncio
 import time
-import warnings
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from datetime import timedelta
@@ -41,8 +40,7 @@ def name_of(message: Message) -> str:
 
 
 def flood_seconds(error: RetryAfter) -> float:
-    with warnings.catch_warnings(action="ignore"):
-        wait = error.retry_after
+    wait = error.retry_after
     return wait.total_seconds() if isinstance(wait, timedelta) else wait
 
 

@@ -1,0 +1,65 @@
+import os
+from contextlib import AsyncExitStack
+
+import pytest
+from hypothesis import settings
+
+import tests.offline.sitecustomize  # noqa: F401
+from storage.db import open_database
+from tests.standins.models import ModelServer
+from tests.standins.telegram import BotApi
+from tests.world import World
+
+settings.register_profile("repeatable", derandomize=True, deadline=None, database=None)
+settings.load_profile("repeatable")
+
+_SETTINGS = ("AGENT_", "TELEGRAM_", "PAPER_", "BROKER_", "POCKETDESK_", "OPENAI_", "ANTHROPIC_")
+
+
+@pytest.fixture(autouse=True)
+def own_environment(monkeypatch, tmp_path):
+    """No test sees the developer's keys, `.env` or home."""
+    for name in list(os.environ):
+        if name.startswith(_SETTINGS) or name.upper().endswith(("_API_KEY", "_PROXY")):
+            monkeypatch.delenv(name)
+    monkeypatch.setenv("POCKETDESK_HOME", str(tmp_path / "home"))
+    monkeypatch.setenv("TMPDIR", str(tmp_path))
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
+async def db(tmp_path):
+    async with open_database(tmp_path / "test.db") as opened:
+        yield opened
+
+
+@pytest.fixture
+async def open_world(tmp_path):
+    async with AsyncExitStack() as stack:
+
+        async def open_one(**settings):
+            world = World(tmp_path / "world.db", **settings)
+            await world.start()
+            stack.push_async_callback(world.stop)
+            return world
+
+        yield open_one
+
+
+@pytest.fixture
+async def world(open_world):
+    return await open_world()
+
+
+@pytest.fixture
+async def bot_api():
+    async with BotApi().serving() as api:
+        yield api
+    assert api.violations == []
+
+
+@pytest.fixture
+async def model_server():
+    async with ModelServer().serving() as server:
+        yield server
+    assert server.violations == []

@@ -1,0 +1,107 @@
+"""What code understands with no model, and what it refuses to guess."""
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from bot.plain_words import Situation, understand
+from tests.world import labels, text
+
+
+@pytest.mark.parametrize(
+    ("typed", "title"),
+    [
+        ("buy 10 ko", "Buy 10 KO?"),
+        ("Please buy 10 shares of Coca-Cola.", "Buy 10 KO?"),
+        ("ok let's buy $500 of btc", "Buy 0.00995024 BTC-USD?"),
+        ("sell half my apple", "Sell 5 AAPL?"),
+        ("close my aapl position", "Sell 10 AAPL?"),
+        ("sell it", "Sell 10 AAPL?"),
+        ("buy 5 more", "Buy 5 AAPL?"),
+        ("set a stop on apple at 280", "Change the exits of 10 AAPL?"),
+        ("stop 280", "Change the exits of 10 AAPL?"),
+        ("sell everything", "Sell which position?"),
+        ("nvda?", "NVDA $200.00 +0.00%"),
+        ("nvidia?", "NVDA $200.00 +0.00%"),
+        ("how’s nvidia doing?", "NVDA $200.00 +0.00%"),
+        ("what's $nvda at", "NVDA $200.00 +0.00%"),
+        ("7203.T", "7203.T ¥2,800.00 +0.00%"),
+        ("positions", "1 position, worth $3,000.00"),
+        ("What's my balance?", "Equity $100,000.00"),
+        ("did it fill", "Buy 10 AAPL: filled at 300.00"),
+        ("any news on msft?", "No recent headlines for MSFT"),
+        ("add tesla to my watchlist", "Watching TSLA"),
+        ("stop everything!!", "Trading is halted"),
+        ("hey just set this up what now", "Pocketdesk: I propose, you approve, code sends"),
+    ],
+)
+async def test_plain_words(world, typed, title):
+    await world.do("buy 10 aapl")
+    assert (await world.say(typed)).title == title
+
+
+NOT_ORDERS = [
+    "don't buy 10 ko",
+    "do not sell my apple",
+    "never sell aapl",
+    "should I buy 10 ko",
+    "buy 10 ko?",
+    "buy 10 ko... not",
+    "buy 10 ko if it dips",
+    "buy 10 ko tomorrow",
+    "buy ko under 50",
+    "buy ko in 2027",
+    "buy 10 ko or not",
+    "buy ko at the open",
+    "buy the dip",
+    "sell off in tech",
+    "I might buy 10 ko",
+    "thinking about selling half my apple",
+    "my friend said buy 10 ko",
+    "I bought 10 ko",
+    "sell apple maybe",
+    "close call",
+    "don't stop everything",
+    "why?",
+    "no",
+]
+
+
+async def test_never_guesses_an_order_from_a_negation_or_a_musing(world):
+    await world.do("buy 10 aapl")
+    before = await world.audit_kinds()
+    assert {typed: (await world.say(typed)).kind for typed in NOT_ORDERS} == dict.fromkeys(NOT_ORDERS, "question")
+    assert await world.audit_kinds() == before
+
+
+@pytest.mark.parametrize(
+    "typed", ["don't make it half", "half?", "maybe stop 90", "is stop 90 too tight", "make it so", "sell nothing"]
+)
+async def test_a_musing_does_not_edit_the_card(world, typed):
+    await world.say("buy 10 ko")
+    assert (await world.say(typed)).kind == "question"
+    assert await world.audit_kinds() == ["proposed"]
+
+
+async def test_a_command_with_no_arguments_asks_and_takes_a_tap_or_a_typed_answer(world):
+    assert "AAPL" in labels(await world.say("/buy"))
+    assert (await world.say("10 ko")).title == "Buy 10 KO?"
+    await world.press("Approve")
+    assert labels(await world.say("/stoploss")) == ["KO"]
+    await world.press("KO")
+    assert (await world.say("88")).data["stop"] == 88
+    await world.say("/sell half")
+    assert (await world.press("KO"))[0].title == "Sell 5 KO?"
+
+
+async def test_a_typo_gets_buttons_that_keep_the_rest_of_the_order(world):
+    assert "did you mean NVDA" in text(await world.say("buy 3 nvdia stop 190"))
+    (card,) = await world.press("NVDA")
+    assert (card.title, card.data["stop"]) == ("Buy 3 NVDA?", 190)
+    assert "did you mean /positions?" in text(await world.say("/positons"))
+
+
+@given(st.text(), st.sampled_from([None, "/buy {} ", "/stoploss $KO {}"]))
+def test_any_text_is_a_command_or_is_left_alone(typed, awaiting):
+    meaning = understand(typed, Situation("KO", ["KO"], None, awaiting))
+    assert meaning is None or meaning.command.startswith("/")
