@@ -32,7 +32,8 @@ class Record:
     path: Path
     line: int
     cells: dict[str, str]
-    decimal_comma: bool
+    # None where nothing in the file tells.
+    decimal_comma: bool | None
 
     def text(self, column: str) -> str:
         return self.cells.get(_column_key(column), "")
@@ -42,6 +43,8 @@ class Record:
 
     def number(self, column: str) -> Decimal:
         typed = self.text(column).translate(_DECORATION)
+        if self.decimal_comma is None and re.fullmatch(r"[1-9]\d{0,2}[.,]\d{3}", typed):
+            raise self.fault(column, "written with two or four decimals, since its mark could be grouping thousands")
         typed = typed.translate(_SWAP_MARKS) if self.decimal_comma else typed
         if not _POINT_NUMBER.fullmatch(typed) or not re.match(r"[-+]?\.?\d", typed):
             raise self.fault(column, f"a number such as {'1234,50' if self.decimal_comma else '1234.50'}")
@@ -88,14 +91,22 @@ def read_table(path: Path, required: Sequence[str]) -> Iterator[Record]:
         rows = [(above + 1 + reader.line_num, [cell.strip() for cell in row]) for row in reader]
     except csv.Error as error:
         raise NoData(f"{_named(path)}, line {above + 1 + reader.line_num}: {error}.") from error
-    # A comma before one, two or four digits cannot be grouping thousands.
-    decimal_comma = any(re.fullmatch(r"\$?-?[\d. ]*\d,(\d{1,2}|\d{4,})", cell) for _, row in rows for cell in row)
+    decimal_comma = _uses_decimal_comma([cell for _, row in rows for cell in row], delimiter)
     for line, row in rows:
         if not any(row) or row[0].startswith("#") or [_column_key(cell) for cell in row] == columns:
             continue
         if any(row[len(columns) :]):
             raise NoData(f"{_named(path)}, line {line}: it has more cells than the header has columns.")
         yield Record(path, line, dict(zip(columns, row, strict=False)), decimal_comma)
+
+
+def _uses_decimal_comma(cells: Sequence[str], delimiter: str) -> bool | None:
+    """A mark before one, two or four digits cannot be grouping thousands. With semicolons, either is common."""
+    for mark in ",.":
+        decimals = re.compile(rf"\$?-?[\d.,\s]*\d[{mark}](\d{{1,2}}|\d{{4,}})")
+        if any(decimals.fullmatch(cell) and cell.count(mark) == 1 for cell in cells):
+            return mark == ","
+    return None if delimiter == ";" else False
 
 
 def _header(path: Path, lines: list[str], required: Sequence[str]) -> tuple[int, str, list[str]]:

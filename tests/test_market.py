@@ -170,7 +170,7 @@ async def test_the_simulated_market_is_the_same_every_time_and_its_bars_agree(cl
     "saved",
     [
         "\ufeffDate,Open,High,Low,Close,Adj Close,Volume\r\n2026-08-17,1200.5,1300,1100,1250.25,1,9\r\n,,,,,,\r\n",
-        "My prices\n\ndate;open;high;low;close;volume\n2026-08-17;1.200,50;1.300;1.100;1.250,25;9\n",
+        "My prices\n\ndate;open;high;low;close;volume\n2026-08-17;1.200,50;1.300;1.100;1\u00a0250,25;9\n",
         'close\tlow\thigh\topen\tvolume\tdate\n"$1,250.25"\t1100\t1300\t1200.5\t9\t17 Aug 2026\n'
         "null\tnull\tnull\tnull\t\t14 Aug 2026\n",
     ],
@@ -194,10 +194,12 @@ async def test_a_daily_file_as_people_save_it(saved, tmp_path, clock):
         ("2026-08-17,1,2,,2", "line 2: low is “”"),
         ("2026-08-17,1,2,0,2", "above zero"),
         ("2026-08-17,1,5,2,5,1,5,2,5", "more cells"),
+        ("2026-08-17;1,250;1,300;1,200;1,275", "could be grouping thousands"),
         ("2026-08-17,1,2,1,2\n2026-08-17,1,3,1,2", "twice"),
     ],
 )
 async def test_a_daily_file_that_is_ambiguous_or_wrong_names_the_cause(rows, cause, tmp_path, clock):
-    write(tmp_path / "daily" / "KO.csv", f"date,open,high,low,close\n{rows}\n")
+    header = "date;open;high;low;close" if ";" in rows else "date,open,high,low,close"
+    write(tmp_path / "daily" / "KO.csv", f"{header}\n{rows}\n")
     with pytest.raises(NoData, match=cause):
         await RecordedFolder(tmp_path, clock).daily(KO)

@@ -242,7 +242,7 @@ class TestRecordedReplies:
             "a sedol": recorded("search-by-sedol"),
         }
         assert (await resolve(yahoo, "ocado")).symbol == "OCDO.L"
-        for typed in ("an isin", "a sedol"):
+        for typed, suggested in (("an isin", []), ("a sedol", ["MNTN.L"])):
             with pytest.raises(UnknownSymbol) as unknown:
                 await resolve(yahoo, typed)
-            assert unknown.value.choices[0].words == wire.searches[typed]["quotes"][0]["symbol"]
+            assert [choice.words for choice in unknown.value.choices] == suggested
