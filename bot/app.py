@@ -54,7 +54,7 @@ class Mode:
 
 @asynccontextmanager
 async def open_desk(settings: Settings, mode: Mode) -> AsyncIterator[Desk]:
-    """Caught up with all that happened while it was down. Raises `CannotStart`."""
+    """It does nothing but halt until `keep_up` has been entered. Raises `CannotStart`."""
     home, replaying = Home(settings.home), mode.at is not None
     if mode.fresh and not replaying:
         raise CannotStart("--fresh restarts a replay, so it needs --at. The live book is never wiped.")
@@ -74,13 +74,20 @@ async def open_desk(settings: Settings, mode: Mode) -> AsyncIterator[Desk]:
         clock = await _replay_clock(db, mode.at, serving) if mode.at else SystemClock()
         market = _market(mode, home, db, clock)
         await asyncio.to_thread(calendar.warm_up, US_CALENDAR, clock.now())
-        desk = await stack.enter_async_context(assemble(settings, db, clock, market, serving))
-        if serving and mode.at and isinstance(clock, ManualClock):
-            await desk.jobs.advance(clock, mode.at - clock.now())
-        elif serving:
+        yield await stack.enter_async_context(assemble(settings, db, clock, market, serving))
+
+
+@asynccontextmanager
+async def keep_up(desk: Desk, mode: Mode) -> AsyncIterator[None]:
+    """Catches up with all that happened while the desk was down, then keeps its jobs running."""
+    async with AsyncExitStack() as stack:
+        if desk.serving and mode.at and isinstance(desk.clock, ManualClock):
+            await desk.jobs.advance(desk.clock, mode.at - desk.clock.now())
+        elif desk.serving:
             await desk.jobs.run_all()
             await stack.enter_async_context(desk.jobs.scheduled())
-        yield desk
+        desk.caught_up.set()
+        yield
 
 
 @asynccontextmanager

@@ -1,7 +1,8 @@
 """The running desk's parts, as commands see them. `bot.app` builds it."""
 
+import asyncio
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from bot.answers import Answers
 from bot.charts import Charts
@@ -38,3 +39,5 @@ class Desk:
     owner_id: int
     # False beside the process that serves the home, where only reading and halting are allowed.
     serving: bool
+    # Until then, messages and presses wait. A halt does not: the catch-up may send entries that it must stop.
+    caught_up: asyncio.Event = field(default_factory=asyncio.Event)

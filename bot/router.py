@@ -4,7 +4,7 @@ import asyncio
 import logging
 import re
 import time
-from collections import defaultdict, deque
+from collections import Counter, defaultdict, deque
 from collections.abc import Awaitable, Callable
 from contextlib import nullcontext
 from dataclasses import dataclass, replace
@@ -59,16 +59,25 @@ class Router:
         self._in_order: defaultdict[tuple[int, Chat], asyncio.Lock] = defaultdict(asyncio.Lock)
         self._recent: defaultdict[int, deque[float]] = defaultdict(deque)
         self._throttled: set[int] = set()
+        self._halts: Counter[int] = Counter()
 
     async def handle(self, incoming: Incoming) -> None:
         """Never raises. Messages of one chat run in order; presses, `/halt` and `/stop` wait for nothing."""
-        urgent = incoming.press is not None or _is_urgent(incoming.text or "")
+        command = COMMANDS.get(command_named_by(incoming.text or ""))
+        urgent, person_id = bool(command and command.urgent), incoming.person_id
+        queued = not urgent and incoming.press is None
+        self._halts[person_id] += command is COMMANDS["halt"]
+        halts_on_arrival = self._halts[person_id]
         try:
-            if not urgent and incoming.rate_limited and await self._too_fast(incoming):
+            if queued and incoming.rate_limited and await self._too_fast(incoming):
                 return
-            async with nullcontext() if urgent else self._in_order[incoming.person_id, incoming.chat]:
+            async with self._in_order[person_id, incoming.chat] if queued else nullcontext():
+                if not urgent:
+                    await self._desk.caught_up.wait()
+                # A halt jumps the queue, and a resume that was sent before it must not undo it.
+                overtaken = command is COMMANDS["resume"] and self._halts[person_id] != halts_on_arrival
                 if call := await self._begin(incoming):
-                    await self._respond(call, incoming, self._dispatch(call, incoming))
+                    await self._respond(call, incoming, _stay_halted() if overtaken else self._dispatch(call, incoming))
         except Unavailable as error:
             log.warning("A reply could not be delivered: %s", error)
         except Exception:
@@ -220,11 +229,13 @@ def _split(text: str) -> tuple[str, str]:
     return name.partition("@")[0].lower(), " ".join(words.split())
 
 
-def _is_urgent(text: str) -> bool:
+def command_named_by(text: str) -> str:
+    """As far as the words alone can tell; empty if they cannot."""
     start = tidy(text[:200])
-    meaning = None if start.startswith("/") else understand(start, Situation())
-    command = COMMANDS.get(_split(meaning.command if meaning else start)[0])
-    return bool(command and command.urgent and (meaning or start.startswith("/")))
+    if start.startswith("/"):
+        return _split(start)[0]
+    meaning = understand(start, Situation())
+    return _split(meaning.command)[0] if meaning else ""
 
 
 def _choices(error: Unclear, name: str, words: str) -> Card:
@@ -238,6 +249,10 @@ def _choices(error: Unclear, name: str, words: str) -> Card:
     if isinstance(error, Ambiguous):
         return Card("question", str(error), buttons=in_rows(choices, 2))
     return error_card(str(error), in_rows(choices, 1))
+
+
+async def _stay_halted() -> Card:
+    return Card("notice", "", [Text("Your /resume came before your halt, so I did not act on it.")])
 
 
 def _too_late(said: str, command: str | None = None) -> Card:

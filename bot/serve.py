@@ -3,11 +3,12 @@
 import asyncio
 import signal
 import tempfile
-from contextlib import suppress
+from contextlib import AsyncExitStack, suppress
 from pathlib import Path
 
-from bot.app import Mode, open_desk
+from bot.app import Mode, keep_up, open_desk
 from bot.platforms.terminal import Terminal
+from bot.router import command_named_by
 from bot.settings import Settings
 from core.errors import CannotStart
 from market.simulated import DEMO_START
@@ -26,7 +27,7 @@ async def run(settings: Settings, mode: Mode) -> int:
         )
     from bot.platforms.telegram.polling import Telegram
 
-    async with open_desk(settings, mode) as desk:
+    async with open_desk(settings, mode) as desk, AsyncExitStack() as stack:
         if desk.answers.why_no_agent:
             _announce(f"{desk.answers.why_no_agent} Commands and plain orders work without one.")
         token = settings.telegram_bot_token.get_secret_value()
@@ -36,16 +37,20 @@ async def run(settings: Settings, mode: Mode) -> int:
         for stop in (signal.SIGINT, signal.SIGTERM):
             signal.signal(stop, lambda *_: loop.call_soon_threadsafe(serving.cancel))
         try:
+            await telegram.backlog_read(serving)
+            if not serving.done():
+                await stack.enter_async_context(keep_up(desk, mode))
             with suppress(asyncio.CancelledError):
                 await serving
         finally:
+            serving.cancel()
             delivering.cancel()
-            await asyncio.wait([delivering])
+            await asyncio.wait([serving, delivering])
     return 0
 
 
 async def chat(settings: Settings, mode: Mode, as_json: bool) -> int:
-    async with open_desk(settings, mode) as desk:
+    async with open_desk(settings, mode) as desk, keep_up(desk, mode):
         await Terminal(desk, settings.home / "charts", as_json).converse()
     return 0
 
@@ -54,7 +59,8 @@ async def demo(as_json: bool, tour: bool) -> int:
     """Ignores the settings, so that it can use no key and no network."""
     with tempfile.TemporaryDirectory(prefix="pocketdesk-demo-") as home:
         settings = Settings.model_construct(pocketdesk_home=Path(home))
-        async with open_desk(settings, Mode(at=DEMO_START, simulated=True)) as desk:
+        mode = Mode(at=DEMO_START, simulated=True)
+        async with open_desk(settings, mode) as desk, keep_up(desk, mode):
             # Outside the throwaway home, so that the charts can still be opened afterwards.
             charts = Path(tempfile.mkdtemp(prefix="pocketdesk-charts-"))
             await Terminal(desk, charts, as_json).converse([*(() if as_json else ["/start"]), *(_TOUR if tour else ())])
@@ -64,7 +70,11 @@ async def demo(as_json: bool, tour: bool) -> int:
 async def do(settings: Settings, mode: Mode, line: str, as_json: bool) -> int:
     async with open_desk(settings, mode) as desk:
         terminal = Terminal(desk, settings.home / "charts", as_json)
-        await terminal.say(line)
+        if halting := command_named_by(line) == "halt":
+            await terminal.say(line)
+        async with keep_up(desk, mode):
+            if not halting:
+                await terminal.say(line)
         return int(terminal.showed_error)
 
 

@@ -17,7 +17,8 @@ from bot.platforms.telegram.rendering import parts
 from core.instruments import Instrument
 from core.orders import Position
 from storage import paper
-from tests.process import pocketdesk
+from tests.folders import make_folder
+from tests.process import pocketdesk, running
 from tests.standins.models import Reply
 from tests.standins.telegram import GROUP, OWNER, STRANGER, TOKEN, buttons, words
 from tests.world import MONDAY, D, bar, until
@@ -106,6 +107,18 @@ async def test_an_order_typed_hours_ago_is_not_acted_on_but_a_halt_is(api, world
         api.write(late, age_seconds=3 * 3600)
     await settled(api)
     assert (api.count("did not act on it"), await world.audit_kinds()) == (3, ["halted"])
+
+
+async def test_a_halt_sent_while_the_desk_was_down_stops_the_entry_that_waited_for_the_open(bot_api, tmp_path):
+    flags = ("--data", make_folder(tmp_path / "data"), "--at")
+    await asyncio.to_thread(pocketdesk, "chat", *flags, "2026-08-17T08:00", lines=["buy 10 ko", "/press Approve"])
+    for typed in ("/resume", "/halt", "/orders"):
+        bot_api.write(typed, age_seconds=120)
+    settings = {"TELEGRAM_BOT_TOKEN": TOKEN, "TELEGRAM_BASE_URL": bot_api.url, "TELEGRAM_OWNER_ID": str(OWNER)}
+    async with running("run", *flags, "2026-08-17T10:00", **settings):
+        await bot_api.sees("No open orders")
+    assert [words(each)[:14] for each in bot_api.messages] == ["Trading is hal", "Your /resume c", "No open orders"]
+    assert "Entry cards withdrawn: 1" in words(bot_api.messages[0])
 
 
 async def test_a_photo_card_is_closed_in_place_and_a_second_tap_gets_a_toast(api, world):

@@ -171,6 +171,7 @@ class World:
         self.desk = await self._stack.enter_async_context(parts)
         if self.screen:
             self.desk.outbox.attach(self.screen)
+        self.desk.caught_up.set()
         self.router = Router(self.desk)
         (self.book,) = await people.books_of(self.db.reader, self.desk.owner_id)
         return await self.tick()

@@ -16,7 +16,7 @@ from bot.commands import COMMANDS
 from bot.desk import Desk
 from bot.pairing import Pairing
 from bot.platforms.telegram.sending import NAME, TelegramSender, chat_of, flood_seconds, name_of
-from bot.router import Incoming, Router
+from bot.router import Incoming, Router, command_named_by
 from core.errors import CannotStart
 from core.people import Chat
 from storage import people
@@ -30,6 +30,7 @@ _LONGEST_BACKOFF_SECONDS = 30
 # A press is acknowledged this soon, whether or not its work is done.
 _ACKNOWLEDGE_SECONDS = 0.8
 _DRAIN_SECONDS = 10
+_BACKLOG_SECONDS = 15
 
 
 class Telegram:
@@ -56,6 +57,7 @@ class Telegram:
         self._bot = Bot(token, f"{base_url}/bot", f"{base_url}/file/bot", *self._requests)
         self._router = Router(desk)
         self._pairing = Pairing(desk.db, NAME, desk.owner_id)
+        self._backlog_read = asyncio.Event()
         self._handling: set[asyncio.Task[None]] = set()
 
     async def serve(self) -> None:
@@ -78,12 +80,19 @@ class Telegram:
             for request in self._requests:
                 await request.shutdown()
 
+    async def backlog_read(self, serving: asyncio.Task[None]) -> None:
+        """Returns when any halt sent while the desk was down is in force, or when Telegram cannot say."""
+        reading = asyncio.create_task(self._backlog_read.wait())
+        await asyncio.wait([reading, serving], timeout=_BACKLOG_SECONDS, return_when=asyncio.FIRST_COMPLETED)
+        reading.cancel()
+
     async def _poll(self) -> None:
         offset: int | None = None
 
         # Edited messages are not asked for, so an edit can never run a command again.
         def fetch() -> Awaitable[tuple[Update, ...]]:
-            return self._bot.get_updates(offset, timeout=_POLL_SECONDS, allowed_updates=["message", "callback_query"])
+            wait = _POLL_SECONDS if self._backlog_read.is_set() else 0
+            return self._bot.get_updates(offset, timeout=wait, allowed_updates=["message", "callback_query"])
 
         while True:
             if code := await self._pairing.new_code():
@@ -93,10 +102,18 @@ class Telegram:
             # After a quiet week the ids restart at random, so an old offset must not linger.
             offset = updates[-1].update_id + 1 if updates else None
             for update in updates:
-                if update.callback_query:
-                    await self._take_press(update.callback_query)
-                elif update.message:
-                    await self._take_message(update.message)
+                try:
+                    await self._take(update)
+                except Exception:
+                    log.exception("An update could not be taken up")
+            if not updates:
+                self._backlog_read.set()
+
+    async def _take(self, update: Update) -> None:
+        if update.callback_query:
+            await self._take_press(update.callback_query)
+        elif update.message:
+            await self._take_message(update.message)
 
     async def _insist(self, request: Callable[[], Awaitable[T]]) -> T:
         failures = 0
@@ -142,7 +159,9 @@ class Telegram:
             age=datetime.now(UTC) - message.date,
             rate_limited=True,
         )
-        self._start(self._router.handle(incoming))
+        handling = self._start(self._router.handle(incoming))
+        if not self._backlog_read.is_set() and command_named_by(incoming.text or "") == "halt":
+            await asyncio.wait([handling])
 
     async def _take_press(self, query: CallbackQuery) -> None:
         person = await people.identified(self._desk.db.reader, NAME, str(query.from_user.id))
