@@ -69,8 +69,11 @@ class Delivery:
         for chat in await self._chats(platform, notice):
             try:
                 await self._outbox.send(notice.person_id, chat, await self._presenter.notice(notice))
-            except Undeliverable as error:
-                log.warning("Notice %s was refused: %s", notice.id, error)
+            except Exception as error:
+                if isinstance(error, Unavailable) and not isinstance(error, Undeliverable):
+                    raise
+                # One notice that cannot be sent must not hold up those behind it.
+                log.warning("Notice %s was not sent", notice.id, exc_info=error)
                 self._refused_at[notice.id] = time.monotonic()
                 continue
             async with self._db.transaction() as tx:

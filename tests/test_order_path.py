@@ -5,7 +5,7 @@ import asyncio
 import pytest
 
 from core.people import Chat
-from storage import threads
+from storage import notices, threads
 from tests.world import D, kinds, labels, text
 
 KO_EXITS = [("KO", "sell", "limit", 10, 108), ("KO", "sell", "stop", 10, 96)]
@@ -329,6 +329,13 @@ async def test_halt_cancels_entries_keeps_stops_and_survives_a_restart(world):
     await world.say("/resume")
     assert kinds(await world.do("buy 1 aapl")) == ["fill"]
     assert {"halted", "withdrawn", "resumed"} <= set(await world.audit_kinds())
+
+
+async def test_a_notice_that_cannot_be_shown_holds_up_no_other(world):
+    async with world.db.transaction() as tx:
+        await notices.add(tx, 1, None, "broken", "fill", order=None, group=None)
+    assert kinds(await world.do("buy 10 ko")) == ["fill"]
+    assert "Notices not yet sent: 1" in text(await world.say("/status"))
 
 
 async def test_a_stop_that_fills_while_the_desk_is_down_is_told_once_with_price_and_pnl(world):
