@@ -94,6 +94,8 @@ async def test_watchlist_takes_names_fits_a_phone_and_has_a_limit(world):
         await watchlists.add(tx, 1, [Instrument(f"X{n}", "X") for n in range(498)])
     assert "500 symbols at most" in text(await world.say("/watch nvda"))
     assert await world.count("watchlist") == 500
+    assert "More" not in labels(await world.say("/watchlist page 21"))
+    assert len((await world.press("Back"))[0].data["quotes"]) == 24
 
 
 async def test_news_and_earnings(world):

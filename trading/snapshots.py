@@ -21,6 +21,7 @@ from trading.daily_loss import latch_daily_loss
 T = TypeVar("T")
 
 _PATIENCE_SECONDS = 8
+_AT_ONCE = 6
 # Longer than any run of days without a session.
 _LONG_WEEKEND = timedelta(days=5)
 
@@ -59,7 +60,7 @@ class Snapshots:
         involved |= {order.symbol: order.instrument for order in (*fills, *buys)}
         involved |= {plan.symbol: plan.instrument for plan in entries}
         focus = {subject.symbol: subject} if subject else {}
-        involved |= focus
+        involved = focus | involved
         wanted = (involved if whole_book else focus).values()
         quotes, sectors = await asyncio.gather(known(self._market.quote, wanted), known(self._market.sector, wanted))
 
@@ -100,9 +101,12 @@ class Snapshots:
 async def known(ask: Callable[[Instrument], Awaitable[T | None]], instruments: Iterable[Instrument]) -> dict[str, T]:
     """The answers that could be had in good time, by symbol. The rest are absent."""
 
+    # Those that get no turn in time are never asked, so a long list leaves no backlog ahead of an order.
+    turns = asyncio.Semaphore(_AT_ONCE)
+
     async def one(instrument: Instrument) -> tuple[str, T | None]:
         try:
-            async with asyncio.timeout(_PATIENCE_SECONDS):
+            async with asyncio.timeout(_PATIENCE_SECONDS), turns:
                 return instrument.symbol, await ask(instrument)
         except (Unavailable, UnknownSymbol, TimeoutError):
             return instrument.symbol, None

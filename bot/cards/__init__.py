@@ -81,6 +81,6 @@ def refresh(command: str) -> Button:
     return Button("Refresh", command, in_place=True)
 
 
-def paging(command: str, page: int, has_more: bool) -> list[Button]:
-    newer = [Button("Newer", f"{command} page {page - 1}", in_place=True)] if page > 1 else []
-    return newer + ([Button("Older", f"{command} page {page + 1}", in_place=True)] if has_more else [])
+def paging(command: str, page: int, has_more: bool, labels: tuple[str, str] = ("Newer", "Older")) -> list[Button]:
+    newer = [Button(labels[0], f"{command} page {page - 1}", in_place=True)] if page > 1 else []
+    return newer + ([Button(labels[1], f"{command} page {page + 1}", in_place=True)] if has_more else [])

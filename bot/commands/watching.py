@@ -2,14 +2,14 @@
 
 from dataclasses import replace
 
-from bot.cards import Button, Card, Text, in_rows, refresh
+from bot.cards import Button, Card, Text, in_rows, paging, refresh
 from bot.commands.declare import Call, Subject
 from bot.commands.market import quotes_card
 from storage import watchlists
 
 commands = Subject("Market")
 
-_MOST_BUTTONS = 12
+_A_PAGE = 24
 _SEE_LIST = [[Button("Watchlist", "/watchlist")]]
 
 
@@ -45,6 +45,10 @@ async def watchlist(call: Call) -> Card:
     if not watched:
         hint = Text("Add to it with /watch and a name.")
         return Card("watchlist", "Your watchlist is empty", [hint], [[Button("Watch", "/watch")]], {"quotes": []})
-    buttons = [Button(each.symbol, f"/quote ${each.symbol}") for each in watched[:_MOST_BUTTONS]]
-    card = await quotes_card(call, watched)
-    return replace(card, kind="watchlist", title="Watchlist", buttons=[*in_rows(buttons, 4), [refresh("/watchlist")]])
+    page, _ = call.page()
+    shown = watched[(page - 1) * _A_PAGE : page * _A_PAGE] or watched[-_A_PAGE:]
+    buttons = [Button(each.symbol, f"/quote ${each.symbol}") for each in shown]
+    turning = paging("/watchlist", page, has_more=len(watched) > page * _A_PAGE, labels=("Back", "More"))
+    card = await quotes_card(call, shown)
+    rows = [*in_rows(buttons, 4), [*turning, refresh(f"/watchlist page {page}")]]
+    return replace(card, kind="watchlist", title=f"Watching {len(watched)}", buttons=rows)
