@@ -26,8 +26,8 @@ def criticise(
         yield Violation("earnings", blackout, Decimal(days), sentence)
 
 
-def criticise_memo(plan: TradePlan, reason: str) -> Iterator[Violation]:
+def criticise_memo(plan: TradePlan, reason: str | None) -> Iterator[Violation]:
     """An idea must say where it is wrong, where it is right, and why."""
-    parts = {"stop": plan.stop, "target": plan.target, "reason": reason.strip()}
+    parts = {"stop": plan.stop, "target": plan.target, "reason": reason}
     if missing := [name for name, value in parts.items() if not value]:
         yield Violation("memo", None, None, f"The idea has no {' or '.join(missing)}.")

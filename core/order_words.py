@@ -88,6 +88,16 @@ def read_size(text: str) -> Size:
     return _whole(text, _size, f"“{text[:40]}” is not a size: try 10, $2k, 5% or risk 200.")
 
 
+def terms_left_out(said: str, terms: Terms) -> list[str]:
+    """What a free sentence gives a figure for, and `terms` does not have."""
+    named = {"risk": terms.size, "stop": terms.stop, "target": terms.target}
+    return [
+        name
+        for name, value in named.items()
+        if value is None and re.search(rf"\b{name}\w*(?: \w+){{0,2}} \$?\d", said, re.IGNORECASE)
+    ]
+
+
 class _Reader:
     def __init__(self, text: str) -> None:
         self._text, self._at = text, 0

@@ -81,6 +81,8 @@ class TradeRequest:
     action: Action
     instrument: Instrument
     terms: Terms
-    reason: str
+    # The message that asked for it, and the reason if one was given.
+    said: str
+    reason: str | None = None
     # The order that a cancel is for.
     client_id: str | None = None

@@ -6,6 +6,7 @@ from core.exits import Exit
 from core.market import Figure
 from core.money import compact, level, percent, units
 from core.orders import Order, OrderStatus, OrderType, Side
+from core.plans import Origin
 
 
 def figure_text(figure: Figure, currency: str) -> str:
@@ -36,6 +37,13 @@ def state_of(order: Order) -> str:
         OrderStatus.RECORDED: "not yet confirmed by the broker",
     }
     return names.get(order.status, order.status)
+
+
+def trade_reason(origin: Origin, said: str, reason: str | None) -> str:
+    """A model's words never stand in for the person's own."""
+    if reason and origin is Origin.PERSON:
+        return reason
+    return f"You said: {said}" + (f"\nThe agent said: {reason}" if reason else "")
 
 
 def exits_text(exits: Sequence[Exit]) -> str:

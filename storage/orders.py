@@ -4,6 +4,8 @@ from dataclasses import dataclass
 from datetime import datetime
 
 from core.orders import OPEN_STATUSES, Order, Ticket
+from core.plans import Origin
+from core.wording import trade_reason
 from storage.codec import dump, load
 from storage.db import Sql, Transaction, marks
 
@@ -82,7 +84,8 @@ async def history(sql: Sql, book_id: int, offset: int, count: int, symbol: str |
 
 async def _where(sql: Sql, condition: str, *values: object) -> list[Tracked]:
     rows = await sql.all(
-        "SELECT orders.*, thread_id, json_extract(request_json, '$.reason') AS reason "
+        "SELECT orders.*, thread_id, origin, json_extract(request_json, '$.said') AS said, "
+        "json_extract(request_json, '$.reason') AS reason "
         f"FROM orders LEFT JOIN proposals ON proposals.id = proposal_id WHERE {condition}",
         *values,
     )
@@ -91,7 +94,7 @@ async def _where(sql: Sql, condition: str, *values: object) -> list[Tracked]:
             order=load(Order, row["order_json"]),
             proposal_id=row["proposal_id"],
             thread_id=row["thread_id"],
-            reason=row["reason"],
+            reason=trade_reason(Origin(row["origin"]), row["said"], row["reason"]) if row["origin"] else None,
             ticket=load(Ticket, row["ticket_json"]) if row["ticket_json"] else None,
             refusal=row["refusal"],
             missed_at=datetime.fromisoformat(row["missed_at"]) if row["missed_at"] else None,

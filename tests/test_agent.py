@@ -150,6 +150,14 @@ async def test_the_critic_vetoes_the_agents_own_idea_and_only_warns_when_asked(w
     assert "⚠️ Earnings are in 2 days" in text((await world.send(text="I want it anyway"))[1])
 
 
+async def test_a_card_warns_of_terms_that_the_model_dropped_and_keeps_whose_words_are_whose(world, model_server):
+    model_server.will(calling(("propose_trade", {"symbol": "NVDA", "reason": "13% return"})), "Here.")
+    card = (await world.send(text="I would like NVDA, risking 200 with a stop at 190"))[1]
+    assert "named a risk and a stop, which the agent left out" in text(card)
+    await world.press("Approve")
+    assert "with a stop at 190\nThe agent said: 13% return" in text(await world.say("/history"))
+
+
 async def test_repeated_calls_and_endless_steps_are_stopped(open_world, model_server):
     world = await open_world(**model_server.settings("together"), agent_max_steps=4)
     model_server.will(*[calling(("orders", {}))] * 3)

@@ -12,6 +12,7 @@ from core.levels import Landmarks
 from core.limits import MAX_REASON_CHARACTERS
 from core.market import Bar, MarketData, Timeframe
 from core.money import is_whole, level
+from core.order_words import terms_left_out
 from core.orders import Side
 from core.planning import edited, make_plan, require_tradable
 from core.plans import Origin, Proposal, ProposalStatus, Review, TradePlan
@@ -92,7 +93,8 @@ class Proposals:
         if buying:
             # Asked directly, so that an outage is reported as one.
             await self._market.quote(instrument)
-        request = replace(request, reason=request.reason[:MAX_REASON_CHARACTERS])
+        reason = request.reason and request.reason[:MAX_REASON_CHARACTERS]
+        request = replace(request, said=request.said[:MAX_REASON_CHARACTERS], reason=reason)
         snapshot = await self._snapshots.take(asker.book_id, instrument, whole_book=buying, without=parent_id)
         position = snapshot.positions.get(instrument.symbol)
         landmarks = Landmarks(
@@ -149,6 +151,8 @@ class Proposals:
         if asker.origin is Origin.DESK and (vetoes := (*findings, *criticise_memo(plan, request.reason))):
             return replace(review, violations=review.violations + vetoes, largest_quantity=None)
         warnings = [*(finding.sentence for finding in findings), *review.warnings]
+        if asker.origin is Origin.AGENT and (dropped := terms_left_out(request.said, request.terms)):
+            warnings.append(f"You seem to have named a {' and a '.join(dropped)}, which the agent left out.")
         if plan.limit_named and plan.quote and plan.limit and plan.limit > plan.quote.price:
             warnings.append(f"Your limit is above the market, so it would fill near {level(plan.quote.price)}.")
         return replace(review, warnings=tuple(warnings))

@@ -112,7 +112,7 @@ async def _propose(
     if sum(isinstance(each, Proposal) for each in context.attachments) >= _MOST_CARDS_A_TURN:
         raise BadInput(f"One answer can carry {_MOST_CARDS_A_TURN} cards at most.")
     asker = Asker(context.book.person_id, context.book.id, context.thread.id, origin)
-    request = TradeRequest(action, instrument, terms, reason or f"You said: {context.said}")
+    request = TradeRequest(action, instrument, terms, context.said, reason)
     cause = f"{context.cause}:{action}:{instrument.symbol}:{terms}"
     return _attach(context, await context.services.proposals.propose(asker, request, cause))
 

@@ -10,7 +10,7 @@ from core.exits import covered
 from core.instruments import AssetKind
 from core.money import dollars, level, percent, priced, signed_dollars, signed_percent, units
 from core.orders import OrderStatus, Side
-from core.plans import Proposal, ProposalStatus, TradePlan
+from core.plans import Origin, Proposal, ProposalStatus, TradePlan
 from core.requests import Action
 from core.wording import exits_text, order_text
 
@@ -121,8 +121,8 @@ def _details(proposal: Proposal) -> Iterator[Block]:
     yield Text(f"{plan.instrument.name}{price}")
     rows = {Action.BUY: _entry_rows, Action.SELL: _sale_rows, Action.PROTECT: _protection_rows}[plan.action]
     yield Fields(list(rows(proposal)))
-    if not proposal.request.reason.startswith("You said"):
-        yield Text(f"Why: {proposal.request.reason}")
+    if reason := proposal.request.reason:
+        yield Text(f"{'Why' if proposal.origin is Origin.PERSON else 'The agent says'}: {reason}")
 
 
 def _entry_rows(proposal: Proposal) -> Iterator[tuple[str, str]]:

@@ -153,7 +153,7 @@ async def resume(call: Call) -> Card:
 async def _propose(
     call: Call, action: Action, instrument: Instrument, words: OrderWords, client_id: str | None = None
 ) -> Card:
-    request = TradeRequest(action, instrument, words.terms, words.reason or f"You said: {call.said}", client_id)
+    request = TradeRequest(action, instrument, words.terms, call.said, words.reason, client_id)
     proposal = await call.desk.proposals.propose(
         Asker(call.person_id, call.book.id, call.thread.id), request, call.cause
     )
