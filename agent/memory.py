@@ -22,10 +22,7 @@ log = logging.getLogger(__name__)
 
 _CHARACTERS_A_TOKEN = 3
 _CARDS_SHOWN = 6
-_FATES = {
-    ProposalStatus.PENDING: "not sent: awaits the person's tap",
-    ProposalStatus.DONE: "approved and sent",
-}
+_FATES = {ProposalStatus.PENDING: "not sent: awaits the person's tap", ProposalStatus.DONE: "approved and sent"}
 
 
 async def build_prompt(
@@ -62,10 +59,7 @@ def replayable(turn: Turn) -> list[Message]:
     for index, message in enumerate(turn.messages):
         if message.role is Role.ASSISTANT and (message.text or message.calls):
             results = {each.call_id: each for each in reversed(turn.messages[index:]) if each.role is Role.TOOL}
-            messages += [
-                message,
-                *(results.get(call.id) or failure(call, "Interrupted.") for call in message.calls),
-            ]
+            messages += [message, *(results.get(call.id) or failure(call, "Interrupted.") for call in message.calls)]
     if messages[-1].role is not Role.ASSISTANT:
         # Otherwise the model takes the old request as still open.
         messages.append(Message(Role.ASSISTANT, "(I was interrupted, and left this unanswered.)"))

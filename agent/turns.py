@@ -50,8 +50,7 @@ class Agent:
         except TimeoutError:
             limit = f"{self.turn_seconds:g} seconds"
             answer = Answer(
-                checked.shown,
-                f"I stopped at the limit of {limit} for one answer. Ask for less, or try again.",
+                checked.shown, f"I stopped at the limit of {limit} for one answer. Ask for less, or try again."
             )
         finally:
             async with db.transaction() as tx:
@@ -88,10 +87,7 @@ class _Checked:
 
 async def _ledger(context: ToolContext) -> Ledger:
     sql, book_id = context.services.db.reader, context.book.id
-    on_record = [
-        *await orders.history(sql, book_id, 0, _RECENT_FILLS),
-        *await orders.still_open(sql, book_id),
-    ]
+    on_record = [*await orders.history(sql, book_id, 0, _RECENT_FILLS), *await orders.still_open(sql, book_id)]
     newest = await proposals.latest_in_thread(sql, context.thread.id, 1)
     return Ledger(
         ordered={each.order.symbol for each in on_record},

@@ -132,12 +132,7 @@ class Answers:
         if thread is None:
             return
         context = ToolContext(
-            self._services,
-            question.book,
-            thread,
-            question.text,
-            question.cause,
-            self.agent.model.profile.title,
+            self._services, question.book, thread, question.text, question.cause, self.agent.model.profile.title
         )
         preview = _Preview(self._outbox.platforms[chat.platform].draft(chat))
         preview.working([])

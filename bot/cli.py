@@ -50,8 +50,7 @@ Json = Annotated[bool, typer.Option("--json", help="Print finished cards only, a
 
 @app.callback(invoke_without_command=True)
 def pocketdesk(
-    context: typer.Context,
-    show_version: Annotated[bool, typer.Option("--version", help="Print the version.")] = False,
+    context: typer.Context, show_version: Annotated[bool, typer.Option("--version", help="Print the version.")] = False
 ) -> None:
     """A trading desk in a chat app: the model proposes, a person approves, code sends."""
     if show_version:
@@ -75,8 +74,7 @@ def chat(data: Data = None, at: At = None, fresh: Fresh = False, as_json: Json =
 
 @app.command()
 def demo(
-    as_json: Json = False,
-    tour: Annotated[bool, typer.Option("--tour", help="Begin by playing a first trade.")] = False,
+    as_json: Json = False, tour: Annotated[bool, typer.Option("--tour", help="Begin by playing a first trade.")] = False
 ) -> None:
     """Chat on a simulated market, in a throwaway home: no keys, no network."""
     _finish(lambda _: serve.demo(as_json, tour), settings_from=Settings.model_construct)

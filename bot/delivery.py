@@ -18,12 +18,7 @@ log = logging.getLogger(__name__)
 
 _POLL_SECONDS = 1
 _REFUSED_PAUSE_SECONDS = 300
-_STILL_CHANGING = (
-    ProposalStatus.APPROVED,
-    ProposalStatus.WAITING,
-    ProposalStatus.EXECUTING,
-    ProposalStatus.EXPIRED,
-)
+_STILL_CHANGING = (ProposalStatus.APPROVED, ProposalStatus.WAITING, ProposalStatus.EXECUTING, ProposalStatus.EXPIRED)
 
 
 class Delivery:

@@ -61,12 +61,7 @@ class Jobs:
         for job in self.all:
             # By default a job that is a second late is skipped.
             scheduler.add_job(
-                self._run,
-                "interval",
-                [job],
-                seconds=job.every_seconds,
-                name=job.name,
-                misfire_grace_time=None,
+                self._run, "interval", [job], seconds=job.every_seconds, name=job.name, misfire_grace_time=None
             )
         scheduler.start()
         try:

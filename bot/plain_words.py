@@ -95,10 +95,7 @@ def understand(message: str, situation: Situation) -> Meaning | None:
     ):
         return Meaning("/last")
     if "?" not in text:
-        if order := _whole(
-            rf"{_POLITE}(buy|sell|close)(?: out of| out)?(?: (.+?))?{_LET_IT_RIDE}(?: now)?",
-            text,
-        ):
+        if order := _whole(rf"{_POLITE}(buy|sell|close)(?: out of| out)?(?: (.+?))?{_LET_IT_RIDE}(?: now)?", text):
             return _order(order[1].lower(), order[2] or "", situation)
         if change := _change(text, situation):
             return change

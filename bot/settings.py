@@ -37,11 +37,7 @@ _URL = r"^https?://\S+$"
 
 class Settings(BaseSettings):
     model_config = SettingsConfigDict(
-        env_file=".env",
-        env_file_encoding="utf-8-sig",
-        env_ignore_empty=True,
-        extra="ignore",
-        str_strip_whitespace=True,
+        env_file=".env", env_file_encoding="utf-8-sig", env_ignore_empty=True, extra="ignore", str_strip_whitespace=True
     )
 
     pocketdesk_home: Path | None = Field(None, description="Where data is kept. Default: your user data folder")
@@ -55,9 +51,7 @@ class Settings(BaseSettings):
     )
 
     agent_provider: Annotated[str | None, BeforeValidator(_lowered)] = Field(
-        None,
-        pattern=f"^({'|'.join(PROVIDERS)})$",
-        description=f"One of {', '.join(PROVIDERS)}. Unset: no model",
+        None, pattern=f"^({'|'.join(PROVIDERS)})$", description=f"One of {', '.join(PROVIDERS)}. Unset: no model"
     )
     agent_model: str | None = Field(None, description="Default: the provider's, where it has one")
     agent_base_url: str | None = Field(None, pattern=_URL, description="Default: the provider's")

@@ -33,13 +33,7 @@ _PATIENCE_SECONDS = 5
 
 class PaperBroker:
     def __init__(
-        self,
-        db: Database,
-        book: Book,
-        market: MarketData,
-        hours: Hours,
-        clock: Clock,
-        commission_rate: Decimal,
+        self, db: Database, book: Book, market: MarketData, hours: Hours, clock: Clock, commission_rate: Decimal
     ) -> None:
         self._db, self._book, self._market, self._hours, self._clock = db, book, market, hours, clock
         self._actions_checked: dict[str, datetime] = {}

@@ -212,10 +212,7 @@ def _size(reader: _Reader) -> Size | None:
     if unit in ("$", "%") and reader.take(r"(?:at |of )?risk\b(?! ?[$\d])"):
         return Size(SizeKind.RISK_PERCENT if unit == "%" else SizeKind.RISK_DOLLARS, amount)
     if not unit and found["scale"]:
-        choices = (
-            Choice(f"${units(amount)}", f"${plain(amount)}"),
-            Choice(f"{units(amount)} shares", plain(amount)),
-        )
+        choices = (Choice(f"${units(amount)}", f"${plain(amount)}"), Choice(f"{units(amount)} shares", plain(amount)))
         raise Ambiguous(f"Is {found[0]} dollars or shares?", found[0], choices)
     if unit == "r":
         raise BadInput(f"“{found[0]}” is not a size: for a target, say “target {found[0]}”.")

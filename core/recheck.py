@@ -62,8 +62,7 @@ def _entry_objection(proposal: Proposal, snapshot: Snapshot) -> Ruling | None:
             return Ruling(Next.OFFER_AGAIN, why)
         if plan.stop is not None and quote.price <= plan.stop:
             return Ruling(
-                Next.VOID,
-                f"{plan.symbol} is at {level(quote.price)}, at or below the stop of {level(plan.stop)}.",
+                Next.VOID, f"{plan.symbol} is at {level(quote.price)}, at or below the stop of {level(plan.stop)}."
             )
     review = review_entry(plan, snapshot)
     if not review.violations:

@@ -41,11 +41,7 @@ def entry_quantity(
 
 
 def sale_quantity(
-    size: Size | None,
-    instrument: Instrument,
-    capabilities: Capabilities,
-    held: Decimal,
-    price: Decimal | None,
+    size: Size | None, instrument: Instrument, capabilities: Capabilities, held: Decimal, price: Decimal | None
 ) -> Decimal:
     """All of `held` when no size is named, and never more."""
     if size is None:

@@ -32,10 +32,7 @@ def role_of(order: Order) -> str:
 def state_of(order: Order) -> str:
     if order.status is OrderStatus.FILLED and order.fill:
         return f"filled at {level(order.fill.price)}"
-    names = {
-        OrderStatus.HELD: "starts when the entry fills",
-        OrderStatus.RECORDED: "not yet confirmed by the broker",
-    }
+    names = {OrderStatus.HELD: "starts when the entry fills", OrderStatus.RECORDED: "not yet confirmed by the broker"}
     return names.get(order.status, order.status)
 
 

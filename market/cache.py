@@ -10,17 +10,7 @@ from typing import Any, TypeVar, cast
 from core.clock import NEW_YORK, Clock
 from core.errors import NoData, Unavailable
 from core.instruments import Instrument
-from core.market import (
-    Bar,
-    CorporateAction,
-    Earnings,
-    Fundamentals,
-    Headline,
-    Listing,
-    MarketData,
-    Quote,
-    Timeframe,
-)
+from core.market import Bar, CorporateAction, Earnings, Fundamentals, Headline, Listing, MarketData, Quote, Timeframe
 from storage import market_cache
 from storage.codec import dump, load
 from storage.db import Database
@@ -133,12 +123,7 @@ class CachedMarket:
         return found if found.day and found.day >= today else Earnings(None)
 
     async def _kept(
-        self,
-        key: str,
-        kind: type[T],
-        life: timedelta,
-        fetch: Callable[[], Awaitable[T]],
-        strict: bool = False,
+        self, key: str, kind: type[T], life: timedelta, fetch: Callable[[], Awaitable[T]], strict: bool = False
     ) -> T:
         """Kept across restarts. Unless `strict`, an answer past its life still serves in an outage."""
 

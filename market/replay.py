@@ -8,17 +8,7 @@ from typing import Protocol
 from core.clock import Clock, market_time
 from core.errors import NoData
 from core.instruments import AssetKind, Instrument
-from core.market import (
-    Bar,
-    CorporateAction,
-    Earnings,
-    Figure,
-    Fundamentals,
-    Headline,
-    Listing,
-    Quote,
-    Timeframe,
-)
+from core.market import Bar, CorporateAction, Earnings, Figure, Fundamentals, Headline, Listing, Quote, Timeframe
 from market import calendar
 from market.series import hourly, local_day, weekly
 

@@ -19,11 +19,7 @@ _COMPANY_SUFFIXES = re.compile(
 _COINS = {s.removesuffix("-USD"): s for s, entry in DIRECTORY.items() if entry.instrument.kind is AssetKind.COIN}
 _SPELLINGS = {"XAUUSD": "GC=F", "XAU/USD": "GC=F", "XAGUSD": "SI=F", "VIX": "^VIX", "SPX": "^GSPC"}
 _AMBIGUOUS = {
-    "GOLD": (
-        Choice("GLD, the gold fund", "GLD"),
-        Choice("Gold futures", "GC=F"),
-        Choice("The stock GOLD", "$GOLD"),
-    ),
+    "GOLD": (Choice("GLD, the gold fund", "GLD"), Choice("Gold futures", "GC=F"), Choice("The stock GOLD", "$GOLD")),
     "SILVER": (Choice("SLV, the silver fund", "SLV"), Choice("Silver futures", "SI=F")),
     "OIL": (Choice("USO, the oil fund", "USO"), Choice("Crude futures", "CL=F")),
     "LTC": (Choice("Litecoin", "LTC-USD"), Choice("The stock LTC", "$LTC")),

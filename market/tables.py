@@ -12,16 +12,7 @@ from core.errors import NoData
 
 _LINES_ABOVE_HEADER = 20
 _ABSENT = frozenset({"", "null", "nan", "n/a", "na", "#n/a", "none", "-"})
-_DAY_FORMATS = (
-    "%Y/%m/%d",
-    "%Y.%m.%d",
-    "%Y%m%d",
-    "%d-%b-%Y",
-    "%d %b %Y",
-    "%b %d, %Y",
-    "%d %B %Y",
-    "%B %d, %Y",
-)
+_DAY_FORMATS = ("%Y/%m/%d", "%Y.%m.%d", "%Y%m%d", "%d-%b-%Y", "%d %b %Y", "%b %d, %Y", "%d %B %Y", "%B %d, %Y")
 _POINT_NUMBER = re.compile(r"[-+]?(\d{1,3}(,\d{3})+|\d*)(\.\d*)?([eE][-+]?\d{1,2})?")
 _SWAP_MARKS = str.maketrans(",.", ".,")
 _DECORATION = str.maketrans("−", "-", "$ '\u00a0\u202f")

@@ -13,17 +13,7 @@ from tenacity import AsyncRetrying, retry_if_exception, stop_after_attempt, stop
 from core.clock import Clock
 from core.errors import NoData, Unavailable, UnknownSymbol
 from core.instruments import ALWAYS_OPEN, US_CALENDAR, AssetKind, Instrument
-from core.market import (
-    Bar,
-    CorporateAction,
-    Earnings,
-    Figure,
-    Fundamentals,
-    Headline,
-    Listing,
-    Quote,
-    Timeframe,
-)
+from core.market import Bar, CorporateAction, Earnings, Figure, Fundamentals, Headline, Listing, Quote, Timeframe
 from market import calendar
 from market.cache import FOREVER, Memo
 from market.directory import DIRECTORY
@@ -40,16 +30,7 @@ _KINDS = {"EQUITY": AssetKind.STOCK, "ETF": AssetKind.FUND, "CRYPTOCURRENCY": As
 _HUNDREDTHS = {"GBp": "GBP", "ZAc": "ZAR", "ILA": "ILS"}
 _MINUTES = {"1m": 1, "5m": 5, "1h": 60}
 # Yahoo's named ranges, with the calendar days that each is sure to cover.
-_RANGES = (
-    ("5d", 4),
-    ("1mo", 27),
-    ("3mo", 88),
-    ("6mo", 180),
-    ("1y", 364),
-    ("2y", 729),
-    ("5y", 1825),
-    ("10y", 3650),
-)
+_RANGES = (("5d", 4), ("1mo", 27), ("3mo", 88), ("6mo", 180), ("1y", 364), ("2y", 729), ("5y", 1825), ("10y", 3650))
 _INTRADAY_DAYS = {"5m": 27, "1h": 364}
 _AT_ONCE = 4
 
@@ -196,12 +177,7 @@ class Yahoo:
         return await self._ask(lambda client: client.info(instrument.symbol))
 
     async def _bars(
-        self,
-        instrument: Instrument,
-        interval: str,
-        days: int,
-        period: str | None = None,
-        adjusted: bool = False,
+        self, instrument: Instrument, interval: str, days: int, period: str | None = None, adjusted: bool = False
     ) -> list[Bar]:
         def fetch(client: "YahooClient") -> list[Bar]:
             chart = client.chart(instrument.symbol, period or _range_for(days), str(interval), adjusted)

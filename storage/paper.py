@@ -58,17 +58,14 @@ async def set_holding(tx: Transaction, book_id: int, symbol: str, new: Holding |
 
 async def resting(sql: Sql, book_id: int) -> list[Resting]:
     rows = await sql.all(
-        "SELECT order_json, matched_through FROM paper_orders WHERE book_id = ? AND is_open = 1 ORDER BY rowid",
-        book_id,
+        "SELECT order_json, matched_through FROM paper_orders WHERE book_id = ? AND is_open = 1 ORDER BY rowid", book_id
     )
     return [Resting(load(Order, row[0]), datetime.fromisoformat(row[1])) for row in rows]
 
 
 async def group(sql: Sql, book_id: int, group_id: str) -> list[Order]:
     rows = await sql.all(
-        "SELECT order_json FROM paper_orders WHERE group_id = ? AND +book_id = ? ORDER BY rowid",
-        group_id,
-        book_id,
+        "SELECT order_json FROM paper_orders WHERE group_id = ? AND +book_id = ? ORDER BY rowid", group_id, book_id
     )
     return [load(Order, row[0]) for row in rows]
 
@@ -91,10 +88,6 @@ async def claim_action(tx: Transaction, book_id: int, symbol: str, action: Corpo
     """True only the first time, so that no split or dividend is applied twice."""
     return bool(
         await tx.run(
-            "INSERT OR IGNORE INTO paper_actions VALUES (?, ?, ?, ?)",
-            book_id,
-            symbol,
-            action.kind,
-            action.effective,
+            "INSERT OR IGNORE INTO paper_actions VALUES (?, ?, ?, ?)", book_id, symbol, action.kind, action.effective
         )
     )

@@ -76,10 +76,7 @@ async def set_awaiting(tx: Transaction, thread_id: int, command: str | None) -> 
 
 async def set_summary(tx: Transaction, thread_id: int, summary: str, through_turn: int) -> None:
     await tx.run(
-        "UPDATE threads SET summary = ?, summarised_through = ? WHERE id = ?",
-        summary,
-        through_turn,
-        thread_id,
+        "UPDATE threads SET summary = ?, summarised_through = ? WHERE id = ?", summary, through_turn, thread_id
     )
 
 

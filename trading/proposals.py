@@ -98,10 +98,7 @@ class Proposals:
         snapshot = await self._snapshots.take(asker.book_id, instrument, whole_book=buying, without=parent_id)
         position = snapshot.positions.get(instrument.symbol)
         landmarks = Landmarks(
-            instrument,
-            snapshot.now,
-            await self._history(request),
-            position.average_cost if position else None,
+            instrument, snapshot.now, await self._history(request), position.average_cost if position else None
         )
         plan = make_plan(request, snapshot, landmarks)
 
@@ -142,10 +139,7 @@ class Proposals:
     async def _review_entry(self, asker: Asker, request: TradeRequest, plan: TradePlan, snapshot: Snapshot) -> Review:
         review = review_entry(plan, snapshot)
         earnings = (await known(self._market.earnings, [plan.instrument])).get(plan.symbol)
-        universe = {
-            *DIRECTORY,
-            *(each.symbol for each in await watchlists.of(self._db.reader, asker.person_id)),
-        }
+        universe = {*DIRECTORY, *(each.symbol for each in await watchlists.of(self._db.reader, asker.person_id))}
         today = snapshot.now.astimezone(NEW_YORK).date()
         findings = tuple(criticise(plan, snapshot.book.rules, universe, earnings.day if earnings else None, today))
         if asker.origin is Origin.DESK and (vetoes := (*findings, *criticise_memo(plan, request.reason))):

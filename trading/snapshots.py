@@ -31,11 +31,7 @@ class Snapshots:
         self._db, self._market, self._clock, self._accounts = db, market, clock, accounts
 
     async def take(
-        self,
-        book_id: int,
-        subject: Instrument | None = None,
-        whole_book: bool = True,
-        without: int | None = None,
+        self, book_id: int, subject: Instrument | None = None, whole_book: bool = True, without: int | None = None
     ) -> Snapshot:
         """Prices `subject` and, with `whole_book`, every holding. `without` is a proposal under review."""
         sql, account = self._db.reader, self._accounts[book_id]

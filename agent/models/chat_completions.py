@@ -28,10 +28,7 @@ class ChatCompletions:
         await self._client.close()
 
     async def complete(self, prompt: Prompt, options: Mapping[str, Any], on_text: OnText) -> Completion:
-        messages: list[Any] = [
-            {"role": "system", "content": prompt.system},
-            *map(self._wire, prompt.messages),
-        ]
+        messages: list[Any] = [{"role": "system", "content": prompt.system}, *map(self._wire, prompt.messages)]
         tools: list[Any] = [{"type": "function", "function": asdict(tool)} for tool in prompt.tools]
         answer = _Answer()
         with faults():

@@ -72,12 +72,7 @@ class OpenAIResponses:
             if message.text:
                 yield {"role": str(message.role), "content": message.text}
             for call in message.calls:
-                yield {
-                    "type": "function_call",
-                    "call_id": call.id,
-                    "name": call.name,
-                    "arguments": call.arguments,
-                }
+                yield {"type": "function_call", "call_id": call.id, "name": call.name, "arguments": call.arguments}
 
 
 def _completion(response: dict[str, Any], items: list[dict[str, Any]], streamed: str) -> Completion:

@@ -68,7 +68,4 @@ class Adapter(Protocol):
 
 def written_by(message: Message, profile: Profile) -> bool:
     """Whether its raw form can go back: signed reasoning is valid only for the model that made it."""
-    return message.raw is not None and (message.provider, message.model) == (
-        profile.provider.name,
-        profile.model,
-    )
+    return message.raw is not None and (message.provider, message.model) == (profile.provider.name, profile.model)

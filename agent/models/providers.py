@@ -44,12 +44,7 @@ PROVIDERS = {
         ),
         Provider("deepseek", "DeepSeek", "chat", "https://api.deepseek.com", "deepseek-flash", "DEEPSEEK_API_KEY"),
         Provider(
-            "together",
-            "Together",
-            "chat",
-            "https://api.together.ai/v1",
-            "openai/gpt-oss-120b",
-            "TOGETHER_API_KEY",
+            "together", "Together", "chat", "https://api.together.ai/v1", "openai/gpt-oss-120b", "TOGETHER_API_KEY"
         ),
         Provider(
             "openrouter",

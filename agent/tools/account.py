@@ -63,12 +63,7 @@ async def orders(context: ToolContext) -> object:
     waiting = await proposals.with_status(context.services.db.reader, context.book.id, ProposalStatus.WAITING)
     return {
         "open": [
-            {
-                "order": order_text(each),
-                "role": role_of(each),
-                "unfilled": each.unfilled,
-                "state": state_of(each),
-            }
+            {"order": order_text(each), "role": role_of(each), "unfilled": each.unfilled, "state": state_of(each)}
             for each in snapshot.orders
         ],
         "waiting_for_the_open": [each.plan.title for each in waiting],

@@ -41,10 +41,7 @@ async def propose_trade(
         raise BadInput("Give size or risk, not both.")
     words = f"risk {risk.lower().removeprefix('risk')}" if risk else size
     terms = Terms(
-        read_size(words) if words else None,
-        _level(limit, "limit"),
-        _level(stop, "stop"),
-        _level(target, "target"),
+        read_size(words) if words else None, _level(limit, "limit"), _level(stop, "stop"), _level(target, "target")
     )
     if own_idea and not reason:
         raise BadInput("Your own idea needs a reason.")
@@ -101,12 +98,7 @@ def _level(words: str | None, name: str) -> Level | None:
 
 
 async def _propose(
-    context: ToolContext,
-    action: Action,
-    symbol: str,
-    terms: Terms,
-    reason: str | None,
-    origin: Origin = Origin.AGENT,
+    context: ToolContext, action: Action, symbol: str, terms: Terms, reason: str | None, origin: Origin = Origin.AGENT
 ) -> object:
     instrument = await context.resolve(symbol)
     if sum(isinstance(each, Proposal) for each in context.attachments) >= _MOST_CARDS_A_TURN:
@@ -122,10 +114,7 @@ def _attach(context: ToolContext, proposal: Proposal) -> object:
     context.attachments.append(proposal)
     plan, review = proposal.plan, proposal.review
     if proposal.status is ProposalStatus.BLOCKED:
-        return {
-            "blocked": [each.sentence for each in review.violations],
-            "largest_allowed": review.largest_quantity,
-        }
+        return {"blocked": [each.sentence for each in review.violations], "largest_allowed": review.largest_quantity}
     levels = {"worst_price": plan.limit, "stop": plan.stop, "target": plan.target}
     return {
         "status": "Not sent. A card waits for the person to tap Approve.",

@@ -36,12 +36,7 @@ def balance_card(snapshot: Snapshot) -> Card:
         f"Equity {dollars(equity)}",
         [Fields(rows), *_caveats(snapshot)],
         [[refresh("/balance"), Button("Positions", "/positions"), Button("Allocation", "/chart book")]],
-        {
-            "cash": cash,
-            "equity": equity,
-            "unrealised": to_cents(unrealised),
-            "realised": snapshot.balance.realised,
-        },
+        {"cash": cash, "equity": equity, "unrealised": to_cents(unrealised), "realised": snapshot.balance.realised},
     )
 
 

@@ -59,10 +59,7 @@ def order_card(order: Order, group: Sequence[Order]) -> Card:
         if order.expires_at:
             lines.append(f"It is cancelled if it has not filled by {short_time(order.expires_at)}.")
     elif order.status is OrderStatus.CANCELLED:
-        title, lines = (
-            f"Cancelled: {order_text(order)}",
-            [f"And with it: {order_text(each)}" for each in tied],
-        )
+        title, lines = (f"Cancelled: {order_text(order)}", [f"And with it: {order_text(each)}" for each in tied])
     elif order.status is OrderStatus.EXPIRED:
         title, lines = (
             f"Ended unfilled: {order_text(order)}",

@@ -58,10 +58,7 @@ def closed_card(shown: Proposal, status: ProposalStatus) -> Card:
     """What a card becomes. One that was not approved loses its figures, so that it cannot be misread."""
     standing = _STANDING[status]
     blocks = list(_details(shown)) if standing.startswith("✅") else [Text("Nothing was sent from this card.")]
-    after = {
-        ProposalStatus.EXPIRED: ("Fresh card", "renew"),
-        ProposalStatus.WAITING: ("Withdraw", "withdraw"),
-    }
+    after = {ProposalStatus.EXPIRED: ("Fresh card", "renew"), ProposalStatus.WAITING: ("Withdraw", "withdraw")}
     buttons = [[press(*after[status], shown)]] if status in after else []
     return Card("notice", f"{standing}: {shown.plan.title}", blocks, buttons)
 
@@ -75,10 +72,7 @@ def blocked_card(proposal: Proposal, why: str | None = None) -> Card:
     return Card(
         "blocked",
         f"Blocked: {plan.title}",
-        [
-            Text("\n".join(f"• {each.sentence}" for each in review.violations)),
-            Text(why or "Nothing was sent."),
-        ],
+        [Text("\n".join(f"• {each.sentence}" for each in review.violations)), Text(why or "Nothing was sent.")],
         [buttons],
         {
             "symbol": plan.symbol,
@@ -94,10 +88,7 @@ def edit_card(proposal: Proposal) -> Card:
     if plan.action is Action.BUY:
         examples = "“20 shares”, “risk 100”, “stop 5%”, “limit 180” or “no target”"
         target = ("No target", "notarget") if plan.target else ("Target 2R", "target2")
-        choices = [
-            [("Half", "half"), ("Double", "double")],
-            [("Stop 2%", "stop2"), ("Stop 8%", "stop8"), target],
-        ]
+        choices = [[("Half", "half"), ("Double", "double")], [("Stop 2%", "stop2"), ("Stop 8%", "stop8"), target]]
     elif plan.action is Action.SELL:
         examples, choices = "“5 shares”, “25%” or “limit 95”", [[("Half", "half"), ("All", "all")]]
     else:
@@ -140,10 +131,7 @@ def _entry_rows(proposal: Proposal) -> Iterator[tuple[str, str]]:
     if exposure:
         yield "Share of book", percent(exposure.order)
         if exposure.sector_name:
-            yield (
-                exposure.sector_name,
-                f"{percent(exposure.sector_before)} → {percent(exposure.sector_after)}",
-            )
+            yield (exposure.sector_name, f"{percent(exposure.sector_before)} → {percent(exposure.sector_after)}")
     if plan.held:
         yield "Already held", f"{units(plan.held)}, with {exits_text(plan.exits_before)}"
 

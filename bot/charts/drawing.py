@@ -76,12 +76,7 @@ def _candles(picture: Candles) -> Figure:
         if not np.isnan(average).all():
             prices.plot(x, average, color=colour, linewidth=1.2)
             prices.text(
-                0.01 + 0.31 * slot,
-                0.985,
-                f"{period}-{unit} avg",
-                transform=prices.transAxes,
-                color=colour,
-                va="top",
+                0.01 + 0.31 * slot, 0.985, f"{period}-{unit} avg", transform=prices.transAxes, color=colour, va="top"
             )
     for line in picture.lines:
         style = ":" if line.kind == "now" else "--"
@@ -90,12 +85,7 @@ def _candles(picture: Candles) -> Figure:
         index = next((i for i, bar in enumerate(shown) if marker.at < bar.end), len(shown))
         shape = "^" if marker.side is Side.BUY else "v"
         prices.plot(
-            index,
-            float(marker.price),
-            shape,
-            color=_LINE_COLOURS["entry"],
-            markersize=9,
-            markeredgecolor="white",
+            index, float(marker.price), shape, color=_LINE_COLOURS["entry"], markersize=9, markeredgecolor="white"
         )
     _tags(
         prices,
@@ -129,10 +119,7 @@ def _allocation(picture: Allocation) -> Figure:
     box = axes.get_position()
     axes.set_position((0.24, box.y0, 0.73, box.height))
     bars = axes.barh(
-        names,
-        [float(share) for share in shares],
-        0.68,
-        color=[_MUTED if n == "Cash" else _SERIES[0] for n in names],
+        names, [float(share) for share in shares], 0.68, color=[_MUTED if n == "Cash" else _SERIES[0] for n in names]
     )
     axes.bar_label(bars, [percent(share) for share in shares], padding=4, fontsize=12)
     axes.set(xticks=[], xlim=(0, float(max(shares)) * 1.22), ylim=(len(names) - 0.5, -0.5))
@@ -180,14 +167,7 @@ def _tags(axes: Axes, tags: Sequence[tuple[float, str, str]]) -> None:
         box = {"facecolor": colour, "edgecolor": "none", "boxstyle": "round,pad=0.22"}
         size = min(11, 148 / len(text))
         axes.text(
-            1.015,
-            place,
-            text,
-            transform=axes.get_yaxis_transform(),
-            color="white",
-            va="center",
-            bbox=box,
-            size=size,
+            1.015, place, text, transform=axes.get_yaxis_transform(), color="white", va="center", bbox=box, size=size
         )
     ticks = [tick for tick in axes.get_yticks() if bottom <= tick <= top]
     axes.set_yticks(ticks)

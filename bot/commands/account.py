@@ -32,8 +32,7 @@ async def orders(call: Call) -> Card:
     """Open orders, and those waiting for the open."""
     snapshot = await call.desk.snapshots.take(call.book.id, whole_book=False)
     return orders_card(
-        snapshot.orders,
-        await proposals.with_status(call.desk.db.reader, call.book.id, ProposalStatus.WAITING),
+        snapshot.orders, await proposals.with_status(call.desk.db.reader, call.book.id, ProposalStatus.WAITING)
     )
 
 

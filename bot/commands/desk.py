@@ -88,10 +88,7 @@ async def status(call: Call) -> Card:
             else f"closed until {short_time(reopens)}",
         ),
         ("Prices", desk.market.source),
-        (
-            "Book",
-            f"{snapshot.book.broker}, {'reconciled' if snapshot.book.reconciled else 'not reconciled yet'}",
-        ),
+        ("Book", f"{snapshot.book.broker}, {'reconciled' if snapshot.book.reconciled else 'not reconciled yet'}"),
         ("Positions", str(len(snapshot.positions))),
         ("Cards waiting", str(len(pending))),
         ("Model", model.profile.title + ", tools as text" * model.uses_text_calls if model else "none"),
@@ -122,10 +119,7 @@ async def advance(call: Call) -> Card:
             buttons=[[Button(by, f"/advance {by}") for by in ("15m", "1h", "1d", "1w")]],
             awaiting="/advance {}",
         )
-    by = sum(
-        (timedelta(**{_UNITS[unit[0]]: float(n)}) for n, unit in re.findall(_STRETCH, words[:40])),
-        timedelta(),
-    )
+    by = sum((timedelta(**{_UNITS[unit[0]]: float(n)}) for n, unit in re.findall(_STRETCH, words[:40])), timedelta())
     if not re.fullmatch(f"(?:{_STRETCH})+", words[:41]) or not timedelta() < by <= _LONGEST_ADVANCE:
         raise BadInput("Advance by minutes, hours, days or weeks, up to a year: 15m, 2h, 3d or 1w.")
     await call.desk.jobs.advance(clock, by)

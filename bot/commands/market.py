@@ -103,10 +103,7 @@ async def news(call: Call) -> Card:
         [
             Text(
                 "\n".join(
-                    filter(
-                        None,
-                        (each.title[:300], f"{each.publisher} · {short_time(each.published_at)}", each.url),
-                    )
+                    filter(None, (each.title[:300], f"{each.publisher} · {short_time(each.published_at)}", each.url))
                 )
             )
             for each in headlines

@@ -34,11 +34,7 @@ async def list_threads(call: Call) -> Card:
     blocks: list[Block] = []
     for each in shown:
         tokens = await threads.tokens_used(call.desk.db.reader, each.id)
-        facts = (
-            short_time(each.updated_at),
-            tokens and f"{tokens:,} tokens",
-            each.id == call.thread.id and "this one",
-        )
+        facts = (short_time(each.updated_at), tokens and f"{tokens:,} tokens", each.id == call.thread.id and "this one")
         blocks.append(Item(f"{each.id}. {each.title}", [" · ".join(str(fact) for fact in facts if fact)]))
     buttons = [
         [Button(f"{verb} {each.id}", f"/threads {verb.lower()} {each.id}") for verb in ("Resume", "Delete")]
@@ -108,10 +104,7 @@ async def _change(call: Call, verb: str, thread_id: int) -> Card:
             ]
         ]
         return Card(
-            "question",
-            f"Delete “{title}”?",
-            [Text("Its messages go. Your trades and their reasons stay.")],
-            buttons,
+            "question", f"Delete “{title}”?", [Text("Its messages go. Your trades and their reasons stay.")], buttons
         )
     if verb != "resume":
         call.desk.answers.stop(thread.id)

@@ -57,13 +57,7 @@ async def stoploss(call: Call) -> Card:
     snapshot = await call.desk.snapshots.take(call.book.id, instrument, whole_book=False)
     if words.terms == Terms() and (position := snapshot.positions.get(instrument.symbol)):
         command = f"/stoploss ${instrument.symbol}"
-        choices = {
-            "2% below": "2%",
-            "5% below": "5%",
-            "8% below": "8%",
-            "Break-even": "breakeven",
-            "No stop": "none",
-        }
+        choices = {"2% below": "2%", "5% below": "5%", "8% below": "8%", "Break-even": "breakeven", "No stop": "none"}
         buttons = in_rows([Button(label, f"{command} {level}") for label, level in choices.items()], 3)
         blocks = (position_item(snapshot, position), Text("Tap one, or type a price."))
         return Card("question", "Where should the stop be?", blocks, buttons, awaiting=f"{command} {{}}")
@@ -143,10 +137,7 @@ async def resume(call: Call) -> Card:
     was_halted = await halts.resume(call.desk.db, call.desk.clock, call.person_id)
     text = "Entries are allowed again. What the halt cancelled stays cancelled." if was_halted else ""
     return Card(
-        "notice",
-        "Trading is resumed" if was_halted else "Trading was not halted",
-        [Text(text)],
-        data={"halted": False},
+        "notice", "Trading is resumed" if was_halted else "Trading was not halted", [Text(text)], data={"halted": False}
     )
 
 

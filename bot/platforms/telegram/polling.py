@@ -43,12 +43,7 @@ class Telegram:
         announce: Callable[[str], None],
         backoff_seconds: float = 1,
     ) -> None:
-        self._desk, self._owner_id, self._announce, self._backoff_seconds = (
-            desk,
-            owner_id,
-            announce,
-            backoff_seconds,
-        )
+        self._desk, self._owner_id, self._announce, self._backoff_seconds = (desk, owner_id, announce, backoff_seconds)
         self._requests = (
             HTTPXRequest(connection_pool_size=32, read_timeout=20, write_timeout=20, pool_timeout=10),
             HTTPXRequest(),

@@ -34,10 +34,7 @@ def parts(card: Card) -> list[Part]:
     """Split between paragraphs where it can be, then lines, then words. Each part is valid alone."""
     made = [Part()]
     for paragraph in _paragraphs(card):
-        size, styled = (
-            sum(_units(run.text) for run in paragraph),
-            sum(run.style != "plain" for run in paragraph),
-        )
+        size, styled = (sum(_units(run.text) for run in paragraph), sum(run.style != "plain" for run in paragraph))
         if made[-1].text:
             fits = made[-1].length + 2 + size <= TEXT_LIMIT and len(made[-1].entities) + styled <= _MOST_ENTITIES
             # One that must be split anyway starts here, so that no title is left alone.

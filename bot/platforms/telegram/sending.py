@@ -87,12 +87,7 @@ class TelegramSender:
         return message
 
     async def _text(
-        self,
-        chat: Chat,
-        piece: Part,
-        buttons: InlineKeyboardMarkup | None,
-        replacing: str | None,
-        patient: bool = True,
+        self, chat: Chat, piece: Part, buttons: InlineKeyboardMarkup | None, replacing: str | None, patient: bool = True
     ) -> str:
         if replacing and (not replacing.endswith(_PHOTO) or piece.length <= CAPTION_LIMIT):
             # If the person has deleted that message, a new one takes its place.
@@ -113,19 +108,13 @@ class TelegramSender:
         return name_of(sent)
 
     async def _photo(
-        self,
-        chat: Chat,
-        image: bytes,
-        caption: Part,
-        buttons: InlineKeyboardMarkup | None,
-        replacing: str | None,
+        self, chat: Chat, image: bytes, caption: Part, buttons: InlineKeyboardMarkup | None, replacing: str | None
     ) -> str:
         if replacing and replacing.endswith(_PHOTO):
             media = InputMediaPhoto(image, caption.text, caption_entities=caption.entities, filename="chart.png")
             with suppress(Undeliverable):
                 await self._change(
-                    chat,
-                    lambda: self._bot.edit_message_media(media, reply_markup=buttons, **_target(chat, replacing)),
+                    chat, lambda: self._bot.edit_message_media(media, reply_markup=buttons, **_target(chat, replacing))
                 )
                 return replacing
         sent = await self._call(
@@ -142,12 +131,7 @@ class TelegramSender:
         return name_of(sent)
 
     async def _edit(
-        self,
-        chat: Chat,
-        message: str,
-        piece: Part,
-        buttons: InlineKeyboardMarkup | None,
-        patient: bool = True,
+        self, chat: Chat, message: str, piece: Part, buttons: InlineKeyboardMarkup | None, patient: bool = True
     ) -> None:
         where = {**_target(chat, message), "reply_markup": buttons}
 
