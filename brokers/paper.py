@@ -24,7 +24,7 @@ from storage.paper import Resting
 
 log = logging.getLogger(__name__)
 
-_ACTIONS_EVERY = timedelta(minutes=30)
+_SELDOM = timedelta(minutes=30)
 # A feed can list a dividend some days after it took effect.
 _ACTIONS_LATE_BY = timedelta(days=3)
 # An order must not wait long on a feed that is down.
@@ -37,6 +37,7 @@ class PaperBroker:
     ) -> None:
         self._db, self._book, self._market, self._hours, self._clock = db, book, market, hours, clock
         self._actions_checked: dict[str, datetime] = {}
+        self._bars_asked: dict[str, datetime] = {}
         self.capabilities = Capabilities(
             kinds=frozenset({AssetKind.STOCK, AssetKind.FUND, AssetKind.COIN}),
             share_step=Decimal("0.000001"),
@@ -132,7 +133,7 @@ class PaperBroker:
         if not resting and not holding:
             return
         since = min((each.matched_through for each in resting), default=now)
-        bars = await self._market.path(instrument, since) if resting and since < session.closes else ()
+        bars = await self._bars_since(instrument, since, session, now) if resting else ()
 
         # Bars come adjusted for splits, so no order may fill until a split has been ruled out.
         groups = grouped(each.order for each in resting).values()
@@ -143,17 +144,26 @@ class PaperBroker:
             if checked := self._actions_checked.get(symbol):
                 oldest = max(oldest, checked - _ACTIONS_LATE_BY)
             actions = await self._market.actions(instrument, oldest)
-        # Well after the bell no more bars will come, so there is no need to ask all night.
-        settled = session.closes if now - session.closes > STALE_AFTER else since
-        if bars or actions or settled > since or any(each.order.expires_at for each in resting):
+        if bars or actions or any(each.order.expires_at for each in resting):
             async with self._db.transaction() as tx:
-                await self._replay(tx, symbol, bars, actions, settled, now)
+                await self._replay(tx, symbol, bars, actions, now)
         if asks:
             self._actions_checked[symbol] = now
 
+    async def _bars_since(
+        self, instrument: Instrument, since: datetime, session: Session, now: datetime
+    ) -> Sequence[Bar]:
+        """Bars that are missing are asked for until they come, though not every minute of the night."""
+        asked = self._bars_asked.get(instrument.symbol)
+        if since >= session.closes or (asked and asked - session.closes > STALE_AFTER and now - asked < _SELDOM):
+            return ()
+        bars = await self._market.path(instrument, since)
+        self._bars_asked[instrument.symbol] = now
+        return bars
+
     def _actions_are_due(self, symbol: str, session: Session, now: datetime) -> bool:
         checked = self._actions_checked.get(symbol)
-        return not checked or checked < session.opens or (session.is_open(now) and now - checked >= _ACTIONS_EVERY)
+        return not checked or checked < session.opens or (session.is_open(now) and now - checked >= _SELDOM)
 
     async def _replay(
         self,
@@ -161,7 +171,6 @@ class PaperBroker:
         symbol: str,
         bars: Sequence[Bar],
         actions: Sequence[CorporateAction],
-        settled: datetime,
         now: datetime,
     ) -> None:
         """Reads the orders afresh: they may have changed while the bars were fetched."""
@@ -187,7 +196,7 @@ class PaperBroker:
         for dividend in dividends:
             await paper_ledger.apply_action(tx, self._book, symbol, dividend, self.capabilities)
         for group_id, group in groups.items():
-            await self._store(tx, group, matching.expire(group, now), max(cursors[group_id], settled))
+            await self._store(tx, group, matching.expire(group, now), cursors[group_id])
         if bars and (holding := await paper.holding(tx, self._book.id, symbol)):
             marked = replace(holding.position, last_price=bars[-1].close)
             await paper.set_holding(tx, self._book.id, symbol, replace(holding, position=marked))

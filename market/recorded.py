@@ -6,6 +6,7 @@ from bisect import bisect_left
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from datetime import date, datetime, timedelta
+from decimal import Decimal
 from itertools import pairwise
 from pathlib import Path
 from typing import TypeVar
@@ -26,6 +27,7 @@ T = TypeVar("T")
 
 _PRICES = ("open", "high", "low", "close")
 _FIVE_MINUTES = timedelta(minutes=5)
+_ROUNDING, _ODD_OPEN = Decimal("0.0005"), Decimal("0.005")
 # A statement bears the end of its quarter, and is public about this much later.
 _FILING_DELAY = timedelta(days=45)
 _VALUATION_FIELDS: Fields = {
@@ -94,8 +96,18 @@ class RecordedFolder:
     async def intraday(self, instrument: Instrument, day: Bar) -> Sequence[Bar]:
         bars = await self._read(self._intraday, instrument)
         first, after = (bisect_left(bars, edge, key=lambda bar: bar.start) for edge in (day.start, day.end))
+        within = bars[first:after]
+        if not within:
+            return within
         # Intraday files hold prices as traded, and daily files are adjusted for later splits and dividends.
-        return _rescaled(bars[first:after], day)
+        # An open can be a little off by itself; an adjustment shows in the close before it too.
+        scale, daily = day.open / within[0].open, await self.daily(instrument)
+        before = daily[bisect_left(daily, day.start, key=lambda bar: bar.start) - 1]
+        if first and bars[first - 1].end == before.end:
+            adjusted = min(abs(scale - 1), abs(before.close / bars[first - 1].close - 1)) > _ROUNDING
+        else:
+            adjusted = abs(scale - 1) > _ODD_OPEN
+        return [_scaled(bar, scale) for bar in within] if adjusted else within
 
     async def headlines(self, instrument: Instrument) -> Sequence[Headline]:
         return await self._read(self._headlines, instrument)
@@ -183,11 +195,5 @@ def _bars(path: Path, time_column: str, span: Callable[[Record], tuple[datetime,
     return list(dict.fromkeys(bar for bar, _ in found))
 
 
-def _rescaled(bars: Sequence[Bar], day: Bar) -> Sequence[Bar]:
-    """Scaled to agree with the daily bar, where both the open and the close say that they differ."""
-    if not bars:
-        return bars
-    at_open, at_close = day.open / bars[0].open, day.close / bars[-1].close
-    if min(abs(at_open - 1), abs(at_close - 1)) * 2000 < 1:
-        return bars
-    return [replace(bar, **{name: round(getattr(bar, name) * at_open, 4) for name in _PRICES}) for bar in bars]
+def _scaled(bar: Bar, scale: Decimal) -> Bar:
+    return replace(bar, **{name: round(getattr(bar, name) * scale, 4) for name in _PRICES})

@@ -133,6 +133,14 @@ async def test_intraday_bars_as_traded_are_scaled_to_an_adjusted_daily_file(tmp_
     assert (await replay(tmp_path, clock).quote(KO)).price == D("80.5")
 
 
+@pytest.mark.parametrize("close", ["100", "101"])
+async def test_a_quote_does_not_depend_on_the_close_to_come(close, tmp_path, clock):
+    write(tmp_path / "daily" / "KO.csv", f"date,open,high,low,close\n2026-08-18,100.2,102,99,{close}\n")
+    rows = "time,open,high,low,close\n2026-08-18T13:30:00Z,100,100,100,100\n2026-08-18T19:55:00Z,100,100,100,100\n"
+    write(tmp_path / "intraday" / "KO_5m.csv", rows)
+    assert (await replay(tmp_path, clock).quote(KO)).price == 100
+
+
 @needs_recordings
 async def test_the_recorded_folder_gives_the_last_finished_bar_and_only_figures_known_by_then(clock):
     market = replay(MARKET, clock)

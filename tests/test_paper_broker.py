@@ -117,6 +117,13 @@ async def test_on_a_holiday_stocks_keep_their_price_and_coins_still_trade(world)
     assert fill.title.startswith("Stop hit: sold 0.1 BTC-USD")
 
 
+async def test_bars_that_arrive_late_are_still_matched(world):
+    await world.do("buy 10 ko stop 90")
+    assert await world.tick(to="2026-03-09T18:00") == []
+    world.market.tape["KO"] = [bar(at("2026-03-09T14:00"), 100, 100, 85, 100)]
+    assert kinds(await world.tick(minutes=30)) == ["fill"]
+
+
 async def test_a_split_rescales_shares_and_exits_once_and_trips_no_stop(world):
     world.market.prices["NVDA"] = 1200
     await world.do("buy 5 nvda stop 1185")
