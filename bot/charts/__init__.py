@@ -66,7 +66,8 @@ class Charts:
         subtitle = f"{span.label} · {_CANDLE_NAMES[span.timeframe]} candles · {instrument.currency}".rstrip(" ·")
         if snapshot.held(instrument.symbol) or plan:
             earnings = (await known(self._market.earnings, [instrument])).get(instrument.symbol)
-            subtitle += f" · earnings {earnings.day.day} {earnings.day:%b}" if earnings and earnings.day else ""
+            if earnings and earnings.day:
+                subtitle += f" · earnings {'~' * earnings.estimated}{earnings.day.day} {earnings.day:%b}"
         title = f"{instrument.symbol}  {instrument.name}"
         return Candles(
             title if len(title) <= 36 else title[:35] + "…",

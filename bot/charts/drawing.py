@@ -55,6 +55,9 @@ def _candles(picture: Candles) -> Figure:
     open_, high, low, close, volume = (indicators.column(shown, n) for n in ("open", "high", "low", "close", "volume"))
     colours = np.where(close >= open_, _UP, _DOWN).tolist()
     levels = [float(line.price) for line in picture.lines]
+    if picture.timeframe in (Timeframe.FIVE_MINUTES, Timeframe.HOUR):
+        # A far stop would flatten a day's candles, so it keeps only its label, at the edge.
+        levels = [each for each in levels if 2 * low.min() - high.max() <= each <= 2 * high.max() - low.min()]
     bottom, top = min([low.min(), *levels]), max([high.max(), *levels])
     margin = (top - bottom) * 0.07 or top * 0.01
     prices.set_ylim(bottom - margin, top + 1.8 * margin)
@@ -76,7 +79,13 @@ def _candles(picture: Candles) -> Figure:
         if not np.isnan(average).all():
             prices.plot(x, average, color=colour, linewidth=1.2)
             prices.text(
-                0.01 + 0.31 * slot, 0.985, f"{period}-{unit} avg", transform=prices.transAxes, color=colour, va="top"
+                0.01 + 0.31 * slot,
+                0.985,
+                f"{period}-{unit} avg",
+                transform=prices.transAxes,
+                color=colour,
+                va="top",
+                bbox=_BACKING,
             )
     for line in picture.lines:
         style = ":" if line.kind == "now" else "--"
@@ -158,12 +167,13 @@ def _tags(axes: Axes, tags: Sequence[tuple[float, str, str]]) -> None:
     assert figure is not None
     gap = (top - bottom) * _TAG_INCHES / (axes.get_position().height * figure.get_figheight())
     ordered = sorted(tags)
-    places = [value for value, _, _ in ordered]
+    places = [max(value, bottom + gap / 2) for value, _, _ in ordered]
     for index in range(1, len(places)):
         places[index] = max(places[index], places[index - 1] + gap)
     for index in reversed(range(len(places))):
         places[index] = min(places[index], places[index + 1] - gap if index + 1 < len(places) else top - gap / 2)
-    for place, (_, text, colour) in zip(places, ordered, strict=True):
+    for place, (value, text, colour) in zip(places, ordered, strict=True):
+        text += "↑" if value > top else "↓" if value < bottom else ""
         box = {"facecolor": colour, "edgecolor": "none", "boxstyle": "round,pad=0.22"}
         size = min(11, 148 / len(text))
         axes.text(
