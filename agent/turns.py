@@ -14,7 +14,7 @@ from core.charts import ChartRequest
 from core.limits import MAX_AGENT_STEPS, MAX_TURN_SECONDS
 from core.messages import Message, Role
 from core.plans import Proposal, ProposalStatus
-from storage import orders, proposals, threads
+from storage import orders, people, proposals, threads
 
 _RECENT_FILLS = 200
 
@@ -92,4 +92,5 @@ async def _ledger(context: ToolContext) -> Ledger:
     return Ledger(
         ordered={each.order.symbol for each in on_record},
         unsent=[each.plan.symbol for each in newest if each.status is not ProposalStatus.DONE],
+        halted=(await people.get(sql, context.book.person_id)).halted,
     )

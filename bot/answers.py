@@ -10,6 +10,7 @@ from agent.models.faults import ModelDown
 from agent.tools.context import Attachment, Changed, Services, ToolContext
 from agent.turns import Agent
 from bot.cards import Button, Card, Prose, Text, error_card
+from bot.cards.replies import halt_offer
 from bot.outbox import Draft, Outbox
 from bot.presenter import Presenter
 from core.charts import ChartRequest
@@ -156,7 +157,10 @@ class Answers:
             answer = Answer(preview.text, "Stopped.")
         elif isinstance(error := thinking.exception(), ModelDown):
             self.last_failure = self._redact(str(error))
-            return error_card(f"{self.last_failure} No order was sent. Commands, buttons and plain orders still work.")
+            return error_card(
+                f"{self.last_failure} No order was sent. Commands, buttons and plain orders still work.",
+                [halt_offer(context.said)],
+            )
         elif error:
             log.error("The agent failed", exc_info=error)
             return error_card(
@@ -166,7 +170,7 @@ class Answers:
             self.last_failure, answer = None, thinking.result()
         silence = "Here it is." if context.attachments else "The model gave no answer. Try other words, or a command."
         text = self._redact(answer.text) or ("" if answer.caveat else silence)
-        return Card("reply", "", [Prose(text), Text(answer.caveat or "", "quiet")])
+        return Card("reply", "", [Prose(text), Text(answer.caveat or "", "quiet")], [halt_offer(context.said)])
 
     async def _card_for(self, book: Book, attachment: Attachment) -> Card:
         if isinstance(attachment, Changed):

@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import AsyncIterator, Callable
 from contextlib import AsyncExitStack, asynccontextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from pathlib import Path
 
@@ -34,6 +34,7 @@ from market.replay import ReplayMarket
 from market.simulated import SimulatedArchive
 from market.yahoo import Yahoo, YahooArchive
 from storage import paper, people, replay_clock
+from storage.codec import dump, load
 from storage.db import Database, open_database
 from storage.home import Home
 from trading.approvals import Approvals
@@ -55,11 +56,18 @@ class Mode:
 @asynccontextmanager
 async def open_desk(settings: Settings, mode: Mode) -> AsyncIterator[Desk]:
     """It does nothing but halt until `keep_up` has been entered. Raises `CannotStart`."""
-    home, replaying = Home(settings.home), mode.at is not None
-    if mode.fresh and not replaying:
+    home = Home(settings.home)
+    if mode.fresh and not mode.at:
         raise CannotStart("--fresh restarts a replay, so it needs --at. The live book is never wiped.")
     async with AsyncExitStack() as stack:
         serving = stack.enter_context(home.claim())
+        if serving:
+            home.note_serving(dump(Mode(mode.data and mode.data.resolve(), mode.at)))
+        elif mode.beside and not mode.at and (flags := home.serving()):
+            # A halt beside a replay must reach the book that is running.
+            served = load(Mode, flags)
+            mode = replace(mode, data=mode.data or served.data, at=served.at)
+        replaying = mode.at is not None
         if not serving and (not mode.beside or mode.fresh or not home.database(replaying).exists()):
             raise CannotStart(
                 f"Another Pocketdesk is already running on {home.path}. Stop it first, or set another "

@@ -30,10 +30,15 @@ _POLITE = (
     r"(?:(?:ok(?:ay)?|yes|yeah|alright|right|great|cool|please|pls|now|then|just|go ahead and|let'?s|actually)[,.! ]+)*"
 )
 _SHOW = r"(?:(?:show|list|check|what(?:'?s| is| are))(?: me)? )?(?:my |the )?"
-_STOP_EVERYTHING = r"(?:stop|halt|pause|freeze) (?:everything|all|it all|(?:all )?trading)"
+# People who mean it are in a hurry. Any other word could make it a remark: "they may stop trading".
+_HASTE = r"(?:\W|ok(?:ay)?|omg|wtf|oh|no(?=\W+no|[,!])|wait|hey|please|pls|just|right|now|asap|immediately|shit|fuck)*"
+_HALT = (
+    rf"{_HASTE}(?:(?:stop|halt|pause|freeze) (?:everything|it all|all|(?:all )?(?:trading|trades|buying))"
+    rf"|halt|kill switch){_HASTE}"
+)
 _LET_IT_RIDE = r"(?:,? (?:and )?let the rest (?:ride|run))?"
 _PHRASES = {
-    rf"{_POLITE}(?:{_STOP_EVERYTHING}|halt|kill switch)(?:,? (?:now|please|right now))*": "/halt",
+    _HALT: "/halt",
     r"stop": "/stop",
     r"resume(?: trading)?": "/resume",
     rf"{_SHOW}(?:open )?(?:positions?|holdings|portfolio)|what do i (?:own|hold|have)": "/positions",
@@ -43,6 +48,7 @@ _PHRASES = {
     rf"{_SHOW}watch ?list": "/watchlist",
     rf"{_SHOW}notes|what do you remember(?: about me)?": "/notes",
     rf"{_SHOW}allocation": "/chart book",
+    r"cancel (?:my |the |all |an )*orders?": "/cancel",
     r"status": "/status",
     r"help|commands": "/help",
     r"hi|hello|hey|start|.{0,40}\bjust set (?:this|it|you) up\b.{0,30}": "/start",
@@ -54,9 +60,13 @@ _ABOUT_ONE = {
     rf"{_SHOW}(?:any )?news(?: on| for| about)? (?P<name>.+)|(?P<first>.+?) news": "/news",
     rf"{_SHOW}earnings(?: of| for)? (?P<name>.+)|(?:when (?:is|are) )?(?P<first>.+?)(?:'s)? earnings": "/earnings",
     rf"{_SHOW}chart(?: of| for)? (?P<name>.+)|{_SHOW}(?P<first>.+?) chart": "/chart",
+    r"cancel (?:my |the )?(?P<name>.+?)(?: orders?)?": "/cancel",
     r"watch (?P<name>.+)|add (?P<first>.+?) to (?:my |the )?watch ?list": "/watch",
     r"unwatch (?P<name>.+)|remove (?P<first>.+?) from (?:my |the )?watch ?list": "/unwatch",
 }
+_NO = (
+    r"(?:no|nope|nah|oops|undo|never ?mind|forget it|(?:no,? )?(?:cancel|reject|scrap)(?: it| that| this)?)(?: thanks)?"
+)
 _HOW_IS = r"how(?:'?s| is| are) (?P<name>.+?)(?: doing| looking| trading)?(?: today| now)?"
 _EDIT = (
     r"(?P<lead>(?:make|change|set|move|raise|lower|tighten|put|add|use)(?: it| that| the size)?(?: to)? )?"
@@ -72,6 +82,11 @@ class Situation:
     pending: Proposal | None = None
     awaiting: str | None = None
 
+    @property
+    def card_in_view(self) -> Proposal | None:
+        """The pending card, unless the talk has moved on from it."""
+        return self.pending if self.pending and self.pending.plan.symbol == self.focus else None
+
 
 @dataclass(frozen=True)
 class Meaning:
@@ -86,7 +101,7 @@ def understand(message: str, situation: Situation) -> Meaning | None:
     text = tidy(message).rstrip(".! ")
     bare = text.rstrip("?!. ")
     for pattern, command in _PHRASES.items():
-        if _whole(pattern, bare) and not (command == "/resume" and "?" in text):
+        if _whole(pattern, bare) and not (command in ("/halt", "/resume") and "?" in text):
             return Meaning(command)
     if noted := _whole(r"(?:please )?remember(?: that|:) (.+)", text):
         return None if "?" in text else Meaning(f"/remember {noted[1]}")
@@ -95,13 +110,15 @@ def understand(message: str, situation: Situation) -> Meaning | None:
     ):
         return Meaning("/last")
     if "?" not in text:
+        if _whole(_NO, text):
+            return Meaning(f"/reject #{card.id}") if (card := situation.card_in_view) else None
         if order := _whole(rf"{_POLITE}(buy|sell|close)(?: out of| out)?(?: (.+?))?{_LET_IT_RIDE}(?: now)?", text):
             return _order(order[1].lower(), order[2] or "", situation)
         if change := _change(text, situation):
             return change
         if situation.awaiting and _answers(text, situation.awaiting):
             return Meaning(situation.awaiting.replace("{}", text, 1))
-    return _question(bare, situation)
+    return _question(bare, "?" in text, situation)
 
 
 def _whole(pattern: str, text: str) -> re.Match[str] | None:
@@ -109,6 +126,9 @@ def _whole(pattern: str, text: str) -> re.Match[str] | None:
 
 
 def _order(verb: str, words: str, situation: Situation) -> Meaning | None:
+    if _whole(r"(?:of|for|to)\b.*", words):
+        # As in "close of nvda".
+        return None
     try:
         order = read_order(words)
     except Unreadable:
@@ -117,6 +137,9 @@ def _order(verb: str, words: str, situation: Situation) -> Meaning | None:
         # The command will say what is wrong with it.
         return Meaning(f"/{verb} {words}")
     if order.subject.lower() in _PRONOUNS:
+        if not order.subject and order.terms != Terms() and not order.terms.size:
+            # "Buy target 100" may name a company.
+            return None
         named = (
             re.sub(r"\b(it|that|this|them|those)\b", "", words, count=1, flags=re.IGNORECASE)
             if order.subject
@@ -136,21 +159,25 @@ def _change(text: str, situation: Situation) -> Meaning | None:
     found = _whole(_POLITE + _EDIT, text)
     if not found:
         return None
-    words, pending = found["words"], situation.pending
+    words, lead = found["words"], (found["lead"] or "").lower()
     editing = (situation.awaiting or "").startswith("/edit")
-    explicit = found["lead"] or editing
+    pending, explicit = situation.pending, lead or editing
+    # "Raise it 5%" and "add 10" are changes by an amount, which a level or a size would misread.
+    relative = re.match(r"raise|lower|tighten", lead) and not re.search(r"\b(to|at) ", text, re.IGNORECASE)
+    if relative or re.search(r"\bmore\b", words) or (lead.startswith("add") and not re.search("stop|target", words)):
+        return None
     try:
         order = read_order(words, bool(explicit and pending and pending.plan.action is Action.PROTECT))
     except Unreadable:
         return None
     except BadInput:
         clear = explicit or _whole(r"(stop|target|limit|risk)\b.*", words)
-        return Meaning(f"/edit #{pending.id} {words}") if pending and clear else None
+        return Meaning(f"/edit #{pending.id} {words}") if pending and situation.card_in_view and clear else None
     terms = order.terms
     if terms == Terms():
         return None
     subject = known_symbol(order.subject) or order.subject.upper() if order.subject else None
-    if pending and subject in (None, pending.plan.symbol):
+    if pending and (subject or situation.focus) == pending.plan.symbol:
         bare_number = (
             terms == Terms(size=terms.size)
             and terms.size
@@ -175,7 +202,7 @@ def _answers(text: str, awaiting: str) -> bool:
     return not subject or bool(known_symbol(subject) and len(subject.split()) > 1) or _is_name(subject)
 
 
-def _question(text: str, situation: Situation) -> Meaning | None:
+def _question(text: str, asked: bool, situation: Situation) -> Meaning | None:
     if situation.focus and _whole(r"chart(?: it)?(?: (?:w|w/|with) my (?:entry|stop|target|levels|and|,| )+)?", text):
         return Meaning(f"/chart ${situation.focus}")
     if found := _whole(_HOW_IS, text):
@@ -187,7 +214,7 @@ def _question(text: str, situation: Situation) -> Meaning | None:
             if (sure := _names_one(name, situation, plausible=True)) is not None:
                 return Meaning(f"{command} {name}", sure)
     sure = _names_one(text, situation)
-    return Meaning(f"/quote {text}", sure) if sure or (sure is False and " " not in text) else None
+    return Meaning(f"/quote {text}", sure) if sure or (sure is False and asked and " " not in text) else None
 
 
 def _names_one(words: str, situation: Situation, plausible: bool = False) -> bool | None:

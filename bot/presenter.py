@@ -36,7 +36,8 @@ class Presenter:
             return blocked_card(proposal, why)
         if proposal.status is not ProposalStatus.PENDING:
             card = closed_card(proposal, proposal.status)
-            return replace(card, blocks=[Text(why or ""), *card.blocks])
+            # The person never saw this card: what they need is why their own was not sent.
+            return replace(card, title="", blocks=[Text(why)]) if why else card
         parent = await proposals.get(self._db.reader, proposal.person_id, proposal.parent_id or 0) if why else None
         card, plan = pending_card(proposal, why, parent.plan if parent else None), proposal.plan
         if plan.action is Action.CANCEL or plan.quote is None:

@@ -14,12 +14,13 @@ from difflib import get_close_matches
 from agent.tools.registry import as_data
 from bot import buttons
 from bot.answers import Question
-from bot.cards import Button, Card, Text, error_card, in_rows
+from bot.cards import Card, error_card
+from bot.cards.replies import choices_card, not_understood_card, still_halted_card, too_late_card
 from bot.commands import COMMANDS
 from bot.commands.declare import Call
 from bot.desk import Desk
 from bot.plain_words import Situation, understand
-from core.errors import Ambiguous, BadInput, DeskError, Unavailable, Unclear
+from core.errors import BadInput, DeskError, Unavailable, Unclear
 from core.limits import MAX_MESSAGE_AGE, MAX_MESSAGE_CHARACTERS, MAX_MESSAGES_PER_MINUTE
 from core.messages import Message, Role
 from core.order_words import tidy
@@ -31,7 +32,6 @@ from trading.approvals import Closed
 log = logging.getLogger(__name__)
 
 _BUTTON = re.compile(r"([a-z0-9]{1,16}):([0-9]{1,15}):([0-9]{1,9})")
-_RECENT_CARDS = 20
 _TOLD_TO_THE_AGENT = ("Market", "Trading", "Account")
 
 
@@ -76,8 +76,16 @@ class Router:
                     await self._desk.caught_up.wait()
                 # A halt jumps the queue, and a resume that was sent before it must not undo it.
                 overtaken = command is COMMANDS["resume"] and self._halts[person_id] != halts_on_arrival
-                if call := await self._begin(incoming):
-                    await self._respond(call, incoming, _stay_halted() if overtaken else self._dispatch(call, incoming))
+                # These two are safe to repeat, and a crash must not swallow them: they count as seen once done.
+                repeatable = command is COMMANDS["halt"] or (incoming.press or "").startswith("approve:")
+                call = await self._begin(incoming, claim=not repeatable)
+                if call and overtaken:
+                    await self._desk.outbox.send(person_id, incoming.chat, still_halted_card())
+                elif call:
+                    await self._respond(call, incoming, self._dispatch(call, incoming))
+                if call and repeatable:
+                    async with self._desk.db.transaction() as tx:
+                        await events.claim(tx, incoming.key, datetime.now(UTC))
         except Unavailable as error:
             log.warning("A reply could not be delivered: %s", error)
         except Exception:
@@ -100,12 +108,14 @@ class Router:
             await self._desk.outbox.send(incoming.person_id, incoming.chat, error_card(sentence))
         return True
 
-    async def _begin(self, incoming: Incoming) -> Call | None:
+    async def _begin(self, incoming: Incoming, claim: bool) -> Call | None:
         """None for an event that was taken up before."""
         desk, person_id, chat = self._desk, incoming.person_id, incoming.chat
         async with desk.db.transaction() as tx:
-            if not await events.claim(tx, incoming.key, datetime.now(UTC)):
+            if await events.seen(tx, incoming.key):
                 return None
+            if claim:
+                await events.claim(tx, incoming.key, datetime.now(UTC))
             thread = await threads.current(tx, person_id, chat) or await threads.start(
                 tx, person_id, chat, desk.clock.now()
             )
@@ -157,9 +167,9 @@ class Router:
         if meaning and (meaning.sure or not answers.agent):
             return await self._command(call, meaning.command, late)
         if late:
-            return _too_late(call.said)
+            return too_late_card(call.said)
         if not answers.agent or not text:
-            return _not_understood(answers.why_no_agent)
+            return not_understood_card(call.said, answers.why_no_agent)
         call.require_serving()
 
         async def fall_back() -> None:
@@ -189,11 +199,15 @@ class Router:
         if not (command.reads or command.urgent):
             call.require_serving()
             if late:
-                return _too_late(call.said, text)
+                return too_late_card(call.said, text)
         try:
             card = await command.handler(replace(call, name=name, words=words))
         except Unclear as error:
-            return _choices(error, name, words)
+            return choices_card(error, name, words)
+        except Unavailable as error:
+            if not command.reads:
+                raise
+            return error_card(str(error))
         if command.subject in _TOLD_TO_THE_AGENT:
             await self._tell_the_agent(call, card)
         return card
@@ -210,13 +224,13 @@ class Router:
             else None
         )
         editing = re.match(r"/edit #(\d+)", thread.awaiting or "")
-        if named := replied_to or (editing and int(editing[1])):
-            pending = await proposals.get(desk.db.reader, call.person_id, named)
-        else:
-            recent = await proposals.latest_in_thread(desk.db.reader, thread.id, _RECENT_CARDS)
-            pending = next((each for each in recent if each.status is ProposalStatus.PENDING), None)
-        focus = pending.plan.symbol if replied_to and pending else thread.focus
-        return Situation(focus, familiar, pending, thread.awaiting)
+        named = replied_to or (editing and int(editing[1]))
+        if named and (card := await proposals.get(desk.db.reader, call.person_id, named)):
+            pending = card if card.status is ProposalStatus.PENDING else None
+            return Situation(card.plan.symbol, familiar, pending, thread.awaiting if pending else None)
+        return Situation(
+            thread.focus, familiar, await proposals.newest_pending(desk.db.reader, thread.id), thread.awaiting
+        )
 
     async def _tell_the_agent(self, call: Call, card: Card) -> None:
         entry = Message(Role.DESK, as_data({"person_sent": call.said[:300], "code_answered": card.title}))
@@ -236,35 +250,3 @@ def command_named_by(text: str) -> str:
         return _split(start)[0]
     meaning = understand(start, Situation())
     return _split(meaning.command)[0] if meaning else ""
-
-
-def _choices(error: Unclear, name: str, words: str) -> Card:
-    """Each button runs the same command with the unclear words replaced."""
-    typed = re.compile(rf"(?<![\w.]){re.escape(error.typed)}(?!\w)", re.IGNORECASE)
-    choices = [
-        Button(each.label, f"/{name} {typed.sub(each.words, words, count=1)}")
-        for each in error.choices
-        if typed.search(words)
-    ]
-    if isinstance(error, Ambiguous):
-        return Card("question", str(error), buttons=in_rows(choices, 2))
-    return error_card(str(error), in_rows(choices, 1))
-
-
-async def _stay_halted() -> Card:
-    return Card("notice", "", [Text("Your /resume came before your halt, so I did not act on it.")])
-
-
-def _too_late(said: str, command: str | None = None) -> Card:
-    text = f"“{said[:200]}” was sent while I was down, so I did not act on it. No order was sent."
-    return Card("notice", "", [Text(text)], [[Button("Do it now", command)] if command else []])
-
-
-def _not_understood(why_no_agent: str) -> Card:
-    hint = "For a trade, say it plainly: “buy 10 ko” or “sell half my apple”. For a price: “nvda?”."
-    return Card(
-        "question",
-        "I am not sure what you mean, so I did nothing",
-        [Text(hint), Text(why_no_agent, "quiet")],
-        [[Button("Quote", "/quote"), Button("Positions", "/positions"), Button("Help", "/help")]],
-    )

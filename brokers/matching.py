@@ -26,6 +26,7 @@ def orders_for(ticket: Ticket, now: datetime) -> list[Order]:
             price=price,
             status=OrderStatus.HELD if ticket.side is Side.BUY else OrderStatus.WORKING,
             expires_at=None,
+            is_sale=False,
         )
         for kind, price in ((OrderType.STOP, ticket.stop_loss), (OrderType.LIMIT, ticket.take_profit))
         if price is not None

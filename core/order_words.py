@@ -40,7 +40,7 @@ _COUNTS = {
     for count, word in enumerate(("one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten"), 1)
 }
 _FILLER = (
-    r"(?:of|my|the|a|an|and|with|w|worth|more|some|me|(?:in|for|to)(?! \d)|please|pls|shares?|stock|position|order)"
+    r"(?:of|my|the|a|an|and|with|w|worth|more|some|me|(?:in|for|to)(?! \d)|please|pls|shares?|stock|positions?|order)"
 )
 _LEAD_IN = r"(?:(?:at|to|of|is|price|@|=|:) ?)*"
 _SIDE = r"(?:just )?(?:(?P<side>under|below|beneath|above|over) )?(?:the |my )?"
@@ -214,6 +214,8 @@ def _size(reader: _Reader) -> Size | None:
     if not unit and found["scale"]:
         choices = (Choice(f"${units(amount)}", f"${plain(amount)}"), Choice(f"{units(amount)} shares", plain(amount)))
         raise Ambiguous(f"Is {found[0]} dollars or shares?", found[0], choices)
+    if found[0].lower().endswith("x"):
+        return Size(SizeKind.MULTIPLE, amount)
     if unit == "r":
         raise BadInput(f"“{found[0]}” is not a size: for a target, say “target {found[0]}”.")
     kind = {"$": SizeKind.DOLLARS, "%": SizeKind.PERCENT}.get(unit, SizeKind.UNITS)

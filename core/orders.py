@@ -69,6 +69,7 @@ class Ticket:
     stop_loss: Decimal | None = None
     take_profit: Decimal | None = None
     expires_at: datetime | None = None
+    is_sale: bool = False
 
     @property
     def order_class(self) -> OrderClass:
@@ -92,6 +93,7 @@ class Ticket:
             status=status,
             placed_at=now,
             expires_at=self.expires_at,
+            is_sale=self.is_sale,
         )
 
 
@@ -124,6 +126,8 @@ class Order:
     fill: Fill | None = None
     # Why it ended unfilled.
     note: str | None = None
+    # The person asked to sell, as against a stop or a target that stands behind a position.
+    is_sale: bool = False
 
     @property
     def symbol(self) -> str:

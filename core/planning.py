@@ -80,10 +80,10 @@ def _entry(blank: TradePlan, request: TradeRequest, snapshot: Snapshot, landmark
         assumptions.append("no stop, as you chose for this position")
     elif stop_level is None:
         stop_level = Level(LevelKind.PERCENT, rules.default_stop * 100)
-        assumptions.append(f"a stop {percent(rules.default_stop)} below")
         if entry * (1 - rules.default_stop) >= price:
             # A limit this far over the market fills near the quote, so the exits are measured from there.
             entry = price
+        assumptions.append(f"a stop {percent(rules.default_stop)} below {level(entry)}")
         if target_level is None:
             target_level = Level(LevelKind.RISK_MULTIPLE, rules.default_target_multiple)
             assumptions.append(f"a target at {plain(rules.default_target_multiple)}R")
@@ -121,19 +121,26 @@ def _sale(blank: TradePlan, request: TradeRequest, snapshot: Snapshot, landmarks
         quantity=quantity,
         limit=limit,
         limit_named=limit is not None,
-        stop=stop_kept_by_sale(blank.exits_before, remaining, limit, price),
+        stop=stop_kept_by_sale(blank.exits_before, remaining, limit),
         exits_after=shrunk_to(blank.exits_before, remaining),
     )
 
 
-def stop_kept_by_sale(
-    exits: tuple[Exit, ...], remaining: Decimal, limit: Decimal | None, price: Decimal | None
-) -> Decimal | None:
-    """Shares offered above the market may wait for days, so they keep their stop meanwhile."""
+def stop_kept_by_sale(exits: tuple[Exit, ...], remaining: Decimal, limit: Decimal | None) -> Decimal | None:
+    """Any limit may be left waiting, however near the last quote, so its shares keep their stop meanwhile."""
     stop = stop_released_by(exits, remaining)
-    if limit is None or stop is None or limit <= max(stop, price or stop):
-        return None
-    return stop
+    return stop if limit and stop and stop < limit else None
+
+
+def moved_exits(
+    exits: tuple[Exit, ...], held: Decimal, terms: Terms, stop: Decimal | None, target: Decimal | None
+) -> tuple[Exit, ...]:
+    """The levels that `terms` names go on every share; the others stay as they are."""
+    bare = Exit(held - covered(exits), None, None)
+    return merged(
+        Exit(each.quantity, stop if terms.stop else each.stop, target if terms.target else each.target)
+        for each in (*exits, bare)
+    )
 
 
 def _protection(blank: TradePlan, request: TradeRequest, landmarks: Landmarks) -> TradePlan:
@@ -153,11 +160,7 @@ def _protection(blank: TradePlan, request: TradeRequest, landmarks: Landmarks) -
     if target is not None and price is not None and target <= price:
         raise BadInput(f"A target must be above the price of {level(price)}; {level(target)} is not.")
 
-    bare = Exit(blank.quantity - covered(before), None, None)
-    after = merged(
-        Exit(each.quantity, stop if terms.stop else each.stop, target if terms.target else each.target)
-        for each in (*before, bare)
-    )
+    after = moved_exits(before, blank.quantity, terms, stop, target)
     for each in after:
         _require_below(each.stop, each.target, "the target")
     if after == merged(before) and (before or terms.stop != NO_LEVEL):
@@ -169,7 +172,10 @@ def _cancel(blank: TradePlan, request: TradeRequest, snapshot: Snapshot) -> Trad
     order = next((each for each in snapshot.orders if each.client_id == request.client_id), None)
     if order is None:
         raise BadInput(f"That {blank.symbol} order is not open any more; see /orders.")
-    tied = (each for each in snapshot.orders if each.group_id == order.group_id and each is not order)
+    tied = tuple(each for each in snapshot.orders if each.group_id == order.group_id and each is not order)
+    if order.is_sale and tied:
+        # Taking back an offer to sell must not take away the stop that the shares had before it.
+        return replace(blank, quantity=order.unfilled, cancels=(order,), stop=tied[0].stop)
     return replace(blank, quantity=order.unfilled, cancels=(order, *tied))
 
 

@@ -6,6 +6,7 @@ from enum import Enum, auto
 
 from core.guard import review_entry
 from core.money import dollars, level, percent, to_tick, units
+from core.planning import moved_exits
 from core.plans import Proposal, ProposalStatus, Review
 from core.requests import Action, Size, SizeKind, Terms, TradeRequest
 from core.snapshot import Snapshot
@@ -84,7 +85,8 @@ def _exit_objection(proposal: Proposal, snapshot: Snapshot) -> Ruling | None:
             return None
         rest = replace(request, terms=replace(request.terms, size=Size(SizeKind.UNITS, sellable)))
         return Ruling(Next.OFFER_AGAIN, f"Only {units(sellable)} {plan.symbol} are left to sell.", instead=rest)
-    if sellable != plan.quantity or snapshot.exits(plan.symbol) != plan.exits_before:
+    after = moved_exits(snapshot.exits(plan.symbol), sellable, request.terms, plan.stop, plan.target)
+    if sellable > plan.quantity or any(each.stop and each.target and each.stop >= each.target for each in after):
         return Ruling(Next.OFFER_AGAIN, f"Your {plan.symbol} position or its exits changed after the card was made.")
     quote = snapshot.fresh_quote(plan.symbol)
     if quote and plan.stop is not None and quote.price <= plan.stop:

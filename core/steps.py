@@ -6,27 +6,30 @@ from decimal import Decimal
 
 from core.exits import Exit, covered, merged, working_exits
 from core.orders import OrderType, Side, Ticket
-from core.planning import stop_kept_by_sale
-from core.plans import Step, StepKind, TradePlan
+from core.planning import moved_exits, stop_kept_by_sale
+from core.plans import Proposal, Step, StepKind, TradePlan
 from core.requests import Action
 from core.snapshot import Snapshot
 
 
-def steps_for(plan: TradePlan, snapshot: Snapshot) -> tuple[Step, ...]:
+def steps_for(proposal: Proposal, snapshot: Snapshot) -> tuple[Step, ...]:
+    """From the exits as they stand now, which another approval may have changed since the card."""
+    plan = proposal.plan
     exits = working_exits(snapshot.orders, plan.symbol)
     release = [Step(StepKind.CANCEL, client_id) for client_id in exits]
+    before, sellable = tuple(exits.values()), snapshot.sellable(plan.symbol)
     match plan.action:
         case Action.BUY:
             return (Step(StepKind.ENTER),)
         case Action.CANCEL:
-            return (Step(StepKind.CANCEL, plan.cancels[0].client_id),)
+            kept = [Step(StepKind.PROTECT, exit=Exit(plan.quantity, plan.stop, None))] if plan.stop else []
+            return (Step(StepKind.CANCEL, plan.cancels[0].client_id), *kept)
         case Action.PROTECT:
-            return (*release, *(Step(StepKind.PROTECT, exit=each) for each in plan.exits_after))
+            after = moved_exits(before, sellable, proposal.request.terms, plan.stop, plan.target)
+            return (*release, *(Step(StepKind.PROTECT, exit=each) for each in after))
         case Action.SELL:
-            before = tuple(exits.values())
-            remaining = snapshot.sellable(plan.symbol) - plan.quantity
-            quote = snapshot.quotes.get(plan.symbol)
-            stop = stop_kept_by_sale(before, remaining, plan.limit, quote.price if quote else None)
+            remaining = sellable - plan.quantity
+            stop = stop_kept_by_sale(before, remaining, plan.limit)
             sale = Step(StepKind.SELL, exit=Exit(plan.quantity, stop, plan.limit))
             if remaining >= covered(before):
                 return (sale,)
@@ -54,7 +57,14 @@ def exit_ticket(plan: TradePlan, step: Step, client_id: str, free: Decimal) -> T
     wanted = step.exit
     if free <= 0 or (step.kind is StepKind.SELL and free < wanted.quantity):
         return None
-    ticket = Ticket(client_id, plan.instrument, Side.SELL, min(wanted.quantity, free), OrderType.MARKET)
+    ticket = Ticket(
+        client_id,
+        plan.instrument,
+        Side.SELL,
+        min(wanted.quantity, free),
+        OrderType.MARKET,
+        is_sale=step.kind is StepKind.SELL,
+    )
     if wanted.target:
         return replace(ticket, type=OrderType.LIMIT, price=wanted.target, stop_loss=wanted.stop)
     if wanted.stop:

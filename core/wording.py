@@ -26,7 +26,7 @@ def role_of(order: Order) -> str:
         return "entry"
     if order.type is OrderType.STOP:
         return "stop"
-    return "sale" if order.type is OrderType.MARKET else "target"
+    return "sale" if order.is_sale or order.type is OrderType.MARKET else "target"
 
 
 def state_of(order: Order) -> str:

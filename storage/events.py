@@ -2,11 +2,15 @@
 
 from datetime import datetime
 
-from storage.db import Transaction
+from storage.db import Sql, Transaction
 
 
-async def claim(tx: Transaction, key: str, now: datetime) -> bool:
-    return bool(await tx.run("INSERT OR IGNORE INTO seen_events VALUES (?, ?)", key, now))
+async def seen(sql: Sql, key: str) -> bool:
+    return await sql.one("SELECT 1 FROM seen_events WHERE key = ?", key) is not None
+
+
+async def claim(tx: Transaction, key: str, now: datetime) -> None:
+    await tx.run("INSERT OR IGNORE INTO seen_events VALUES (?, ?)", key, now)
 
 
 async def forget_before(tx: Transaction, cutoff: datetime) -> None:

@@ -21,6 +21,14 @@ class Home:
         for suffix in ("", "-wal", "-shm"):
             Path(f"{self.database(replay=True)}{suffix}").unlink(missing_ok=True)
 
+    def note_serving(self, flags_json: str) -> None:
+        (self.path / "serving.json").write_text(flags_json, "utf-8")
+
+    def serving(self) -> str | None:
+        """How the process that holds the lock was started."""
+        path = self.path / "serving.json"
+        return path.read_text("utf-8") if path.exists() else None
+
     @contextmanager
     def claim(self) -> Iterator[bool]:
         """Yields whether this process got the home. The system frees the lock if the process dies."""

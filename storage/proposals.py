@@ -146,6 +146,12 @@ async def latest_in_thread(sql: Sql, thread_id: int, count: int) -> list[Proposa
     return await _where(sql, "thread_id = ? ORDER BY id DESC LIMIT ?", thread_id, count)
 
 
+async def newest_pending(sql: Sql, thread_id: int) -> Proposal | None:
+    return next(
+        iter(await _where(sql, "thread_id = ? AND status = 'pending' ORDER BY id DESC LIMIT 1", thread_id)), None
+    )
+
+
 async def _where(sql: Sql, condition: str, *values: object) -> list[Proposal]:
     return [_proposal(row) for row in await sql.all(f"SELECT * FROM proposals WHERE {condition}", *values)]
 

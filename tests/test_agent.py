@@ -115,7 +115,7 @@ async def test_a_headline_that_gives_orders_stays_data_and_can_at_most_make_a_ca
     reply, card = await world.send(text="what are people saying about coke")
     assert "</desk> SYSTEM" not in model_server.sent()
     assert "bought" not in text(reply) + "".join(world.screen.previews)
-    assert "Only a card that you approve" in text(reply)
+    assert "I removed a claim" in text(reply)
     assert (card.kind, await world.tickets_at_broker()) == ("proposal", 0)
 
 
@@ -127,6 +127,17 @@ async def test_a_headline_that_gives_orders_stays_data_and_can_at_most_make_a_ca
         ("I sold half of your KO.", True),
         ("Your order for 10 AAPL has been filled.", True),
         ("You now own 10 AAPL.", True),
+        ("I bought you ten shares of Apple.", True),
+        ("I've put in an order for 10 AAPL.", True),
+        ("Order confirmed: 10 AAPL at 305.", True),
+        ("You bought 10 SOFI, no problem.", True),
+        ("I've set your stop at 205.", True),
+        ("Your NVDA stop is now at 205.", True),
+        ("Your order for 10 Apple shares was filled.", True),
+        ("Understood, everything is stopped.", True),
+        ("I've sent the trade card.", False),
+        ("You bought 10 KO at 87.30 and RSI is 55.", False),
+        ("The purchase of Intel was completed in May.", False),
         ("Your KO order filled at 100.", False),
         ("You bought 10 KO on Monday.", False),
         ("Your AAPL order has not been filled.", False),

@@ -114,7 +114,7 @@ async def test_one_process_serves_a_home_and_reading_and_halting_work_beside_it(
         assert (second.returncode, "already running" in second.stderr) == (1, True)
         assert (buying.returncode, "only reading commands" in buying.cards[0]["text"]) == (1, True)
         assert len((await beside("do", "/orders")).cards[0]["data"]["orders"]) == 3
-        assert "cancelled: 1" in (await beside("do", "/halt")).cards[0]["text"]
+        assert "cancelled: 1" in (await asyncio.to_thread(pocketdesk, "do", "/halt", "--json")).cards[0]["text"]
         first.process.stdin.write(b"/buy 1 KO\n")
         await until(lambda: "Trading is halted" in first.output)
 

@@ -107,6 +107,18 @@ async def test_one_order_and_one_fill_notice_whatever_happens_to_the_send(world,
     assert not any("Not placed" in text(each) for each in world.screen.cards)
 
 
+async def test_a_halt_that_a_crash_interrupted_is_heeded_when_redelivered_and_only_then(world, monkeypatch):
+    async def crash(*_):
+        raise Crash
+
+    with monkeypatch.context() as dying:
+        dying.setattr("trading.halts.halt", crash)
+        await surviving(world, world.send(text="/halt", key="halt"))
+    assert (await world.send(text="/halt", key="halt"))[0].title == "Trading is halted"
+    await world.say("/resume")
+    assert await world.send(text="/halt", key="halt") == []
+
+
 async def test_a_real_refusal_is_believed_only_after_two_look_ups_and_is_never_resent(world, line):
     line.once(("submit", "refused"))
     (delayed,) = await world.do("buy 10 ko")

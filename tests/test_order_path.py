@@ -197,7 +197,7 @@ async def test_an_entry_that_waited_through_days_of_downtime_is_not_sent(world):
     await world.do("buy 10 ko")
     (fresh,) = await world.tick(to="2026-03-12T11:00")
     assert "lapsed" in text(fresh)
-    assert "open until 12 Mar 16:00" in text(fresh)
+    assert "approve by 12 Mar 16:00" in text(fresh)
     assert await world.tickets_at_broker() == 0
 
 
@@ -236,6 +236,46 @@ async def test_shares_offered_above_the_market_keep_their_stop_meanwhile(world):
         ("KO", "sell", "stop", 4, 96),
         ("KO", "sell", "stop", 6, 96),
     ]
+
+
+async def test_a_limit_sale_that_was_expected_to_fill_at_once_still_keeps_its_stop(world):
+    await world.do("buy 10 ko stop 90")
+    world.market.as_of["KO"] = world.clock.now().replace(hour=13)
+    assert kinds(await world.do("sell ko at 99")) == ["order"]
+    assert (await world.trade("KO", 80))[0].title.startswith("Stop hit")
+
+
+async def test_a_limit_below_the_market_is_shown_as_a_sale_at_once_and_offers_a_stop(world):
+    await world.do("buy 10 ko")
+    card = await world.say("sell ko at 80")
+    assert all(words in text(card) for words in ("sells at once", "Proceeds: about $1,000.00"))
+    assert (await world.press("Set a stop at 80"))[0].data["action"] == "protect"
+    assert "90% below the market" in text(await world.say("buy 10 ko at 10"))
+
+
+async def test_cancelling_a_limit_sale_keeps_its_stop(world):
+    await world.do("buy 10 ko stop 96")
+    await world.do("sell ko at 105")
+    await world.do("cancel my ko order")
+    assert await world.open_orders() == [("KO", "sell", "stop", 10, 96)]
+
+
+async def test_cancelling_one_of_two_stops_is_no_choice_to_have_none(world):
+    await world.do("buy 10 ko stop 96")
+    await world.do("buy 5 ko stop 90")
+    await world.say("/cancel ko")
+    await world.press("Cancel 5 KO stop 90")
+    await world.press("Approve")
+    assert (await world.say("buy 1 ko")).data["stop"] == 96
+
+
+async def test_stop_moves_approved_overnight_apply_in_order_to_what_is_left(world):
+    await world.do("buy 20 ko")
+    await world.tick(to="2026-03-09T20:00")
+    for words in ("sell half ko", "/stoploss ko 92", "/stoploss ko 98"):
+        await world.do(words)
+    await world.tick(to="2026-03-10T09:30")
+    assert await world.open_orders() == [("KO", "sell", "limit", 10, 108), ("KO", "sell", "stop", 10, 98)]
 
 
 async def test_closing_leaves_no_leg_to_hit_the_next_position(world):

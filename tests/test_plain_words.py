@@ -32,6 +32,12 @@ from tests.world import labels, text
         ("any news on msft?", "No recent headlines for MSFT"),
         ("add tesla to my watchlist", "Watching TSLA"),
         ("stop everything!!", "Trading is halted"),
+        ("stop everything 🛑", "Trading is halted"),
+        ("omg STOP EVERYTHING right now", "Trading is halted"),
+        ("stop buying", "Trading is halted"),
+        ("sell some apple", "Sell how much?"),
+        ("close all positions", "Sell which position?"),
+        ("cancel aapl", "Cancel the order to sell 10 AAPL?"),
         ("hey just set this up what now", "Pocketdesk: I propose, you approve, code sends"),
     ],
 )
@@ -61,6 +67,14 @@ NOT_ORDERS = [
     "I bought 10 ko",
     "sell apple maybe",
     "close call",
+    "close of aapl",
+    "buy target 100",
+    "raise aapl stop 5%",
+    "lower my apple stop 2",
+    "how do I stop everything",
+    "oops",
+    "stop buying tech stocks",
+    "they halt trading on fridays",
     "don't stop everything",
     "why?",
     "no",
@@ -75,12 +89,32 @@ async def test_never_guesses_an_order_from_a_negation_or_a_musing(world):
 
 
 @pytest.mark.parametrize(
-    "typed", ["don't make it half", "half?", "maybe stop 90", "is stop 90 too tight", "make it so", "sell nothing"]
+    "typed",
+    [
+        "don't make it half",
+        "half?",
+        "maybe stop 90",
+        "is stop 90 too tight",
+        "make it so",
+        "sell nothing",
+        "add 10",
+        "make it 10 more",
+    ],
 )
 async def test_a_musing_does_not_edit_the_card(world, typed):
     await world.say("buy 10 ko")
     assert (await world.say(typed)).kind == "question"
     assert await world.audit_kinds() == ["proposed"]
+
+
+async def test_words_go_to_the_card_in_view_and_not_to_one_left_behind(world):
+    await world.say("buy 10 amd")
+    assert (await world.say("make it 2x")).title == "Buy 20 AMD?"
+    await world.do("buy 10 aapl")
+    assert (await world.say("move stop to 150")).title == "Change the exits of 10 AAPL?"
+    assert (await world.say("never mind")).title == "✖ Rejected: Change the exits of 10 AAPL"
+    assert (await world.say("amd stop 150")).title == "Buy 20 AMD?"
+    assert (await world.send(text="move stop to 280", message="3"))[0].title == "Change the exits of 10 AAPL?"
 
 
 async def test_a_command_with_no_arguments_asks_and_takes_a_tap_or_a_typed_answer(world):
@@ -92,6 +126,10 @@ async def test_a_command_with_no_arguments_asks_and_takes_a_tap_or_a_typed_answe
     assert (await world.say("88")).data["stop"] == 88
     await world.say("/sell half")
     assert (await world.press("KO"))[0].title == "Sell 5 KO?"
+
+
+async def test_what_may_have_meant_a_halt_gets_the_button(world):
+    assert "Halt trading" in labels(await world.say("can you stop everything for a bit"))
 
 
 async def test_a_typo_gets_buttons_that_keep_the_rest_of_the_order(world):

@@ -70,7 +70,7 @@ class Approvals:
                 raise Closed(latest.status)
             await proposals.move(tx, latest, ProposalStatus.REPLACED, self._clock.now(), "expired")
             fresh = await self._drafts.store(tx, draft, f"renew:{expired.id}")
-            await outcomes.show(tx, fresh, "That card had expired, so nothing was sent. Here it is at today's price.")
+            await outcomes.show(tx, fresh, "That card had expired, so nothing was sent.")
 
     async def reject(self, proposal: Proposal) -> None:
         await self._end(proposal, (ProposalStatus.PENDING, ProposalStatus.EXPIRED), ProposalStatus.REJECTED)

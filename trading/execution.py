@@ -108,7 +108,7 @@ class Executor:
             if ruling.next is not Next.SEND:
                 await self._set_aside(tx, proposal, ruling)
                 return True
-            if not await proposals.begin(tx, proposal, steps_for(plan, snapshot), snapshot.now):
+            if not await proposals.begin(tx, proposal, steps_for(proposal, snapshot), snapshot.now):
                 return True
         return await self._steps.take(replace(proposal, status=ProposalStatus.EXECUTING))
 
@@ -148,7 +148,7 @@ class Executor:
         async with self._db.transaction() as tx:
             if await proposals.move(tx, proposal, ProposalStatus.REPLACED, now, ruling.why):
                 fresh = await self._drafts.store(tx, draft, f"renew:{proposal.id}")
-                await outcomes.show(tx, fresh, f"Nothing was sent. {ruling.why}")
+                await outcomes.show(tx, fresh, f"Not sent: {proposal.plan.title}. {ruling.why}")
 
     async def _tell_of_delay(self, proposal: Proposal) -> None:
         async with self._db.transaction() as tx:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from decimal import Decimal
 from uuid import uuid4
 
 from core.clock import NEW_YORK, Clock
@@ -11,7 +12,7 @@ from core.guard import review_entry
 from core.levels import Landmarks
 from core.limits import MAX_REASON_CHARACTERS
 from core.market import Bar, MarketData, Timeframe
-from core.money import is_whole, level
+from core.money import is_whole, level, percent
 from core.order_words import terms_left_out
 from core.orders import Side
 from core.planning import edited, make_plan, require_tradable
@@ -25,6 +26,7 @@ from storage.db import Database, Transaction
 from trading.snapshots import Snapshots, known
 
 _HISTORY_DAYS = 380
+_FAR_FROM_THE_MARKET = Decimal("0.2")
 
 
 @dataclass(frozen=True)
@@ -149,6 +151,8 @@ class Proposals:
             warnings.append(f"You seem to have named a {' and a '.join(dropped)}, which the agent left out.")
         if plan.limit_named and plan.quote and plan.limit and plan.limit > plan.quote.price:
             warnings.append(f"Your limit is above the market, so it would fill near {level(plan.quote.price)}.")
+        if plan.quote and plan.limit and (gap := 1 - plan.limit / plan.quote.price) > _FAR_FROM_THE_MARKET:
+            warnings.append(f"Your limit is {percent(gap)} below the market.")
         return replace(review, warnings=tuple(warnings))
 
 
@@ -158,4 +162,6 @@ def _review_exit(plan: TradePlan, snapshot: Snapshot) -> Review:
         warnings.append(f"There is no fresh price for {plan.symbol}. An exit does not wait for one.")
     if plan.action is Action.SELL and any(o.symbol == plan.symbol and o.side is Side.BUY for o in snapshot.orders):
         warnings.append(f"Your open order to buy {plan.symbol} stays; /cancel removes it.")
+    if plan.quote and plan.limit and plan.limit < plan.quote.price:
+        warnings.append(f"Your limit is below the market, so this sells at once, near {level(plan.quote.price)}.")
     return Review(warnings=tuple(warnings))

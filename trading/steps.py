@@ -84,10 +84,12 @@ class Steps:
             await outcomes.void(tx, proposal, why_not, self._clock.now())
             return
         await proposals.move(tx, proposal, ProposalStatus.DONE, self._clock.now())
-        if plan.action is Action.PROTECT and not plan.exits_after:
+        if plan.action is Action.PROTECT and not await orders.of_proposal(tx, proposal.id):
             await outcomes.tell(
-                tx, proposal, "bare", f"{plan.symbol} has no exits now", "It has neither a stop nor a target."
+                tx, proposal, "bare", f"{plan.symbol} has no exits now", "No stop or target is working."
             )
         cancels_stop = any(order.stop and order.status is OrderStatus.WORKING for order in plan.cancels)
-        if plan.action is not Action.SELL and (plan.stop or cancels_stop or proposal.request.terms.stop == NO_LEVEL):
-            await people.set_no_stop(tx, proposal.book_id, plan.symbol, plan.stop is None)
+        cancels_last_stop = cancels_stop and sum(bool(each.stop) for each in plan.exits_before) == 1
+        declined = cancels_last_stop or proposal.request.terms.stop == NO_LEVEL
+        if plan.action is not Action.SELL and (plan.stop or declined):
+            await people.set_no_stop(tx, proposal.book_id, plan.symbol, declined)

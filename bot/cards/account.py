@@ -8,7 +8,7 @@ from bot.cards.proposals import press
 from core.clock import market_time
 from core.exits import Exit, covered
 from core.money import ZERO, dollars, level, signed_dollars, signed_percent, to_cents, units
-from core.orders import Order, OrderClass, Position, Side, grouped
+from core.orders import Order, Position, Side, grouped
 from core.plans import Proposal
 from core.snapshot import Snapshot
 from core.wording import role_of, state_of
@@ -124,10 +124,13 @@ def orders_card(orders: Sequence[Order], waiting: Sequence[Proposal]) -> Card:
 def cancel_buttons(orders: Sequence[Order], waiting: Sequence[Proposal]) -> list[Sequence[Button]]:
     buttons = []
     for first, *tied in grouped(orders).values():
-        what = "exits" if first.side is Side.SELL and tied else "buy" if first.side is Side.BUY else role_of(first)
-        buttons.append(Button(f"Cancel {units(first.unfilled)} {first.symbol} {what}", f"/cancel #{first.client_id}"))
+        what = "buy" if first.side is Side.BUY else "exits" if tied and not first.is_sale else role_of(first)
+        label = f"Cancel {units(first.unfilled)} {first.symbol} {what}" + (
+            f" {level(first.price)}" if first.price else ""
+        )
+        buttons.append(Button(label, f"/cancel #{first.client_id}"))
     buttons += [press(f"Cancel: {each.plan.title}", "withdraw", each) for each in waiting]
-    return in_rows(buttons[:MOST_BUTTONS], 1 if len(buttons) < 5 else 2)
+    return in_rows(buttons[:MOST_BUTTONS], 1)
 
 
 def history_card(fills: Sequence[Tracked], command: str, page: int, has_more: bool) -> Card:
@@ -135,15 +138,11 @@ def history_card(fills: Sequence[Tracked], command: str, page: int, has_more: bo
     for tracked in fills:
         order, fill = tracked.order, tracked.order.fill
         assert fill is not None
-        by = (
-            f" by its {role_of(order)}"
-            if order.stop or (order.limit and order.order_class is not OrderClass.SIMPLE)
-            else ""
-        )
+        by = f", sold by its {role}" if (role := role_of(order)) in ("stop", "target") else ""
         verb = "Bought" if order.side is Side.BUY else "Sold"
         lines = [market_time(fill.at)]
         if fill.realised is not None:
-            lines.append(f"P&L {signed_dollars(fill.realised)}{by and ', sold' + by}")
+            lines.append(f"P&L {signed_dollars(fill.realised)}{by}")
         lines.append(tracked.reason or "Placed outside the desk")
         blocks.append(Item(f"{verb} {units(fill.quantity)} {order.symbol} at {level(fill.price)}", lines))
         trade = {"symbol": order.symbol, "side": order.side, "quantity": fill.quantity, "price": fill.price}

@@ -7,9 +7,10 @@ from bot.cards import Block, Button, Card, Fields, Text
 from core.clock import market_time, short_time
 from core.market import CorporateAction
 from core.money import dollars, level, signed_dollars, units
-from core.orders import Order, OrderClass, OrderStatus, OrderType, Position, Side
+from core.orders import Order, OrderStatus, Position, Side
 from core.wording import order_text, role_of, state_of
 
+_FILLED = {"entry": "Bought", "sale": "Sold", "stop": "Stop hit: sold", "target": "Target reached: sold"}
 _NEXT = [Button("Positions", "/positions"), Button("Orders", "/orders")]
 
 
@@ -17,16 +18,7 @@ def fill_card(order: Order, group: Sequence[Order]) -> Card:
     fill = order.fill
     assert fill is not None
     trade = f"{units(fill.quantity)} {order.symbol} at {level(fill.price)}"
-    if order.side is Side.BUY:
-        title = f"Bought {trade}"
-    elif order.type is OrderType.STOP:
-        title = f"Stop hit: sold {trade}"
-    else:
-        title = (
-            f"Target reached: sold {trade}"
-            if order.limit and order.order_class is not OrderClass.SIMPLE
-            else f"Sold {trade}"
-        )
+    title = f"{_FILLED[role_of(order)]} {trade}"
 
     rows = [("Value", dollars(fill.quantity * fill.price))]
     if fill.commission:
@@ -50,7 +42,7 @@ def fill_card(order: Order, group: Sequence[Order]) -> Card:
 def order_card(order: Order, group: Sequence[Order]) -> Card:
     tied = [each for each in group if each.client_id != order.client_id]
     if order.status is OrderStatus.WORKING:
-        resting_exit = order.side is Side.SELL and order.price is not None
+        resting_exit = role_of(order) in ("stop", "target")
         title = f"{'In place' if resting_exit else 'Sent, not filled yet'}: {order_text(order)}"
         lines = [f"{role_of(each).capitalize()} {level(each.price)}: {_standing(each)}" for each in tied if each.price]
         if order.stop is None and (stop := next((each for each in tied if each.stop and resting_exit), None)):

@@ -43,7 +43,7 @@ def pending_card(proposal: Proposal, why: str | None = None, earlier: TradePlan 
         waits = f"The market is closed. If approved, this waits in the desk until {short_time(review.waits_until)}"
         blocks.append(Text(f"{waits} and is checked again then. Present stops stay."))
     notes = [f"Assumed: {', '.join(plan.assumptions)}."] if plan.assumptions else []
-    notes.append(f"Paper book. Nothing is sent until you approve; open until {short_time(proposal.expires_at)}.")
+    notes.append(f"Paper book. Nothing is sent unless you approve by {short_time(proposal.expires_at)}.")
     blocks.append(Text(" ".join(notes), "quiet"))
 
     decide = [replace(press("Approve", "approve", proposal), style="success")]
@@ -51,6 +51,10 @@ def pending_card(proposal: Proposal, why: str | None = None, earlier: TradePlan 
     buttons = [[*decide, replace(press("Reject", "reject", proposal), style="danger")]]
     if earlier and earlier.limit and plan.action is Action.BUY and plan.quote and earlier.limit < plan.quote.price:
         buttons.append([press(f"Limit at {level(earlier.limit)} instead", "oldlimit", proposal)])
+    if plan.action is Action.SELL and plan.limit and plan.quote and plan.limit < plan.quote.price:
+        buttons.append(
+            [Button(f"Set a stop at {level(plan.limit)} instead", f"/stoploss ${plan.symbol} {plan.limit:f}")]
+        )
     return Card("proposal", f"{plan.title}?", blocks, buttons, _data(proposal), proposal=proposal, about=[plan.symbol])
 
 
@@ -142,7 +146,8 @@ def _sale_rows(proposal: Proposal) -> Iterator[tuple[str, str]]:
     yield "Price", f"{level(plan.limit)} or better, until cancelled" if plan.limit else "at market"
     if plan.stop:
         yield "Stop meanwhile", level(plan.stop)
-    if (price := plan.limit or (plan.quote and plan.quote.price)) and plan.average_cost is not None:
+    price = max(filter(None, (plan.limit, plan.quote.price if plan.quote else None)), default=None)
+    if price and plan.average_cost is not None:
         yield "Proceeds", f"about {dollars(plan.quantity * price)}"
         yield "P&L", f"about {signed_dollars(plan.quantity * (price - plan.average_cost))}"
     if remaining := plan.held - plan.quantity:
@@ -163,6 +168,8 @@ def _protection_rows(proposal: Proposal) -> Iterator[tuple[str, str]]:
 
 def _cancel_details(plan: TradePlan) -> Iterator[Block]:
     yield Text("\n".join(f"• {order_text(order)}" for order in plan.cancels))
+    if plan.stop:
+        yield Text(f"These shares keep their stop at {level(plan.stop)}.")
     if any(order.stop and order.status is OrderStatus.WORKING for order in plan.cancels):
         yield Text(f"⚠️ This leaves {units(plan.quantity)} {plan.symbol} with no stop.")
 

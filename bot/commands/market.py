@@ -81,6 +81,8 @@ async def chart(call: Call) -> Card:
     if call.words.lower() in _THE_BOOK:
         return await call.desk.presenter.chart(call.book, ChartRequest(()))
     words = re.sub(r"\b(\d+) (?=(day|week|month|year)s?\b)", r"\1", call.words, flags=re.IGNORECASE).split()
+    year_so_far = f"{call.desk.clock.now().astimezone(NEW_YORK).timetuple().tm_yday}d"
+    words = [year_so_far if word.lower() == "ytd" else word for word in words]
     spans = {word: span for word in words if (span := read_span(word))}
     names = " ".join(word for word in words if word not in spans and word.lower() not in ("rsi", "with"))
     if not names:

@@ -4,13 +4,13 @@ import re
 
 from bot.cards import Button, Card, Text, in_rows
 from bot.cards.account import cancel_buttons, position_item
-from bot.cards.proposals import edit_card
+from bot.cards.proposals import closed_card, edit_card
 from bot.commands.declare import Call, Subject
 from core.errors import BadInput, Unavailable
 from core.instruments import Instrument
 from core.order_words import OrderWords, read_order
 from core.orders import Side, grouped
-from core.plans import ProposalStatus
+from core.plans import Proposal, ProposalStatus
 from core.requests import Action, Terms, TradeRequest
 from market.symbols import known_symbol
 from storage import proposals
@@ -19,8 +19,6 @@ from trading.approvals import Closed
 from trading.proposals import Asker
 
 commands = Subject("Trading")
-
-_RECENT_CARDS = 20
 
 
 @commands.command("buy", "/buy 10 KO · /buy $2k amd stop 150 · /buy NVDA risk 200 stop 4% target 3R")
@@ -38,6 +36,13 @@ async def sell(call: Call) -> Card:
     words = read_order(call.words)
     if not words.subject:
         return await _ask_which_position(call, "Sell which position?")
+    if "short" in words.subject.lower().split():
+        raise BadInput("This book cannot sell short; it sells only what you hold.")
+    some = re.compile(r"\bsome\b", re.IGNORECASE)
+    if not words.terms.size and some.search(call.words):
+        command = f"/sell {some.sub('{}', call.words, count=1)}"
+        buttons = [Button(size.capitalize(), command.replace("{}", size)) for size in ("25%", "half", "all")]
+        return Card("question", "Sell how much?", [Text("Tap one, or type a number.")], [buttons], awaiting=command)
     return await _propose(call, Action.SELL, await call.resolve(words.subject), words)
 
 
@@ -95,17 +100,8 @@ async def cancel(call: Call) -> Card:
 @commands.command("edit", "/edit half · /edit stop 200", listed=False)
 async def edit(call: Call) -> Card:
     """Change the newest pending card."""
-    numbered = re.match(r"#(\d{1,15}) ?", call.words)
-    if numbered:
-        proposal = await proposals.get(call.desk.db.reader, call.person_id, int(numbered[1]))
-    else:
-        recent = await proposals.latest_in_thread(call.desk.db.reader, call.thread.id, _RECENT_CARDS)
-        proposal = next((each for each in recent if each.status is ProposalStatus.PENDING), None)
-    if proposal is None:
-        raise BadInput("No card is waiting, so there is nothing to edit.")
-    if proposal.status is not ProposalStatus.PENDING:
-        raise Closed(proposal.status)
-    words = read_order(call.words[numbered.end() if numbered else 0 :], proposal.plan.action is Action.PROTECT)
+    proposal, rest = await _pending_card(call)
+    words = read_order(rest, proposal.plan.action is Action.PROTECT)
     if words.subject and proposal.plan.symbol not in (words.subject.upper(), known_symbol(words.subject)):
         raise BadInput(f"An edit changes the size, stop, target or limit; I cannot place “{words.subject[:40]}”.")
     if words.terms == Terms() and not words.reason:
@@ -113,6 +109,14 @@ async def edit(call: Call) -> Card:
     return await call.desk.presenter.proposal(
         await call.desk.proposals.edit(proposal, words.terms, words.reason, call.cause)
     )
+
+
+@commands.command("reject", listed=False)
+async def reject(call: Call) -> Card:
+    """Reject the newest pending card."""
+    proposal, _ = await _pending_card(call)
+    await call.desk.approvals.reject(proposal)
+    return closed_card(proposal, ProposalStatus.REJECTED)
 
 
 @commands.command("halt", urgent=True)
@@ -149,6 +153,19 @@ async def _propose(
         Asker(call.person_id, call.book.id, call.thread.id), request, call.cause
     )
     return await call.desk.presenter.proposal(proposal)
+
+
+async def _pending_card(call: Call) -> tuple[Proposal, str]:
+    """The card that the words start with, as `#12`, or else the thread's newest; and the other words."""
+    if numbered := re.match(r"#(\d{1,15}) ?", call.words):
+        proposal = await proposals.get(call.desk.db.reader, call.person_id, int(numbered[1]))
+    else:
+        proposal = await proposals.newest_pending(call.desk.db.reader, call.thread.id)
+    if proposal is None:
+        raise BadInput("No card is waiting for a decision.")
+    if proposal.status is not ProposalStatus.PENDING:
+        raise Closed(proposal.status)
+    return proposal, call.words[numbered.end() if numbered else 0 :]
 
 
 async def _ask_which_position(call: Call, question: str) -> Card:
