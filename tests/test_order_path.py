@@ -1,12 +1,13 @@
 """From a card to the broker: approval, edits, the second check, exits and halting."""
 
 import asyncio
+from dataclasses import replace
 
 import pytest
 
 from core.people import Chat
 from storage import notices, threads
-from tests.world import D, kinds, labels, text
+from tests.world import D, kinds, labels, text, until
 
 KO_EXITS = [("KO", "sell", "limit", 10, 108), ("KO", "sell", "stop", 10, 96)]
 
@@ -369,6 +370,19 @@ async def test_halt_cancels_entries_keeps_stops_and_survives_a_restart(world):
     await world.say("/resume")
     assert kinds(await world.do("buy 1 aapl")) == ["fill"]
     assert {"halted", "withdrawn", "resumed"} <= set(await world.audit_kinds())
+
+
+async def test_the_scheduler_matches_reconciles_and_expires_with_nobody_asking(world):
+    await world.do("buy 10 ko")
+    await world.say("buy 1 nvda")
+    world.market.trade("KO", 95)
+    world.clock.move_to(world.clock.now().replace(minute=30))
+    world.desk.jobs.all = [replace(job, every_seconds=0.05) for job in world.desk.jobs.all]
+    delivering = asyncio.create_task(world.desk.delivery.run())
+    async with world.desk.jobs.scheduled():
+        await until(lambda: "Stop hit" in world.screen.cards[-1].title and "Expired" in world.screen.edits[-1].title)
+    delivering.cancel()
+    assert await world.held() == {}
 
 
 async def test_a_notice_that_cannot_be_shown_holds_up_no_other(world):
