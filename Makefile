@@ -3,13 +3,13 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt
 
-.PHONY: demo run test check wheel-check docs
+.PHONY: demo setup doctor run test check wheel-check docs
 
 demo: $(VENV)/.installed
 	@$(BIN)/pocketdesk demo --tour
 
-run: $(VENV)/.installed
-	@$(BIN)/pocketdesk run
+setup doctor run: $(VENV)/.installed
+	@$(BIN)/pocketdesk $@
 
 test: $(VENV)/.installed-dev
 	$(BIN)/python -m pytest -n auto

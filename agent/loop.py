@@ -10,7 +10,7 @@ from agent.models.client import Model
 from agent.models.protocol import Ending, Prompt
 from agent.tools.context import ToolContext
 from agent.tools.registry import Toolbox, failure
-from core.messages import Message, ToolCall
+from core.messages import Message, Role, ToolCall
 
 _MOST_CALLS_A_STEP = 12
 _MOST_REPEATED_STEPS = 2
@@ -28,6 +28,8 @@ class Answer:
     text: str
     # Why it is incomplete or doubtful, if it is.
     caveat: str | None = None
+    # It was asked in a shared chat, and must be asked again in private.
+    needs_privacy: bool = False
 
 
 async def react(
@@ -54,6 +56,10 @@ async def react(
             if completion.ending is Ending.CUT_OFF:
                 return Answer(reply.text, "The model ran out of room. Ask for less, or raise AGENT_MAX_TOKENS.")
             return Answer(reply.text, completion.warning)
+
+        if context.shared and any(map(toolbox.is_personal, reply.calls)):
+            await save([Message(Role.ASSISTANT, "(Answered in private.)", usage=reply.usage, model=reply.model)])
+            return Answer("", needs_privacy=True)
 
         audience.working([toolbox.progress(call) for call in reply.calls])
         known = len(asked)

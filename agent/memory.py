@@ -31,7 +31,7 @@ async def build_prompt(
     """What changes by the minute goes last, so that the provider can cache all that comes before."""
     services = context.services
     system = prompt("system")
-    if kept := await notes.of(services.db.reader, context.book.person_id):
+    if not context.shared and (kept := await notes.of(services.db.reader, context.book.person_id)):
         system += f"\n\nThe person asked you to remember, by note id: <desk>{as_data(kept)}</desk>"
     if summary:
         system += f"\n\nEarlier in this thread: <desk>{as_data(summary)}</desk>"

@@ -60,7 +60,9 @@ class Agent:
             # Small models forget the chart, and a price means little without one.
             context.attachments.append(ChartRequest(tuple(context.quoted)))
         text, struck = checked.check(answer.text)
-        return Answer(text, " ".join(filter(None, (CORRECTION if struck else None, answer.caveat))) or None)
+        return replace(
+            answer, text=text, caveat=" ".join(filter(None, (CORRECTION if struck else None, answer.caveat))) or None
+        )
 
 
 @dataclass
@@ -87,6 +89,8 @@ class _Checked:
 
 async def _ledger(context: ToolContext) -> Ledger:
     sql, book_id = context.services.db.reader, context.book.id
+    if context.shared:
+        return Ledger(ordered=(), unsent=())
     on_record = [*await orders.history(sql, book_id, 0, _RECENT_FILLS), *await orders.still_open(sql, book_id)]
     newest = await proposals.latest_in_thread(sql, context.thread.id, 1)
     return Ledger(

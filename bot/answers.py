@@ -2,7 +2,7 @@
 
 import asyncio
 import logging
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Awaitable, Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 
 from agent.loop import Answer
@@ -11,6 +11,7 @@ from agent.tools.context import Attachment, Changed, Services, ToolContext
 from agent.turns import Agent
 from bot.cards import Button, Card, Prose, Text, error_card
 from bot.cards.replies import halt_offer
+from bot.health import Health
 from bot.outbox import Draft, Outbox
 from bot.presenter import Presenter
 from core.charts import ChartRequest
@@ -26,13 +27,16 @@ _SHUTDOWN_SECONDS = 3
 
 @dataclass(frozen=True)
 class Question:
+    agent: Agent
     book: Book
     chat: Chat
     thread: Thread
     text: str
     cause: str
     # What code can do about it, should the model be down.
-    fallback: Callable[[], Awaitable[None]] | None = None
+    fallback: Callable[[], Awaitable[None]] | None
+    # Asks it again in private, and gives the card to leave in the shared chat.
+    move_to_private: Callable[[], Awaitable[Card]]
 
 
 @dataclass
@@ -62,18 +66,11 @@ class _Preview:
 
 class Answers:
     def __init__(
-        self,
-        agent: Agent | None,
-        why_no_agent: str,
-        services: Services,
-        outbox: Outbox,
-        presenter: Presenter,
-        redact: Redactor,
+        self, services: Services, outbox: Outbox, presenter: Presenter, redact: Redactor, health: Health
     ) -> None:
-        self.agent, self.why_no_agent = agent, why_no_agent
-        self._services, self._outbox, self._presenter, self._redact = services, outbox, presenter, redact
+        self._services, self._outbox, self._presenter = services, outbox, presenter
+        self._redact, self._health = redact, health
         self._queues: dict[int, _Queue] = {}
-        self.last_failure: str | None = None
 
     def ask(self, question: Question) -> None:
         """Returns at once, so that buttons and commands never wait for a model."""
@@ -107,14 +104,18 @@ class Answers:
         for thread_id in self._queues:
             self.stop(thread_id)
 
-    async def close(self) -> None:
-        self.stop_all()
-        if turns := [turn for queue in self._queues.values() for turn in queue.turns]:
+    async def end(self, thread_ids: Iterable[int]) -> None:
+        """Stops these threads' turns, and waits until they have said so."""
+        queues = {each: self._queues[each] for each in thread_ids if each in self._queues}
+        for thread_id in queues:
+            self.stop(thread_id)
+        if turns := [turn for queue in queues.values() for turn in queue.turns]:
             for late in (await asyncio.wait(turns, timeout=_SHUTDOWN_SECONDS))[1]:
                 late.cancel()
             await asyncio.wait(turns)
-        if self.agent:
-            await self.agent.model.close()
+
+    async def close(self) -> None:
+        await self.end(list(self._queues))
 
     async def _take_turn(self, queue: _Queue, question: Question) -> None:
         async with queue.lock:
@@ -127,17 +128,22 @@ class Answers:
                 log.exception("An answer failed")
 
     async def _answer(self, queue: _Queue, question: Question) -> None:
-        assert self.agent is not None
         person_id, chat = question.book.person_id, question.chat
         thread = await threads.get(self._services.db.reader, person_id, question.thread.id)
         if thread is None:
             return
         context = ToolContext(
-            self._services, question.book, thread, question.text, question.cause, self.agent.model.profile.title
+            self._services,
+            question.book,
+            thread,
+            question.text,
+            question.cause,
+            question.agent.model.profile.title,
+            chat.is_shared,
         )
         preview = _Preview(self._outbox.platforms[chat.platform].draft(chat))
         preview.working([])
-        thinking = asyncio.create_task(self.agent.answer(context, preview))
+        thinking = asyncio.create_task(question.agent.answer(context, preview))
         queue.stoppable.add(thinking)
         try:
             await asyncio.wait([thinking])
@@ -145,10 +151,15 @@ class Answers:
             queue.stoppable.discard(thinking)
             message = await preview.draft.close()
 
+        if not thinking.cancelled() and not thinking.exception() and thinking.result().needs_privacy:
+            await self._outbox.send(person_id, chat, await question.move_to_private(), replacing=message)
+            return
         await self._outbox.send(person_id, chat, self._outcome(thinking, preview, context), replacing=message)
         for attachment in dict.fromkeys(context.attachments):
             if not (thinking.cancelled() and isinstance(attachment, ChartRequest)):
-                await self._outbox.send(person_id, chat, await self._card_for(question.book, attachment))
+                await self._outbox.send(
+                    person_id, chat, await self._card_for(None if chat.is_shared else question.book, attachment)
+                )
         if question.fallback and not thinking.cancelled() and thinking.exception() and not context.attachments:
             await question.fallback()
 
@@ -156,9 +167,9 @@ class Answers:
         if thinking.cancelled():
             answer = Answer(preview.text, "Stopped.")
         elif isinstance(error := thinking.exception(), ModelDown):
-            self.last_failure = self._redact(str(error))
+            self._health.note("Model", failure := self._redact(str(error)))
             return error_card(
-                f"{self.last_failure} No order was sent. Commands, buttons and plain orders still work.",
+                f"{failure} No order was sent. Commands, buttons and plain orders still work.",
                 [halt_offer(context.said)],
             )
         elif error:
@@ -167,12 +178,13 @@ class Answers:
                 "Something went wrong while I was answering. No order was sent; try again, or use a command."
             )
         else:
-            self.last_failure, answer = None, thinking.result()
+            self._health.note("Model")
+            answer = thinking.result()
         silence = "Here it is." if context.attachments else "The model gave no answer. Try other words, or a command."
         text = self._redact(answer.text) or ("" if answer.caveat else silence)
         return Card("reply", "", [Prose(text), Text(answer.caveat or "", "quiet")], [halt_offer(context.said)])
 
-    async def _card_for(self, book: Book, attachment: Attachment) -> Card:
+    async def _card_for(self, book: Book | None, attachment: Attachment) -> Card:
         if isinstance(attachment, Changed):
             return Card("notice", "", [Text(attachment.what)], [[Button("Undo", attachment.undo)]])
         if not isinstance(attachment, ChartRequest):

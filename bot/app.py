@@ -7,33 +7,35 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 from pathlib import Path
 
-from agent.models.client import Model
-from agent.tools import ALL_TOOLS
 from agent.tools.context import Services
-from agent.tools.registry import Toolbox
-from agent.turns import Agent
+from bot.access import Access
 from bot.answers import Answers
+from bot.books import Books
 from bot.charts import Charts
+from bot.configuration import NEWS_SOURCES, Configuration
 from bot.delivery import Delivery
 from bot.desk import Desk
+from bot.health import Health
 from bot.jobs import Jobs
 from bot.outbox import Outbox
 from bot.presenter import Presenter
 from bot.settings import Settings
 from brokers.paper import PaperBroker
 from core.clock import NEW_YORK, Clock, ManualClock, SystemClock, market_time
-from core.errors import BadInput, CannotStart
+from core.errors import CannotStart
 from core.instruments import US_CALENDAR
 from core.market import MarketData
 from core.orders import Broker
+from core.people import Book
 from core.secrets import Redactor
 from market import calendar
 from market.cache import CachedMarket
+from market.news import News
 from market.recorded import RecordedFolder
 from market.replay import ReplayMarket
 from market.simulated import SimulatedArchive
 from market.yahoo import Yahoo, YahooArchive
-from storage import paper, people, replay_clock
+from storage import people, replay_clock
 from storage.codec import dump, load
 from storage.db import Database, open_database
 from storage.home import Home
@@ -80,9 +82,10 @@ async def open_desk(settings: Settings, mode: Mode) -> AsyncIterator[Desk]:
             home.forget_replay()
         db = await stack.enter_async_context(open_database(home.database(replaying), may_migrate=serving))
         clock = await _replay_clock(db, mode.at, serving) if mode.at else SystemClock()
-        market = _market(mode, home, db, clock)
+        market = market_for(mode, home, db, clock)
         await asyncio.to_thread(calendar.warm_up, US_CALENDAR, clock.now())
-        yield await stack.enter_async_context(assemble(settings, db, clock, market, serving))
+        health = Health(home.health_file) if serving else Health.of_another(home.health_file)
+        yield await stack.enter_async_context(assemble(settings, db, clock, market, serving, health))
 
 
 @asynccontextmanager
@@ -105,29 +108,34 @@ async def assemble(
     clock: Clock,
     market: MarketData,
     serving: bool = True,
+    health: Health | None = None,
     through: Callable[[PaperBroker], Broker] = lambda broker: broker,
 ) -> AsyncIterator[Desk]:
     """`through` stands between the desk and each broker, as the crash simulation does."""
+    health = health or Health(None)
     async with db.transaction() as tx:
         owner = await people.ensure_owner(tx, clock.now())
-        books = await people.all_books(tx)
-        for book in books:
-            await paper.open_account(tx, book.id, settings.paper_initial_balance)
-            if serving:
-                await people.set_reconciled(tx, book.id, False)
-
-    papers = {
-        b.id: PaperBroker(db, b, market, calendar.session_at, clock, settings.paper_commission_rate) for b in books
-    }
-    brokers = {book_id: through(broker) for book_id, broker in papers.items()}
-    snapshots = Snapshots(db, market, clock, brokers)
+    accounts: dict[int, Broker] = {}
+    snapshots = Snapshots(db, market, clock, accounts)
     drafts = Proposals(db, market, clock, snapshots)
-    executors = {book.id: Executor(db, book, brokers[book.id], clock, snapshots, drafts) for book in books}
+
+    def paper_for(book: Book) -> PaperBroker:
+        return PaperBroker(db, book, market, calendar.session_at, clock, settings.paper_commission_rate)
+
+    def executor_for(book: Book, broker: PaperBroker) -> Executor:
+        accounts[book.id] = through(broker)
+        return Executor(db, book, accounts[book.id], clock, snapshots, drafts)
+
+    books = Books(db, clock, accounts, paper_for, executor_for, settings.paper_initial_balance)
+    await books.load(owner.id, serving)
+    configuration = Configuration(settings, db)
+    await configuration.load()
+    news = News(market, lambda: configuration.switched_off(NEWS_SOURCES).value)
     charts = Charts(db, market, clock, snapshots)
     presenter = Presenter(db, charts)
     outbox = Outbox(db, clock, f"Prices are not live: {market.source}." if isinstance(market, ReplayMarket) else None)
     redact = Redactor(settings.secrets)
-    answers = Answers(*_agent(settings), Services(db, clock, market, snapshots, drafts), outbox, presenter, redact)
+    answers = Answers(Services(db, clock, market, snapshots, drafts, news), outbox, presenter, redact, health)
     try:
         yield Desk(
             db=db,
@@ -135,13 +143,17 @@ async def assemble(
             market=market,
             snapshots=snapshots,
             proposals=drafts,
-            approvals=Approvals(db, clock, drafts, executors),
-            executors=executors,
-            jobs=Jobs(db, papers, executors, snapshots, drafts),
+            approvals=Approvals(db, clock, drafts, books.executors),
+            books=books,
+            access=Access(db, SystemClock(), books),
+            configuration=configuration,
+            news=news,
+            health=health,
+            jobs=Jobs(db, books, snapshots, drafts, health),
             charts=charts,
             presenter=presenter,
             outbox=outbox,
-            delivery=Delivery(db, outbox, presenter),
+            delivery=Delivery(db, clock, outbox, presenter, configuration.zone_of),
             answers=answers,
             redact=redact,
             owner_id=owner.id,
@@ -149,6 +161,8 @@ async def assemble(
         )
     finally:
         await answers.close()
+        await books.drain()
+        await configuration.close()
         charts.close()
 
 
@@ -162,7 +176,7 @@ async def _replay_clock(db: Database, at: datetime, serving: bool) -> ManualCloc
     return ManualClock(reached or at)
 
 
-def _market(mode: Mode, home: Home, db: Database, clock: Clock) -> MarketData:
+def market_for(mode: Mode, home: Home, db: Database, clock: Clock) -> MarketData:
     if mode.simulated:
         return ReplayMarket(SimulatedArchive(clock), clock)
     if mode.data:
@@ -170,14 +184,3 @@ def _market(mode: Mode, home: Home, db: Database, clock: Clock) -> MarketData:
     if mode.at:
         return ReplayMarket(YahooArchive(Yahoo(home.path / "yahoo", SystemClock()), clock), clock)
     return CachedMarket(Yahoo(home.path / "yahoo", clock), db, clock)
-
-
-def _agent(settings: Settings) -> tuple[Agent | None, str]:
-    """The agent, or why there is none."""
-    toolbox = Toolbox(ALL_TOOLS, settings.tools_off, settings.agent_tool_descriptions)
-    try:
-        profile = settings.model_profile()
-    except BadInput as missing:
-        return None, str(missing)
-    history_tokens = settings.agent_history_tokens or profile.provider.history_tokens
-    return Agent(Model(profile), toolbox, history_tokens, settings.agent_max_steps, settings.agent_turn_seconds), ""

@@ -24,8 +24,8 @@ _EDITS = {
 }
 
 
-async def press(call: Call, verb: str, proposal_id: int, revision: int) -> Card | None:
-    """None where the outcome arrives as notices."""
+async def press(call: Call, verb: str, proposal_id: int, revision: int, form: str = "") -> Card | None:
+    """None where the outcome arrives as notices. `form` is what was typed into an Edit dialog."""
     call.require_serving()
     desk = call.desk
     if verb == "approve":
@@ -33,6 +33,8 @@ async def press(call: Call, verb: str, proposal_id: int, revision: int) -> Card 
         return None
     proposal = await desk.approvals.on_card(call.person_id, proposal_id, revision)
     match verb:
+        case "show":
+            return await desk.presenter.proposal(proposal)
         case "reject":
             await desk.approvals.reject(proposal)
             return closed_card(proposal, ProposalStatus.REJECTED)
@@ -49,5 +51,5 @@ async def press(call: Call, verb: str, proposal_id: int, revision: int) -> Card 
             if earlier and earlier.plan.limit:
                 return await edit(replace(call, words=f"#{proposal.id} limit {plain(earlier.plan.limit)}"))
         case _ if verb in _EDITS:
-            return await edit(replace(call, words=f"#{proposal.id} {_EDITS[verb]}"))
+            return await edit(replace(call, words=f"#{proposal.id} {_EDITS[verb] or form}"))
     raise BadInput("I do not know that button, so nothing was done.")

@@ -11,13 +11,15 @@ from typing import Annotated, NoReturn
 
 import typer
 
-from bot import serve
+from bot import apps, serve
 from bot.app import Mode
 from bot.logs import start_logging
 from bot.settings import Settings, load_settings
+from bot.setup import setup as guided_setup
 from core.clock import NEW_YORK
 from core.errors import DeskError
 from core.secrets import Redactor
+from storage.home import Home
 
 # Typer's own tracebacks would print local variables, secrets among them.
 app = typer.Typer(pretty_exceptions_enable=False, add_completion=False)
@@ -62,14 +64,40 @@ def pocketdesk(
 
 @app.command()
 def run(data: Data = None, at: At = None, fresh: Fresh = False) -> None:
-    """Serve the Telegram bot."""
-    _finish(lambda settings: serve.run(settings, Mode(data, at, fresh)), logging.INFO)
+    """Serve Telegram and Discord. With no token yet, on a terminal, it starts with setup."""
+
+    async def work(settings: Settings) -> int:
+        if not (settings.telegram_bot_token or settings.discord_bot_token) and sys.stdin.isatty():
+            await guided_setup(settings)
+            settings = load_settings()
+            start_logging(Redactor(settings.secrets), logging.INFO, settings.home / "logs")
+        return await apps.run(settings, Mode(data, at, fresh))
+
+    _finish(work, logging.INFO, to_file=True)
+
+
+@app.command()
+def setup() -> None:
+    """A guided first run: asks for a bot token and a model, checks them, and saves them."""
+    _finish(guided_setup)
+
+
+@app.command()
+def doctor(data: Data = None) -> None:
+    """Try each configured service, and say how to mend what fails."""
+    _finish(lambda settings: serve.doctor(settings, Mode(data, beside=True)))
+
+
+@app.command()
+def health() -> None:
+    """Exit with 0 if a desk is running well on this home. It asks no service."""
+    _finish(serve.health)
 
 
 @app.command()
 def chat(data: Data = None, at: At = None, fresh: Fresh = False, as_json: Json = False) -> None:
     """Use the desk in this terminal, as its owner."""
-    _finish(lambda settings: serve.chat(settings, Mode(data, at, fresh), as_json))
+    _finish(lambda settings: serve.chat(settings, Mode(data, at, fresh), as_json), to_file=True)
 
 
 @app.command()
@@ -101,16 +129,19 @@ def verify() -> None:
 def _finish(
     work: Callable[[Settings], Coroutine[None, None, int]],
     log_level: int = logging.ERROR,
+    to_file: bool = False,
     settings_from: Callable[[], Settings] = load_settings,
 ) -> NoReturn:
     try:
         settings = settings_from()
-        start_logging(Redactor(settings.secrets), log_level)
+        if to_file:
+            Home(settings.home).make()
+        start_logging(Redactor(settings.secrets), log_level, settings.home / "logs" if to_file else None)
         code = asyncio.run(work(settings))
     except DeskError as error:
         print(error, file=sys.stderr)
         code = 1
-    except KeyboardInterrupt:
+    except (KeyboardInterrupt, typer.Abort):
         code = 130
     except Exception:
         logging.getLogger(__name__).exception("Pocketdesk stopped. The next start resumes any order in flight.")

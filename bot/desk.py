@@ -1,21 +1,24 @@
 """The running desk's parts, as commands see them. `bot.app` builds it."""
 
 import asyncio
-from collections.abc import Mapping
 from dataclasses import dataclass, field
 
+from bot.access import Access
 from bot.answers import Answers
+from bot.books import Books
 from bot.charts import Charts
+from bot.configuration import Configuration
 from bot.delivery import Delivery
+from bot.health import Health
 from bot.jobs import Jobs
 from bot.outbox import Outbox
 from bot.presenter import Presenter
 from core.clock import Clock
 from core.market import MarketData
 from core.secrets import Redactor
+from market.news import News
 from storage.db import Database
 from trading.approvals import Approvals
-from trading.execution import Executor
 from trading.proposals import Proposals
 from trading.snapshots import Snapshots
 
@@ -28,7 +31,11 @@ class Desk:
     snapshots: Snapshots
     proposals: Proposals
     approvals: Approvals
-    executors: Mapping[int, Executor]
+    books: Books
+    access: Access
+    configuration: Configuration
+    news: News
+    health: Health
     jobs: Jobs
     charts: Charts
     presenter: Presenter

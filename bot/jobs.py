@@ -2,18 +2,18 @@
 
 import asyncio
 import logging
-from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
+from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 
-from brokers.paper import PaperBroker
+from bot.books import Books
+from bot.health import Health
 from core.clock import ManualClock
 from core.errors import Unavailable
 from market import calendar
 from storage import events, replay_clock
 from storage.db import Database
-from trading.execution import Executor
 from trading.proposals import Proposals
 from trading.snapshots import Snapshots
 
@@ -31,15 +31,8 @@ class Job:
 
 
 class Jobs:
-    def __init__(
-        self,
-        db: Database,
-        brokers: Mapping[int, PaperBroker],
-        executors: Mapping[int, Executor],
-        snapshots: Snapshots,
-        drafts: Proposals,
-    ) -> None:
-        self._db, self._brokers, self._executors, self._snapshots = db, brokers, executors, snapshots
+    def __init__(self, db: Database, books: Books, snapshots: Snapshots, drafts: Proposals, health: Health) -> None:
+        self._db, self._books, self._snapshots, self._health = db, books, snapshots, health
         self.all = (
             Job("paper matching", 60, self._match),
             Job("reconciliation", 10, self._reconcile),
@@ -67,7 +60,9 @@ class Jobs:
         try:
             yield
         finally:
-            # This cancels a running job, which is no worse than a crash: the next start resumes it.
+            # Shutting down cancels a running job, so order work is finished first.
+            scheduler.pause()
+            await self._books.drain()
             scheduler.shutdown(wait=False)
             await asyncio.sleep(0)
 
@@ -85,23 +80,35 @@ class Jobs:
     async def _run(self, job: Job) -> None:
         try:
             await job.work()
+            self._health.note_job(job.name)
         except Unavailable as error:
             log.warning("The %s job waits: %s", job.name, error)
+            self._health.note_job(job.name, str(error))
         except Exception:
             log.exception("The %s job failed", job.name)
+            self._health.note_job(job.name, "failed; see the log")
 
     async def _match(self) -> None:
-        for broker in self._brokers.values():
-            await broker.match()
+        await self._for_each_book(lambda book_id: self._books.papers[book_id].match())
 
     async def _reconcile(self) -> None:
-        for executor in self._executors.values():
-            await executor.run()
+        await self._for_each_book(lambda book_id: self._books.executors[book_id].run())
 
     async def _watch_losses(self) -> None:
-        for book_id in self._brokers:
-            # Taking a snapshot of the whole book is what latches the limit.
-            await self._snapshots.take(book_id)
+        # Taking a snapshot of the whole book is what latches the limit.
+        await self._for_each_book(self._snapshots.take)
+
+    async def _for_each_book(self, work: Callable[[int], Awaitable[object]]) -> None:
+        """One book's trouble must not keep the others waiting; it is raised once they have had their turn."""
+        failures = []
+        for book_id in list(self._books.executors):
+            try:
+                if book_id in self._books.executors:
+                    await work(book_id)
+            except Exception as error:  # noqa: BLE001
+                failures.append(error)
+        if failures:
+            raise failures[0]
 
     async def _tidy(self) -> None:
         async with self._db.transaction() as tx:

@@ -1,13 +1,16 @@
-"""Logging to standard error, with secrets removed from every line and traceback."""
+"""Logging to standard error and a file, with secrets removed from every line and traceback."""
 
 import logging
+from logging.handlers import TimedRotatingFileHandler
+from pathlib import Path
 
 from core.secrets import Redactor
 
+_DAYS_KEPT = 3
 # They log whole URLs, which hold the bot's token, or chatter about what the adapters already report.
 _QUIETED = {
     logging.WARNING: ("httpx", "httpx2", "httpcore", "httpcore2", "telegram", "openai", "anthropic"),
-    logging.ERROR: ("apscheduler", "matplotlib", "py.warnings"),
+    logging.ERROR: ("apscheduler", "discord", "matplotlib", "py.warnings"),
     logging.CRITICAL: ("yfinance",),
 }
 
@@ -21,11 +24,21 @@ class _Redacting(logging.Formatter):
         return self._redact(super().format(record))
 
 
-def start_logging(redact: Redactor, level: int) -> None:
-    handler = logging.StreamHandler()
-    handler.setFormatter(_Redacting(redact))
-    logging.basicConfig(level=level, handlers=[handler], force=True)
+def start_logging(redact: Redactor, console_level: int, folder: Path | None = None) -> None:
+    """With a folder, also to a file there that is rotated at midnight."""
+    handlers: list[logging.Handler] = [logging.StreamHandler()]
+    handlers[0].setLevel(console_level)
+    if folder:
+        folder.mkdir(mode=0o700, exist_ok=True)
+        handlers.append(
+            TimedRotatingFileHandler(
+                folder / "pocketdesk.log", "midnight", backupCount=_DAYS_KEPT, encoding="utf-8", delay=True
+            )
+        )
+    for handler in handlers:
+        handler.setFormatter(_Redacting(redact))
+    logging.basicConfig(level=logging.INFO, handlers=handlers, force=True)
     logging.captureWarnings(True)
     for floor, names in _QUIETED.items():
         for name in names:
-            logging.getLogger(name).setLevel(max(floor, level))
+            logging.getLogger(name).setLevel(floor)

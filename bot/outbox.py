@@ -9,7 +9,7 @@ from bot.cards.layout import visible_text
 from core.clock import Clock
 from core.errors import Unavailable
 from core.people import Chat
-from storage import cards, threads
+from storage import cards, notices, people, threads
 from storage.db import Database, Transaction
 
 
@@ -50,6 +50,12 @@ class Outbox:
         self.platforms[platform.name] = platform
 
     async def send(self, person_id: int, chat: Chat, card: Card, replacing: str | None = None) -> None:
+        person = await people.find(self._db.reader, person_id)
+        if person is None:
+            # Nothing more is stored for someone who has been erased, and only that fact is sent.
+            if card.kind == "erased":
+                await self.platforms[chat.platform].send(chat, 0, card, replacing)
+            return
         async with self._db.transaction() as tx:
             rows = [[await _pressable(tx, person_id, button) for button in row] for row in card.buttons if row]
             buttons = [(button.label, button.action) for row in rows for button in row]
@@ -68,9 +74,17 @@ class Outbox:
                 async with self._db.transaction() as tx:
                     await cards.remove(tx, number)
             raise
-        if card.proposal:
+        if proposal := card.proposal:
             async with self._db.transaction() as tx:
                 await cards.set_message(tx, number, message)
+                if person.preferences.notices_to == "both" and card.key is None:
+                    # Someone who wants everything on both apps gets the card on the other one too.
+                    key = f"mirror:{proposal.id}:{proposal.revision}"
+                    facts = {"proposal_id": proposal.id, "why": None, "shown_on": chat.platform}
+                    await notices.add(tx, person_id, None, key, "proposal", **facts)
+
+    def detach(self, name: str) -> None:
+        self.platforms.pop(name, None)
 
     async def edit(self, chat: Chat, message: str, card: Card) -> None:
         await self.platforms[chat.platform].edit(chat, message, self._labelled(card))

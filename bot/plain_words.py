@@ -195,6 +195,10 @@ def _change(text: str, situation: Situation) -> Meaning | None:
 def _answers(text: str, awaiting: str) -> bool:
     if awaiting.startswith("/remember"):
         return True
+    if awaiting.startswith("/settings"):
+        return len(text.split()) <= 4 and _ORDINARY.isdisjoint(
+            set(text.lower().split()) - {"to", "until", "off", "am", "new"}
+        )
     try:
         subject = read_order(text, awaiting.startswith("/stoploss")).subject
     except BadInput as error:

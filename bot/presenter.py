@@ -39,10 +39,10 @@ class Presenter:
             # The person never saw this card: what they need is why their own was not sent.
             return replace(card, title="", blocks=[Text(why)]) if why else card
         parent = await proposals.get(self._db.reader, proposal.person_id, proposal.parent_id or 0) if why else None
-        card, plan = pending_card(proposal, why, parent.plan if parent else None), proposal.plan
+        book = await people.book(self._db.reader, proposal.book_id)
+        card, plan = pending_card(proposal, book, why, parent.plan if parent else None), proposal.plan
         if plan.action is Action.CANCEL or plan.quote is None:
             return card
-        book = await people.book(self._db.reader, proposal.book_id)
         return await self.illustrated(card, self._charts.candles(book, plan.instrument, DEFAULT_SPAN, plan=plan))
 
     async def illustrated(self, card: Card, picture: Awaitable[Picture]) -> Card:
@@ -53,13 +53,15 @@ class Presenter:
             log.log(logging.INFO if isinstance(error, Unavailable) else logging.ERROR, "No chart", exc_info=True)
             return replace(card, blocks=[*card.blocks, Text("No chart is available just now.", "quiet")])
 
-    async def chart(self, book: Book, request: ChartRequest) -> Card:
+    async def chart(self, book: Book | None, request: ChartRequest) -> Card:
+        """With no book, for a shared chat, it shows nothing of anyone's own."""
         symbols, span = [each.symbol for each in request.instruments], request.span
         command = " ".join(["/chart", *(f"${symbol}" for symbol in symbols)])
         rsi = " rsi" if request.rsi else ""
         spans = [Button(label, f"{command} {label}{rsi}", in_place=True) for label in _SPANS if label != span.label]
         picture: Picture
         if not symbols:
+            assert book is not None, "an allocation is never asked for in a shared chat"
             picture = await self._charts.allocation(book)
             table = Table([(name, percent(share)) for name, share in picture.shares])
             card = Card("chart", "Your book's allocation", [table], [[Button("Positions", "/positions")]])
@@ -79,7 +81,7 @@ class Presenter:
         facts = notice.facts
         match notice.kind:
             case "fill":
-                return fill_card(revive(Order, facts["order"]), revive(list[Order], facts["group"]))
+                return fill_card(revive(Order, facts["order"]), revive(list[Order], facts["group"]), facts["book"])
             case "order":
                 return order_card(revive(Order, facts["order"]), revive(list[Order], facts["group"]))
             case "action":
@@ -90,4 +92,10 @@ class Presenter:
                 assert proposal is not None
                 return await self.proposal(proposal, facts["why"])
             case _:
-                return Card("notice", facts["title"], [Text(facts["text"])], [[Button("Orders", "/orders")]], about=())
+                return Card(
+                    "notice",
+                    facts["title"],
+                    [Text(facts["text"])],
+                    [[Button(*facts.get("button", ("Orders", "/orders")))]],
+                    about=(),
+                )

@@ -1,57 +1,28 @@
-"""What each command-line call does with a desk."""
+"""What each command-line call, other than `run` and `setup`, does with a desk."""
 
-import asyncio
-import signal
 import tempfile
-from contextlib import AsyncExitStack, suppress
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
+from bot import checks
 from bot.app import Mode, keep_up, open_desk
+from bot.dispatch import command_named_by
+from bot.health import Health
 from bot.platforms.terminal import Terminal
-from bot.router import command_named_by
 from bot.settings import Settings
-from core.errors import CannotStart
+from core.errors import CannotStart, DeskError
 from market.simulated import DEMO_START
 from storage import audit
 from storage.db import open_database
 from storage.home import Home
 
+_STALLED_AFTER = timedelta(minutes=2)
 _TOUR = ("nvidia?", "ok buy it, risk 200, stop at 205, target 2R", "/press Approve")
-
-
-async def run(settings: Settings, mode: Mode) -> int:
-    if settings.telegram_bot_token is None:
-        raise CannotStart(
-            "Set TELEGRAM_BOT_TOKEN, in the environment or a .env file, to the token that @BotFather gives you "
-            "for /newbot. To look around without one, try `pocketdesk demo` or `pocketdesk chat`."
-        )
-    from bot.platforms.telegram.polling import Telegram
-
-    async with open_desk(settings, mode) as desk, AsyncExitStack() as stack:
-        if desk.answers.why_no_agent:
-            _announce(f"{desk.answers.why_no_agent} Commands and plain orders work without one.")
-        token = settings.telegram_bot_token.get_secret_value()
-        telegram = Telegram(desk, token, settings.telegram_base_url, settings.telegram_owner_id, _announce)
-        serving, delivering = asyncio.create_task(telegram.serve()), asyncio.create_task(desk.delivery.run())
-        loop = asyncio.get_running_loop()
-        for stop in (signal.SIGINT, signal.SIGTERM):
-            signal.signal(stop, lambda *_: loop.call_soon_threadsafe(serving.cancel))
-        try:
-            await telegram.backlog_read(serving)
-            if not serving.done():
-                await stack.enter_async_context(keep_up(desk, mode))
-            with suppress(asyncio.CancelledError):
-                await serving
-        finally:
-            serving.cancel()
-            delivering.cancel()
-            await asyncio.wait([serving, delivering])
-    return 0
 
 
 async def chat(settings: Settings, mode: Mode, as_json: bool) -> int:
     async with open_desk(settings, mode) as desk, keep_up(desk, mode):
-        await Terminal(desk, settings.home / "charts", as_json).converse()
+        await Terminal(desk, settings.home / "files", as_json).converse()
     return 0
 
 
@@ -69,13 +40,40 @@ async def demo(as_json: bool, tour: bool) -> int:
 
 async def do(settings: Settings, mode: Mode, line: str, as_json: bool) -> int:
     async with open_desk(settings, mode) as desk:
-        terminal = Terminal(desk, settings.home / "charts", as_json)
+        terminal = Terminal(desk, settings.home / "files", as_json)
         if halting := command_named_by(line) == "halt":
             await terminal.say(line)
         async with keep_up(desk, mode):
             if not halting:
                 await terminal.say(line)
         return int(terminal.showed_error)
+
+
+async def doctor(settings: Settings, mode: Mode) -> int:
+    failures = 0
+    async with open_desk(settings, mode) as desk:
+        for name, check in checks.for_desk(desk, settings).items():
+            try:
+                print(f"✓ {name}: {await check()}")
+            except DeskError as error:
+                failures += 1
+                print(desk.redact(f"✗ {name}: {error}"))
+    if not (settings.telegram_bot_token or settings.discord_bot_token):
+        print("No chat app is set up; `pocketdesk setup` adds one.")
+    return int(failures > 0)
+
+
+async def health(settings: Settings) -> int:
+    """For a container's health check: is a desk running its jobs, with an app to speak through?"""
+    report = Health.of_another(Home(settings.home).health_file).report
+    reconciled = report.jobs.get("reconciliation")
+    if reconciled is None or datetime.now(UTC) - reconciled.at > _STALLED_AFTER:
+        raise CannotStart("Unhealthy: no desk has run its jobs in the last two minutes.")
+    apps = {name: each.problem for name, each in report.services.items() if name in ("Telegram", "Discord")}
+    if apps and all(apps.values()):
+        raise CannotStart("Unhealthy: " + "; ".join(f"{name}: {problem}" for name, problem in apps.items()))
+    print("Healthy.")
+    return 0
 
 
 async def verify_audit(settings: Settings) -> int:
@@ -89,9 +87,5 @@ async def verify_audit(settings: Settings) -> int:
             verdict = await audit.verify(db.reader)
         broken |= verdict.fault is not None
         intact = f"intact, {verdict.entries} entries, last hash {verdict.last_hash or 'none'}"
-        _announce(f"{path.name}: {f'BROKEN: {verdict.fault}' if verdict.fault else intact}")
+        print(f"{path.name}: {f'BROKEN: {verdict.fault}' if verdict.fault else intact}")
     return int(broken)
-
-
-def _announce(text: str) -> None:
-    print(text, flush=True)

@@ -1,17 +1,21 @@
-"""Settings, from the environment and a `.env` file in the working folder. The environment wins."""
+"""Settings, from the environment, then `.env` in the working folder, then what `pocketdesk setup` saved."""
 
 import re
+from dataclasses import dataclass
 from decimal import Decimal
 from pathlib import Path
 from typing import Annotated
+from zoneinfo import available_timezones
 
 from platformdirs import user_data_path
-from pydantic import BeforeValidator, Field, SecretStr, ValidationError
+from pydantic import AfterValidator, BeforeValidator, Field, SecretStr, ValidationError
 from pydantic_settings import BaseSettings, SettingsConfigDict, SettingsError
 
 from agent.models.providers import PROVIDERS, Profile
+from bot import keychain
 from core.errors import BadInput, CannotStart
 from core.limits import MAX_AGENT_STEPS, MAX_ORDER_DOLLARS, MAX_TURN_SECONDS, PAPER_BALANCE
+from storage.home import Home
 
 
 def _trimmed(value: object) -> object:
@@ -30,9 +34,29 @@ def _amount(value: object) -> object:
     return Decimal(text[:-1]) / 100 if re.fullmatch(r"\d*\.?\d+%", text) else text
 
 
+def _zone(name: str | None) -> str | None:
+    if name is not None and name not in available_timezones():
+        raise ValueError("unknown time zone")
+    return name
+
+
 Secret = Annotated[SecretStr | None, BeforeValidator(_trimmed)]
 Amount = Annotated[Decimal, BeforeValidator(_amount)]
 _URL = r"^https?://\S+$"
+
+
+@dataclass(frozen=True)
+class SavedModel:
+    """A model profile as chat may set it: with no key, and no address to send one to."""
+
+    provider: str
+    model: str | None = None
+    max_tokens: int = Profile.max_tokens
+    temperature: float | None = None
+
+
+def listed(names: str) -> list[str]:
+    return names.lower().replace(",", " ").split()
 
 
 class Settings(BaseSettings):
@@ -42,12 +66,25 @@ class Settings(BaseSettings):
 
     pocketdesk_home: Path | None = Field(None, description="Where data is kept. Default: your user data folder")
 
+    pocketdesk_timezone: Annotated[str | None, AfterValidator(_zone)] = Field(
+        None, description="The owner's time zone, such as Europe/London. Default: New York"
+    )
+    pocketdesk_keyring: str = Field(
+        "", description="The settings that `pocketdesk setup` put in the system keychain, with commas"
+    )
+    news_sources_off: str = Field("", description="News sources to switch off, with commas. The only one is market")
+
     telegram_bot_token: Secret = Field(None, description="From @BotFather")
     telegram_owner_id: int | None = Field(
         None, gt=0, description="Your numeric user id. Without it, pair by the link printed at start"
     )
     telegram_base_url: str = Field(
         "https://api.telegram.org", pattern=_URL, description="Scheme and host of a Bot API server"
+    )
+
+    discord_bot_token: Secret = Field(None, description="From the Bot page of your application at Discord")
+    discord_owner_id: int | None = Field(
+        None, gt=0, description="Your numeric user id. Without it, pair by the code printed at start"
     )
 
     agent_provider: Annotated[str | None, BeforeValidator(_lowered)] = Field(
@@ -91,35 +128,37 @@ class Settings(BaseSettings):
     def secrets(self) -> list[str]:
         return [value.get_secret_value() for _, value in self if isinstance(value, SecretStr)]
 
-    @property
-    def tools_off(self) -> list[str]:
-        return self.agent_tools_off.lower().replace(",", " ").split()
-
-    def model_profile(self) -> Profile:
-        """Raises `BadInput` saying what is missing. The desk runs without a model."""
-        name = self.agent_provider or (self.agent_base_url and "custom")
-        if not name:
-            raise BadInput("No model is set up; AGENT_PROVIDER and its key would add one.")
-        provider = PROVIDERS[name]
-        key = self.agent_api_key or (
+    def model_profile(self, saved: SavedModel | None = None) -> Profile:
+        """The `AGENT_*` settings' own, or one saved from chat. Raises `BadInput` saying what is missing."""
+        default = self.agent_provider or (self.agent_base_url and "custom")
+        if saved is None:
+            if not default:
+                raise BadInput("No model is set up; `pocketdesk setup` or AGENT_PROVIDER and its key would add one.")
+            saved = SavedModel(default, self.agent_model, self.agent_max_tokens, self.agent_temperature)
+        provider = PROVIDERS[saved.provider]
+        # These two belong to the provider that they were set for, and must not reach another.
+        key, base_url = (self.agent_api_key, self.agent_base_url) if saved.provider == default else (None, None)
+        key = key or (
             getattr(self, provider.key_setting.lower()) if provider.key_setting else SecretStr("no-key-needed")
         )
-        model, base_url = self.agent_model or provider.default_model, self.agent_base_url or provider.base_url
+        model, base_url = saved.model or provider.default_model, base_url or provider.base_url
         if not (key and model and base_url):
             needed = {provider.key_setting: key, "AGENT_MODEL": model, "AGENT_BASE_URL": base_url}
-            raise BadInput(
-                f"The {name} model needs {' and '.join(str(n) for n, value in needed.items() if not value)} to be set."
-            )
+            missing = " and ".join(str(name) for name, value in needed.items() if not value)
+            raise BadInput(f"The {provider.name} model needs {missing} to be set.")
         if provider.key_setting is None and base_url.rstrip("/").count("/") == 2:
             # Local servers print their address without the path.
             base_url = f"{base_url.rstrip('/')}/v1"
-        return Profile(provider, model, base_url, key.get_secret_value(), self.agent_max_tokens, self.agent_temperature)
+        return Profile(provider, model, base_url, key.get_secret_value(), saved.max_tokens, saved.temperature)
 
 
 def load_settings() -> Settings:
     """Raises `CannotStart`, naming the setting and never its value, which may be a misplaced secret."""
     try:
-        return Settings()
+        files = (Home(Settings().home).settings_file, ".env")
+        settings = Settings(_env_file=files)
+        kept = [name for name in listed(settings.pocketdesk_keyring) if getattr(settings, name, True) is None]
+        return Settings(_env_file=files, **keychain.read(kept)) if kept else settings
     except ValidationError as error:
         names = dict.fromkeys(str(each["loc"][0]) for each in error.errors())
         hints = (f"{name.upper()} is not valid ({Settings.model_fields[name].description})." for name in names)

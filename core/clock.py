@@ -1,10 +1,14 @@
 """Time is injected, so that replay and tests can own it."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from datetime import UTC, datetime
 from typing import Protocol
 from zoneinfo import ZoneInfo
 
 NEW_YORK = ZoneInfo("America/New_York")
+_shown_zone = ContextVar("shown_zone", default=NEW_YORK)
 
 
 class Clock(Protocol):
@@ -27,13 +31,28 @@ class ManualClock:
         self._now = moment.astimezone(UTC)
 
 
+@contextmanager
+def times_shown_in(zone: ZoneInfo) -> Iterator[None]:
+    """For this task and those that it starts: the zone of the person being answered."""
+    token = _shown_zone.set(zone)
+    try:
+        yield
+    finally:
+        _shown_zone.reset(token)
+
+
 def market_time(moment: datetime) -> str:
     """Such as `Mon 17 Aug 2026, 10:00 ET`."""
-    local = moment.astimezone(NEW_YORK)
-    return f"{local:%a} {local.day} {local:%b %Y, %H:%M} ET"
+    local = moment.astimezone(_shown_zone.get())
+    return f"{local:%a} {local.day} {local:%b %Y, %H:%M} {_zone_name(local)}"
 
 
 def short_time(moment: datetime) -> str:
     """Such as `17 Aug 10:00 ET`."""
-    local = moment.astimezone(NEW_YORK)
-    return f"{local.day} {local:%b %H:%M} ET"
+    local = moment.astimezone(_shown_zone.get())
+    return f"{local.day} {local:%b %H:%M} {_zone_name(local)}"
+
+
+def _zone_name(local: datetime) -> str:
+    name = local.tzname() or ""
+    return "ET" if local.tzinfo is NEW_YORK else name if name.isalpha() else f"UTC{name}"

@@ -1,17 +1,37 @@
 """Who the desk serves, and where it talks to them."""
 
 from dataclasses import dataclass, field
-from datetime import datetime
+from datetime import datetime, time
 from typing import Any, Literal
 
 from core.limits import Rules
+
+Loudness = Literal["on", "silent", "off"]
+
+
+@dataclass(frozen=True)
+class Preferences:
+    timezone: str | None = None
+    # By kind of notice; one that is absent is on.
+    loudness: dict[str, Loudness] = field(default_factory=dict)
+    quiet_hours: tuple[time, time] | None = None
+    # A platform's name, "both", or "last" for the app last written in.
+    notices_to: str = "last"
+
+    def is_quiet(self, local: time) -> bool:
+        if self.quiet_hours is None:
+            return False
+        start, end = self.quiet_hours
+        return start <= local < end if start < end else local >= start or local < end
 
 
 @dataclass(frozen=True)
 class Person:
     id: int
     role: Literal["owner", "member"]
+    name: str
     halted: bool
+    preferences: Preferences
 
 
 @dataclass(frozen=True)
@@ -23,15 +43,29 @@ class Book:
     broker: str
     reconciled: bool
     loss_locked_until: datetime | None
+    name: str = "paper"
     rules: Rules = field(default_factory=Rules)
+
+    @property
+    def label(self) -> str:
+        return f"{self.broker.capitalize()} book" + ("" if self.name == self.broker else f" “{self.name}”")
 
 
 @dataclass(frozen=True)
 class Chat:
-    """A place to talk. Only its platform reads the address."""
+    """A place to talk. A shared one's address starts with `-`, and a topic's has a `/`."""
 
     platform: str
     address: str
+
+    @property
+    def is_shared(self) -> bool:
+        return self.address.startswith("-")
+
+    @property
+    def is_main(self) -> bool:
+        """A person's own private chat, which is one conversation whatever the app."""
+        return not self.is_shared and "/" not in self.address
 
 
 @dataclass(frozen=True)
@@ -55,5 +89,8 @@ class Notice:
     id: int
     person_id: int
     thread_id: int | None
+    key: str
     kind: str
     facts: dict[str, Any]
+    # The platforms that have taken it already.
+    taken_by: frozenset[str]

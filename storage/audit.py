@@ -33,6 +33,8 @@ async def append(tx: Transaction, at: datetime, person_id: int, kind: str, **fac
 
 async def verify(sql: Sql) -> Verdict:
     written = await sql.value("SELECT seq FROM sqlite_sequence WHERE name = 'audit'") or 0
+    erasures = await sql.all("SELECT person_id, max(id) FROM audit WHERE kind = 'erased' GROUP BY person_id")
+    erased_through = {row[0]: row[1] for row in erasures}
     count, previous = 0, ""
     while rows := await sql.all(
         "SELECT audit.*, payload FROM audit LEFT JOIN audit_payloads ON audit_id = id WHERE id > ? ORDER BY id LIMIT ?",
@@ -43,7 +45,8 @@ async def verify(sql: Sql) -> Verdict:
             fields = (row["at"], row["person_id"], row["kind"], row["payload_hash"])
             if row["id"] != count + 1 or row["hash"] != _digest(previous, *fields):
                 return Verdict(count, previous, f"entry {count + 1} was changed or removed")
-            if row["payload"] is None or _digest(row["payload"]) != row["payload_hash"]:
+            erased = row["payload"] is None and row["id"] <= erased_through.get(row["person_id"], 0)
+            if not erased and _digest(row["payload"]) != row["payload_hash"]:
                 return Verdict(count, previous, f"the details of entry {row['id']} were changed or removed")
             count, previous = row["id"], row["hash"]
     return Verdict(count, previous, f"the entries after {count} were removed" if count < written else None)

@@ -62,6 +62,11 @@ class Database:
                 await asyncio.shield(self._writer.rollback())
                 raise
 
+    async def scrub(self) -> None:
+        """Empties the write-ahead log, where deleted rows would otherwise linger."""
+        async with self._lock:
+            await self._writer.execute_fetchall("PRAGMA wal_checkpoint(TRUNCATE)")
+
 
 def shipped_migrations() -> list[str]:
     scripts = (each for each in (files("storage") / "migrations").iterdir() if each.name.endswith(".sql"))
@@ -94,7 +99,9 @@ async def _migrate(writer: aiosqlite.Connection, path: Path, scripts: Sequence[s
         )
     if version < len(scripts) and not may_migrate:
         raise CannotStart(f"{path} needs an upgrade, which cannot happen beside a running desk. Stop it first.")
-    await writer.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON;")
+    await writer.executescript(
+        "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON; PRAGMA secure_delete = ON;"
+    )
     for number, script in enumerate(scripts[version:], version + 1):
         await writer.executescript(f"BEGIN IMMEDIATE;\n{script}\nPRAGMA user_version = {number};\nCOMMIT;")
 

@@ -21,6 +21,20 @@ class Home:
         for suffix in ("", "-wal", "-shm"):
             Path(f"{self.database(replay=True)}{suffix}").unlink(missing_ok=True)
 
+    @property
+    def settings_file(self) -> Path:
+        return self.path / "settings.env"
+
+    @property
+    def health_file(self) -> Path:
+        return self.path / "health.json"
+
+    def make(self) -> None:
+        try:
+            self.path.mkdir(mode=0o700, parents=True, exist_ok=True)
+        except OSError as error:
+            raise CannotStart(f"Cannot use {self.path} as POCKETDESK_HOME: {error.strerror}.") from error
+
     def note_serving(self, flags_json: str) -> None:
         (self.path / "serving.json").write_text(flags_json, "utf-8")
 
@@ -33,8 +47,8 @@ class Home:
     def claim(self) -> Iterator[bool]:
         """Yields whether this process got the home. The system frees the lock if the process dies."""
         lock = FileLock(self.path / "desk.lock", thread_local=False)
+        self.make()
         try:
-            self.path.mkdir(mode=0o700, parents=True, exist_ok=True)
             lock.acquire(blocking=False)
         except Timeout:
             pass

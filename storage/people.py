@@ -2,22 +2,46 @@
 
 from datetime import datetime
 
-from core.people import Book, Person
+from core.errors import BadInput
+from core.people import Book, Person, Preferences
+from storage.codec import dump, load
 from storage.db import Row, Sql, Transaction
 
 
 async def ensure_owner(tx: Transaction, now: datetime) -> Person:
     row = await tx.one("SELECT * FROM people WHERE role = 'owner'")
-    if row is None:
-        row = await tx.one("INSERT INTO people (role, created_at) VALUES ('owner', ?) RETURNING *", now)
-        assert row is not None
-        await tx.run("INSERT INTO books (person_id, broker) VALUES (?, 'paper')", row["id"])
+    return _person(row) if row else await add(tx, "owner", "", now)
+
+
+async def add(tx: Transaction, role: str, name: str, now: datetime) -> Person:
+    (row,) = await tx.all("INSERT INTO people (role, name, created_at) VALUES (?, ?, ?) RETURNING *", role, name, now)
     return _person(row)
 
 
 async def get(sql: Sql, person_id: int) -> Person:
-    (row,) = await sql.all("SELECT * FROM people WHERE id = ?", person_id)
-    return _person(row)
+    person = await find(sql, person_id)
+    if person is None:
+        raise BadInput("There is no such person on this desk.")
+    return person
+
+
+async def find(sql: Sql, person_id: int) -> Person | None:
+    row = await sql.one("SELECT * FROM people WHERE id = ?", person_id)
+    return _person(row) if row else None
+
+
+async def members(sql: Sql) -> list[Person]:
+    return [_person(row) for row in await sql.all("SELECT * FROM people WHERE role = 'member' ORDER BY id")]
+
+
+async def set_preferences(tx: Transaction, person_id: int, preferences: Preferences) -> None:
+    await tx.run("UPDATE people SET preferences_json = ? WHERE id = ?", dump(preferences), person_id)
+
+
+async def platforms_of(sql: Sql, person_id: int) -> list[str]:
+    return [
+        row[0] for row in await sql.all("SELECT platform FROM identities WHERE person_id = ? ORDER BY 1", person_id)
+    ]
 
 
 async def identified(sql: Sql, platform: str, user_id: str) -> Person | None:
@@ -38,8 +62,12 @@ async def user_id_on(sql: Sql, platform: str, person_id: int) -> str | None:
 
 async def set_identity(tx: Transaction, platform: str, user_id: str, person_id: int) -> None:
     """Replaces the person's earlier identity on that platform."""
+    await remove_identity(tx, platform, person_id)
+    await tx.run("INSERT OR REPLACE INTO identities VALUES (?, ?, ?)", platform, user_id, person_id)
+
+
+async def remove_identity(tx: Transaction, platform: str, person_id: int) -> None:
     await tx.run("DELETE FROM identities WHERE platform = ? AND person_id = ?", platform, person_id)
-    await tx.run("INSERT INTO identities VALUES (?, ?, ?)", platform, user_id, person_id)
 
 
 async def set_halted(tx: Transaction, person_id: int, halted: bool) -> bool:
@@ -53,12 +81,31 @@ async def book(sql: Sql, book_id: int) -> Book:
 
 
 async def books_of(sql: Sql, person_id: int) -> list[Book]:
-    """The active one first."""
-    return [_book(row) for row in await sql.all("SELECT * FROM books WHERE person_id = ? ORDER BY id", person_id)]
+    """The open ones, the active one first."""
+    rows = await sql.all(
+        "SELECT books.* FROM books JOIN people ON people.id = person_id WHERE person_id = ? AND NOT closed "
+        "ORDER BY books.id IS NOT active_book_id, books.id",
+        person_id,
+    )
+    return [_book(row) for row in rows]
 
 
 async def all_books(sql: Sql) -> list[Book]:
-    return [_book(row) for row in await sql.all("SELECT * FROM books ORDER BY id")]
+    return [_book(row) for row in await sql.all("SELECT * FROM books WHERE NOT closed ORDER BY id")]
+
+
+async def add_book(tx: Transaction, person_id: int, broker: str, name: str) -> Book:
+    insert = "INSERT INTO books (person_id, broker, name) VALUES (?, ?, ?) RETURNING *"
+    (row,) = await tx.all(insert, person_id, broker, name)
+    return _book(row)
+
+
+async def close_book(tx: Transaction, book_id: int) -> None:
+    await tx.run("UPDATE books SET closed = 1 WHERE id = ?", book_id)
+
+
+async def activate(tx: Transaction, chosen: Book) -> None:
+    await tx.run("UPDATE people SET active_book_id = ? WHERE id = ?", chosen.id, chosen.person_id)
 
 
 async def set_reconciled(tx: Transaction, book_id: int, reconciled: bool) -> None:
@@ -81,10 +128,10 @@ async def set_no_stop(tx: Transaction, book_id: int, symbol: str, chosen: bool) 
 
 
 def _person(row: Row) -> Person:
-    return Person(row["id"], row["role"], bool(row["halted"]))
+    return Person(row["id"], row["role"], row["name"], bool(row["halted"]), load(Preferences, row["preferences_json"]))
 
 
 def _book(row: Row) -> Book:
     locked = row["loss_locked_until"]
     until = datetime.fromisoformat(locked) if locked else None
-    return Book(row["id"], row["person_id"], row["broker"], bool(row["reconciled"]), until)
+    return Book(row["id"], row["person_id"], row["broker"], bool(row["reconciled"]), until, row["name"])

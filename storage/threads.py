@@ -16,10 +16,23 @@ async def current(sql: Sql, person_id: int, chat: Chat) -> Thread | None:
         "SELECT threads.* FROM current_threads AS c JOIN threads ON threads.id = thread_id "
         "WHERE c.person_id = ? AND c.platform = ? AND c.address = ?",
         person_id,
-        chat.platform,
-        chat.address,
+        *_slot(chat),
     )
     return _thread(row) if row else None
+
+
+async def enter(tx: Transaction, person_id: int, chat: Chat, now: datetime) -> Thread:
+    """The chat's current thread, or a new one. It notes that this is where the person last wrote in it."""
+    thread = await current(tx, person_id, chat)
+    if thread is None:
+        return await start(tx, person_id, chat, now)
+    await resume(tx, thread, chat)
+    return thread
+
+
+async def last_private_chat(sql: Sql, person_id: int) -> Chat | None:
+    thread = await current(sql, person_id, Chat("", ""))
+    return await chat_of(sql, thread.id) if thread else None
 
 
 async def start(tx: Transaction, person_id: int, chat: Chat, now: datetime) -> Thread:
@@ -35,9 +48,13 @@ async def start(tx: Transaction, person_id: int, chat: Chat, now: datetime) -> T
 
 
 async def resume(tx: Transaction, thread: Thread, chat: Chat) -> None:
-    place = (chat.platform, chat.address, thread.id)
-    await tx.run("INSERT OR REPLACE INTO current_threads VALUES (?, ?, ?, ?)", thread.person_id, *place)
-    await tx.run("UPDATE threads SET platform = ?, address = ? WHERE id = ?", *place)
+    await tx.run(
+        "INSERT OR REPLACE INTO current_threads VALUES (?, ?, ?, ?)", thread.person_id, *_slot(chat), thread.id
+    )
+    await tx.run("UPDATE threads SET platform = ?, address = ? WHERE id = ?", chat.platform, chat.address, thread.id)
+    if not chat.is_shared:
+        # Private matters may now enter it, so it can never again serve a shared chat.
+        await tx.run("DELETE FROM current_threads WHERE thread_id = ? AND address LIKE '-%'", thread.id)
 
 
 async def get(sql: Sql, person_id: int, thread_id: int) -> Thread | None:
@@ -60,6 +77,10 @@ async def page(sql: Sql, person_id: int, offset: int, count: int) -> list[Thread
         offset,
     )
     return [_thread(row) for row in rows]
+
+
+async def ids_of(sql: Sql, person_id: int) -> list[int]:
+    return [row[0] for row in await sql.all("SELECT id FROM threads WHERE person_id = ?", person_id)]
 
 
 async def delete(tx: Transaction, thread: Thread) -> None:
@@ -133,6 +154,10 @@ async def _insert(tx: Transaction, thread: Thread, turn_id: int | None, message:
         thread.id,
     )
     return int(message_id or 0)
+
+
+def _slot(chat: Chat) -> tuple[str, str]:
+    return ("", "") if chat.is_main else (chat.platform, chat.address)
 
 
 def _thread(row: Row) -> Thread:

@@ -13,7 +13,7 @@ from tests.world import World
 settings.register_profile("repeatable", derandomize=True, deadline=None, database=None)
 settings.load_profile("repeatable")
 
-_SETTINGS = ("AGENT_", "TELEGRAM_", "PAPER_", "BROKER_", "POCKETDESK_", "OPENAI_", "ANTHROPIC_")
+_SETTINGS = ("AGENT_", "TELEGRAM_", "DISCORD_", "NEWS_", "PAPER_", "BROKER_", "POCKETDESK_", "OPENAI_", "ANTHROPIC_")
 
 
 @pytest.fixture(autouse=True)
@@ -24,6 +24,7 @@ def own_environment(monkeypatch, tmp_path):
             monkeypatch.delenv(name)
     monkeypatch.setenv("POCKETDESK_HOME", str(tmp_path / "home"))
     monkeypatch.setenv("TMPDIR", str(tmp_path))
+    monkeypatch.setenv("PYTHON_KEYRING_BACKEND", "keyring.backends.fail.Keyring")
     monkeypatch.chdir(tmp_path)
 
 

@@ -32,7 +32,8 @@ def reference():
             "# Reference\n\n`make docs` writes this page from the code.",
             _table("Chat commands", ["Command", "Does", "Examples"], commands),
             _table("Settings", ["Name", "Default", "Meaning"], settings),
-            "The environment outranks a `.env` file in the working folder. An empty value counts as unset.",
+            "They come from the environment, then `.env` in the working folder, then what `pocketdesk setup` saved.\n"
+            "Any of those outranks what was set from chat. An empty value counts as unset.",
             _table("Model providers", ["`AGENT_PROVIDER`", "Key", "Default model", "API", "History tokens"], providers),
             _table("The agent's tools", ["Tool", "Category", "Description"], tools),
         ]

@@ -10,7 +10,7 @@ from agent.grounding import Ledger, without_false_orders
 from agent.tools import ALL_TOOLS
 from core.errors import CannotStart
 from core.market import Headline
-from tests.standins.models import KEY, Failure, Reply, calling
+from tests.standins.models import Failure, Reply, calling
 from tests.world import MONDAY, bar, kinds, labels, text, until
 
 QUOTE_KO = ("quote", {"symbol": "ko"})
@@ -302,13 +302,6 @@ async def test_with_the_model_down_the_failure_is_named_and_code_answers_what_it
     assert (quote.kind, quote.data["symbol"]) == ("quote", "NVDA")
     assert kinds(await world.do("buy 10 of it")) == ["fill"]
     assert "refused the API key" in text(await world.say("/status"))
-
-
-async def test_a_pasted_secret_reaches_neither_the_prompt_nor_the_database(world, model_server):
-    model_server.will("Do not paste keys.")
-    await world.say(f"are {KEY} and sk-ant-0123456789abcdefghijklmn my keys?")
-    stored = await world.db.reader.value("SELECT group_concat(message_json) || title FROM messages, threads")
-    assert "0123456789" not in model_server.sent() + stored
 
 
 async def test_settings_switch_tools_off_and_describe_them_anew(open_world, model_server):

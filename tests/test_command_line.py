@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import socket
 import sys
 from pathlib import Path
 
@@ -125,7 +126,9 @@ def test_with_no_token_it_says_what_to_set():
 
 
 def test_live_mode_never_falls_back_to_made_up_prices(tmp_path):
-    done = pocketdesk("do", "/quote NVDA", "--json")
+    with socket.socket() as deaf:
+        deaf.bind(("127.0.0.1", 0))
+        done = pocketdesk("do", "/quote NVDA", "--json", HTTPS_PROXY=f"http://127.0.0.1:{deaf.getsockname()[1]}")
     assert (done.returncode, [card["kind"] for card in done.cards]) == (1, ["error"])
     assert "Yahoo Finance is not answering" in done.cards[0]["text"]
     assert "live book is never wiped" in pocketdesk("chat", "--fresh").stderr
@@ -135,7 +138,7 @@ def test_live_mode_never_falls_back_to_made_up_prices(tmp_path):
 def test_the_example_env_works_as_saved_on_windows_and_the_environment_outranks_it(monkeypatch):
     example = (PROJECT / ".env.example").read_text().replace("AGENT_PROVIDER=", 'AGENT_PROVIDER = "Anthropic" ')
     Path(".env").write_text(
-        "\ufeffPAPER_COMMISSION_RATE=0.01\n" + example.replace("PAPER_COMMISSION_RATE=0", ""), newline="\r\n"
+        "\ufeffPAPER_COMMISSION_RATE=0.01\n" + example.replace("PAPER_COMMISSION_RATE=", ""), newline="\r\n"
     )
     monkeypatch.setenv("PAPER_INITIAL_BALANCE", "25,000")
     monkeypatch.setenv("ANTHROPIC_API_KEY", " a-key ")

@@ -5,8 +5,7 @@ from dataclasses import replace
 
 import pytest
 
-from core.people import Chat
-from storage import notices, threads
+from storage import notices
 from tests.world import D, kinds, labels, text, until
 
 KO_EXITS = [("KO", "sell", "limit", 10, 108), ("KO", "sell", "stop", 10, 96)]
@@ -46,18 +45,6 @@ async def test_a_redelivered_message_makes_no_second_proposal(world):
     await world.restart()
     assert await world.send(text="buy 10 ko", key="one") == []
     assert await world.count("proposals") == 1
-
-
-async def test_nobody_else_can_press_a_card(world):
-    await world.say("buy 10 ko")
-    async with world.db.transaction() as tx:
-        await tx.run("INSERT INTO people (id, role, created_at) VALUES (2, 'member', '')")
-        await tx.run("INSERT INTO books (person_id, broker) VALUES (2, 'paper')")
-        await threads.start(tx, 2, Chat("screen", "2"), world.clock.now())
-    for label in ("Approve", "Edit", "Reject"):
-        (card,) = await world.send(person_id=2, chat=Chat("screen", "2"), press=world.button(label))
-        assert "I do not know that card" in text(card)
-    assert await world.audit_kinds() == ["proposed"]
 
 
 @pytest.mark.parametrize(
@@ -378,7 +365,7 @@ async def test_the_scheduler_matches_reconciles_and_expires_with_nobody_asking(w
     world.market.trade("KO", 95)
     world.clock.move_to(world.clock.now().replace(minute=30))
     world.desk.jobs.all = [replace(job, every_seconds=0.05) for job in world.desk.jobs.all]
-    delivering = asyncio.create_task(world.desk.delivery.run())
+    delivering = asyncio.create_task(world.desk.delivery.run("screen"))
     async with world.desk.jobs.scheduled():
         await until(lambda: "Stop hit" in world.screen.cards[-1].title and "Expired" in world.screen.edits[-1].title)
     delivering.cancel()

@@ -179,7 +179,7 @@ async def test_a_loss_that_was_realised_today_counts_too(world):
     await world.tick(to="2026-03-10T09:30")
     world.market.trade("SPY", 450)
     await world.desk.jobs.all[0].work()
-    await world.desk.executors[world.book.id].run()
+    await world.desk.books.executors[world.book.id].run()
     assert await world.held() == {}
     assert rules((await world.send(text="buy 1 ko"))[-1]) == ["daily_loss"]
 

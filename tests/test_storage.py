@@ -78,7 +78,8 @@ async def test_a_newer_or_damaged_file_is_refused_and_left_untouched(tmp_path, c
 )
 async def test_the_audit_trail_refuses_changes_and_shows_those_that_are_forced(world, tampering, fault):
     async with world.db.transaction() as tx:
-        for number in range(3):
+        # The first entry is the opening of the book.
+        for number in range(2):
             await audit.append(tx, MONDAY, 1, "approved", number=number)
     assert (await audit.verify(world.db.reader)).fault is None
     with closing(sqlite3.connect(world.path, isolation_level=None)) as raw:

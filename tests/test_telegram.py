@@ -3,7 +3,6 @@
 import asyncio
 import logging
 import re
-from contextlib import asynccontextmanager
 
 import pytest
 from hypothesis import given
@@ -12,30 +11,16 @@ from hypothesis import strategies as st
 from bot.cards import Card, Item, Prose, Text
 from bot.cards.layout import visible_text
 from bot.commands import COMMANDS
-from bot.platforms.telegram.polling import Telegram
 from bot.platforms.telegram.rendering import parts
 from core.instruments import Instrument
 from core.orders import Position
 from storage import paper
+from tests.apps import on_telegram as serving
 from tests.folders import make_folder
 from tests.process import pocketdesk, running
 from tests.standins.models import Reply
 from tests.standins.telegram import GROUP, OWNER, STRANGER, TOKEN, buttons, words
 from tests.world import MONDAY, D, bar, until
-
-
-@asynccontextmanager
-async def serving(world, api, owner=OWNER):
-    announced = []
-    telegram = Telegram(world.desk, TOKEN, api.url, owner, announced.append, backoff_seconds=0.01)
-    tasks = [asyncio.create_task(telegram.serve()), asyncio.create_task(world.desk.delivery.run())]
-    try:
-        yield announced
-    finally:
-        for task in tasks:
-            task.cancel()
-        await asyncio.wait(tasks)
-    assert all(task.cancelled() for task in tasks)
 
 
 @pytest.fixture
@@ -79,7 +64,7 @@ async def test_only_the_holder_of_the_printed_link_becomes_the_owner_and_only_on
 
 
 async def test_anyone_else_gets_nothing_in_private_or_in_a_group(api, world):
-    api.write("/buy@desk_bot 10 ko", chat=GROUP)
+    api.write("/buy@desk_bot 10 ko")
     card = await api.sees("Loss if stopped")
     for chat in (None, GROUP):
         api.write("/positions", user=STRANGER, chat=chat)
@@ -160,17 +145,16 @@ async def test_a_reply_to_an_older_card_edits_that_one(api):
     assert "Approve" in buttons(await api.sees("Buy 5 KO?"))
 
 
-async def test_topics_are_threads_and_a_lost_topic_sends_its_notices_to_the_private_chat(api, world):
-    fill = await bought(api, chat=GROUP, topic=7)
-    assert (fill["chat"]["id"], fill["message_thread_id"]) == (GROUP, 7)
-    api.write("/balance", chat=GROUP, topic=8)
-    api.write("/orders", chat=GROUP, message_thread_id=99)
-    assert "message_thread_id" not in await api.sees("1 open order")
-    await api.sees("Equity")
+async def test_topics_are_threads_and_a_lost_topic_sends_its_notices_to_the_main_chat(api, world):
+    assert (await bought(api, topic=7))["message_thread_id"] == 7
+    api.write("/quote nvda", chat=GROUP, topic=8)
+    api.write("/quote amd", chat=GROUP, message_thread_id=99)
+    assert "message_thread_id" not in await api.sees("AMD $160")
+    assert (await api.sees("NVDA $200"))["message_thread_id"] == 8
     assert await world.count("threads") == 3
     api.lost_topics.add(7)
     await world.trade("KO", 95)
-    assert (await api.sees("Stop hit"))["chat"]["id"] == OWNER
+    assert "message_thread_id" not in await api.sees("Stop hit")
 
 
 async def test_a_notice_survives_a_429_an_outage_a_block_and_a_restart(world, bot_api):
@@ -200,7 +184,7 @@ async def test_polling_goes_on_after_a_conflict_and_says_why(world, bot_api, cap
     with caplog.at_level(logging.WARNING):
         async with serving(world, bot_api):
             await settled(bot_api)
-    assert "Another program is using this bot's token" in caplog.text
+    assert "another program is using this bot's token" in caplog.text
 
 
 async def test_a_flood_limit_drops_previews_and_never_the_final_text(api, model_server):
@@ -223,6 +207,38 @@ async def test_250_positions_all_arrive_with_the_buttons_on_the_last_part(api, w
     sent = await settled(api)
     assert len(re.findall(r"^1 S\d+X · ", "\n".join(map(words, sent)), re.MULTILINE)) == 250
     assert [bool(buttons(each)) for each in sent] == [False] * (len(sent) - 1) + [True]
+
+
+async def test_account_figures_asked_for_in_a_group_go_privately(api, world):
+    await bought(api)
+    seen = len(api.messages)
+    for typed in ("/positions", "/quote ko", "/chart book", "buy 1 more"):
+        api.write(typed, chat=GROUP)
+    await api.sees("Buy 1 KO?")
+    await until(lambda: api.count("in our private chat") == 3)
+    said = {
+        chat: "\n".join(words(m) for m in api.messages[seen:] if m["chat"]["id"] == chat) for chat in (GROUP, OWNER)
+    }
+    assert "KO $100.00" in said[GROUP]
+    assert not any(private in said[GROUP] for private in ("10 KO", "96.00", "Cash"))
+    assert all(private in said[OWNER] for private in ("1 position", "allocation", "Buy 1 KO?"))
+    api.blocked.add(OWNER)
+    api.write("/balance", chat=GROUP)
+    assert (await api.sees("Open a private chat"))["chat"]["id"] == GROUP
+
+
+async def test_a_pasted_key_is_deleted_an_export_is_a_file_and_a_silent_notice_makes_no_sound(api, world):
+    pasted = api.write("my key is sk-proj-0123456789abcdefghijklmn")
+    await api.sees("I deleted your message")
+    assert api.deleted == [pasted["message"]["message_id"]]
+    await bought(api)
+    api.write("/settings notices stops silent")
+    api.write("/export")
+    await api.sees("Your data")
+    assert b"buy 10 ko" in api.documents[0]
+    await world.trade("KO", 95)
+    await api.sees("Stop hit")
+    assert ["Stop hit" in given["text"] for _, given in api.calls if given.get("disable_notification")] == [True]
 
 
 async def test_a_file_gets_a_clear_answer(api):

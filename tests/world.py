@@ -10,7 +10,8 @@ from uuid import uuid4
 
 from bot.app import assemble
 from bot.cards.layout import visible_text
-from bot.router import Incoming, Router
+from bot.incoming import Incoming
+from bot.router import Router
 from bot.settings import Settings
 from core.clock import NEW_YORK, ManualClock
 from core.errors import NoData, Unavailable, UnknownSymbol
@@ -123,10 +124,11 @@ class Screen:
     name = CHAT.platform
 
     def __init__(self):
-        self.cards, self.edits, self.previews = [], [], []
+        self.cards, self.chats, self.edits, self.previews = [], [], [], []
 
     async def send(self, chat, number, card, replacing):
         self.cards.append(card)
+        self.chats.append(chat)
         return str(number)
 
     async def edit(self, chat, message, card):
@@ -142,7 +144,7 @@ class Screen:
         return None
 
     async def private_chat(self, person_id):
-        return CHAT
+        return Chat(self.name, str(person_id))
 
 
 def text(card):
@@ -173,7 +175,7 @@ class World:
             self.desk.outbox.attach(self.screen)
         self.desk.caught_up.set()
         self.router = Router(self.desk)
-        (self.book,) = await people.books_of(self.db.reader, self.desk.owner_id)
+        self.book = (await people.books_of(self.db.reader, self.desk.owner_id))[0]
         return await self.tick()
 
     async def stop(self):
@@ -187,7 +189,7 @@ class World:
         before = len(self.screen.cards) if self.screen else 0
         await work
         await self.desk.answers.idle()
-        await self.desk.delivery.flush()
+        await self.desk.delivery.flush(CHAT.platform)
         return self.screen.cards[before:] if self.screen else []
 
     def incoming(self, **fields):
@@ -218,6 +220,13 @@ class World:
         assert card.kind == "proposal", text(card)
         return await self.press("Approve", card)
 
+    async def member(self, name="Mia"):
+        """Someone who has accepted an invitation: the fields that make a message theirs."""
+        code = await self.desk.access.issue("invite", self.desk.owner_id)
+        person, _ = await self.desk.access.admit("elsewhere", name, name, code)
+        await self.tick()
+        return {"person_id": person.id, "chat": Chat(CHAT.platform, str(person.id))}
+
     async def tick(self, to=None, **delta):
         self.clock.move_to(at(to) if to else self.clock.now() + timedelta(**delta))
         return await self._shown(self.desk.jobs.run_all())
@@ -242,4 +251,6 @@ class World:
 
     async def audit_kinds(self):
         assert (await audit.verify(self.db.reader)).fault is None
-        return [row[0] for row in await self.db.reader.all("SELECT kind FROM audit ORDER BY id")]
+        return [
+            row[0] for row in await self.db.reader.all("SELECT kind FROM audit WHERE kind != 'book_opened' ORDER BY id")
+        ]

@@ -37,10 +37,13 @@ class Executor:
         self._sender = Sender(db, book, broker, clock)
         self._steps = Steps(db, broker, clock, self._sender)
         self._lock = asyncio.Lock()
+        self._retired = False
 
     async def run(self) -> None:
         """Reconciles, then takes each approved proposal as far as it can go. Safe to call at any time."""
         async with self._lock:
+            if self._retired:
+                return
             reconciled = await self._reconcile()
             unfinished = await proposals.with_status(self._db.reader, self._book.id, ProposalStatus.EXECUTING)
             queued = await proposals.with_status(
@@ -53,6 +56,12 @@ class Executor:
                     await self._tell_of_delay(proposal)
             if unfinished or queued:
                 await self._reconcile()
+
+    async def retire(self) -> None:
+        """Finishes the work in flight, and takes no more."""
+        self._retired = True
+        async with self._lock:
+            return
 
     async def cancel_entries(self) -> int:
         """For a halt. It does not wait its turn, since cancelling an entry is safe at any moment."""

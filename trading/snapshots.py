@@ -6,7 +6,7 @@ from datetime import timedelta
 from typing import TypeVar
 
 from core.clock import Clock
-from core.errors import Unavailable, UnknownSymbol
+from core.errors import BadInput, Unavailable, UnknownSymbol
 from core.instruments import Instrument
 from core.market import MarketData
 from core.orders import Account, OrderStatus, Side
@@ -34,7 +34,9 @@ class Snapshots:
         self, book_id: int, subject: Instrument | None = None, whole_book: bool = True, without: int | None = None
     ) -> Snapshot:
         """Prices `subject` and, with `whole_book`, every holding. `without` is a proposal under review."""
-        sql, account = self._db.reader, self._accounts[book_id]
+        sql, account = self._db.reader, self._accounts.get(book_id)
+        if account is None:
+            raise BadInput("That book has been reset or closed, so nothing was sent.")
         # An order moves from approved to recorded to open to held. Reading in that order can count it
         # twice while it moves, and cannot miss it.
         committed = await proposals.committed(sql, book_id)

@@ -27,7 +27,7 @@ async def track(tx: Transaction, book: Book, group: Sequence[Order], now: dateti
         thread_id = origin.thread_id if origin else None
         if report.fill and report.fill != (before and before.fill):
             key = f"fill:{report.client_id}:{report.fill.quantity}"
-            await notices.add(tx, book.person_id, thread_id, key, "fill", order=report, group=group)
+            await notices.add(tx, book.person_id, thread_id, key, "fill", order=report, group=group, book=book.label)
         elif origin and report.client_id == report.group_id and report.status in _WORTH_TELLING:
             key = f"order:{report.client_id}:{report.status}"
-            await notices.add(tx, book.person_id, thread_id, key, "order", order=report, group=group)
+            await notices.add(tx, book.person_id, thread_id, key, "order", order=report, group=group, book=book.label)

@@ -16,7 +16,7 @@ class Provider:
     # The usual name of its key; None for a server that needs none.
     key_setting: str | None
     # Sent until a model refuses them.
-    options: dict[str, Any] = field(default_factory=dict)
+    options: dict[str, Any] = field(default_factory=dict, hash=False)
     # How much of a thread is sent whole before older turns are summarised.
     history_tokens: int = 24_000
 

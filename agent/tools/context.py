@@ -8,6 +8,7 @@ from core.instruments import Instrument
 from core.market import MarketData
 from core.people import Book, Thread
 from core.plans import Proposal
+from market.news import News
 from storage.db import Database
 from trading.proposals import Proposals
 from trading.snapshots import Snapshots
@@ -31,6 +32,7 @@ class Services:
     market: MarketData
     snapshots: Snapshots
     proposals: Proposals
+    news: News
 
 
 @dataclass(frozen=True)
@@ -42,6 +44,8 @@ class ToolContext:
     said: str
     cause: str
     model_title: str
+    # Others can read the answer, so nothing of the person's own may enter the turn.
+    shared: bool = False
     # For the person, after the answer.
     attachments: list[Attachment] = field(default_factory=list)
     # What the turn was about.

@@ -74,7 +74,8 @@ class Toolbox:
         unknown = (set(off) - names - {tool.category for tool in tools}) | (set(descriptions) - names)
         if unknown:
             raise CannotStart(
-                f"The settings name no tool called {', '.join(sorted(unknown))}. The tools: {', '.join(sorted(names))}."
+                f"AGENT_TOOLS_OFF or AGENT_TOOL_DESCRIPTIONS: there is no tool called "
+                f"{', '.join(sorted(unknown))}. The tools: {', '.join(sorted(names))}."
             )
         self._tools = {
             tool.name: replace(tool, description=descriptions.get(tool.name, tool.description))
@@ -82,6 +83,12 @@ class Toolbox:
             if tool.name not in off and tool.category not in off
         }
         self.specs = tuple(tool.spec for tool in self._tools.values())
+
+    def is_personal(self, call: ToolCall) -> bool:
+        """Whether its result would be about the person, and not only about the market."""
+        tool = self._tools.get(call.name)
+        is_allocation = call.name == "chart" and not (call.parsed or {}).get("symbols")
+        return tool is not None and (tool.category != "market" or is_allocation)
 
     def progress(self, call: ToolCall) -> str:
         tool, symbol = self._tools.get(call.name), str((call.parsed or {}).get("symbol", "it"))[:20]

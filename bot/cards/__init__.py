@@ -54,6 +54,12 @@ class Button:
 
 
 @dataclass(frozen=True)
+class File:
+    name: str
+    content: bytes
+
+
+@dataclass(frozen=True)
 class Card:
     kind: str
     title: str
@@ -61,6 +67,11 @@ class Card:
     buttons: Sequence[Sequence[Button]] = ()
     data: Mapping[str, object] = field(default_factory=dict)
     image: bytes | None = None
+    file: File | None = None
+    # Arrives without a sound.
+    silent: bool = False
+    # The same for every try at one notice, where a platform can drop a repeat.
+    key: str | None = None
     # The pending proposal that it shows, so that the card can be closed when that changes.
     proposal: Proposal | None = None
     # The symbols that it is about, for "buy it". None leaves the subject as it was.

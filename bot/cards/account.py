@@ -90,7 +90,7 @@ def position_item(snapshot: Snapshot, position: Position) -> Item:
     )
 
 
-def orders_card(orders: Sequence[Order], waiting: Sequence[Proposal]) -> Card:
+def orders_card(orders: Sequence[Order], waiting: Sequence[Proposal], pending: Sequence[Proposal]) -> Card:
     groups = list(grouped(orders).values())
     blocks: list[Block] = [_group_item(group) for group in groups]
     blocks += [Item(each.plan.title, ["Approved; it waits in the desk for the open."]) for each in waiting]
@@ -98,7 +98,11 @@ def orders_card(orders: Sequence[Order], waiting: Sequence[Proposal]) -> Card:
         "orders",
         f"{len(blocks)} open order{'s' * (len(blocks) > 1)}" if blocks else "No open orders",
         blocks,
-        [*cancel_buttons(orders, waiting), [refresh("/orders")]],
+        [
+            *cancel_buttons(orders, waiting),
+            *([press(f"Show card: {each.plan.title}", "show", each)] for each in pending[-5:]),
+            [refresh("/orders")],
+        ],
         {
             "orders": [
                 {
@@ -185,6 +189,8 @@ def _caveats(snapshot: Snapshot) -> list[Block]:
         lines.append(f"⚠️ No fresh price for {', '.join(snapshot.unpriced)}: counted at the last known one.")
     if unknown := [symbol for symbol, gain in snapshot.day_gains.items() if gain is None]:
         lines.append(f"⚠️ The day's change is unknown for {', '.join(unknown)}.")
+    if snapshot.book.name != snapshot.book.broker:
+        lines.append(f"{snapshot.book.label}.")
     if snapshot.halted:
         lines.append("Trading is halted; /resume allows entries again.")
     return [Text("\n".join(lines))]

@@ -14,7 +14,7 @@ _FILLED = {"entry": "Bought", "sale": "Sold", "stop": "Stop hit: sold", "target"
 _NEXT = [Button("Positions", "/positions"), Button("Orders", "/orders")]
 
 
-def fill_card(order: Order, group: Sequence[Order]) -> Card:
+def fill_card(order: Order, group: Sequence[Order], book_label: str) -> Card:
     fill = order.fill
     assert fill is not None
     trade = f"{units(fill.quantity)} {order.symbol} at {level(fill.price)}"
@@ -35,7 +35,7 @@ def fill_card(order: Order, group: Sequence[Order]) -> Card:
     # Slippage is a few hundredths of a percent; more than this is a gap.
     if order.stop and fill.price < order.stop * Decimal("0.998"):
         blocks.append(Text(f"The price gapped past your stop of {level(order.stop)}, so it sold at the next price."))
-    blocks.append(Text(f"Paper book · {market_time(fill.at)}", "quiet"))
+    blocks.append(Text(f"{book_label} · {market_time(fill.at)}", "quiet"))
     return Card("fill", title, blocks, [_NEXT], order_data(order), about=[order.symbol])
 
 

@@ -10,6 +10,7 @@ from core.exits import covered
 from core.instruments import AssetKind
 from core.money import dollars, level, percent, priced, signed_dollars, signed_percent, units
 from core.orders import OrderStatus, Side
+from core.people import Book
 from core.plans import Origin, Proposal, ProposalStatus, TradePlan
 from core.requests import Action
 from core.wording import exits_text, order_text
@@ -32,7 +33,7 @@ def press(label: str, verb: str, proposal: Proposal) -> Button:
     return Button(label, f"{verb}:{proposal.id}:{proposal.revision}")
 
 
-def pending_card(proposal: Proposal, why: str | None = None, earlier: TradePlan | None = None) -> Card:
+def pending_card(proposal: Proposal, book: Book, why: str | None = None, earlier: TradePlan | None = None) -> Card:
     """`earlier` is the plan of the card that this one reprices."""
     plan, review = proposal.plan, proposal.review
     blocks: list[Block] = [Text(why)] if why else []
@@ -43,7 +44,7 @@ def pending_card(proposal: Proposal, why: str | None = None, earlier: TradePlan 
         waits = f"The market is closed. If approved, this waits in the desk until {short_time(review.waits_until)}"
         blocks.append(Text(f"{waits} and is checked again then. Present stops stay."))
     notes = [f"Assumed: {', '.join(plan.assumptions)}."] if plan.assumptions else []
-    notes.append(f"Paper book. Nothing is sent unless you approve by {short_time(proposal.expires_at)}.")
+    notes.append(f"{book.label}. Nothing is sent unless you approve by {short_time(proposal.expires_at)}.")
     blocks.append(Text(" ".join(notes), "quiet"))
 
     decide = [replace(press("Approve", "approve", proposal), style="success")]

@@ -42,3 +42,17 @@ def not_understood_card(said: str, why_no_agent: str) -> Card:
         [Text(hint), Text(why_no_agent, "quiet")],
         [halt_offer(said), [Button("Quote", "/quote"), Button("Positions", "/positions"), Button("Help", "/help")]],
     )
+
+
+def in_private_card(delivered: bool) -> Card:
+    if delivered:
+        return Card("private", "", [Text("That is personal, so the answer is in our private chat.")])
+    return error_card("That is personal, and I cannot message you. Open a private chat with me, and ask there.")
+
+
+def key_card(deleted: bool) -> Card:
+    message = "I deleted your message" if deleted else "Delete your message"
+    return error_card(
+        f"That looks like a key or a token, so I did not store it or show it to a model. {message}, but the chat app "
+        "has seen it: replace that key with a new one. Keys go in by `pocketdesk setup`, never by chat."
+    )

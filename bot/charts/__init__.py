@@ -52,19 +52,23 @@ class Charts:
         self._painter.shutdown(wait=False, cancel_futures=True)
 
     async def candles(
-        self, book: Book, instrument: Instrument, span: Span, rsi: bool = False, plan: TradePlan | None = None
+        self, book: Book | None, instrument: Instrument, span: Span, rsi: bool = False, plan: TradePlan | None = None
     ) -> Candles:
         """With the plan's levels if there is one, and otherwise with the person's own."""
         span, (bars,) = await self._bars([instrument], span)
-        snapshot = await self._snapshots.take(book.id, instrument, whole_book=False)
         first = self._first_shown(instrument, bars, span)
+        snapshot = await self._snapshots.take(book.id, instrument, whole_book=False) if book else None
+        fills = await orders.history(self._db.reader, book.id, 0, _MOST_MARKERS, instrument.symbol) if book else []
         markers = [
             Marker(each.order.side, fill.at, fill.price)
-            for each in await orders.history(self._db.reader, book.id, 0, _MOST_MARKERS, instrument.symbol)
+            for each in fills
             if (fill := each.order.fill) and fill.at >= bars[first].start
         ]
+        quote = (await known(self._market.quote, [instrument])).get(instrument.symbol)
+        lines = [Line("now", quote.price)] if quote else []
+        lines += _own_lines(snapshot, instrument.symbol, plan) if snapshot else []
         subtitle = f"{span.label} · {_CANDLE_NAMES[span.timeframe]} candles · {instrument.currency}".rstrip(" ·")
-        if snapshot.held(instrument.symbol) or plan:
+        if plan or (snapshot and snapshot.held(instrument.symbol)):
             earnings = (await known(self._market.earnings, [instrument])).get(instrument.symbol)
             if earnings and earnings.day:
                 subtitle += f" · earnings {'~' * earnings.estimated}{earnings.day.day} {earnings.day:%b}"
@@ -77,7 +81,7 @@ class Charts:
             instrument.timezone,
             bars,
             first,
-            _lines(snapshot, instrument.symbol, plan),
+            lines,
             markers,
             rsi,
         )
@@ -148,9 +152,8 @@ class Charts:
         return days.index(sorted(set(days))[-count:][0])
 
 
-def _lines(snapshot: Snapshot, symbol: str, plan: TradePlan | None) -> list[Line]:
-    quote, position = snapshot.quotes.get(symbol), snapshot.positions.get(symbol)
-    lines = [Line("now", quote.price)] if quote else []
+def _own_lines(snapshot: Snapshot, symbol: str, plan: TradePlan | None) -> list[Line]:
+    position, lines = snapshot.positions.get(symbol), []
     exits = snapshot.exits(symbol)
     if plan and plan.limit:
         lines.append(Line("limit", plan.limit))

@@ -31,9 +31,11 @@ async def positions(call: Call) -> Card:
 async def orders(call: Call) -> Card:
     """Open orders, and those waiting for the open."""
     snapshot = await call.desk.snapshots.take(call.book.id, whole_book=False)
-    return orders_card(
-        snapshot.orders, await proposals.with_status(call.desk.db.reader, call.book.id, ProposalStatus.WAITING)
-    )
+    waiting, pending = [
+        await proposals.with_status(call.desk.db.reader, call.book.id, status)
+        for status in (ProposalStatus.WAITING, ProposalStatus.PENDING)
+    ]
+    return orders_card(snapshot.orders, waiting, pending)
 
 
 @commands.command("history", "/history ko", reads=True)

@@ -8,7 +8,7 @@ from bot.cards import Button, Card, Text, in_rows
 from bot.desk import Desk
 from core.errors import BadInput, UnknownSymbol
 from core.instruments import Instrument
-from core.people import Book, Chat, Thread
+from core.people import Book, Chat, Person, Thread
 from market.symbols import known_symbol
 
 _SUGGESTED = ("NVDA", "AAPL", "SPY", "BTC-USD")
@@ -19,6 +19,7 @@ _MOST_SYMBOLS_AT_ONCE = 50
 @dataclass(frozen=True)
 class Call:
     desk: Desk
+    person: Person
     book: Book
     chat: Chat
     thread: Thread
@@ -31,7 +32,16 @@ class Call:
 
     @property
     def person_id(self) -> int:
-        return self.book.person_id
+        return self.person.id
+
+    @property
+    def shown_book(self) -> Book | None:
+        """None where others can read the answer."""
+        return None if self.chat.is_shared else self.book
+
+    def require_owner(self) -> None:
+        if self.person.role != "owner":
+            raise BadInput("Only the desk's owner can do that.")
 
     def require_serving(self) -> None:
         if not self.desk.serving:
@@ -65,7 +75,7 @@ class Call:
     async def ask_which(self, question: str, among: Sequence[str] | None = None) -> Card:
         """Asks for the symbol that the command lacks, keeping the words that it has."""
         if among is None:
-            familiar = [each.symbol for each in await self.desk.snapshots.familiar(self.book)]
+            familiar = [each.symbol for each in await self.desk.snapshots.familiar(self.book) if self.shown_book]
             among = list(dict.fromkeys(filter(None, [self.thread.focus, *(familiar or _SUGGESTED)])))
         buttons = [Button(symbol, f"/{self.name} ${symbol} {self.words}".strip()) for symbol in among[:_MOST_CHOICES]]
         return Card(
@@ -97,6 +107,13 @@ class Command:
     # Never queued, rate-limited or refused for being late.
     urgent: bool
     listed: bool
+    owner_only: bool
+    # Given the words: whether the answer may be shown in a shared chat.
+    is_public: Callable[[str], bool]
+
+
+def always(_: str) -> bool:
+    return True
 
 
 class Subject(list[Command]):
@@ -105,13 +122,20 @@ class Subject(list[Command]):
         self._name = name
 
     def command(
-        self, name: str, example: str = "", reads: bool = False, urgent: bool = False, listed: bool = True
+        self,
+        name: str,
+        example: str = "",
+        reads: bool = False,
+        urgent: bool = False,
+        listed: bool = True,
+        owner_only: bool = False,
+        public: Callable[[str], bool] = lambda words: False,
     ) -> Callable[[Handler], Handler]:
         """The handler's docstring is the summary that people read."""
 
         def register(handler: Handler) -> Handler:
             summary = (handler.__doc__ or "").strip().rstrip(".")
-            self.append(Command(name, self._name, summary, example, handler, reads, urgent, listed))
+            self.append(Command(name, self._name, summary, example, handler, reads, urgent, listed, owner_only, public))
             return handler
 
         return register

@@ -5,15 +5,13 @@ from datetime import timedelta
 from itertools import groupby
 
 from bot.cards import Button, Card, Fields, Item, Text
-from bot.commands.declare import Call, Subject
-from core.clock import ManualClock, market_time, short_time
+from bot.commands.declare import Call, Subject, always
+from core.clock import ManualClock, market_time
 from core.errors import BadInput
 from core.instruments import US_CALENDAR
 from core.money import dollars, percent
-from core.plans import ProposalStatus
 from market import calendar
 from market.replay import ReplayMarket
-from storage import notices, proposals
 
 commands = Subject("The desk")
 
@@ -22,7 +20,7 @@ _UNITS = {"m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
 _STRETCH = r"(\d{1,6}(?:\.\d{1,3})?) ?(m(?:in|ins|inutes?)?|h(?:rs?|ours?)?|d(?:ays?)?|w(?:eeks?)?)(?![a-z]) ?"
 
 
-@commands.command("start", reads=True)
+@commands.command("start", "/start · /start CODE", reads=True)
 async def start(call: Call) -> Card:
     """What this is, and what to try first."""
     desk = call.desk
@@ -33,7 +31,7 @@ async def start(call: Call) -> Card:
         f"{percent(rules.symbol_cap)} a symbol, {percent(rules.sector_cap)} a sector, "
         f"no entries after a {percent(rules.daily_loss_cap)} loss in a day"
     )
-    talk = "Ask me anything, or say" if desk.answers.agent else "Say"
+    talk = "Ask me anything, or say" if desk.configuration.agent else "Say"
     return Card(
         "notice",
         "Pocketdesk: I propose, you approve, code sends",
@@ -52,13 +50,14 @@ async def start(call: Call) -> Card:
     )
 
 
-@commands.command("help", "/help buy", reads=True)
+@commands.command("help", "/help buy", reads=True, public=always)
 async def show_help(call: Call) -> Card:
     """Every command, or examples of one."""
     if command := call.commands.get(call.words.lower().removeprefix("/")):
         return Card("help", f"/{command.name}: {command.summary}", [Text(command.example.replace(" · ", "\n"))])
     replaying = isinstance(call.desk.clock, ManualClock)
     listed = [each for each in call.commands.values() if each.listed or (each.name == "advance" and replaying)]
+    listed = [each for each in listed if call.person.role == "owner" or not each.owner_only]
     blocks = [
         Item(subject, [f"/{each.name} – {each.summary}" for each in members])
         for subject, members in groupby(listed, key=lambda each: each.subject)
@@ -67,46 +66,7 @@ async def show_help(call: Call) -> Card:
     return Card("help", "Commands", [*blocks, plain], data={"commands": [each.name for each in listed]})
 
 
-@commands.command("status", reads=True)
-async def status(call: Call) -> Card:
-    """The market, the model and the state of your book."""
-    desk, now = call.desk, call.desk.clock.now()
-    snapshot = await desk.snapshots.take(call.book.id, whole_book=False)
-    session = calendar.session_at(US_CALENDAR, now)
-    reopens = calendar.next_session(US_CALENDAR, now).opens
-    locked = snapshot.book.loss_locked_until
-    trading = "halted" if snapshot.halted else "entries blocked by the day's loss" if locked and now < locked else "on"
-    pending = await proposals.with_status(desk.db.reader, call.book.id, ProposalStatus.PENDING)
-    unsent = [each for each in await notices.waiting(desk.db.reader) if each.person_id == call.person_id]
-    model = desk.answers.agent.model if desk.answers.agent else None
-    rows = [
-        ("Time", market_time(now)),
-        (
-            "US market",
-            f"open until {short_time(session.closes)}"
-            if session.is_open(now)
-            else f"closed until {short_time(reopens)}",
-        ),
-        ("Prices", desk.market.source),
-        ("Book", f"{snapshot.book.broker}, {'reconciled' if snapshot.book.reconciled else 'not reconciled yet'}"),
-        ("Positions", str(len(snapshot.positions))),
-        ("Cards waiting", str(len(pending))),
-        ("Model", model.profile.title + ", tools as text" * model.uses_text_calls if model else "none"),
-        *([("Notices not yet sent", str(len(unsent)))] if unsent else []),
-    ]
-    trouble = desk.answers.why_no_agent or (
-        desk.answers.last_failure and f"Last model call: {desk.answers.last_failure}"
-    )
-    return Card(
-        "status",
-        f"Trading: {trading}",
-        [Fields(rows), Text(trouble or "", "quiet")],
-        [[Button("Resume", "/resume") if snapshot.halted else Button("Halt", "/halt", "danger")]],
-        {"halted": snapshot.halted, "time": now, "model": model.profile.model if model else None},
-    )
-
-
-@commands.command("advance", "/advance 15m · /advance 3d", listed=False)
+@commands.command("advance", "/advance 15m · /advance 3d", listed=False, owner_only=True)
 async def advance(call: Call) -> Card:
     """Move a replay's clock forward."""
     clock, words = call.desk.clock, call.words.lower()

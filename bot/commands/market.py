@@ -22,7 +22,7 @@ _HEADLINES = 8
 _THE_BOOK = {"book", "allocation", "portfolio", "my book", "my portfolio"}
 
 
-@commands.command("quote", "/quote nvidia", reads=True)
+@commands.command("quote", "/quote nvidia", reads=True, public=bool)
 async def quote(call: Call) -> Card:
     """Price, the day's change and a chart."""
     if not call.words:
@@ -52,7 +52,7 @@ async def quote(call: Call) -> Card:
     ]
     trades = [Button("Buy", f"/buy ${symbol}")] if instrument.is_tradable else []
     snapshot = await desk.snapshots.take(call.book.id, instrument, whole_book=False)
-    if position := snapshot.positions.get(symbol):
+    if call.shown_book and (position := snapshot.positions.get(symbol)):
         held = position_item(snapshot, position)
         blocks.append(Item(f"You hold {held.heading}", held.lines))
         trades.append(Button("Sell", f"/sell ${symbol}"))
@@ -72,10 +72,15 @@ async def quote(call: Call) -> Card:
         },
         about=[symbol],
     )
-    return await desk.presenter.illustrated(card, desk.charts.candles(call.book, instrument, DEFAULT_SPAN))
+    return await desk.presenter.illustrated(card, desk.charts.candles(call.shown_book, instrument, DEFAULT_SPAN))
 
 
-@commands.command("chart", "/chart nvda 1y rsi · /chart nvda amd spy · /chart book", reads=True)
+@commands.command(
+    "chart",
+    "/chart nvda 1y rsi · /chart nvda amd spy · /chart book",
+    reads=True,
+    public=lambda words: words.lower() not in ("", *_THE_BOOK),
+)
 async def chart(call: Call) -> Card:
     """Candles with your levels, a comparison, or your allocation."""
     if call.words.lower() in _THE_BOOK:
@@ -89,16 +94,16 @@ async def chart(call: Call) -> Card:
         return await call.ask_which("Which chart?")
     span = next(reversed(spans.values()), DEFAULT_SPAN)
     request = ChartRequest(tuple(await call.resolve_each(names)), span, "rsi" in map(str.lower, words))
-    return await call.desk.presenter.chart(call.book, request)
+    return await call.desk.presenter.chart(call.shown_book, request)
 
 
-@commands.command("news", "/news nvda", reads=True)
+@commands.command("news", "/news nvda", reads=True, public=bool)
 async def news(call: Call) -> Card:
     """Recent headlines."""
     if not call.words:
         return await call.ask_which("News of what?")
     instrument = await call.resolve(call.words)
-    headlines = (await call.desk.market.news(instrument))[:_HEADLINES]
+    headlines = (await call.desk.news.about(instrument))[:_HEADLINES]
     return Card(
         "news",
         f"{instrument.symbol} news" if headlines else f"No recent headlines for {instrument.symbol}",
@@ -116,7 +121,7 @@ async def news(call: Call) -> Card:
     )
 
 
-@commands.command("earnings", "/earnings nvda", reads=True)
+@commands.command("earnings", "/earnings nvda", reads=True, public=bool)
 async def earnings(call: Call) -> Card:
     """The next earnings date, of one symbol or of all that you hold and watch."""
     market = call.desk.market
@@ -149,7 +154,7 @@ async def earnings(call: Call) -> Card:
     )
 
 
-@commands.command("fundamentals", "/fundamentals nvda", reads=True)
+@commands.command("fundamentals", "/fundamentals nvda", reads=True, public=bool)
 async def fundamentals(call: Call) -> Card:
     """Valuation, growth and margins."""
     if not call.words:

@@ -3,7 +3,7 @@
 import re
 
 from bot.cards import Block, Button, Card, Item, Text, in_rows, paging
-from bot.commands.declare import Call, Subject
+from bot.commands.declare import Call, Subject, always
 from core.clock import short_time
 from core.errors import BadInput
 from storage import notes, threads
@@ -13,7 +13,7 @@ commands = Subject("Conversation")
 _THREADS_A_PAGE = 5
 
 
-@commands.command("new")
+@commands.command("new", public=always)
 async def new(call: Call) -> Card:
     """Start a fresh thread."""
     async with call.desk.db.transaction() as tx:
@@ -49,7 +49,7 @@ async def list_threads(call: Call) -> Card:
     )
 
 
-@commands.command("stop", urgent=True)
+@commands.command("stop", urgent=True, public=always)
 async def stop(call: Call) -> Card:
     """End the answer that is being written."""
     title = "Stopped the answer" if call.desk.answers.stop(call.thread.id) else "No answer was being written"

@@ -13,7 +13,7 @@ from core.orders import Side, grouped
 from core.plans import Proposal, ProposalStatus
 from core.requests import Action, Terms, TradeRequest
 from market.symbols import known_symbol
-from storage import proposals
+from storage import people, proposals
 from trading import halts
 from trading.approvals import Closed
 from trading.proposals import Asker
@@ -125,7 +125,8 @@ async def halt(call: Call) -> Card:
     withdrawn = await halts.halt(call.desk.db, call.desk.clock, call.person_id)
     lines = ["No entry can be sent until /resume, even after a restart. Your stops stay, and you can still sell."]
     try:
-        cancelled = await call.desk.executors[call.book.id].cancel_entries()
+        books = await people.books_of(call.desk.db.reader, call.person_id)
+        cancelled = sum([await call.desk.books.executors[book.id].cancel_entries() for book in books])
         if cancelled or withdrawn:
             lines.append(f"Unfilled entries cancelled: {cancelled}. Entry cards withdrawn: {withdrawn}.")
     except Unavailable:

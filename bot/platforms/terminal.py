@@ -4,6 +4,7 @@ import asyncio
 import json
 import os
 import re
+import shutil
 import signal
 import sys
 import threading
@@ -20,11 +21,12 @@ from rich.live import Live
 from rich.panel import Panel
 from rich.text import Text as RichText
 
-from bot.cards import Card, Prose, error_card
+from bot.cards import Card, File, Prose, error_card
 from bot.cards.layout import runs, visible_text
 from bot.commands import COMMANDS
 from bot.desk import Desk
-from bot.router import Incoming, Router
+from bot.incoming import Incoming
+from bot.router import Router
 from core.errors import BadInput
 from core.limits import MAX_FILE_BYTES, MAX_MESSAGE_CHARACTERS
 from core.money import plain
@@ -33,7 +35,7 @@ from storage import cards
 
 CHAT = Chat("terminal", "owner")
 
-_CHARTS_KEPT = 200
+_FILES_KEPT = 200
 _WIDTH = 72
 _STYLES = {"bold": "bold", "italic": "dim", "code": "cyan"}
 _BORDERS = {"proposal": "cyan", "fill": "green", "blocked": "red", "error": "red"}
@@ -43,8 +45,8 @@ _OWN_COMMANDS = ("/press", "/send", "/quit")
 class Terminal:
     name = CHAT.platform
 
-    def __init__(self, desk: Desk, charts_folder: Path, as_json: bool) -> None:
-        self._desk, self._charts_folder, self._as_json = desk, charts_folder, as_json
+    def __init__(self, desk: Desk, files_folder: Path, as_json: bool) -> None:
+        self._desk, self._files_folder, self._as_json = desk, files_folder, as_json
         self._router = Router(desk)
         self._console = Console(highlight=False)
         self.showed_error = False
@@ -61,12 +63,12 @@ class Terminal:
     async def converse(self, opening: Iterable[str] = ()) -> None:
         """Until the input ends. `opening` lines are played first, as if typed."""
         interactive = sys.stdin.isatty() and not self._as_json
-        await self._desk.delivery.flush()
+        await self._desk.delivery.flush(self.name)
         for line in opening:
             if not self._as_json:
                 self._console.print(RichText(f"\n› {line}", "bold"))
             await self.say(line)
-        delivering = asyncio.create_task(self._desk.delivery.run())
+        delivering = asyncio.create_task(self._desk.delivery.run(self.name))
         try:
             async for line in self._typed() if interactive else _piped():
                 if line.strip().lower() in ("/quit", "/exit"):
@@ -78,7 +80,10 @@ class Terminal:
             await asyncio.wait([delivering])
 
     async def send(self, chat: Chat, number: int, card: Card, replacing: str | None) -> str:
-        files = [await asyncio.to_thread(self._save, card.image)] if card.image else []
+        attached = [File("chart.png", card.image)] if card.image else []
+        files = [await asyncio.to_thread(self._save, each) for each in (*attached, *filter(None, [card.file]))]
+        if card.kind == "erased":
+            await asyncio.to_thread(shutil.rmtree, self._files_folder, ignore_errors=True)
         labels = [button.label for row in card.buttons for button in row]
         self.showed_error |= card.kind == "error"
         if self._as_json:
@@ -91,7 +96,7 @@ class Terminal:
         width, border = min(_WIDTH, self._console.width), _BORDERS.get(card.kind, "dim")
         self._console.print(Panel(body, title=f"card {number}", title_align="right", width=width, border_style=border))
         for file in files:
-            self._console.print(RichText(f"Chart: {file}", "dim"), soft_wrap=True)
+            self._console.print(RichText(f"File: {file}", "dim"), soft_wrap=True)
         return str(number)
 
     async def edit(self, chat: Chat, message: str, card: Card) -> None:
@@ -154,12 +159,12 @@ class Terminal:
         finally:
             signal.signal(signal.SIGINT, previous)
 
-    def _save(self, image: bytes) -> str:
-        self._charts_folder.mkdir(parents=True, exist_ok=True)
-        for old in sorted(self._charts_folder.glob("*.png"), key=lambda each: each.stat().st_mtime)[:-_CHARTS_KEPT]:
+    def _save(self, file: File) -> str:
+        self._files_folder.mkdir(parents=True, exist_ok=True)
+        for old in sorted(self._files_folder.iterdir(), key=lambda each: each.stat().st_mtime)[:-_FILES_KEPT]:
             old.unlink(missing_ok=True)
-        path = self._charts_folder / f"{uuid4().hex[:10]}.png"
-        path.write_bytes(image)
+        path = self._files_folder / f"{uuid4().hex[:8]}-{file.name}"
+        path.write_bytes(file.content)
         return str(path)
 
 

@@ -1,9 +1,13 @@
 -- Times are UTC text that sorts; money is decimal text; *_json columns hold the types of `core`.
+-- Export and erasure find a person's rows by their `person_id` and `book_id` columns.
 
 CREATE TABLE people (
     id INTEGER PRIMARY KEY AUTOINCREMENT,
     role TEXT NOT NULL CHECK (role IN ('owner', 'member')),
+    name TEXT NOT NULL DEFAULT '',
     halted INTEGER NOT NULL DEFAULT 0,
+    preferences_json TEXT NOT NULL DEFAULT '{}',
+    active_book_id INTEGER,
     created_at TEXT NOT NULL
 );
 CREATE UNIQUE INDEX one_owner ON people (role) WHERE role = 'owner';
@@ -19,9 +23,26 @@ CREATE TABLE books (
     id INTEGER PRIMARY KEY AUTOINCREMENT,
     person_id INTEGER NOT NULL REFERENCES people,
     broker TEXT NOT NULL,
+    name TEXT NOT NULL,
     reconciled INTEGER NOT NULL DEFAULT 0,
     loss_locked_until TEXT,
-    UNIQUE (person_id, broker)
+    -- A book that was reset or closed keeps its history.
+    closed INTEGER NOT NULL DEFAULT 0
+);
+CREATE UNIQUE INDEX book_names ON books (person_id, name) WHERE NOT closed;
+
+-- Only a hash is kept, so the database cannot let anyone in.
+CREATE TABLE access_codes (
+    hash TEXT PRIMARY KEY,
+    kind TEXT NOT NULL,
+    person_id INTEGER NOT NULL REFERENCES people,
+    expires_at TEXT NOT NULL
+);
+
+-- What the owner set from chat, for the whole desk.
+CREATE TABLE saved_settings (
+    name TEXT PRIMARY KEY,
+    value_json TEXT NOT NULL
 );
 
 CREATE TABLE no_stop_choices (
@@ -169,6 +190,13 @@ CREATE TABLE notices (
     UNIQUE (person_id, key)
 );
 CREATE INDEX notices_waiting ON notices (id) WHERE NOT delivered;
+
+-- The apps that have taken a notice that is still owed to another.
+CREATE TABLE deliveries (
+    notice_id INTEGER NOT NULL REFERENCES notices ON DELETE CASCADE,
+    platform TEXT NOT NULL,
+    PRIMARY KEY (notice_id, platform)
+);
 
 CREATE TABLE cards (
     id INTEGER PRIMARY KEY AUTOINCREMENT,

@@ -78,6 +78,7 @@ class BotApi(LoopbackServer):
     def __init__(self):
         super().__init__()
         self.messages, self.photos, self.calls, self.toasts, self.menu = [], {}, [], {}, []
+        self.documents, self.deleted = [], []
         self.down, self.blocked, self.lost_topics = False, set(), set()
         self._updates, self._queries, self._faults = [], set(), []
         self._arrived = asyncio.Event()
@@ -167,7 +168,7 @@ class BotApi(LoopbackServer):
         given = {}
         for name, value in (await request.post()).items():
             if isinstance(value, web.FileField):
-                given |= {name: value.file.read()} if name == "photo" else {}
+                given |= {name: value.file.read()} if name in ("photo", "document") else {}
             else:
                 given[name] = value if name in _TEXT_PARAMETERS else json.loads(value)
         return given
@@ -206,17 +207,44 @@ class BotApi(LoopbackServer):
         return True
 
     async def _sendmessage(
-        self, files, chat_id, text, entities=(), link_preview_options=None, message_thread_id=None, reply_markup=None
+        self,
+        files,
+        chat_id,
+        text,
+        entities=(),
+        link_preview_options=None,
+        message_thread_id=None,
+        reply_markup=None,
+        disable_notification=False,
     ):
         return self._add(chat_id, message_thread_id, self._content("text", text, entities, reply_markup))
 
     async def _sendphoto(
-        self, files, chat_id, photo, caption=None, caption_entities=(), message_thread_id=None, reply_markup=None
+        self,
+        files,
+        chat_id,
+        photo,
+        caption=None,
+        caption_entities=(),
+        message_thread_id=None,
+        reply_markup=None,
+        disable_notification=False,
     ):
         content = self._content("caption", caption, caption_entities, reply_markup) | self._photo(photo)
         message = self._add(chat_id, message_thread_id, content)
         self.photos[message["message_id"]] = photo
         return message
+
+    async def _senddocument(self, files, chat_id, document, message_thread_id=None):
+        message = self._add(chat_id, message_thread_id, {"document": {"file_id": "d", "file_unique_id": "d"}})
+        self.documents.append(document)
+        return message
+
+    async def _deletemessage(self, files, chat_id, message_id):
+        if chat_id < 0:
+            raise Refusal(400, "Bad Request: message can't be deleted")
+        self.deleted.append(message_id)
+        return True
 
     async def _editmessagetext(
         self, files, chat_id, message_id, text, entities=(), link_preview_options=None, reply_markup=None

@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import re
 from collections.abc import Awaitable, Callable, Coroutine
 from contextlib import suppress
 from datetime import UTC, datetime
@@ -13,11 +14,11 @@ from telegram.error import Conflict, InvalidToken, RetryAfter, TelegramError
 from telegram.request import HTTPXRequest
 
 from bot.commands import COMMANDS
-from bot.desk import Desk
-from bot.pairing import Pairing
+from bot.dispatch import command_named_by
+from bot.incoming import Incoming
 from bot.platforms.telegram.sending import NAME, TelegramSender, chat_of, flood_seconds, name_of
-from bot.router import Incoming, Router, command_named_by
-from core.errors import CannotStart
+from bot.router import Router
+from core.errors import CannotStart, Unavailable
 from core.people import Chat
 from storage import people
 
@@ -30,70 +31,94 @@ _LONGEST_BACKOFF_SECONDS = 30
 # A press is acknowledged this soon, whether or not its work is done.
 _ACKNOWLEDGE_SECONDS = 0.8
 _DRAIN_SECONDS = 10
-_BACKLOG_SECONDS = 15
+_TOKEN_SHAPE = re.compile(r"[0-9]+:[A-Za-z0-9_-]+")
+# The library's own message holds the token.
+_REFUSED = "Telegram refused TELEGRAM_BOT_TOKEN. Copy it again from @BotFather."
+
+
+def _connect(token: str, base_url: str) -> tuple[Bot, tuple[HTTPXRequest, HTTPXRequest]]:
+    requests = (
+        HTTPXRequest(connection_pool_size=32, read_timeout=20, write_timeout=20, pool_timeout=10),
+        HTTPXRequest(),
+    )
+    return Bot(token, f"{base_url.rstrip('/')}/bot", f"{base_url.rstrip('/')}/file/bot", *requests), requests
+
+
+async def check(token: str, base_url: str) -> str:
+    """The bot's username. Raises `CannotStart` or `Unavailable`."""
+    if not _TOKEN_SHAPE.fullmatch(token):
+        raise CannotStart(_REFUSED)
+    bot, requests = _connect(token, base_url)
+    try:
+        return (await bot.get_me()).username or ""
+    except InvalidToken:
+        raise CannotStart(_REFUSED) from None
+    except TelegramError as error:
+        raise Unavailable(
+            f"Telegram could not be reached ({type(error).__name__}). Check the network and TELEGRAM_BASE_URL."
+        ) from None
+    finally:
+        for request in requests:
+            await request.shutdown()
 
 
 class Telegram:
+    name = NAME
+
     def __init__(
         self,
-        desk: Desk,
+        router: Router,
         token: str,
         base_url: str,
         owner_id: int | None,
         announce: Callable[[str], None],
         backoff_seconds: float = 1,
     ) -> None:
-        self._desk, self._owner_id, self._announce, self._backoff_seconds = (desk, owner_id, announce, backoff_seconds)
-        self._requests = (
-            HTTPXRequest(connection_pool_size=32, read_timeout=20, write_timeout=20, pool_timeout=10),
-            HTTPXRequest(),
-        )
-        base_url = base_url.rstrip("/")
-        self._bot = Bot(token, f"{base_url}/bot", f"{base_url}/file/bot", *self._requests)
-        self._router = Router(desk)
-        self._pairing = Pairing(desk.db, NAME, desk.owner_id)
-        self._backlog_read = asyncio.Event()
+        self._router, self._desk, self._owner_id = router, router.desk, owner_id
+        self._announce, self._backoff_seconds = announce, backoff_seconds
+        self._bot, self._requests = _connect(token, base_url)
+        # Set once any halt that was sent while the desk was down is in force.
+        self.ready = asyncio.Event()
         self._handling: set[asyncio.Task[None]] = set()
 
     async def serve(self) -> None:
         """Until cancelled, through any outage. Raises `CannotStart` if Telegram refuses the token."""
+        desk = self._desk
         try:
+            if not _TOKEN_SHAPE.fullmatch(self._bot.token):
+                raise CannotStart(_REFUSED)
             if self._owner_id:
-                await self._pairing.bind(str(self._owner_id))
+                await desk.access.bind_owner(NAME, str(self._owner_id), desk.owner_id)
             await self._insist(self._bot.initialize)
             await self._insist(self._bot.delete_webhook)
             menu = [BotCommand(each.name, each.summary) for each in COMMANDS.values() if each.listed]
             await self._insist(lambda: self._bot.set_my_commands(menu))
-            self._desk.outbox.attach(TelegramSender(self._bot, self._desk.db, self._backoff_seconds))
+            desk.outbox.attach(TelegramSender(self._bot, desk.db, self._backoff_seconds))
+            desk.access.ways_in[NAME] = f"https://t.me/{self._bot.username}?start={{}}"
             self._announce(f"Pocketdesk is on Telegram as @{self._bot.username}.")
             await self._poll()
         finally:
             if self._handling:
                 for late in (await asyncio.wait(self._handling, timeout=_DRAIN_SECONDS))[1]:
                     late.cancel()
-            await self._desk.answers.close()
+            desk.outbox.detach(NAME)
             for request in self._requests:
                 await request.shutdown()
-
-    async def backlog_read(self, serving: asyncio.Task[None]) -> None:
-        """Returns when any halt sent while the desk was down is in force, or when Telegram cannot say."""
-        reading = asyncio.create_task(self._backlog_read.wait())
-        await asyncio.wait([reading, serving], timeout=_BACKLOG_SECONDS, return_when=asyncio.FIRST_COMPLETED)
-        reading.cancel()
 
     async def _poll(self) -> None:
         offset: int | None = None
 
         # Edited messages are not asked for, so an edit can never run a command again.
         def fetch() -> Awaitable[tuple[Update, ...]]:
-            wait = _POLL_SECONDS if self._backlog_read.is_set() else 0
+            wait = _POLL_SECONDS if self.ready.is_set() else 0
             return self._bot.get_updates(offset, timeout=wait, allowed_updates=["message", "callback_query"])
 
         while True:
-            if code := await self._pairing.new_code():
-                link = f"https://t.me/{self._bot.username}?start={code}"
+            if code := await self._desk.access.owner_code(NAME, self._desk.owner_id):
+                link = self._desk.access.ways_in[NAME].format(code)
                 self._announce(f"To become its owner, open this link within the hour. It works once:\n{link}")
             updates = await self._insist(fetch)
+            self._desk.health.note("Telegram")
             # After a quiet week the ids restart at random, so an old offset must not linger.
             offset = updates[-1].update_id + 1 if updates else None
             for update in updates:
@@ -102,7 +127,7 @@ class Telegram:
                 except Exception:
                     log.exception("An update could not be taken up")
             if not updates:
-                self._backlog_read.set()
+                self.ready.set()
 
     async def _take(self, update: Update) -> None:
         if update.callback_query:
@@ -116,17 +141,15 @@ class Telegram:
             try:
                 return await request()
             except InvalidToken:
-                # Its message holds the token.
-                raise CannotStart("Telegram refused TELEGRAM_BOT_TOKEN. Copy it again from @BotFather.") from None
+                raise CannotStart(_REFUSED) from None
             except RetryAfter as error:
                 await asyncio.sleep(flood_seconds(error))
             except TelegramError as error:
+                rival = "another program is using this bot's token; stop it"
+                trouble = rival if isinstance(error, Conflict) else "not answering"
+                self._desk.health.note("Telegram", trouble)
                 if not failures:
-                    rival = "Another program is using this bot's token; stop it"
-                    log.warning(
-                        "%s. Retrying.",
-                        rival if isinstance(error, Conflict) else f"Telegram is not answering ({error})",
-                    )
+                    log.warning("Telegram: %s (%s). Retrying.", trouble, error)
                 failures += 1
                 await asyncio.sleep(min(self._backoff_seconds * failures, _LONGEST_BACKOFF_SECONDS))
 
@@ -134,17 +157,23 @@ class Telegram:
         # An anonymous admin or a channel could be anyone.
         if message.from_user is None or message.sender_chat:
             return
-        text, user_id = message.text, str(message.from_user.id)
-        first, _, rest = (text or "").partition(" ")
-        if first == "/start" and rest and message.chat.type == ChatType.PRIVATE:
-            await self._pairing.redeem(rest.strip(), user_id)
-            text = first
+        text, user, private = message.text, message.from_user, message.chat.type == ChatType.PRIVATE
+        person, just_admitted = await self._desk.access.admit(
+            NAME, str(user.id), user.full_name, (private and text) or ""
+        )
+        text = "/start" if just_admitted else text
+        first = (text or "").partition(" ")[0]
         addressee = first.partition("@")[2] if first.startswith("/") else ""
-        person = await people.identified(self._desk.db.reader, NAME, user_id)
         if person is None or addressee.lower() not in ("", self._bot.username.lower()):
             return
-        if text is None and not (message.effective_attachment and message.chat.type == ChatType.PRIVATE):
+        if text is None and not (message.effective_attachment and private):
             return
+
+        async def delete() -> bool:
+            with suppress(TelegramError):
+                return await message.delete()
+            return False
+
         incoming = Incoming(
             person.id,
             chat_of(message),
@@ -153,9 +182,10 @@ class Telegram:
             message=name_of(message.reply_to_message) if message.reply_to_message else None,
             age=datetime.now(UTC) - message.date,
             rate_limited=True,
+            delete=delete,
         )
         handling = self._start(self._router.handle(incoming))
-        if not self._backlog_read.is_set() and command_named_by(incoming.text or "") == "halt":
+        if not self.ready.is_set() and command_named_by(incoming.text or "") == "halt":
             await asyncio.wait([handling])
 
     async def _take_press(self, query: CallbackQuery) -> None:

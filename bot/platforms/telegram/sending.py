@@ -5,13 +5,15 @@ import time
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from datetime import timedelta
+from functools import partial
 from typing import Any, TypeVar
 
 from telegram import Bot, InlineKeyboardMarkup, InputMediaPhoto, LinkPreviewOptions, Message
 from telegram.error import BadRequest, ChatMigrated, Forbidden, RetryAfter, TelegramError, TimedOut
 
-from bot.cards import Card, Prose
+from bot.cards import Card
 from bot.outbox import Undeliverable
+from bot.platforms.drafts import EditedDraft
 from bot.platforms.telegram.rendering import CAPTION_LIMIT, Part, keyboard, parts
 from core.errors import Unavailable
 from core.people import Chat
@@ -25,8 +27,7 @@ _NO_PREVIEW = LinkPreviewOptions(is_disabled=True)
 _PHOTO = ":photo"
 _NETWORK_TRIES = 3
 _FLOOD_TRIES = 8
-_PREVIEW_SECONDS, _GROUP_PREVIEW_SECONDS, _SLOWEST_PREVIEW_SECONDS = 1.2, 3.5, 8
-_PREVIEW_CHARACTERS = 1900
+_PREVIEW_SECONDS, _GROUP_PREVIEW_SECONDS = 1.2, 3.5
 
 
 def chat_of(message: Message) -> Chat:
@@ -53,41 +54,49 @@ class TelegramSender:
 
     async def send(self, chat: Chat, number: int, card: Card, replacing: str | None) -> str:
         pieces, buttons = parts(card), keyboard(card)
+        place: dict[str, Any] = _place(chat) | ({"disable_notification": True} if card.silent else {})
+        if file := card.file:
+            await self._call(chat, lambda: self._bot.send_document(document=file.content, filename=file.name, **place))
         if card.image and len(pieces) == 1 and pieces[0].length <= CAPTION_LIMIT:
-            return await self._photo(chat, card.image, pieces[0], buttons, replacing)
+            return await self._photo(chat, place, card.image, pieces[0], buttons, replacing)
         if card.image:
-            await self._photo(chat, card.image, Part(), None, None)
+            await self._photo(chat, place, card.image, Part("", 0, []), None, None)
             replacing = None
         message = ""
         for piece in pieces:
-            message = await self._text(chat, piece, buttons if piece is pieces[-1] else None, replacing)
+            message = await self._text(chat, place, piece, buttons if piece is pieces[-1] else None, replacing)
             replacing = None
         return message
 
     async def edit(self, chat: Chat, message: str, card: Card) -> None:
         await self._edit(chat, message, parts(card)[0], keyboard(card))
 
-    def draft(self, chat: Chat) -> "_Draft":
-        return _Draft(self, chat)
+    def draft(self, chat: Chat) -> EditedDraft:
+        return EditedDraft(partial(self._preview, chat), _GROUP_PREVIEW_SECONDS if chat.is_shared else _PREVIEW_SECONDS)
 
     async def private_chat(self, person_id: int) -> Chat | None:
         user_id = await people.user_id_on(self._db.reader, NAME, person_id)
         return Chat(NAME, user_id) if user_id else None
 
-    async def preview(self, chat: Chat, message: str | None, text: str) -> str | None:
+    async def _preview(self, chat: Chat, message: str | None, card: Card) -> str | None:
         """One try, and none while Telegram asks for quiet. Returns the message that shows a preview."""
         if self._quiet_until.get(_chat_id(chat), 0) > time.monotonic():
             return message
-        tail = text if len(text) <= _PREVIEW_CHARACTERS else "…" + text[-_PREVIEW_CHARACTERS:]
-        piece = parts(Card("reply", "", [Prose(tail)]))[-1]
+        piece = parts(card)[-1]
         with suppress(Unavailable):
             if message is None:
-                return await self._text(chat, piece, None, None, patient=False)
+                return await self._text(chat, _place(chat), piece, None, None, patient=False)
             await self._edit(chat, message, piece, None, patient=False)
         return message
 
     async def _text(
-        self, chat: Chat, piece: Part, buttons: InlineKeyboardMarkup | None, replacing: str | None, patient: bool = True
+        self,
+        chat: Chat,
+        place: dict[str, Any],
+        piece: Part,
+        buttons: InlineKeyboardMarkup | None,
+        replacing: str | None,
+        patient: bool = True,
     ) -> str:
         if replacing and (not replacing.endswith(_PHOTO) or piece.length <= CAPTION_LIMIT):
             # If the person has deleted that message, a new one takes its place.
@@ -101,14 +110,20 @@ class TelegramSender:
                 entities=piece.entities,
                 link_preview_options=_NO_PREVIEW,
                 reply_markup=buttons,
-                **_place(chat),
+                **place,
             ),
             patient,
         )
         return name_of(sent)
 
     async def _photo(
-        self, chat: Chat, image: bytes, caption: Part, buttons: InlineKeyboardMarkup | None, replacing: str | None
+        self,
+        chat: Chat,
+        place: dict[str, Any],
+        image: bytes,
+        caption: Part,
+        buttons: InlineKeyboardMarkup | None,
+        replacing: str | None,
     ) -> str:
         if replacing and replacing.endswith(_PHOTO):
             media = InputMediaPhoto(image, caption.text, caption_entities=caption.entities, filename="chart.png")
@@ -125,7 +140,7 @@ class TelegramSender:
                 caption=caption.text or None,
                 caption_entities=caption.entities or None,
                 reply_markup=buttons,
-                **_place(chat),
+                **place,
             ),
         )
         return name_of(sent)
@@ -172,36 +187,6 @@ class TelegramSender:
                 if not patient or failures >= _NETWORK_TRIES or (isinstance(error, TimedOut) and not repeatable):
                     raise Unavailable(f"Telegram is not answering ({type(error).__name__}).") from None
                 await asyncio.sleep(self._backoff_seconds * failures)
-
-
-class _Draft:
-    """One message, edited as the answer grows, and more slowly the longer it takes."""
-
-    def __init__(self, sender: TelegramSender, chat: Chat) -> None:
-        self._sender, self._chat = sender, chat
-        self._text = ""
-        self._message: str | None = None
-        self._closed = asyncio.Event()
-        self._task = asyncio.create_task(self._keep_current())
-
-    def show(self, text: str) -> None:
-        self._text = text
-
-    async def close(self) -> str | None:
-        # A request in flight is waited for: cancelled, it could leave a message that nothing replaces.
-        self._closed.set()
-        await self._task
-        return self._message
-
-    async def _keep_current(self) -> None:
-        pause, shown = _GROUP_PREVIEW_SECONDS if _chat_id(self._chat) < 0 else _PREVIEW_SECONDS, ""
-        while not self._closed.is_set():
-            if self._text != shown:
-                shown = self._text
-                self._message = await self._sender.preview(self._chat, self._message, shown)
-                pause = min(pause * 1.05, _SLOWEST_PREVIEW_SECONDS)
-            with suppress(TimeoutError):
-                await asyncio.wait_for(self._closed.wait(), pause)
 
 
 def _chat_id(chat: Chat) -> int:

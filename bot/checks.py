@@ -1,0 +1,106 @@
+"""Tries each service for real. A check returns what it found, or raises a `DeskError` that says how to mend it."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from functools import partial
+
+from agent.models.client import Model
+from agent.models.protocol import Prompt, ToolSpec
+from agent.models.providers import Profile
+from bot.configuration import DEFAULT_MODEL
+from bot.desk import Desk
+from bot.settings import Settings
+from core.clock import market_time
+from core.errors import DeskError, Unavailable, UnknownSymbol
+from core.messages import Message, Role
+from core.money import dollars
+from storage import people
+
+Check = Callable[[], Awaitable[str]]
+
+_PATIENCE_SECONDS = 180
+_QUOTE = ToolSpec(
+    "quote",
+    "Latest price of a stock.",
+    {"type": "object", "properties": {"symbol": {"type": "string"}}, "required": ["symbol"]},
+)
+
+
+async def telegram(token: str, base_url: str) -> str:
+    """The bot's username."""
+    from bot.platforms.telegram.polling import check
+
+    return await check(token, base_url)
+
+
+async def discord(token: str) -> tuple[str, str]:
+    """The bot's name, and the address that adds it to a server."""
+    from bot.platforms.discord.gateway import check, invitation_url
+
+    name, application_id = await check(token)
+    return name, invitation_url(application_id)
+
+
+async def model(profile: Profile) -> str:
+    client = Model(profile)
+    asked = Prompt("Use a tool whenever one fits.", [Message(Role.USER, "What is the price of KO?")], [_QUOTE])
+    try:
+        async with asyncio.timeout(_PATIENCE_SECONDS):
+            calls = (await client.complete(asked, lambda _: None)).message.calls
+    except TimeoutError:
+        raise Unavailable(
+            f"{profile.title} gave no answer in {_PATIENCE_SECONDS} seconds. Try a smaller model."
+        ) from None
+    finally:
+        await client.close()
+    if not any(call.name == "quote" and call.parsed for call in calls):
+        raise Unavailable(f"{profile.title} answered without calling the tool. Choose a model that can call tools.")
+    how = "as text, since it has no native tools, which is less reliable" if client.uses_text_calls else "natively"
+    return f"{profile.title} called a tool {how}"
+
+
+def for_desk(desk: Desk, settings: Settings) -> dict[str, Check]:
+    """One for each service that is configured."""
+
+    async def paired(platform: str, name: str, owner_id: int | None) -> str:
+        known = owner_id or await people.user_id_on(desk.db.reader, platform, desk.owner_id)
+        return f"{name}; " + ("the owner is paired" if known else "no owner yet, so `pocketdesk run` will print a code")
+
+    async def on_telegram(token: str) -> str:
+        return await paired(
+            "telegram", f"@{await telegram(token, settings.telegram_base_url)}", settings.telegram_owner_id
+        )
+
+    async def on_discord(token: str) -> str:
+        return await paired("discord", (await discord(token))[0], settings.discord_owner_id)
+
+    async def named_model(name: str) -> str:
+        return await model(desk.configuration.profile(name))
+
+    async def prices() -> str:
+        for symbol in ("SPY", "KO", "AAPL"):
+            try:
+                quote = await desk.market.quote(await desk.market.lookup(symbol))
+            except UnknownSymbol:
+                continue
+            return f"{desk.market.source}; {symbol} as of {market_time(quote.as_of)}"
+        raise DeskError(f"{desk.market.source} has none of SPY, KO and AAPL to try.")
+
+    async def broker() -> str:
+        book = (await people.books_of(desk.db.reader, desk.owner_id))[0]
+        return f"{book.label}, {dollars((await desk.snapshots.take(book.id, whole_book=False)).balance.cash)} in cash"
+
+    async def database() -> str:
+        if (verdict := await desk.db.reader.value("PRAGMA quick_check")) != "ok":
+            raise DeskError(f"The database in {settings.home} is damaged ({verdict}). Restore it from a backup.")
+        return f"in {settings.home}"
+
+    checks: dict[str, Check] = {"Database": database}
+    if settings.telegram_bot_token:
+        checks["Telegram"] = partial(on_telegram, settings.telegram_bot_token.get_secret_value())
+    if settings.discord_bot_token:
+        checks["Discord"] = partial(on_discord, settings.discord_bot_token.get_secret_value())
+    for name in dict.fromkeys([desk.configuration.chosen("chat"), desk.configuration.chosen("research")]):
+        if name != DEFAULT_MODEL or settings.agent_provider or settings.agent_base_url:
+            checks[f"Model “{name}”"] = partial(named_model, name)
+    return checks | {"Prices": prices, "Broker": broker}

@@ -1,0 +1,161 @@
+"""A person's books, and all of their data."""
+
+import asyncio
+import json
+import re
+from dataclasses import replace
+from decimal import Decimal
+from io import BytesIO
+from zipfile import ZIP_DEFLATED, ZipFile
+
+from bot.cards import Button, Card, File, Item, Text
+from bot.commands.declare import Call, Subject
+from core.errors import BadInput
+from core.limits import MAX_BOOKS, MAX_ORDER_DOLLARS
+from core.money import dollars, plain, to_cents
+from core.order_words import read_size
+from core.people import Book
+from core.requests import SizeKind
+from storage import people, personal_data, threads
+
+commands = Subject("Books and data")
+
+_NAME = r"[^\W\d][\w-]{0,19}"
+_VERBS = ("new", "use", "reset", "close", "confirm")
+# Under what both apps take.
+_LARGEST_PLAIN_EXPORT = 8_000_000
+
+
+@commands.command("account", "/account new swing $25k · /account swing · /account reset · /account close swing")
+async def account(call: Call) -> Card:
+    """Switch between your books, or add or reset a paper one."""
+    books = await people.books_of(call.desk.db.reader, call.person_id)
+    verb, _, rest = call.words.lower().partition(" ")
+    if verb == "new":
+        await _new(call, books, rest)
+    elif verb in ("reset", "close", "confirm"):
+        if question := await _end(call, books, verb, rest):
+            return question
+    elif verb:
+        async with call.desk.db.transaction() as tx:
+            await people.activate(tx, _named(books, rest if verb == "use" else call.words))
+    return await _listing(call)
+
+
+@commands.command("export", reads=True)
+async def export(call: Call) -> Card:
+    """Get all that the desk stores about you, as a file."""
+    data = await personal_data.export(call.desk.db.reader, call.person_id)
+    file = await asyncio.to_thread(_as_file, data)
+    return Card("export", "Your data", [Text("Books, orders, cards, threads, notes and your audit trail.")], file=file)
+
+
+@commands.command("erase")
+async def erase(call: Call) -> Card:
+    """Erase all that the desk stores about you."""
+    is_owner = call.person.role == "owner"
+    if call.words.lower() != "confirm":
+        after = (
+            "You stay the owner, with a new paper book." if is_owner else "You will need a new invitation to come back."
+        )
+        text = f"Your books, orders, threads, notes and watchlist go for good. {after} Messages stay in the chat app."
+        buttons = [[Button("Export first", "/export"), Button("Erase everything", "/erase confirm", "danger")]]
+        return Card("question", "Erase all of your data?", [Text(text)], buttons)
+    await erase_person(call, call.person_id)
+    return Card("erased", "Your data has been erased")
+
+
+async def erase_person(call: Call, person_id: int) -> None:
+    person = await people.get(call.desk.db.reader, person_id)
+    await call.desk.answers.end(await threads.ids_of(call.desk.db.reader, person_id))
+    await call.desk.books.erase(person)
+
+
+async def _listing(call: Call) -> Card:
+    active, *others = books = await people.books_of(call.desk.db.reader, call.person_id)
+    snapshots = [await call.desk.snapshots.take(book.id) for book in books]
+    blocks = [
+        Item(
+            f"{each.book.name}{' (active)' * (each.book.id == active.id)}",
+            [
+                f"{each.book.broker.capitalize()} · equity {dollars(each.equity)}"
+                + " at last known prices" * bool(each.unpriced)
+            ],
+        )
+        for each in snapshots
+    ]
+    return Card(
+        "account",
+        f"Trading in: {active.name}",
+        [*blocks, Text("Add one with /account new and a name. Stops work in every book.", "quiet")],
+        [
+            [Button(f"Use {book.name}", f"/account use {book.name}", in_place=True) for book in others],
+            [Button(f"Reset {active.name}", f"/account reset {active.name}")],
+        ],
+        {
+            "active": active.name,
+            "books": [{"name": each.book.name, "equity": to_cents(each.equity)} for each in snapshots],
+        },
+        about=(),
+    )
+
+
+async def _new(call: Call, books: list[Book], words: str) -> None:
+    name, _, cash = words.partition(" ")
+    if not re.fullmatch(_NAME, name) or name in _VERBS or any(book.name == name for book in books):
+        raise BadInput("Give the book a new one-word name, such as /account new swing $25k.")
+    if len(books) >= MAX_BOOKS:
+        raise BadInput(f"You can have {MAX_BOOKS} books at most; close one first.")
+    opening = _cash(call, cash)
+    async with call.desk.db.transaction() as tx:
+        book = await call.desk.books.create(tx, call.person_id, name, opening)
+    call.desk.books.serve(book)
+
+
+async def _end(call: Call, books: list[Book], verb: str, words: str) -> Card | None:
+    """Asks first. The button names the book by its id, so that an old one cannot wipe its successor."""
+    if verb == "confirm":
+        found = re.fullmatch(r"(\d{1,15})(?: (\S+))?", words)
+        book = next((each for each in books if found and each.id == int(found[1])), None)
+        if not found or not book or (not found[2] and len(books) == 1):
+            raise BadInput("That book has already been reset or closed, or it is your only one.")
+        await call.desk.books.close(book, _cash(call, found[2]) if found[2] else None)
+        return None
+    name, _, cash = words.partition(" ") if re.match(_NAME, words) else ("", "", words)
+    book = _named(books, name) if name else books[0]
+    if verb == "close" and len(books) == 1:
+        raise BadInput("That is your only book; reset it instead.")
+    opening = _cash(call, cash) if verb == "reset" else None
+    question = f"Reset {book.name} to {dollars(opening)}?" if opening else f"Close {book.name}?"
+    confirm = Button(
+        f"Yes, {verb}", f"/account confirm {book.id} {plain(opening) if opening else ''}".strip(), "danger"
+    )
+    text = Text("Its positions, orders and cards go. Its history stays in /export.")
+    return Card(
+        "question", question, [text], [[replace(confirm, in_place=True), Button("Keep it", "/account", in_place=True)]]
+    )
+
+
+def _named(books: list[Book], name: str) -> Book:
+    book = next((each for each in books if each.name == name.lower()), None)
+    if book is None:
+        raise BadInput(f"You have no book called “{name[:40]}”; /account lists yours.")
+    return book
+
+
+def _cash(call: Call, words: str) -> Decimal:
+    if not words:
+        return call.desk.books.opening_cash
+    size = read_size(f"${words.removeprefix('$')}")
+    if size.kind is not SizeKind.DOLLARS or not 1 <= size.amount <= MAX_ORDER_DOLLARS:
+        raise BadInput(f"A paper book starts with from $1 to {dollars(MAX_ORDER_DOLLARS)}.")
+    return to_cents(size.amount)
+
+
+def _as_file(data: object) -> File:
+    name, content = "pocketdesk.json", json.dumps(data, indent=1, ensure_ascii=False).encode()
+    if len(content) <= _LARGEST_PLAIN_EXPORT:
+        return File(name, content)
+    with ZipFile(packed := BytesIO(), "w", ZIP_DEFLATED) as archive:
+        archive.writestr(name, content)
+    return File("pocketdesk.zip", packed.getvalue())

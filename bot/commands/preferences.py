@@ -1,0 +1,194 @@
+"""`/settings`: a menu of buttons, each of which is a command that can be typed too."""
+
+import re
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import replace
+from datetime import time
+from zoneinfo import available_timezones
+
+from agent.tools import ALL_TOOLS
+from bot.cards import Button, Card, Fields, Text, in_rows
+from bot.commands.declare import Call, Subject
+from bot.configuration import NEWS_SOURCES, TOOLS
+from bot.notifying import KINDS, URGENT
+from core.errors import BadInput
+from core.people import Loudness, Preferences
+from market.news import SOURCES
+from storage import people
+
+commands = Subject("The desk")
+
+_LEVELS: tuple[Loudness, ...] = ("on", "silent", "off")
+_APPS = {"last": "the app I last wrote in", "telegram": "Telegram", "discord": "Discord", "both": "both apps"}
+_CITIES = ("New York", "Los Angeles", "London", "Berlin", "Shanghai", "Sydney")
+_CLOCK = r"([0-9]{1,2})(?:[:.]([0-9]{2}))? ?(am|pm)?"
+
+
+@commands.command("settings", "/settings timezone london · /settings quiet 10pm-7am · /settings notices fills silent")
+async def settings(call: Call) -> Card:
+    """Time zone, notices, quiet hours, news sources and tools."""
+    page, _, words = call.words.lower().partition(" ")
+    if not page:
+        return _menu(call)
+    if page not in _PAGES:
+        raise BadInput(f"The settings are {', '.join(_PAGES)}; /settings alone has buttons for them.")
+    return await _PAGES[page](call, words)
+
+
+def _menu(call: Call) -> Card:
+    preferences, configuration = call.person.preferences, call.desk.configuration
+    zone = configuration.timezone_of(call.person)
+    hushed = ", ".join(f"{kind} {level}" for kind, level in preferences.loudness.items() if level != "on")
+    quiet = preferences.quiet_hours and "{:%H:%M} to {:%H:%M}".format(*preferences.quiet_hours)
+    rows = {
+        "timezone": ("Time zone", zone.value, zone.by),
+        "notices": ("Notices", hushed or "all on", "chat" if hushed else "default"),
+        "quiet": ("Quiet hours", quiet or "none", "chat" if quiet else "default"),
+        "app": (
+            "Notices go to",
+            _APPS[preferences.notices_to],
+            "default" if preferences.notices_to == "last" else "chat",
+        ),
+    }
+    if call.person.role == "owner":
+        for page, label, setting in (("news", "News sources", NEWS_SOURCES), ("tools", "Tools", TOOLS)):
+            off = configuration.switched_off(setting)
+            rows[page] = (label, f"{', '.join(sorted(off.value))} off" if off.value else "all on", off.by)
+    return Card(
+        "settings",
+        "Settings",
+        [
+            Fields(
+                [
+                    (label, f"{value} ({'default' if by == 'default' else f'from {by}'})")
+                    for label, value, by in rows.values()
+                ]
+            )
+        ],
+        in_rows([_button(label, page) for page, (label, _, _) in rows.items()], 2),
+        {page: {"value": value, "from": by} for page, (_, value, by) in rows.items()},
+    )
+
+
+async def _timezone(call: Call, words: str) -> Card:
+    if call.desk.configuration.timezone_of(call.person).by == "the environment":
+        raise BadInput("POCKETDESK_TIMEZONE is set in the environment, which outranks chat; change it there.")
+    if not words:
+        choices = [_button(city, f"timezone {city}") for city in _CITIES]
+        return _page(
+            "Which time zone?", "Tap one, or type a city or a name like Asia/Tokyo.", in_rows(choices, 3), "timezone"
+        )
+    wanted = words.replace(" ", "_")
+    zones = sorted(z for z in available_timezones() if "/" in z or z == "UTC")
+    found = [z for z in zones if z.lower() == wanted] or [
+        z for z in zones if z.lower().endswith(f"/{wanted}") and not z.startswith("Etc/")
+    ]
+    if not found:
+        raise BadInput(
+            f"I know no time zone called “{words[:40]}”; try a large city near you, or a name like Asia/Tokyo."
+        )
+    return _menu(await _prefer(call, replace(call.person.preferences, timezone=found[0])))
+
+
+async def _notices(call: Call, words: str) -> Card:
+    if words:
+        kind, _, typed = words.partition(" ")
+        level = next((each for each in _LEVELS if each == typed), None)
+        if kind not in KINDS or level is None:
+            raise BadInput(f"Name a kind ({', '.join(KINDS)}) and on, silent or off.")
+        call = await _prefer(
+            call, replace(call.person.preferences, loudness=call.person.preferences.loudness | {kind: level})
+        )
+    levels = {kind: call.person.preferences.loudness.get(kind, "on") for kind in KINDS}
+    rows = [
+        [_button(f"{KINDS[kind]}: {level}", f"notices {kind} {_LEVELS[(_LEVELS.index(level) + 1) % len(_LEVELS)]}")]
+        for kind, level in levels.items()
+    ]
+    return _page(
+        "Notices", "Tap to step through on, silent and off. What follows from your own tap is always shown.", rows
+    )
+
+
+async def _quiet(call: Call, words: str) -> Card:
+    if not words:
+        choices = [_button(each, f"quiet {each}") for each in ("22:00-07:00", "23:00-08:00", "Off")]
+        text = f"In them notices arrive without a sound, except {' and '.join(URGENT)}. Tap one, or type your own."
+        return _page("Quiet hours", text, [choices], "quiet")
+    hours = None if words in ("off", "none") else _hours(words)
+    return _menu(await _prefer(call, replace(call.person.preferences, quiet_hours=hours)))
+
+
+async def _app(call: Call, words: str) -> Card:
+    linked = await people.platforms_of(call.desk.db.reader, call.person_id)
+    choices = ["last", *linked, *["both"] * (len(linked) > 1)]
+    if not words:
+        text = "If that app is down, the other one gets them. With both, trade cards go to both too. /link adds an app."
+        return _page(
+            "Where should notices go?", text, [[_button(_APPS[each].capitalize(), f"app {each}")] for each in choices]
+        )
+    if words not in choices:
+        raise BadInput(f"Choose one of {', '.join(choices)}; /link adds another app.")
+    return _menu(await _prefer(call, replace(call.person.preferences, notices_to=words)))
+
+
+async def _news(call: Call, words: str) -> Card:
+    return await _switches(call, "news", "News sources", NEWS_SOURCES, SOURCES, words)
+
+
+async def _tools(call: Call, words: str) -> Card:
+    return await _switches(call, "tools", "The agent's tools", TOOLS, [tool.name for tool in ALL_TOOLS], words)
+
+
+async def _switches(call: Call, page: str, title: str, setting: str, names: Sequence[str], words: str) -> Card:
+    call.require_owner()
+    off = call.desk.configuration.switched_off(setting)
+    if off.by == "the environment":
+        raise BadInput(f"{setting.upper()} is set in the environment, which outranks chat; change it there.")
+    value = off.value
+    if words:
+        name, _, state = words.partition(" ")
+        if name not in names or state not in ("on", "off"):
+            raise BadInput(f"Name one of {', '.join(names)}, and on or off.")
+        value = value | {name} if state == "off" else value - {name}
+        await call.desk.configuration.save(**{setting: sorted(value)})
+    buttons = [
+        _button(f"{name}: {'off' if name in value else 'on'}", f"{page} {name} {'on' if name in value else 'off'}")
+        for name in names
+    ]
+    return _page(title, "Tap to switch one, for everyone on this desk.", in_rows(buttons, 2))
+
+
+def _hours(words: str) -> tuple[time, time]:
+    found = re.fullmatch(rf"(?:from )?{_CLOCK} ?(?:-|to|until) ?{_CLOCK}", words)
+    ends = []
+    for hour, minute, half in (found.groups()[:3], found.groups()[3:]) if found else ():
+        if int(hour) <= (12 if half else 24) and int(minute or 0) < 60:
+            ends.append(time(int(hour) % 12 + 12 * (half == "pm") if half else int(hour) % 24, int(minute or 0)))
+    if len(set(ends)) != 2:
+        raise BadInput("Give two different times, such as 22:00-07:00 or 10pm to 7am.")
+    return ends[0], ends[1]
+
+
+async def _prefer(call: Call, preferences: Preferences) -> Call:
+    async with call.desk.db.transaction() as tx:
+        await people.set_preferences(tx, call.person_id, preferences)
+    return replace(call, person=replace(call.person, preferences=preferences))
+
+
+def _button(label: str, words: str) -> Button:
+    return Button(label, f"/settings {words}".strip(), in_place=True)
+
+
+def _page(title: str, text: str, rows: Sequence[Sequence[Button]], typed_for: str | None = None) -> Card:
+    awaiting = f"/settings {typed_for} {{}}" if typed_for else None
+    return Card("settings", title, [Text(text)], [*rows, [_button("Back", "")]], awaiting=awaiting)
+
+
+_PAGES: dict[str, Callable[[Call, str], Awaitable[Card]]] = {
+    "timezone": _timezone,
+    "notices": _notices,
+    "quiet": _quiet,
+    "app": _app,
+    "news": _news,
+    "tools": _tools,
+}

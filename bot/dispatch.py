@@ -1,0 +1,209 @@
+"""Answers one event: by a button's verb, a command, plain words or the agent, and in private where it must be."""
+
+import logging
+import re
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass, replace
+from difflib import get_close_matches
+
+from agent.tools.registry import as_data
+from bot import buttons
+from bot.access import code_in
+from bot.answers import Question
+from bot.cards import Card, error_card
+from bot.cards.replies import choices_card, in_private_card, key_card, not_understood_card, too_late_card
+from bot.commands import COMMANDS
+from bot.commands.declare import Call
+from bot.incoming import Incoming
+from bot.outbox import Undeliverable
+from bot.plain_words import Situation, understand
+from core.errors import BadInput, DeskError, Unavailable, Unclear
+from core.limits import MAX_MESSAGE_AGE, MAX_MESSAGE_CHARACTERS
+from core.messages import Message, Role
+from core.order_words import tidy
+from core.plans import ProposalStatus
+from storage import cards, proposals, threads
+from trading.approvals import Closed
+
+log = logging.getLogger(__name__)
+
+BUTTON = re.compile(r"([a-z0-9]{1,16}):([0-9]{1,15}):([0-9]{1,9})")
+_TOLD_TO_THE_AGENT = ("Market", "Trading", "Account")
+
+Work = Callable[["Exchange"], Awaitable[Card | None]]
+
+
+def split_command(text: str) -> tuple[str, str]:
+    name, _, words = text[1:].partition(" ")
+    return name.partition("@")[0].lower(), " ".join(words.split())
+
+
+def command_named_by(text: str) -> str:
+    """As far as the words alone can tell; empty if they cannot."""
+    start = tidy(text[:200])
+    if start.startswith("/"):
+        return split_command(start)[0]
+    meaning = understand(start, Situation())
+    return split_command(meaning.command)[0] if meaning else ""
+
+
+@dataclass(frozen=True)
+class Exchange:
+    call: Call
+    incoming: Incoming
+
+    async def answer(self, work: Work | None = None) -> None:
+        """Any error becomes a card. Raises `Unavailable` only if the card cannot be delivered."""
+        call, incoming, desk = self.call, self.incoming, self.call.desk
+        with desk.delivery.visiting(call.person_id, call.chat, pressed=incoming.press is not None):
+            card = await self._outcome(work or Exchange._dispatch)
+            if desk.serving:
+                await desk.delivery.flush(call.chat.platform)
+        if card:
+            in_place = (incoming.press or "").startswith(("redo:", "reject:")) and card.kind != "error"
+            replacing = incoming.message if in_place and card.kind != "private" else None
+            await desk.outbox.send(call.person_id, call.chat, card, replacing or incoming.placeholder)
+
+    async def _outcome(self, work: Work) -> Card | None:
+        toast = self.incoming.toast
+        try:
+            return await work(self)
+        except Unavailable as error:
+            return error_card(f"{error} No order was sent.")
+        except DeskError as error:
+            passing = isinstance(error, Closed) or self.call.chat.is_shared
+            return None if passing and toast and await toast(str(error)) else error_card(str(error))
+        except Exception:
+            log.exception("A command failed")
+            fate = "Check /orders before you try again." if self.incoming.press else "No order was sent; try again."
+            return error_card(f"Something went wrong on my side, and it is in the log. {fate}")
+
+    async def _dispatch(self) -> Card | None:
+        call, incoming = self.call, self.incoming
+        if len(incoming.text or "") > MAX_MESSAGE_CHARACTERS:
+            raise BadInput(f"That message is too long: the limit is {MAX_MESSAGE_CHARACTERS:,} characters.")
+        if call.desk.redact.finds_a_key_in(call.said):
+            return key_card(deleted=bool(incoming.delete and await incoming.delete()))
+        if incoming.press is not None:
+            return await self._press(incoming.press)
+        if incoming.text is None:
+            raise BadInput("I can read only text, so please type it.")
+        if code_in(call.said):
+            raise BadInput("You are already on this desk here, so that code was not used. It is for another account.")
+        if (text := tidy(call.said)).startswith("/"):
+            return await self._command(text)
+
+        meaning = understand(call.said, await self._situation())
+        configuration = call.desk.configuration
+        if meaning and (meaning.sure or not configuration.agent):
+            return await self._command(meaning.command)
+        if incoming.age > MAX_MESSAGE_AGE:
+            return too_late_card(call.said)
+        if not configuration.agent or not text:
+            return not_understood_card(call.said, configuration.why_no_agent)
+        return await self._ask_the_agent(meaning.command if meaning else None)
+
+    async def _ask_the_agent(self, fallback: str | None = None) -> Card | None:
+        call, agent = self.call, self.call.desk.configuration.agent
+        call.require_serving()
+        if agent is None:
+            return not_understood_card(call.said, call.desk.configuration.why_no_agent)
+
+        async def by_code() -> None:
+            await self.answer(lambda exchange: exchange._command(fallback or ""))
+
+        async def ask_again(private: Exchange) -> Card | None:
+            await private._tell_the_agent({"the_next_message_was_written_in_a_shared_chat_about": call.thread.focus})
+            return await private._ask_the_agent()
+
+        async def move_to_private() -> Card:
+            return await self._in_private(ask_again)
+
+        question = Question(
+            agent,
+            call.book,
+            call.chat,
+            call.thread,
+            call.said,
+            call.cause,
+            by_code if fallback else None,
+            move_to_private,
+        )
+        call.desk.answers.ask(question)
+        return None
+
+    async def _in_private(self, work: Work) -> Card:
+        """Does the work in the person's private chat, and gives the card to leave in the shared one."""
+        call, desk = self.call, self.call.desk
+        chat = await desk.outbox.platforms[call.chat.platform].private_chat(call.person_id)
+        assert chat is not None, "whoever was identified has a private chat"
+        async with desk.db.transaction() as tx:
+            thread = await threads.enter(tx, call.person_id, chat, desk.clock.now())
+        moved = replace(self.incoming, chat=chat, message=None, placeholder=None)
+        try:
+            await Exchange(replace(call, chat=chat, thread=thread), moved).answer(work)
+        except Undeliverable:
+            return in_private_card(delivered=False)
+        return in_private_card(delivered=True)
+
+    async def _press(self, data: str) -> Card | None:
+        call, found = self.call, BUTTON.fullmatch(data)
+        if found and found[1] not in ("run", "redo"):
+            if call.chat.is_shared:
+                return await self._in_private(lambda private: private._press(data))
+            return await buttons.press(call, found[1], int(found[2]), int(found[3]), tidy(call.said))
+        command = await cards.command(call.desk.db.reader, call.person_id, int(found[2])) if found else None
+        if not command:
+            raise BadInput("I do not know that button, so nothing was done.")
+        return await replace(self, call=replace(call, said=re.sub(r"\$(?=[A-Z])", "", command)))._command(command)
+
+    async def _command(self, text: str) -> Card | None:
+        call, (name, words) = self.call, split_command(text)
+        command = COMMANDS.get(name)
+        if command is None:
+            near = get_close_matches(name, [each.name for each in COMMANDS.values() if each.listed], n=1)
+            raise BadInput(
+                f"There is no /{name[:32]} command; " + (f"did you mean /{near[0]}?" if near else "see /help.")
+            )
+        if call.chat.is_shared and not command.is_public(words):
+            return await self._in_private(lambda private: private._command(text))
+        if command.owner_only:
+            call.require_owner()
+        if not (command.reads or command.urgent):
+            call.require_serving()
+            if self.incoming.age > MAX_MESSAGE_AGE:
+                return too_late_card(call.said, text)
+        try:
+            card = await command.handler(replace(call, name=name, words=words))
+        except Unclear as error:
+            return choices_card(error, name, words)
+        except Unavailable as error:
+            if not command.reads:
+                raise
+            return error_card(str(error))
+        if command.subject in _TOLD_TO_THE_AGENT:
+            await self._tell_the_agent({"person_sent": call.said[:300], "code_answered": card.title})
+        return card
+
+    async def _situation(self) -> Situation:
+        call, desk, thread, message = self.call, self.call.desk, self.call.thread, self.incoming.message
+        familiar = [each.symbol for each in await desk.snapshots.familiar(call.book)]
+        if desk.answers.is_busy(thread.id):
+            # The answer being written may be about to change what "it" means.
+            return Situation(familiar=familiar)
+        replied_to = await cards.proposal_in(desk.db.reader, call.person_id, call.chat, message) if message else None
+        editing = re.match(r"/edit #(\d+)", thread.awaiting or "")
+        named = replied_to or (editing and int(editing[1]))
+        if named and (card := await proposals.get(desk.db.reader, call.person_id, named)):
+            pending = card if card.status is ProposalStatus.PENDING else None
+            return Situation(card.plan.symbol, familiar, pending, thread.awaiting if pending else None)
+        return Situation(
+            thread.focus, familiar, await proposals.newest_pending(desk.db.reader, thread.id), thread.awaiting
+        )
+
+    async def _tell_the_agent(self, facts: dict[str, object]) -> None:
+        call = self.call
+        async with call.desk.db.transaction() as tx:
+            await threads.open_turn(
+                tx, call.thread, Message(Role.DESK, as_data(facts)), call.said, call.desk.clock.now()
+            )

@@ -1,0 +1,41 @@
+"""The system keychain, where the `keyring` extra is installed."""
+
+from collections.abc import Iterable, Mapping
+from importlib.util import find_spec
+from typing import Any
+
+from core.errors import CannotStart
+
+_SERVICE = "pocketdesk"
+
+
+def is_available() -> bool:
+    if find_spec("keyring") is None:
+        return False
+    import keyring
+
+    return keyring.get_keyring().priority > 0
+
+
+def read(names: Iterable[str]) -> dict[str, Any]:
+    if not is_available():
+        raise CannotStart(
+            "POCKETDESK_KEYRING says that secrets are in the system keychain, and none is available. "
+            "Install the keyring extra, or run `pocketdesk setup` again."
+        )
+    import keyring
+
+    try:
+        return {name: keyring.get_password(_SERVICE, name) for name in names}
+    except keyring.errors.KeyringError as error:
+        raise CannotStart(f"The system keychain could not be read ({type(error).__name__}); unlock it.") from None
+
+
+def write(secrets: Mapping[str, str]) -> None:
+    import keyring
+
+    try:
+        for name, value in secrets.items():
+            keyring.set_password(_SERVICE, name, value)
+    except keyring.errors.KeyringError as error:
+        raise CannotStart(f"The system keychain could not be written ({type(error).__name__}); unlock it.") from None

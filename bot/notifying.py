@@ -1,0 +1,32 @@
+"""What kind of notice each one is, and how loudly a person wants it."""
+
+from datetime import time
+
+from core.people import Loudness, Notice, Preferences
+
+KINDS = {
+    "stops": "Stops that fill",
+    "problems": "Problems and security",
+    "fills": "Other fills",
+    "orders": "Order updates and fresh cards",
+    "dividends": "Dividends and splits",
+}
+# Quiet hours do not hush these.
+URGENT = ("stops", "problems")
+
+_PROBLEM_KEYS = ("delayed:", "daily_loss:", "void:", "access:")
+
+
+def kind_of(notice: Notice) -> str:
+    order = notice.facts.get("order") or {}
+    if notice.kind == "fill":
+        return "stops" if order.get("type") == "stop" else "fills"
+    if notice.key.startswith(_PROBLEM_KEYS) or order.get("status") in ("refused", "unsent"):
+        return "problems"
+    return "dividends" if notice.kind == "action" else "orders"
+
+
+def loudness(notice: Notice, preferences: Preferences, local_time: time) -> Loudness:
+    kind = kind_of(notice)
+    chosen = preferences.loudness.get(kind, "on")
+    return "silent" if chosen == "on" and kind not in URGENT and preferences.is_quiet(local_time) else chosen

@@ -1,0 +1,48 @@
+"""All that is stored about one person, found by its columns so that no table can be forgotten."""
+
+import json
+from datetime import datetime
+
+from storage import audit
+from storage.db import Row, Sql, Transaction
+
+
+async def export(sql: Sql, person_id: int) -> dict[str, list[dict[str, object]]]:
+    tables = {"people": "id = ?"} | await _tables(sql)
+    del tables["access_codes"]
+    return {
+        table: [_readable(row) for row in await sql.all(f"SELECT * FROM {table} WHERE {condition}", person_id)]
+        for table, condition in tables.items()
+    }
+
+
+async def erase(tx: Transaction, person_id: int, now: datetime, keep_access: bool) -> None:
+    """The audit chain keeps its links, which say only that something of a kind happened, and when."""
+    await tx.run("PRAGMA defer_foreign_keys = ON")
+    await audit.append(tx, now, person_id, "erased")
+    kept = {"audit", "identities"} if keep_access else {"audit"}
+    # Books go last: other rows are found through them.
+    for table, condition in sorted((await _tables(tx)).items(), key=lambda each: each[0] == "books"):
+        if table not in kept:
+            await tx.run(f"DELETE FROM {table} WHERE {condition}", person_id)
+    if keep_access:
+        await tx.run("UPDATE people SET name = '', preferences_json = '{}' WHERE id = ?", person_id)
+    else:
+        await tx.run("DELETE FROM people WHERE id = ?", person_id)
+
+
+async def _tables(sql: Sql) -> dict[str, str]:
+    """Each with the condition that picks the person's rows."""
+    rows = await sql.all(
+        "SELECT t.name, max(c.name) FROM sqlite_master AS t, pragma_table_info(t.name) AS c "
+        "WHERE t.type = 'table' AND c.name IN ('person_id', 'book_id') GROUP BY t.name"
+    )
+    conditions = {"person_id": "person_id = ?", "book_id": "book_id IN (SELECT id FROM books WHERE person_id = ?)"}
+    return {row[0]: conditions[row[1]] for row in rows}
+
+
+def _readable(row: Row) -> dict[str, object]:
+    return {
+        name.removesuffix("_json"): json.loads(value) if value and name.endswith(("_json", "payload")) else value
+        for name, value in dict(row).items()
+    }

@@ -1,0 +1,80 @@
+"""The same conversations on Telegram, Discord and the terminal."""
+
+import pytest
+
+from bot.commands import COMMANDS
+from tests.apps import DiscordUser, TelegramUser, TerminalUser, on_discord, on_telegram
+from tests.standins.models import calling
+from tests.world import MONDAY, bar
+
+
+@pytest.fixture
+async def world(open_world, model_server):
+    world = await open_world(screen=False, **model_server.settings("together"))
+    world.market.daily["NVDA"] = [bar(MONDAY.replace(day=day), 199, 203, 193.01, 200) for day in range(2, 7)]
+    return world
+
+
+@pytest.fixture(params=["telegram", "discord", "terminal"])
+async def me(request, world, bot_api, capsys, tmp_path):
+    if request.param == "telegram":
+        async with on_telegram(world, bot_api):
+            yield TelegramUser(bot_api)
+    elif request.param == "discord":
+        async with on_discord(world) as env:
+            yield DiscordUser(env, world)
+    else:
+        yield TerminalUser(world, capsys, tmp_path)
+
+
+async def test_from_a_question_to_a_stop(me, world, model_server):
+    await me.say("hey just set this up what now")
+    assert len((await me.sees("paper, $100,000.00 in cash")).buttons) == 3
+    model_server.will(calling(("quote", {"symbol": "nvidia"})), "NVDA is at 200, so 2*3*4 <b>is</b> _text_.")
+    await me.say("how's nvidia doing?")
+    await me.sees("NVDA is at 200, so 2*3*4 <b>is</b> _text_.")
+    assert (await me.sees("daily candles")).has_image
+
+    await me.say("ok buy it, risk 200 stop under last wks low")
+    card = await me.sees("Buy 25 NVDA?")
+    assert (card.buttons, card.has_image) == (["Approve", "Edit", "Reject"], True)
+    await me.say("make it half")
+    card = await me.sees("Loss if stopped: $96.00")
+    await me.press(card, "Approve")
+    await me.sees("Bought 12 NVDA at 200.00")
+    await me.say("did it fill")
+    await me.sees("filled at 200.00")
+    await me.say("chart w my entry and stop")
+    assert (await me.sees("daily candles")).has_image
+
+    await world.trade("NVDA", 190)
+    assert "gapped past your stop" in (await me.sees("Stop hit: sold 12 NVDA")).text
+    await me.say("/history")
+    await me.sees("You said: ok buy it")
+
+
+async def test_a_question_a_block_a_late_tap_and_a_halt(me, world):
+    await me.say("buy 10k amd")
+    await me.press(await me.sees("dollars or shares?"), "10,000 shares")
+    await me.press(await me.sees("Blocked: Buy 10,000 AMD"), "Buy 62 AMD")
+    card = await me.sees("Buy 62 AMD?")
+    world.market.trade("AMD", 150)
+    await me.press(card, "Approve")
+    await me.press(await me.sees("AMD has moved 6.2%"), "Approve")
+    await me.sees("Bought 62 AMD")
+    await me.say("sell half amd let the rest ride")
+    await me.press(await me.sees("Sell 31 AMD?"), "Approve")
+    await me.sees("In place: sell 31 AMD, stop 144.00")
+    await me.say("STOP EVERYTHING")
+    await me.press(await me.sees("Trading is halted"), "Resume")
+    await me.sees("Trading is resumed")
+
+
+async def test_every_command_is_there_and_answers(me, world):
+    for name in COMMANDS:
+        await me.say(f"/{name}")
+        assert "went wrong" not in (await me.sees("")).text, name
+        if name == "export":
+            # Telegram sends the file as a message of its own.
+            await me.say("/notes")
+            await me.sees("No notes")
