@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from decimal import Decimal
 from pathlib import Path
 from typing import Annotated
+from urllib.parse import urlsplit
 from zoneinfo import available_timezones
 
 from platformdirs import user_data_path
@@ -43,6 +44,8 @@ def _zone(name: str | None) -> str | None:
 Secret = Annotated[SecretStr | None, BeforeValidator(_trimmed)]
 Amount = Annotated[Decimal, BeforeValidator(_amount)]
 _URL = r"^https?://\S+$"
+_BROKER = "(paper|alpaca)"
+ALPACA_PAPER, ALPACA_LIVE = "https://paper-api.alpaca.markets", "https://api.alpaca.markets"
 
 
 @dataclass(frozen=True)
@@ -111,8 +114,19 @@ class Settings(BaseSettings):
     featherless_api_key: Secret = None
 
     broker_service: Annotated[str, BeforeValidator(_lowered)] = Field(
-        "paper", pattern="^paper$", description="The only broker is paper"
+        "paper",
+        pattern=rf"^{_BROKER}([, ]+{_BROKER})*[, ]*$",
+        description="Any of paper and alpaca, with commas: a book each, the first active",
     )
+    live_trading: Annotated[str, BeforeValidator(_lowered)] = Field(
+        "", pattern="^(alpaca)?$", description="The brokers that may use real money, by name: alpaca. Default: none"
+    )
+    alpaca_api_key: Secret = Field(None, description="With its secret, it also makes Alpaca the source of prices")
+    alpaca_secret_key: Secret = None
+    alpaca_base_url: str = Field(
+        ALPACA_PAPER, pattern=_URL, description=f"{ALPACA_PAPER} or, for real money, {ALPACA_LIVE}"
+    )
+    alpaca_data_url: str = Field("https://data.alpaca.markets", pattern=_URL, description="Alpaca's market data host")
     paper_initial_balance: Amount = Field(
         PAPER_BALANCE, gt=0, le=MAX_ORDER_DOLLARS, description="Dollars in a new paper book"
     )
@@ -127,6 +141,19 @@ class Settings(BaseSettings):
     @property
     def secrets(self) -> list[str]:
         return [value.get_secret_value() for _, value in self if isinstance(value, SecretStr)]
+
+    @property
+    def alpaca_keys(self) -> tuple[str, str] | None:
+        key, secret = self.alpaca_api_key, self.alpaca_secret_key
+        return (key.get_secret_value(), secret.get_secret_value()) if key and secret else None
+
+    @property
+    def alpaca_is_live(self) -> bool:
+        """Alpaca's own hosts say which they are. Behind any other address, the owner's word decides."""
+        host = urlsplit(self.alpaca_base_url).hostname
+        if host == urlsplit(ALPACA_PAPER).hostname:
+            return False
+        return host == urlsplit(ALPACA_LIVE).hostname or "alpaca" in listed(self.live_trading)
 
     def model_profile(self, saved: SavedModel | None = None) -> Profile:
         """The `AGENT_*` settings' own, or one saved from chat. Raises `BadInput` saying what is missing."""

@@ -1,6 +1,6 @@
 """Every default figure, once."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import timedelta
 from decimal import Decimal
 
@@ -20,8 +20,30 @@ class Rules:
     reprice_after_move: Decimal = Decimal("0.01")
     card_lifetime: timedelta = timedelta(minutes=15)
     earnings_blackout_days: int = 7
+    margin: bool = False
+    shorting: bool = False
+
+    # House rules. The first two turn the critic's warnings into blocks.
+    earnings_block: bool = False
+    universe_only: bool = False
+    trade_risk_cap: Decimal | None = None
+    trade_risk_dollars: Decimal | None = None
+    trades_a_day: int | None = None
+    # By the sector's name; each stands in for `sector_cap`.
+    sector_caps: dict[str, Decimal] = field(default_factory=dict)
+    banned: frozenset[str] = frozenset()
+    stop_out_pause: timedelta | None = None
+    # How long a loosening waits. None: `LIVE_COOLING` on real money, and no wait on paper.
+    cooling: timedelta | None = None
+
+    # What the sentinel may do unasked.
+    ladder: bool = False
+    auto_stop: bool = False
+    sweep: bool = False
+    sweep_reserve: Decimal = Decimal(500)
 
 
+LIVE_COOLING = timedelta(hours=24)
 STALE_AFTER = timedelta(minutes=20)
 SLIPPAGE = Decimal("0.0005")
 PAPER_BALANCE = Decimal(100_000)

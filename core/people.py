@@ -45,6 +45,11 @@ class Book:
     loss_locked_until: datetime | None
     name: str = "paper"
     rules: Rules = field(default_factory=Rules)
+    # Whether it holds real money.
+    live: bool = False
+    # The broker's name for the account that it is bound to, and when that was first seen.
+    account_id: str | None = None
+    connected_at: datetime | None = None
 
     @property
     def label(self) -> str:

@@ -13,6 +13,12 @@ def dump(value: object) -> str:
     return to_json(value).decode()
 
 
+def dump_changed(value: object) -> str:
+    """Leaves out each field that has its default."""
+    kind: type = type(value)
+    return _adapter(kind).dump_json(value, exclude_defaults=True).decode()
+
+
 def load(kind: type[T], text: str) -> T:
     value: T = _adapter(kind).validate_json(text)  # type: ignore[arg-type]
     return value

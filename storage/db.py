@@ -110,6 +110,10 @@ def stamp(moment: datetime) -> str:
     return moment.astimezone(UTC).isoformat(timespec="microseconds")
 
 
+def moment(stored: str | None) -> datetime | None:
+    return datetime.fromisoformat(stored) if stored else None
+
+
 def marks(values: Sequence[object]) -> str:
     return ", ".join("?" * len(values))
 

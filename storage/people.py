@@ -3,9 +3,10 @@
 from datetime import datetime
 
 from core.errors import BadInput
+from core.limits import Rules
 from core.people import Book, Person, Preferences
-from storage.codec import dump, load
-from storage.db import Row, Sql, Transaction
+from storage.codec import dump, dump_changed, load
+from storage.db import Row, Sql, Transaction, moment
 
 
 async def ensure_owner(tx: Transaction, now: datetime) -> Person:
@@ -112,6 +113,10 @@ async def set_reconciled(tx: Transaction, book_id: int, reconciled: bool) -> Non
     await tx.run("UPDATE books SET reconciled = ? WHERE id = ? AND reconciled != ?", reconciled, book_id, reconciled)
 
 
+async def set_rules(tx: Transaction, book_id: int, rules: Rules) -> None:
+    await tx.run("UPDATE books SET rules_json = ? WHERE id = ?", dump_changed(rules), book_id)
+
+
 async def lock_for_loss(tx: Transaction, book_id: int, until: datetime) -> None:
     await tx.run("UPDATE books SET loss_locked_until = ? WHERE id = ?", until, book_id)
 
@@ -132,6 +137,15 @@ def _person(row: Row) -> Person:
 
 
 def _book(row: Row) -> Book:
-    locked = row["loss_locked_until"]
-    until = datetime.fromisoformat(locked) if locked else None
-    return Book(row["id"], row["person_id"], row["broker"], bool(row["reconciled"]), until, row["name"])
+    return Book(
+        id=row["id"],
+        person_id=row["person_id"],
+        broker=row["broker"],
+        reconciled=bool(row["reconciled"]),
+        loss_locked_until=moment(row["loss_locked_until"]),
+        name=row["name"],
+        rules=load(Rules, row["rules_json"]),
+        live=bool(row["live"]),
+        account_id=row["account_id"],
+        connected_at=moment(row["connected_at"]),
+    )

@@ -13,7 +13,19 @@ from tests.world import World
 settings.register_profile("repeatable", derandomize=True, deadline=None, database=None)
 settings.load_profile("repeatable")
 
-_SETTINGS = ("AGENT_", "TELEGRAM_", "DISCORD_", "NEWS_", "PAPER_", "BROKER_", "POCKETDESK_", "OPENAI_", "ANTHROPIC_")
+_SETTINGS = (
+    "ALPACA_",
+    "LIVE_",
+    "AGENT_",
+    "TELEGRAM_",
+    "DISCORD_",
+    "NEWS_",
+    "PAPER_",
+    "BROKER_",
+    "POCKETDESK_",
+    "OPENAI_",
+    "ANTHROPIC_",
+)
 
 
 @pytest.fixture(autouse=True)

@@ -1,10 +1,36 @@
 """Every command, declared once. Help, menus, completion and the reference all come from here."""
 
-from bot.commands import account, books, desk, market, members, models, preferences, status, threads, trading, watching
+from bot.commands import (
+    account,
+    books,
+    desk,
+    market,
+    members,
+    models,
+    personal_data,
+    preferences,
+    status,
+    threads,
+    trading,
+    watching,
+)
 from bot.commands.declare import Command
 
 COMMANDS: dict[str, Command] = {
     command.name: command
-    for module in (market, watching, trading, account, books, threads, desk, status, preferences, models, members)
+    for module in (
+        market,
+        watching,
+        trading,
+        account,
+        books,
+        personal_data,
+        threads,
+        desk,
+        status,
+        preferences,
+        models,
+        members,
+    )
     for command in module.commands
 }

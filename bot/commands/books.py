@@ -1,14 +1,10 @@
-"""A person's books, and all of their data."""
+"""A person's books."""
 
-import asyncio
-import json
 import re
 from dataclasses import replace
 from decimal import Decimal
-from io import BytesIO
-from zipfile import ZIP_DEFLATED, ZipFile
 
-from bot.cards import Button, Card, File, Item, Text
+from bot.cards import Button, Card, Item, Text
 from bot.commands.declare import Call, Subject
 from core.errors import BadInput
 from core.limits import MAX_BOOKS, MAX_ORDER_DOLLARS
@@ -16,14 +12,12 @@ from core.money import dollars, plain, to_cents
 from core.order_words import read_size
 from core.people import Book
 from core.requests import SizeKind
-from storage import people, personal_data, threads
+from storage import people
 
 commands = Subject("Books and data")
 
 _NAME = r"[^\W\d][\w-]{0,19}"
 _VERBS = ("new", "use", "reset", "close", "confirm")
-# Under what both apps take.
-_LARGEST_PLAIN_EXPORT = 8_000_000
 
 
 @commands.command("account", "/account new swing $25k · /account swing · /account reset · /account close swing")
@@ -40,35 +34,6 @@ async def account(call: Call) -> Card:
         async with call.desk.db.transaction() as tx:
             await people.activate(tx, _named(books, rest if verb == "use" else call.words))
     return await _listing(call)
-
-
-@commands.command("export", reads=True)
-async def export(call: Call) -> Card:
-    """Get all that the desk stores about you, as a file."""
-    data = await personal_data.export(call.desk.db.reader, call.person_id)
-    file = await asyncio.to_thread(_as_file, data)
-    return Card("export", "Your data", [Text("Books, orders, cards, threads, notes and your audit trail.")], file=file)
-
-
-@commands.command("erase")
-async def erase(call: Call) -> Card:
-    """Erase all that the desk stores about you."""
-    is_owner = call.person.role == "owner"
-    if call.words.lower() != "confirm":
-        after = (
-            "You stay the owner, with a new paper book." if is_owner else "You will need a new invitation to come back."
-        )
-        text = f"Your books, orders, threads, notes and watchlist go for good. {after} Messages stay in the chat app."
-        buttons = [[Button("Export first", "/export"), Button("Erase everything", "/erase confirm", "danger")]]
-        return Card("question", "Erase all of your data?", [Text(text)], buttons)
-    await erase_person(call, call.person_id)
-    return Card("erased", "Your data has been erased")
-
-
-async def erase_person(call: Call, person_id: int) -> None:
-    person = await people.get(call.desk.db.reader, person_id)
-    await call.desk.answers.end(await threads.ids_of(call.desk.db.reader, person_id))
-    await call.desk.books.erase(person)
 
 
 async def _listing(call: Call) -> Card:
@@ -150,12 +115,3 @@ def _cash(call: Call, words: str) -> Decimal:
     if size.kind is not SizeKind.DOLLARS or not 1 <= size.amount <= MAX_ORDER_DOLLARS:
         raise BadInput(f"A paper book starts with from $1 to {dollars(MAX_ORDER_DOLLARS)}.")
     return to_cents(size.amount)
-
-
-def _as_file(data: object) -> File:
-    name, content = "pocketdesk.json", json.dumps(data, indent=1, ensure_ascii=False).encode()
-    if len(content) <= _LARGEST_PLAIN_EXPORT:
-        return File(name, content)
-    with ZipFile(packed := BytesIO(), "w", ZIP_DEFLATED) as archive:
-        archive.writestr(name, content)
-    return File("pocketdesk.zip", packed.getvalue())

@@ -4,8 +4,8 @@ import re
 
 from bot.access import LIFETIMES
 from bot.cards import Button, Card, Text, in_rows, paging
-from bot.commands.books import erase_person
 from bot.commands.declare import Call, Subject
+from bot.commands.personal_data import erase_person
 from core.errors import BadInput
 from storage import audit, codes, people
 

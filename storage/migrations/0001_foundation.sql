@@ -24,6 +24,11 @@ CREATE TABLE books (
     person_id INTEGER NOT NULL REFERENCES people,
     broker TEXT NOT NULL,
     name TEXT NOT NULL,
+    live INTEGER NOT NULL DEFAULT 0,
+    account_id TEXT,
+    connected_at TEXT,
+    -- Only what differs from the defaults.
+    rules_json TEXT NOT NULL DEFAULT '{}',
     reconciled INTEGER NOT NULL DEFAULT 0,
     loss_locked_until TEXT,
     -- A book that was reset or closed keeps its history.
