@@ -1,14 +1,16 @@
 """Market data: its types, and the one interface that every source offers."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from datetime import date, datetime
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
+from datetime import date, datetime, timedelta
 from decimal import Decimal
 from enum import StrEnum
 from typing import Literal, Protocol
 
 from core.instruments import Instrument
 from core.limits import STALE_AFTER
+
+LIVE_WITHIN = timedelta(minutes=2)
 
 
 class Timeframe(StrEnum):
@@ -39,6 +41,7 @@ class Quote:
     price: Decimal
     previous_close: Decimal | None
     as_of: datetime
+    # Fit to print. A live source adds its delay after a comma: `Alpaca IEX, live`.
     source: str
     # A replayed price is the current one until the next recorded price is due.
     stands_until: datetime | None = None
@@ -68,6 +71,8 @@ class Bar:
     low: Decimal
     close: Decimal
     volume: int | None
+    # Here and below, empty means the market's own `source`.
+    source: str = field(default="", compare=False)
 
     @classmethod
     def flat(cls, moment: datetime, price: Decimal) -> "Bar":
@@ -80,6 +85,7 @@ class Headline:
     publisher: str
     published_at: datetime
     url: str | None = None
+    source: str = field(default="", compare=False)
 
 
 @dataclass(frozen=True)
@@ -103,6 +109,7 @@ class Earnings:
 
     day: date | None
     estimated: bool = False
+    source: str = field(default="", compare=False)
 
 
 @dataclass(frozen=True)
@@ -118,6 +125,33 @@ class CorporateAction:
 class Listing:
     symbol: str
     name: str
+
+
+def with_delay(feed: str, as_of: datetime, session: Session, now: datetime, closed: str = "at the close") -> str:
+    """A quote's `source`. The delay is the price's own age, whatever its vendor promises."""
+    # Just after the bell, an earlier price may be a delayed feed's; later on, it is a thin stock's last.
+    slack = STALE_AFTER if now - session.closes > STALE_AFTER else LIVE_WITHIN
+    if not session.is_open(now) and session.closes - as_of <= slack:
+        return f"{feed}, {closed}"
+    if now - as_of <= LIVE_WITHIN:
+        return f"{feed}, live"
+    minutes = (now - as_of) // timedelta(minutes=1)
+    if minutes < 120:
+        return f"{feed}, {minutes} min late"
+    return f"{feed}, {minutes // 60} hours old" if minutes < 48 * 60 else f"{feed}, {minutes // (24 * 60)} days old"
+
+
+def feed_of(source: str) -> str:
+    """Without its delay."""
+    return source.partition(", ")[0]
+
+
+def sources_of(figures: Iterable[Quote | Bar | Headline | Earnings], otherwise: str, width: int | None = None) -> str:
+    """Each source that gave one of them, once. Where that is wider than `width`, their names alone."""
+    sources = dict.fromkeys(each.source or otherwise for each in figures)
+    with_delays = {feed_of(each) for each in sources if each != feed_of(each)}
+    text = "; ".join(each for each in sources if each not in with_delays) or otherwise
+    return text if width is None or len(text) <= width else "; ".join(dict.fromkeys(map(feed_of, sources)))
 
 
 class MarketData(Protocol):

@@ -10,7 +10,18 @@ from typing import Any, TypeVar, cast
 from core.clock import NEW_YORK, Clock
 from core.errors import NoData, Unavailable
 from core.instruments import Instrument
-from core.market import Bar, CorporateAction, Earnings, Fundamentals, Headline, Listing, MarketData, Quote, Timeframe
+from core.market import (
+    Bar,
+    CorporateAction,
+    Earnings,
+    Fundamentals,
+    Headline,
+    Listing,
+    MarketData,
+    Quote,
+    Timeframe,
+    feed_of,
+)
 from storage import market_cache
 from storage.codec import dump, load
 from storage.db import Database
@@ -87,7 +98,7 @@ class CachedMarket:
             last: Quote | None = self._small.last(key)
             if last is None or isinstance(error, NoData):
                 raise
-            return replace(last, from_outage=True)
+            return replace(last, from_outage=True, source=f"{feed_of(last.source)}, last known price")
 
     async def bars(self, instrument: Instrument, timeframe: Timeframe, days: int) -> Sequence[Bar]:
         key = (instrument.symbol, timeframe, days)
@@ -120,7 +131,7 @@ class CachedMarket:
         key = f"earnings:{instrument.symbol}"
         found = await self._kept(key, Earnings, _EARNINGS_LIFE, lambda: self._live.earnings(instrument), strict=True)
         today = self._clock.now().astimezone(NEW_YORK).date()
-        return found if found.day and found.day >= today else Earnings(None)
+        return found if found.day and found.day >= today else Earnings(None, source=found.source)
 
     async def _kept(
         self, key: str, kind: type[T], life: timedelta, fetch: Callable[[], Awaitable[T]], strict: bool = False

@@ -50,6 +50,7 @@ def _joined(bars: Sequence[Bar], key: Callable[[Bar], Hashable]) -> list[Bar]:
                 min(bar.low for bar in run),
                 run[-1].close,
                 sum(volumes) if len(volumes) == len(run) else None,
+                run[-1].source,
             )
         )
     return joined

@@ -13,7 +13,18 @@ from tenacity import AsyncRetrying, retry_if_exception, stop_after_attempt, stop
 from core.clock import Clock
 from core.errors import NoData, Unavailable, UnknownSymbol
 from core.instruments import ALWAYS_OPEN, US_CALENDAR, AssetKind, Instrument
-from core.market import Bar, CorporateAction, Earnings, Figure, Fundamentals, Headline, Listing, Quote, Timeframe
+from core.market import (
+    Bar,
+    CorporateAction,
+    Earnings,
+    Figure,
+    Fundamentals,
+    Headline,
+    Listing,
+    Quote,
+    Timeframe,
+    with_delay,
+)
 from market import calendar
 from market.cache import FOREVER, Memo
 from market.directory import DIRECTORY
@@ -81,7 +92,9 @@ class Yahoo:
         earlier = [row for row in chart.rows if row[0].date() < today]
         follows = earlier and _is_previous_session(instrument, earlier[-1][0].date(), today)
         previous_close = from_float(earlier[-1][4]) / _divisor(chart) if follows else None
-        return Quote(Decimal(str(price)) / _divisor(chart), previous_close, as_of, self.source)
+        now = self._clock.now()
+        source = with_delay(self.source, as_of, calendar.session_at(instrument.calendar, now), now)
+        return Quote(Decimal(str(price)) / _divisor(chart), previous_close, as_of, source)
 
     async def bars(self, instrument: Instrument, timeframe: Timeframe, days: int) -> Sequence[Bar]:
         interval = Timeframe.DAY if timeframe is Timeframe.WEEK else timeframe
@@ -140,6 +153,7 @@ class Yahoo:
                 (story.get("provider") or {}).get("displayName") or self.source,
                 datetime.fromisoformat(story["pubDate"]),
                 (story.get("canonicalUrl") or {}).get("url"),
+                self.source,
             )
             for story in stories
             if story.get("title") and story.get("pubDate")
@@ -148,17 +162,18 @@ class Yahoo:
 
     async def earnings(self, instrument: Instrument) -> Earnings:
         if instrument.kind is not AssetKind.STOCK:
-            return Earnings(None)
+            return Earnings(None, source=self.source)
         try:
             events = await self._ask(lambda client: client.calendar(instrument.symbol))
         except NoData:
-            return Earnings(None)
+            return Earnings(None, source=self.source)
         today = local_day(instrument, self._clock.now())
         days = events.get("Earnings Date") or []
         if not days or max(days) < today:
-            return Earnings(None)
+            return Earnings(None, source=self.source)
         # Two dates are a window, and the report may come on any day that is left of it.
-        return Earnings(max(min(days), today), estimated=len(days) > 1 or bool(events.get("Is Earnings Date Estimate")))
+        estimated = len(days) > 1 or bool(events.get("Is Earnings Date Estimate"))
+        return Earnings(max(min(days), today), estimated, self.source)
 
     async def whole_history(self, instrument: Instrument) -> Sequence[Bar]:
         """Finished daily bars, adjusted for splits and dividends."""
@@ -179,9 +194,13 @@ class Yahoo:
     async def _bars(
         self, instrument: Instrument, interval: str, days: int, period: str | None = None, adjusted: bool = False
     ) -> list[Bar]:
+        # A replay of the adjusted history is labelled by its archive.
+        source = "" if adjusted else self.source + ("" if instrument.is_tradable else ", often 15 min late")
+
         def fetch(client: "YahooClient") -> list[Bar]:
             chart = client.chart(instrument.symbol, period or _range_for(days), str(interval), adjusted)
-            return [_bar(instrument, row, interval, _divisor(chart)) for row in chart.rows if min(row[1:5]) > 0]
+            rows = (row for row in chart.rows if min(row[1:5]) > 0)
+            return [_bar(instrument, row, interval, _divisor(chart), source) for row in rows]
 
         return await self._ask(fetch)
 
@@ -253,7 +272,7 @@ def _is_previous_session(instrument: Instrument, day: date, today: date) -> bool
     return not calendar.sessions_between(instrument.calendar, day + timedelta(1), today - timedelta(1))
 
 
-def _bar(instrument: Instrument, row: tuple[Any, ...], interval: str, divisor: int) -> Bar:
+def _bar(instrument: Instrument, row: tuple[Any, ...], interval: str, divisor: int, source: str) -> Bar:
     open_, high, low, close = (from_float(price) / divisor for price in row[1:5])
     if interval in _MINUTES:
         start = row[0].to_pydatetime().astimezone(UTC)
@@ -262,4 +281,4 @@ def _bar(instrument: Instrument, row: tuple[Any, ...], interval: str, divisor: i
         session = calendar.session_on(instrument, row[0].date())
         start, end = session.opens, session.closes
     volume = None if math.isnan(row[5]) else int(row[5])
-    return Bar(start, end, open_, high, low, close, volume)
+    return Bar(start, end, open_, high, low, close, volume, source)

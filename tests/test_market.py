@@ -1,14 +1,17 @@
 """Names, hours, replay and the recorded folder, and one suite that every source passes."""
 
+from contextlib import closing
 from datetime import date, timedelta
 from itertools import pairwise
 
 import pytest
 
+from brokers.alpaca.client import AlpacaClient
 from core.clock import ManualClock
 from core.errors import Ambiguous, NoData, UnknownSymbol
-from core.market import Earnings, Timeframe
+from core.market import Earnings, Timeframe, with_delay
 from market import calendar, indicators
+from market.alpaca import AlpacaMarket
 from market.directory import DIRECTORY
 from market.recorded import RecordedFolder
 from market.replay import ReplayMarket
@@ -17,6 +20,8 @@ from market.symbols import resolve, spelled
 from market.yahoo import Yahoo
 from tests.folders import make_folder, write
 from tests.shared import MARKET, needs_recordings
+from tests.standins.alpaca import KEY, SECRET, AlpacaServer, Venue
+from tests.standins.alpaca.market_data import daily_bar
 from tests.standins.yahoo import YahooTransport, chart
 from tests.world import D, SetMarket, at, bar
 
@@ -32,24 +37,37 @@ def replay(folder, clock):
     return ReplayMarket(RecordedFolder(folder, clock), clock)
 
 
-@pytest.fixture(params=["yahoo", "simulated", "folder", pytest.param("recorded", marks=needs_recordings)])
-def source(request, clock, tmp_path):
-    if request.param == "yahoo":
+@pytest.fixture(params=["yahoo", "alpaca", "simulated", "folder", pytest.param("recorded", marks=needs_recordings)])
+async def source(request, clock, tmp_path):
+    """A market, and the source that its quotes must name."""
+    if request.param in ("yahoo", "alpaca"):
         wire = YahooTransport()
         days = calendar.sessions_between("XNYS", date(2026, 7, 1), date(2026, 8, 18))
         wire.charts["NVDA"] = chart(
             "NVDA", [(each.opens, 220, 222, 219, 221) for each in days], regularMarketTime=int(clock.now().timestamp())
         )
-        return Yahoo(tmp_path, clock, wire.session)
-    if request.param == "simulated":
-        return ReplayMarket(SimulatedArchive(clock), clock)
-    return replay(MARKET if request.param == "recorded" else make_folder(tmp_path), clock)
+        yahoo = Yahoo(tmp_path, clock, wire.session)
+    if request.param == "yahoo":
+        yield yahoo, "Yahoo Finance, live"
+    elif request.param == "alpaca":
+        async with AlpacaServer(Venue(clock, {"NVDA": 230})).serving() as server:
+            server.market.bars["NVDA", "1Day"] = [daily_bar(each.day, 229, 232, 228, 230) for each in days]
+            with closing(AlpacaClient(KEY, SECRET, server.url, server.url, clock=clock)) as client:
+                yield AlpacaMarket(client.data, yahoo, clock), "Alpaca IEX, live"
+        assert server.violations == []
+    elif request.param == "simulated":
+        market = ReplayMarket(SimulatedArchive(clock), clock)
+        yield market, market.source
+    else:
+        market = replay(MARKET if request.param == "recorded" else make_folder(tmp_path), clock)
+        yield market, market.source
 
 
 async def test_every_source_gives_a_fresh_quote_sane_bars_and_a_clear_no(source, clock):
+    source, named = source
     nvidia, now = await resolve(source, "nvidia"), clock.now()
     quote = await source.quote(nvidia)
-    assert (nvidia.symbol, await source.sector(nvidia), quote.source) == ("NVDA", "Technology", source.source)
+    assert (nvidia.symbol, await source.sector(nvidia), quote.source) == ("NVDA", "Technology", named)
     assert quote.as_of <= now
     assert not quote.is_stale(calendar.session_at("XNYS", now), now)
     for timeframe in (Timeframe.WEEK, Timeframe.DAY):
@@ -102,6 +120,23 @@ def test_hours_know_holidays_early_closes_and_the_turn_of_an_era():
     assert calendar.next_close("XNYS", at("2026-11-26T12:00")) == at("2026-11-27T13:00")
     assert calendar.next_session("XNYS", at("2023-12-30T12:00")).opens == at("2024-01-02T09:30")
     assert calendar.session_at("XTKS", at("2026-03-08T21:00")).is_open(at("2026-03-08T21:00"))
+
+
+@pytest.mark.parametrize(
+    ("as_of", "now", "delay"),
+    [
+        ("18T11:01", "18T11:02", "live"),
+        ("18T10:47", "18T11:02", "15 min late"),
+        ("18T15:50", "18T16:05", "15 min late"),
+        ("18T16:00", "18T16:05", "at the close"),
+        ("18T15:50", "19T08:00", "at the close"),
+        ("17T16:00", "18T11:02", "19 hours old"),
+        ("10T16:00", "18T20:00", "8 days old"),
+    ],
+)
+def test_a_quotes_delay_is_its_own_age(as_of, now, delay):
+    as_of, now = at(f"2026-08-{as_of}"), at(f"2026-08-{now}")
+    assert with_delay("Feed", as_of, calendar.session_at("XNYS", now), now) == f"Feed, {delay}"
 
 
 def test_indicators_are_unknown_without_enough_bars():

@@ -12,7 +12,7 @@ from core.clock import Clock, market_time, short_time
 from core.errors import NoData
 from core.exits import Exit
 from core.instruments import Instrument
-from core.market import Bar, MarketData, Timeframe
+from core.market import Bar, MarketData, Quote, Timeframe, sources_of
 from core.money import ZERO, dollars
 from core.people import Book
 from core.plans import TradePlan
@@ -76,7 +76,7 @@ class Charts:
         return Candles(
             title if len(title) <= 36 else title[:35] + "…",
             subtitle,
-            self._source(),
+            self._source(bars[-1], *filter(None, [quote])),
             span.timeframe,
             instrument.timezone,
             bars,
@@ -109,7 +109,7 @@ class Charts:
         return Comparison(
             f"Compared over {span.label}",
             subtitle,
-            self._source(),
+            self._source(*(bars[-1] for bars in series)),
             span.timeframe,
             instruments[0].timezone,
             times,
@@ -124,10 +124,10 @@ class Charts:
             slices.append((f"{len(rest)} more", sum((value for value, _ in rest), ZERO)))
         shares = [(name, value / snapshot.equity) for name, value in (*slices, ("Cash", snapshot.balance.cash))]
         subtitle = f"Equity {dollars(snapshot.equity)}" + (" · * at the last known price" if snapshot.unpriced else "")
-        return Allocation("Your book", subtitle, self._source(), shares)
+        return Allocation("Your book", subtitle, self._source(*snapshot.quotes.values()), shares)
 
-    def _source(self) -> str:
-        source = self._market.source
+    def _source(self, *figures: Bar | Quote) -> str:
+        source = sources_of(figures, self._market.source, width=50)
         return f"{source[0].upper()}{source[1:]} · {market_time(self._clock.now())[4:]}"
 
     async def _bars(self, instruments: Sequence[Instrument], span: Span) -> tuple[Span, list[Sequence[Bar]]]:

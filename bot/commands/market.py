@@ -11,6 +11,7 @@ from bot.commands.declare import Call, Subject
 from core.charts import DEFAULT_SPAN, ChartRequest, read_span
 from core.clock import NEW_YORK, market_time, short_time
 from core.instruments import AssetKind, Instrument
+from core.market import sources_of
 from core.money import level, priced, signed_percent
 from core.wording import figure_text
 from market import calendar
@@ -104,17 +105,16 @@ async def news(call: Call) -> Card:
         return await call.ask_which("News of what?")
     instrument = await call.resolve(call.words)
     headlines = (await call.desk.news.about(instrument))[:_HEADLINES]
+    blocks = [
+        Text(
+            "\n".join(filter(None, (each.title[:300], f"{each.publisher} · {short_time(each.published_at)}", each.url)))
+        )
+        for each in headlines
+    ]
     return Card(
         "news",
         f"{instrument.symbol} news" if headlines else f"No recent headlines for {instrument.symbol}",
-        [
-            Text(
-                "\n".join(
-                    filter(None, (each.title[:300], f"{each.publisher} · {short_time(each.published_at)}", each.url))
-                )
-            )
-            for each in headlines
-        ],
+        [*blocks, Text(f"From {sources_of(headlines, call.desk.market.source)}.", "quiet")],
         [[Button("Quote", f"/quote ${instrument.symbol}")]],
         {"symbol": instrument.symbol, "headlines": [asdict(each) for each in headlines]},
         about=[instrument.symbol],
@@ -148,7 +148,7 @@ async def earnings(call: Call) -> Card:
     return Card(
         "earnings",
         f"{only.symbol} earnings: {when(only)}" if only else "Next earnings",
-        [*blocks, Text(f"{estimated}From {market.source}.", "quiet")],
+        [*blocks, Text(f"{estimated}From {sources_of(found.values(), market.source)}.", "quiet")],
         data={"earnings": [{"symbol": each.symbol, "date": days.get(each.symbol)} for each in instruments]},
         about=[each.symbol for each in instruments],
     )
@@ -178,6 +178,7 @@ async def fundamentals(call: Call) -> Card:
 async def quotes_card(call: Call, instruments: Sequence[Instrument]) -> Card:
     quotes, now = await known(call.desk.market.quote, instruments), call.desk.clock.now()
     rows, marked = [], False
+    by_source: dict[str, list[str]] = {}
     for each in instruments:
         found = quotes.get(each.symbol)
         if found is None:
@@ -185,17 +186,24 @@ async def quotes_card(call: Call, instruments: Sequence[Instrument]) -> Card:
             continue
         old = found.from_outage or found.is_stale(calendar.session_at(each.calendar, now), now)
         marked |= old
+        by_source.setdefault(found.source, []).append(each.symbol)
         price = priced(found.price, each.currency) + "*" * old
         rows.append((each.symbol, price, "?" if found.change is None else signed_percent(found.change)))
+    notes = ["* Not a fresh price."] * marked
+    if len(by_source) > 1:
+        notes += [f"{', '.join(symbols)}: {source}." for source, symbols in by_source.items()]
+    else:
+        notes.append(f"From {sources_of(quotes.values(), call.desk.market.source)}.")
     return Card(
         "quotes",
         "Prices",
-        [Table(rows), Text(f"{'* Not a fresh price. ' * marked}From {call.desk.market.source}.", "quiet")],
+        [Table(rows), Text("\n".join(notes), "quiet")],
         [[refresh(" ".join(["/quote", *(f"${each.symbol}" for each in instruments)]))]],
         {
             "quotes": [
-                {"symbol": i.symbol, "price": quotes[i.symbol].price if i.symbol in quotes else None}
-                for i in instruments
+                {"symbol": each.symbol, "price": shown and shown.price, "source": shown and shown.source}
+                for each in instruments
+                for shown in [quotes.get(each.symbol)]
             ]
         },
         about=[each.symbol for each in instruments],

@@ -20,10 +20,15 @@ def daily_bar(day, *prices, **more):
     return bar(datetime.combine(day, time(), NEW_YORK), *prices, **more)
 
 
-def trade(moment, price, coin=False):
+def trade(moment, price, coin=False, conditions=("@",)):
     return {"t": stamp(moment), "p": float(price), "s": 100, "i": 1} | (
-        {"tks": "B"} if coin else {"x": "V", "c": ["@"], "z": "A"}
+        {"tks": "B"} if coin else {"x": "V", "c": list(conditions), "z": "A"}
     )
+
+
+def bid_and_ask(moment, bid, ask, coin=False):
+    venues = {} if coin else {"bx": "V", "ax": "V", "c": ["R"], "z": "A"}
+    return {"t": stamp(moment), "bp": bid, "ap": ask, "bs": 1, "as": 1} | venues
 
 
 def story(headline, moment, symbols, updated=None, url=None):
@@ -59,7 +64,9 @@ class MarketData:
     def __init__(self, venue):
         self._venue = venue
         self.snapshots = {}
-        # By symbol and timeframe, oldest first.
+        # What `delayed_sip` gives, where it differs.
+        self.delayed_snapshots = {}
+        # By symbol and timeframe, oldest first. A third part, the feed, makes them that feed's alone.
         self.bars = {}
         self.stories, self.actions = [], []
         # Alpaca may end a page anywhere short of the limit.
@@ -87,14 +94,16 @@ class MarketData:
     def _stock_snapshots(self, query):
         if query.get("feed") == "sip":
             raise _too_recent()
-        return self._snapshots(_symbols(query))
+        return self._snapshots(_symbols(query), query.get("feed") == "delayed_sip")
 
-    def _snapshots(self, symbols):
-        found = {each: self.snapshots[each] if each in self.snapshots else self._following(each) for each in symbols}
+    def _snapshots(self, symbols, delayed=False):
+        given = self.snapshots | (self.delayed_snapshots if delayed else {})
+        now = self._venue.clock.now() - _SIP_DELAY * delayed
+        found = {each: given[each] if each in given else self._following(each, now) for each in symbols}
         return {symbol: snapshot for symbol, snapshot in found.items() if snapshot is not None}
 
-    def _following(self, name):
-        symbol, now = desk_symbol(name, self._venue.prices), self._venue.clock.now()
+    def _following(self, name, now):
+        symbol = desk_symbol(name, self._venue.prices)
         if symbol is None or (price := self._venue.price(symbol)) is None:
             return None
         hours = ALWAYS_OPEN if is_coin(symbol) else US_CALENDAR
@@ -121,11 +130,15 @@ class MarketData:
         rows = [
             (symbol, each)
             for symbol in sorted(symbols)
-            for each in self.bars.get((symbol, query["timeframe"]), [])[:: -1 if query.get("sort") == "desc" else 1]
+            for each in self._series(symbol, query)[:: -1 if query.get("sort") == "desc" else 1]
             if start <= datetime.fromisoformat(each["t"]) <= end
         ]
         page, token = self._page(rows, query, 1000)
         return {"bars": _grouped(page), "next_page_token": token}
+
+    def _series(self, symbol, query):
+        key = (symbol, query["timeframe"])
+        return self.bars.get((*key, query.get("feed", "sip")), self.bars.get(key, []))
 
     def _news(self, query):
         start, end = self._span(query, self._venue.clock.now())
