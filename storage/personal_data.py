@@ -1,19 +1,31 @@
 """All that is stored about one person, found by its columns so that no table can be forgotten."""
 
+import asyncio
 import json
 from datetime import datetime
 
-from storage import audit
+from storage import audit, orders
 from storage.db import Row, Sql, Transaction
+
+# Each batch is parsed on the event loop.
+_FILLS_AT_ONCE = 200
 
 
 async def export(sql: Sql, person_id: int) -> dict[str, list[dict[str, object]]]:
     tables = {"people": "id = ?"} | await _tables(sql)
     del tables["access_codes"]
-    return {
-        table: [_readable(row) for row in await sql.all(f"SELECT * FROM {table} WHERE {condition}", person_id)]
-        for table, condition in tables.items()
-    }
+    found = {table: await sql.all(f"SELECT * FROM {table} WHERE {where}", person_id) for table, where in tables.items()}
+    return await asyncio.to_thread(lambda: {table: list(map(_readable, rows)) for table, rows in found.items()})
+
+
+async def fills(sql: Sql, person_id: int) -> list[tuple[str, orders.Tracked]]:
+    """Each with its book's name, closed books included."""
+    found = []
+    for book in await sql.all("SELECT id, name, closed FROM books WHERE person_id = ? ORDER BY id", person_id):
+        # A book that was reset shares its name with its successor.
+        name = f"{book['name']} (closed, no. {book['id']})" if book["closed"] else book["name"]
+        found += [(name, each) for each in reversed(await _fills_in(sql, book["id"]))]
+    return found
 
 
 async def erase(tx: Transaction, person_id: int, now: datetime, keep_access: bool) -> None:
@@ -29,6 +41,18 @@ async def erase(tx: Transaction, person_id: int, now: datetime, keep_access: boo
         await tx.run("UPDATE people SET name = '', preferences_json = '{}' WHERE id = ?", person_id)
     else:
         await tx.run("DELETE FROM people WHERE id = ?", person_id)
+
+
+async def _fills_in(sql: Sql, book_id: int) -> list[orders.Tracked]:
+    """A fill that lands between two batches shifts them, so the reading then starts again."""
+    state = "SELECT count(filled_at) || ' ' || total(julianday(filled_at) - 2460000) FROM orders WHERE book_id = ?"
+    while True:
+        before = await sql.value(state, book_id)
+        found: list[orders.Tracked] = []
+        while batch := await orders.history(sql, book_id, len(found), _FILLS_AT_ONCE):
+            found += batch
+        if await sql.value(state, book_id) == before:
+            return found
 
 
 async def _tables(sql: Sql) -> dict[str, str]:

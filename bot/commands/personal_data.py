@@ -1,26 +1,38 @@
 """Taking a person's data out of the desk: as files, or for good."""
 
 import asyncio
-import json
-from io import BytesIO
-from zipfile import ZIP_DEFLATED, ZipFile
 
-from bot.cards import Button, Card, File, Text
+from bot import exports
+from bot.cards import Button, Card, Text
 from bot.commands.declare import Call, Subject
-from storage import people, personal_data, threads
+from core.errors import BadInput
+from storage import audit, people, personal_data, threads
 
 commands = Subject("Books and data")
 
-# Under what both apps take.
-_LARGEST_PLAIN_EXPORT = 8_000_000
+_EXPORTS = [[Button("Trades (CSV)", "/export trades"), Button("Audit trail", "/export audit")]]
 
 
-@commands.command("export", reads=True)
+@commands.command("export", "/export · /export trades · /export audit", reads=True)
 async def export(call: Call) -> Card:
-    """Get all that the desk stores about you, as a file."""
-    data = await personal_data.export(call.desk.db.reader, call.person_id)
-    file = await asyncio.to_thread(_as_file, data)
-    return Card("export", "Your data", [Text("Books, orders, cards, threads, notes and your audit trail.")], file=file)
+    """Get your data, your trades or your audit trail as a file."""
+    sql, person_id = call.desk.db.reader, call.person_id
+    match call.words.lower().removeprefix("my ").split():
+        case [] | ["all" | "data" | "everything" | "json"]:
+            file = await asyncio.to_thread(exports.everything, await personal_data.export(sql, person_id))
+            text = "Books, orders, cards, threads, notes and your audit trail."
+            return Card("export", "Your data", [Text(text)], _EXPORTS, file=file)
+        case ["trades" | "fills" | "csv"] | ["trades", "csv"]:
+            fills = await personal_data.fills(sql, person_id)
+            file = await asyncio.to_thread(exports.trades, fills)
+            text = f"Fills in all of your books: {len(fills):,}. Times are UTC."
+            return Card("export", "Your trades", [Text(text)], data={"rows": len(fills)}, file=file)
+        case ["audit"] | ["audit", "trail"]:
+            entries = [each async for batch in audit.entries_of(sql, person_id) for each in batch]
+            file = await asyncio.to_thread(exports.trail, entries)
+            text = f"Entries: {len(entries):,}, one a line, each with the hashes to check it."
+            return Card("export", "Your audit trail", [Text(text)], data={"rows": len(entries)}, file=file)
+    raise BadInput("I can export everything (/export), your trades (/export trades) or your trail (/export audit).")
 
 
 @commands.command("erase")
@@ -42,12 +54,3 @@ async def erase_person(call: Call, person_id: int) -> None:
     person = await people.get(call.desk.db.reader, person_id)
     await call.desk.answers.end(await threads.ids_of(call.desk.db.reader, person_id))
     await call.desk.books.erase(person)
-
-
-def _as_file(data: object) -> File:
-    name, content = "pocketdesk.json", json.dumps(data, indent=1, ensure_ascii=False).encode()
-    if len(content) <= _LARGEST_PLAIN_EXPORT:
-        return File(name, content)
-    with ZipFile(packed := BytesIO(), "w", ZIP_DEFLATED) as archive:
-        archive.writestr(name, content)
-    return File("pocketdesk.zip", packed.getvalue())
