@@ -11,6 +11,7 @@ from agent.tools.context import Services
 from bot.access import Access
 from bot.answers import Answers
 from bot.books import Books
+from bot.brokers import PAPER, Brokers, venues_in
 from bot.charts import Charts
 from bot.configuration import NEWS_SOURCES, Configuration
 from bot.delivery import Delivery
@@ -20,15 +21,16 @@ from bot.jobs import Jobs
 from bot.outbox import Outbox
 from bot.presenter import Presenter
 from bot.settings import Settings
-from brokers.paper import PaperBroker
+from brokers.alpaca.client import AlpacaClient
+from core.broker import Broker
 from core.clock import NEW_YORK, Clock, ManualClock, SystemClock, market_time
 from core.errors import CannotStart
 from core.instruments import US_CALENDAR
 from core.market import MarketData
-from core.orders import Broker
 from core.people import Book
 from core.secrets import Redactor
 from market import calendar
+from market.alpaca import AlpacaMarket
 from market.cache import CachedMarket
 from market.news import News
 from market.recorded import RecordedFolder
@@ -61,6 +63,10 @@ async def open_desk(settings: Settings, mode: Mode) -> AsyncIterator[Desk]:
     home = Home(settings.home)
     if mode.fresh and not mode.at:
         raise CannotStart("--fresh restarts a replay, so it needs --at. The live book is never wiped.")
+    real = [venue for venue in venues_in(settings) if venue != PAPER]
+    if real and (mode.at or (mode.data and any(venue.live for venue in real))):
+        what = "A replay (--at) cannot use a real broker" if mode.at else "Recorded data cannot price real money"
+        raise CannotStart(f"{what}. Set BROKER_SERVICE=paper for it.")
     async with AsyncExitStack() as stack:
         serving = stack.enter_context(home.claim())
         if serving:
@@ -82,10 +88,14 @@ async def open_desk(settings: Settings, mode: Mode) -> AsyncIterator[Desk]:
             home.forget_replay()
         db = await stack.enter_async_context(open_database(home.database(replaying), may_migrate=serving))
         clock = await _replay_clock(db, mode.at, serving) if mode.at else SystemClock()
-        market = market_for(mode, home, db, clock)
+        alpaca = None
+        if settings.alpaca_keys and not replaying:
+            alpaca = AlpacaClient(*settings.alpaca_keys, settings.alpaca_base_url, settings.alpaca_data_url)
+            stack.callback(alpaca.close)
+        market = market_for(mode, home, db, clock, alpaca)
         await asyncio.to_thread(calendar.warm_up, US_CALENDAR, clock.now())
         health = Health(home.health_file) if serving else Health.of_another(home.health_file)
-        yield await stack.enter_async_context(assemble(settings, db, clock, market, serving, health))
+        yield await stack.enter_async_context(assemble(settings, db, clock, market, serving, health, alpaca))
 
 
 @asynccontextmanager
@@ -95,7 +105,7 @@ async def keep_up(desk: Desk, mode: Mode) -> AsyncIterator[None]:
         if desk.serving and mode.at and isinstance(desk.clock, ManualClock):
             await desk.jobs.advance(desk.clock, mode.at - desk.clock.now())
         elif desk.serving:
-            await desk.jobs.run_all()
+            await desk.jobs.catch_up()
             await stack.enter_async_context(desk.jobs.scheduled())
         desk.caught_up.set()
         yield
@@ -109,24 +119,22 @@ async def assemble(
     market: MarketData,
     serving: bool = True,
     health: Health | None = None,
-    through: Callable[[PaperBroker], Broker] = lambda broker: broker,
+    alpaca: AlpacaClient | None = None,
+    through: Callable[[Broker], Broker] = lambda broker: broker,
 ) -> AsyncIterator[Desk]:
     """`through` stands between the desk and each broker, as the crash simulation does."""
     health = health or Health(None)
     async with db.transaction() as tx:
         owner = await people.ensure_owner(tx, clock.now())
-    accounts: dict[int, Broker] = {}
-    snapshots = Snapshots(db, market, clock, accounts)
+    brokers = Brokers(settings, db, clock, market, alpaca.trade if alpaca else None, through)
+    snapshots = Snapshots(db, market, clock, brokers.open)
     drafts = Proposals(db, market, clock, snapshots)
 
-    def paper_for(book: Book) -> PaperBroker:
-        return PaperBroker(db, book, market, calendar.session_at, clock, settings.paper_commission_rate)
+    def executor_for(book: Book, broker: Broker) -> Executor:
+        return Executor(db, book, broker, market, clock, snapshots, drafts)
 
-    def executor_for(book: Book, broker: PaperBroker) -> Executor:
-        accounts[book.id] = through(broker)
-        return Executor(db, book, accounts[book.id], clock, snapshots, drafts)
-
-    books = Books(db, clock, accounts, paper_for, executor_for, settings.paper_initial_balance)
+    books = Books(db, clock, brokers, executor_for, settings.paper_initial_balance)
+    streams = [alpaca.listen] if alpaca and any(venue.broker == "alpaca" for venue in brokers.venues) else []
     await books.load(owner.id, serving)
     configuration = Configuration(settings, db)
     await configuration.load()
@@ -149,7 +157,7 @@ async def assemble(
             configuration=configuration,
             news=news,
             health=health,
-            jobs=Jobs(db, books, snapshots, drafts, health),
+            jobs=Jobs(db, clock, books, snapshots, drafts, health, streams),
             charts=charts,
             presenter=presenter,
             outbox=outbox,
@@ -176,11 +184,12 @@ async def _replay_clock(db: Database, at: datetime, serving: bool) -> ManualCloc
     return ManualClock(reached or at)
 
 
-def market_for(mode: Mode, home: Home, db: Database, clock: Clock) -> MarketData:
+def market_for(mode: Mode, home: Home, db: Database, clock: Clock, alpaca: AlpacaClient | None = None) -> MarketData:
     if mode.simulated:
         return ReplayMarket(SimulatedArchive(clock), clock)
     if mode.data:
         return ReplayMarket(RecordedFolder(mode.data, clock), clock)
     if mode.at:
         return ReplayMarket(YahooArchive(Yahoo(home.path / "yahoo", SystemClock()), clock), clock)
-    return CachedMarket(Yahoo(home.path / "yahoo", clock), db, clock)
+    yahoo = Yahoo(home.path / "yahoo", clock)
+    return CachedMarket(AlpacaMarket(alpaca.data, yahoo, clock) if alpaca else yahoo, db, clock)

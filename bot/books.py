@@ -5,18 +5,20 @@ import logging
 from collections.abc import Callable
 from decimal import Decimal
 
-from brokers.paper import PaperBroker
+from bot.brokers import PAPER, Brokers, Venue
+from core.broker import Broker
 from core.clock import Clock
-from core.orders import Broker
 from core.people import Book, Person
 from core.plans import ProposalStatus
-from storage import audit, paper, people, personal_data, proposals
+from storage import audit, paper, people, personal_data, proposals, saved_settings, stakes
 from storage.db import Database, Transaction
+from trading import outcomes
 from trading.execution import Executor
 
 log = logging.getLogger(__name__)
 
 _DRAIN_SECONDS = 20
+_VENUES_SEEN = "brokers_at_last_start"
 _UNFINISHED = (ProposalStatus.PENDING, ProposalStatus.EXPIRED, ProposalStatus.APPROVED, ProposalStatus.WAITING)
 
 
@@ -25,49 +27,90 @@ class Books:
         self,
         db: Database,
         clock: Clock,
-        accounts: dict[int, Broker],
-        paper_for: Callable[[Book], PaperBroker],
-        executor_for: Callable[[Book, PaperBroker], Executor],
+        brokers: Brokers,
+        executor_for: Callable[[Book, Broker], Executor],
         opening_cash: Decimal,
     ) -> None:
-        self._db, self._clock, self._accounts = db, clock, accounts
-        self._paper_for, self._executor_for, self.opening_cash = paper_for, executor_for, opening_cash
-        self.papers: dict[int, PaperBroker] = {}
+        self._db, self._clock, self._brokers = db, clock, brokers
+        self._executor_for, self.opening_cash = executor_for, opening_cash
+        self.papers, self.wrong_keys = brokers.papers, brokers.wrong_keys
         self.executors: dict[int, Executor] = {}
 
     async def load(self, owner_id: int, serving: bool) -> None:
         async with self._db.transaction() as tx:
-            if not await people.books_of(tx, owner_id):
-                await self.create(tx, owner_id)
+            if serving:
+                await self._match_settings(tx, owner_id)
             for book in await people.all_books(tx):
                 if serving:
                     await people.set_reconciled(tx, book.id, False)
-                self.serve(book)
+                if self._brokers.can_serve(book):
+                    self.serve(book)
 
-    async def create(self, tx: Transaction, person_id: int, name: str = "paper", cash: Decimal | None = None) -> Book:
-        """A paper book, which becomes the active one. `serve` must follow the commit."""
+    async def _match_settings(self, tx: Transaction, owner_id: int) -> None:
+        """A book for each broker named. The first becomes the active one whenever the list changes."""
+        venues = self._brokers.venues
+        for book in await people.all_books(tx):
+            dormant = not self._brokers.can_serve(book)
+            if await people.set_dormant(tx, book.id, dormant) and dormant and await stakes.of_book(tx, book.id):
+                text = (
+                    "Its broker is no longer in the settings. Orders at the broker still work; the sentinel does not."
+                )
+                await outcomes.announce(
+                    tx, book, f"failed:{book.id}:{self._clock.now()}", f"I no longer watch the {book.label}", text, ()
+                )
+        names = [venue.book_name for venue in venues]
+        changed = (await saved_settings.load_all(tx)).get(_VENUES_SEEN) != names
+        for venue in reversed(venues):
+            there = next((each for each in await people.books_of(tx, owner_id) if Venue.of(each) == venue), None)
+            if there is None and (changed or venue != PAPER):
+                there = await self._open_at(tx, owner_id, venue)
+            if there and changed:
+                await people.activate(tx, there)
+        await saved_settings.put(tx, _VENUES_SEEN, names)
+        if not await people.books_of(tx, owner_id):
+            await self.create(tx, owner_id)
+
+    async def _open_at(self, tx: Transaction, person_id: int, venue: Venue) -> Book:
+        if venue == PAPER:
+            return await self.create(tx, person_id)
+        book = await people.add_book(tx, person_id, venue.broker, venue.book_name, venue.live)
+        await audit.append(tx, self._clock.now(), person_id, "book_opened", book_id=book.id, name=book.name)
+        return book
+
+    async def create(
+        self, tx: Transaction, person_id: int, name: str = "paper", cash: Decimal | None = None, active: bool = True
+    ) -> Book:
+        """A paper book. `serve` must follow the commit."""
         book, cash = await people.add_book(tx, person_id, "paper", name), cash or self.opening_cash
         await paper.open_account(tx, book.id, cash)
-        await people.activate(tx, book)
+        if active:
+            await people.activate(tx, book)
         # It is empty, so there is nothing to reconcile.
         await people.set_reconciled(tx, book.id, True)
         await audit.append(tx, self._clock.now(), person_id, "book_opened", book_id=book.id, name=name, cash=cash)
         return book
 
     def serve(self, book: Book) -> None:
-        self.papers[book.id] = self._paper_for(book)
-        self.executors[book.id] = self._executor_for(book, self.papers[book.id])
+        self.executors[book.id] = self._executor_for(book, self._brokers.connect(book))
 
     async def close(self, book: Book, reopen_with: Decimal | None = None) -> None:
-        """Its history stays. Given cash, a new book of the same name takes its place."""
+        """Its history stays. A new book takes its place, given cash or if its broker is still in the settings."""
         await self._retire(book)
-        now = self._clock.now()
+        now, successor = self._clock.now(), None
         async with self._db.transaction() as tx:
+            was_active = (await people.books_of(tx, book.person_id))[0].id == book.id
             for proposal in await proposals.with_status(tx, book.id, *_UNFINISHED):
                 await proposals.move(tx, proposal, ProposalStatus.WITHDRAWN, now, "book closed")
             await people.close_book(tx, book.id)
             await audit.append(tx, now, book.person_id, "book_closed", book_id=book.id)
-            successor = await self.create(tx, book.person_id, book.name, reopen_with) if reopen_with else None
+            if Venue.of(book) != PAPER:
+                successor = await self._open_at(tx, book.person_id, Venue.of(book))
+            elif reopen_with:
+                successor = await self.create(tx, book.person_id, book.name, reopen_with, active=False)
+            if successor:
+                await people.set_rules(tx, successor.id, book.rules)
+                if was_active:
+                    await people.activate(tx, successor)
         if successor:
             self.serve(successor)
 
@@ -92,6 +135,6 @@ class Books:
 
     async def _retire(self, book: Book) -> None:
         if executor := self.executors.pop(book.id, None):
-            del self.papers[book.id]
+            self.papers.pop(book.id, None)
             await executor.retire()
-            del self._accounts[book.id]
+            del self._brokers.open[book.id]

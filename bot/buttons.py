@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from bot.cards import Card
-from bot.cards.proposals import closed_card
+from bot.cards.proposals import closed_card, confirmation_card
 from bot.commands.declare import Call
 from bot.commands.trading import edit
 from core.errors import BadInput
@@ -28,9 +28,9 @@ async def press(call: Call, verb: str, proposal_id: int, revision: int, form: st
     """None where the outcome arrives as notices. `form` is what was typed into an Edit dialog."""
     call.require_serving()
     desk = call.desk
-    if verb == "approve":
-        await desk.approvals.approve(call.person_id, proposal_id, revision)
-        return None
+    if verb in ("approve", "confirm"):
+        armed = await desk.approvals.approve(call.person_id, proposal_id, revision, confirming=verb == "confirm")
+        return confirmation_card(armed) if armed else None
     proposal = await desk.approvals.on_card(call.person_id, proposal_id, revision)
     match verb:
         case "show":
@@ -50,6 +50,8 @@ async def press(call: Call, verb: str, proposal_id: int, revision: int, form: st
             earlier = await proposals.get(desk.db.reader, call.person_id, proposal.parent_id)
             if earlier and earlier.plan.limit:
                 return await edit(replace(call, words=f"#{proposal.id} limit {plain(earlier.plan.limit)}"))
+        case "whole" if proposal.review.whole_shares:
+            return await edit(replace(call, words=f"#{proposal.id} {plain(proposal.review.whole_shares)} shares"))
         case _ if verb in _EDITS:
             return await edit(replace(call, words=f"#{proposal.id} {_EDITS[verb] or form}"))
     raise BadInput("I do not know that button, so nothing was done.")

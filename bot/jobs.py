@@ -2,23 +2,32 @@
 
 import asyncio
 import logging
-from collections.abc import AsyncIterator, Awaitable, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Mapping, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
+from typing import TypeVar
 
 from bot.books import Books
 from bot.health import Health
-from core.clock import ManualClock
+from brokers.paper import PaperBroker
+from core.clock import Clock, ManualClock
 from core.errors import Unavailable
 from market import calendar
-from storage import events, replay_clock
+from storage import events, notices, replay_clock
 from storage.db import Database
+from trading.downtime import Downtime
+from trading.execution import Executor
 from trading.proposals import Proposals
 from trading.snapshots import Snapshots
 
 log = logging.getLogger(__name__)
 
+T = TypeVar("T")
+# Runs until cancelled, calling its argument on each event.
+Stream = Callable[[Callable[[], None]], Coroutine[object, None, None]]
+
+_STREAM_PAUSE_SECONDS = 2
 # Telegram redelivers for a day.
 _EVENTS_KEPT = timedelta(days=7)
 
@@ -31,20 +40,38 @@ class Job:
 
 
 class Jobs:
-    def __init__(self, db: Database, books: Books, snapshots: Snapshots, drafts: Proposals, health: Health) -> None:
-        self._db, self._books, self._snapshots, self._health = db, books, snapshots, health
+    def __init__(
+        self,
+        db: Database,
+        clock: Clock,
+        books: Books,
+        snapshots: Snapshots,
+        drafts: Proposals,
+        health: Health,
+        streams: Sequence[Stream],
+    ) -> None:
+        self._db, self._clock, self._books, self._snapshots = db, clock, books, snapshots
+        self._health, self._streams, self._downtime = health, streams, Downtime(db, clock)
         self.all = (
             Job("paper matching", 60, self._match),
             Job("reconciliation", 10, self._reconcile),
             Job("card expiry", 15, drafts.expire_overdue),
+            Job("reminders", 30, self._remind),
             Job("daily loss", 300, self._watch_losses),
             Job("housekeeping", 86_400, self._tidy),
         )
-        self._advancing = asyncio.Lock()
+        self._advancing, self._catching_up = asyncio.Lock(), asyncio.Lock()
 
     async def run_all(self) -> None:
         for job in self.all:
             await self._run(job)
+
+    async def catch_up(self) -> None:
+        """Every job, and then one report of what they found if the desk has been down."""
+        async with self._catching_up:
+            await self._downtime.note_running()
+            await self.run_all()
+            await self._downtime.report()
 
     @asynccontextmanager
     async def scheduled(self) -> AsyncIterator[None]:
@@ -54,9 +81,10 @@ class Jobs:
         for job in self.all:
             # By default a job that is a second late is skipped.
             scheduler.add_job(
-                self._run, "interval", [job], seconds=job.every_seconds, name=job.name, misfire_grace_time=None
+                self._wake, "interval", [job], seconds=job.every_seconds, name=job.name, misfire_grace_time=None
             )
         scheduler.start()
+        following = [asyncio.create_task(self._follow(stream)) for stream in self._streams]
         try:
             yield
         finally:
@@ -64,6 +92,9 @@ class Jobs:
             scheduler.pause()
             await self._books.drain()
             scheduler.shutdown(wait=False)
+            for task in following:
+                task.cancel()
+            await asyncio.gather(*following, return_exceptions=True)
             await asyncio.sleep(0)
 
     async def advance(self, clock: ManualClock, by: timedelta) -> None:
@@ -77,6 +108,26 @@ class Jobs:
                 clock.move_to(moment)
                 await self.run_all()
 
+    async def _wake(self, job: Job) -> None:
+        # A machine that has slept is down as surely as one that was switched off.
+        if self._catching_up.locked():
+            return
+        await (self.catch_up() if await self._downtime.note_running() else self._run(job))
+
+    async def _follow(self, stream: Stream) -> None:
+        """A broker's stream only brings the next reconciliation forward: it can miss events, so it is no record."""
+        news = asyncio.Event()
+        listening = asyncio.create_task(stream(news.set))
+        try:
+            while await news.wait():
+                news.clear()
+                await self._wake(Job("reconciliation", 0, self._reconcile_real_books))
+                # One order gives several events, and each look spends the broker's rate limit.
+                await asyncio.sleep(_STREAM_PAUSE_SECONDS)
+        finally:
+            listening.cancel()
+            await asyncio.wait([listening])
+
     async def _run(self, job: Job) -> None:
         try:
             await job.work()
@@ -89,27 +140,42 @@ class Jobs:
             self._health.note_job(job.name, "failed; see the log")
 
     async def _match(self) -> None:
-        await self._for_each_book(lambda book_id: self._books.papers[book_id].match())
+        await _for_each(self._books.papers, PaperBroker.match)
 
     async def _reconcile(self) -> None:
-        await self._for_each_book(lambda book_id: self._books.executors[book_id].run())
+        await _for_each(self._books.executors, _run_executor)
+
+    async def _reconcile_real_books(self) -> None:
+        real = {book_id: each for book_id, each in self._books.executors.items() if book_id not in self._books.papers}
+        await _for_each(real, _run_executor)
 
     async def _watch_losses(self) -> None:
         # Taking a snapshot of the whole book is what latches the limit.
-        await self._for_each_book(self._snapshots.take)
+        await _for_each({book_id: book_id for book_id in self._books.executors}, self._snapshots.take)
 
-    async def _for_each_book(self, work: Callable[[int], Awaitable[object]]) -> None:
-        """One book's trouble must not keep the others waiting; it is raised once they have had their turn."""
-        failures = []
-        for book_id in list(self._books.executors):
-            try:
-                if book_id in self._books.executors:
-                    await work(book_id)
-            except Exception as error:  # noqa: BLE001
-                failures.append(error)
-        if failures:
-            raise failures[0]
+    async def _remind(self) -> None:
+        async with self._db.transaction() as tx:
+            await notices.release_reminders(tx, self._clock.now())
 
     async def _tidy(self) -> None:
         async with self._db.transaction() as tx:
             await events.forget_before(tx, datetime.now(UTC) - _EVENTS_KEPT)
+
+
+async def _run_executor(executor: Executor) -> None:
+    await executor.run()
+    if executor.trouble:
+        raise Unavailable("a broker did not answer")
+
+
+async def _for_each(by_book: Mapping[int, T], work: Callable[[T], Awaitable[object]]) -> None:
+    """One book's trouble must not keep the others waiting; it is raised once they have had their turn."""
+    failures = []
+    for book_id, each in list(by_book.items()):
+        try:
+            if book_id in by_book:
+                await work(each)
+        except Exception as error:  # noqa: BLE001
+            failures.append(error)
+    if failures:
+        raise failures[0]

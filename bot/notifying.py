@@ -9,21 +9,34 @@ KINDS = {
     "problems": "Problems and security",
     "fills": "Other fills",
     "orders": "Order updates and fresh cards",
+    "warnings": "Warnings near a stop",
     "dividends": "Dividends and splits",
 }
 # Quiet hours do not hush these.
 URGENT = ("stops", "problems")
 
-_PROBLEM_KEYS = ("delayed:", "daily_loss:", "void:", "access:")
+_PROBLEM_KEYS = (
+    "delayed:",
+    "daily_loss:",
+    "void:",
+    "access:",
+    "failed:",
+    "unprotected:",
+    "breach:",
+    "outside:",
+    "catch_up:",
+)
 
 
 def kind_of(notice: Notice) -> str:
     order = notice.facts.get("order") or {}
     if notice.kind == "fill":
-        return "stops" if order.get("type") == "stop" else "fills"
+        return "stops" if order.get("role") == "stop" else "fills"
     if notice.key.startswith(_PROBLEM_KEYS) or order.get("status") in ("refused", "unsent"):
         return "problems"
-    return "dividends" if notice.kind == "action" else "orders"
+    if notice.key.startswith("near:"):
+        return "warnings"
+    return "dividends" if notice.key.startswith(("split:", "dividend:")) else "orders"
 
 
 def loudness(notice: Notice, preferences: Preferences, local_time: time) -> Loudness:

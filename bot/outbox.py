@@ -4,7 +4,7 @@ import re
 from dataclasses import replace
 from typing import Protocol
 
-from bot.cards import Button, Card, Text
+from bot.cards import LIVE, Button, Card, Text
 from bot.cards.layout import visible_text
 from core.clock import Clock
 from core.errors import Unavailable
@@ -57,7 +57,9 @@ class Outbox:
                 await self.platforms[chat.platform].send(chat, 0, card, replacing)
             return
         async with self._db.transaction() as tx:
-            rows = [[await _pressable(tx, person_id, button) for button in row] for row in card.buttons if row]
+            rows = [
+                [await _pressable(tx, person_id, card.book_id, button) for button in row] for row in card.buttons if row
+            ]
             buttons = [(button.label, button.action) for row in rows for button in row]
             number = await cards.add(tx, person_id, chat, buttons, card.proposal, self._clock.now())
             if thread := await threads.current(tx, person_id, chat):
@@ -66,7 +68,7 @@ class Outbox:
                 if card.awaiting:
                     await threads.set_awaiting(tx, thread.id, card.awaiting)
         try:
-            shown = self._labelled(replace(card, buttons=rows))
+            shown = await self._labelled(replace(card, buttons=rows))
             message = await self.platforms[chat.platform].send(chat, number, shown, replacing)
         except Unavailable:
             # A trade card may have arrived all the same, and must then be closed like any other.
@@ -87,18 +89,24 @@ class Outbox:
         self.platforms.pop(name, None)
 
     async def edit(self, chat: Chat, message: str, card: Card) -> None:
-        await self.platforms[chat.platform].edit(chat, message, self._labelled(card))
+        await self.platforms[chat.platform].edit(chat, message, await self._labelled(card))
 
-    def _labelled(self, card: Card) -> Card:
-        """Any figure might be a price, and a price that is not live must say so."""
+    async def _labelled(self, card: Card) -> Card:
+        """It names its book where there are several. Any figure might be a price, which must say if it is not live."""
+        if card.book_id:
+            book = await people.book(self._db.reader, card.book_id)
+            if book.label not in visible_text(card) and len(await people.books_of(self._db.reader, book.person_id)) > 1:
+                card = replace(card, blocks=[*card.blocks, Text(book.label, "quiet")])
+            if book.live:
+                card = replace(card, title=f"{LIVE} · {card.title}".removesuffix(" · "))
         label = self._price_label
         if label and (card.image or re.search(r"\d", visible_text(card))):
             return replace(card, blocks=[*card.blocks, Text(label, "quiet")])
         return card
 
 
-async def _pressable(tx: Transaction, person_id: int, button: Button) -> Button:
+async def _pressable(tx: Transaction, person_id: int, book_id: int | None, button: Button) -> Button:
     if not button.action.startswith("/"):
         return button
-    command_id = await cards.command_id(tx, person_id, button.action)
+    command_id = await cards.command_id(tx, person_id, f"@{book_id} {button.action}" if book_id else button.action)
     return replace(button, action=f"{'redo' if button.in_place else 'run'}:{command_id}:0")

@@ -1,20 +1,25 @@
 """Cards that need more than their own facts: a chart drawn, or a proposal looked up."""
 
 import logging
-from collections.abc import Awaitable
+from collections.abc import Awaitable, Mapping
 from dataclasses import replace
+from datetime import datetime
 from decimal import Decimal
+from typing import Any
 
-from bot.cards import Button, Card, Table, Text
-from bot.cards.notices import action_card, fill_card, order_card
+from bot.cards import LIVE, Button, Card, Table, Text, in_rows
+from bot.cards.notices import action_card, exits_card, fill_card, order_card
 from bot.cards.proposals import blocked_card, closed_card, pending_card
+from bot.cards.safety import catch_up_card
 from bot.charts import Charts
 from bot.charts.pictures import Picture
+from core.broker import Position
 from core.charts import DEFAULT_SPAN, ChartRequest
 from core.errors import Unavailable
+from core.exits import Exit
 from core.market import CorporateAction
 from core.money import percent, signed_percent
-from core.orders import Order, Position
+from core.orders import Order
 from core.people import Book, Notice
 from core.plans import Proposal, ProposalStatus
 from core.requests import Action
@@ -78,24 +83,41 @@ class Presenter:
         return replace(card, image=await self._charts.draw(picture), data={"symbols": symbols}, about=symbols)
 
     async def notice(self, notice: Notice) -> Card:
-        facts = notice.facts
-        match notice.kind:
-            case "fill":
-                return fill_card(revive(Order, facts["order"]), revive(list[Order], facts["group"]), facts["book"])
-            case "order":
-                return order_card(revive(Order, facts["order"]), revive(list[Order], facts["group"]))
-            case "action":
-                paid = None if facts["paid"] is None else Decimal(facts["paid"])
-                return action_card(revive(CorporateAction, facts["action"]), revive(Position, facts["position"]), paid)
-            case "proposal":
-                proposal = await proposals.get(self._db.reader, notice.person_id, facts["proposal_id"])
-                assert proposal is not None
-                return await self.proposal(proposal, facts["why"])
-            case _:
-                return Card(
-                    "notice",
-                    facts["title"],
-                    [Text(facts["text"])],
-                    [[Button(*facts.get("button", ("Orders", "/orders")))]],
-                    about=(),
-                )
+        if notice.kind == "proposal":
+            proposal = await proposals.get(self._db.reader, notice.person_id, notice.facts["proposal_id"])
+            assert proposal is not None
+            return await self.proposal(proposal, notice.facts["why"])
+        if notice.kind == "catch_up":
+            return await self.catch_up(notice.facts)
+        return _told(notice.kind, notice.facts)
+
+    async def catch_up(self, facts: Mapping[str, Any]) -> Card:
+        events = []
+        for event in facts["events"]:
+            card = _told(event["kind"], event["facts"])
+            live = card.book_id and (await people.book(self._db.reader, card.book_id)).live
+            events.append(replace(card, title=f"{LIVE} · {card.title}") if live else card)
+        began, ended = (datetime.fromisoformat(facts[name]) for name in ("began", "ended"))
+        return catch_up_card(
+            began, ended, events, *(facts[name] for name in ("expired", "positions", "unwatched", "unreached"))
+        )
+
+
+def _told(kind: str, facts: Mapping[str, Any]) -> Card:
+    match kind:
+        case "fill":
+            planned = revive(Exit, facts["planned"]) if facts["planned"] else None
+            order, group = revive(Order, facts["order"]), revive(list[Order], facts["group"])
+            card = fill_card(order, group, facts["book"], planned, facts["outside"], facts["why"])
+        case "order":
+            card = order_card(revive(Order, facts["order"]), revive(list[Order], facts["group"]))
+        case "exits":
+            working, watched = revive(list[Order], facts["working"]), revive(list[Exit], facts["watched"])
+            card = exits_card(facts["symbol"], working, watched, facts["why"])
+        case "action":
+            paid = None if facts["paid"] is None else Decimal(facts["paid"])
+            card = action_card(revive(CorporateAction, facts["action"]), revive(Position, facts["position"]), paid)
+        case _:
+            buttons = [Button(*each) for each in facts.get("buttons", [facts.get("button", ("Orders", "/orders"))])]
+            card = Card("notice", facts["title"], [Text(facts["text"])], in_rows(buttons, 3), about=())
+    return replace(card, book_id=facts.get("book_id"))

@@ -6,10 +6,12 @@ from datetime import datetime, timedelta
 from decimal import Decimal
 from uuid import NAMESPACE_OID, uuid5
 
+from core.exits import reaches
+from core.levels import side_of
 from core.limits import SLIPPAGE
 from core.market import Bar
 from core.money import level, tick
-from core.orders import Fill, Order, OrderStatus, OrderType, Side, Ticket
+from core.orders import SESSION_ENDED, Fill, Order, OrderStatus, OrderType, Role, Side, Ticket
 
 _SECOND = timedelta(seconds=1)
 
@@ -21,12 +23,12 @@ def orders_for(ticket: Ticket, now: datetime) -> list[Order]:
         replace(
             first,
             client_id=str(uuid5(NAMESPACE_OID, f"{ticket.client_id}:{kind}")),
-            side=Side.SELL,
+            side=Side.towards(-first.direction),
             type=kind,
             price=price,
-            status=OrderStatus.HELD if ticket.side is Side.BUY else OrderStatus.WORKING,
+            status=OrderStatus.HELD if first.is_entry else OrderStatus.WORKING,
             expires_at=None,
-            is_sale=False,
+            role=Role.STOP if kind is OrderType.STOP else Role.TARGET,
         )
         for kind, price in ((OrderType.STOP, ticket.stop_loss), (OrderType.LIMIT, ticket.take_profit))
         if price is not None
@@ -37,20 +39,24 @@ def orders_for(ticket: Ticket, now: datetime) -> list[Order]:
 def match(group: Sequence[Order], bar: Bar) -> list[Order]:
     """The group's orders after the bar, in the same order."""
     orders = expire(group, bar.start)
-    entry = next((each for each in orders if each.side is Side.BUY and each.status is OrderStatus.WORKING), None)
+    entry = next((each for each in orders if each.is_entry and each.status is OrderStatus.WORKING), None)
     if entry:
         price = _price(entry, bar)
         if price is None:
             return orders
-        stop = next((each.stop for each in orders if each.side is Side.SELL and each.stop), None)
-        if stop is not None and price <= stop:
-            return _ended(orders, entry, f"it would have filled at {level(price)}, at or below its own stop")
+        stop = next((each.stop for each in orders if not each.is_entry and each.stop), None)
+        if reaches(price, stop, -entry.direction):
+            beyond = f"at or {side_of(-entry.direction)} its own stop"
+            return _ended(orders, entry, f"it would have filled at {level(price)}, {beyond}")
         orders = [
             _filled(each, price, bar) if each is entry else replace(each, status=OrderStatus.WORKING) for each in orders
         ]
         if not _trades_at(entry, bar.open):
-            # The high may have come before the entry did; only the low and the close surely came after.
-            bar = replace(bar, open=price, high=max(price, bar.close))
+            # The bar's best price may have come before the entry did; only its worst and the close surely came after.
+            if entry.side is Side.BUY:
+                bar = replace(bar, open=price, high=max(price, bar.close))
+            else:
+                bar = replace(bar, open=price, low=min(price, bar.close))
     exits = [each for each in orders if each.status is OrderStatus.WORKING]
     # Nothing says which of the high and the low came first, so the stop wins.
     for order in sorted(exits, key=lambda each: each.type is not OrderType.STOP):
@@ -62,7 +68,7 @@ def match(group: Sequence[Order], bar: Bar) -> list[Order]:
 def expire(group: Sequence[Order], now: datetime) -> list[Order]:
     for order in group:
         if order.is_open and order.expires_at and order.expires_at <= now:
-            return _ended(group, order, "it had not filled by the end of its session")
+            return _ended(group, order, SESSION_ENDED)
     return list(group)
 
 

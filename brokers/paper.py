@@ -1,7 +1,6 @@
 """The paper broker: persistent, and matched against all that the market did, even while the desk was down."""
 
 import asyncio
-import logging
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -9,6 +8,7 @@ from datetime import datetime, timedelta
 from decimal import Decimal
 
 from brokers import matching, paper_ledger
+from core.broker import COIN_STEP, SHARE_STEP, Balance, Capabilities, Dealing, Position
 from core.clock import Clock
 from core.errors import Refused, Unavailable
 from core.exits import reserved
@@ -16,13 +16,11 @@ from core.instruments import AssetKind, Instrument
 from core.limits import STALE_AFTER
 from core.market import Bar, CorporateAction, Hours, MarketData, Session
 from core.money import ZERO, dollars, units
-from core.orders import Balance, Capabilities, Order, Position, Side, Ticket, grouped
+from core.orders import Order, Role, Ticket, grouped
 from core.people import Book
 from storage import paper
 from storage.db import Database, Transaction
 from storage.paper import Resting
-
-log = logging.getLogger(__name__)
 
 _SELDOM = timedelta(minutes=30)
 # A feed can list a dividend some days after it took effect.
@@ -40,11 +38,13 @@ class PaperBroker:
         self._bars_asked: dict[str, datetime] = {}
         self.capabilities = Capabilities(
             kinds=frozenset({AssetKind.STOCK, AssetKind.FUND, AssetKind.COIN}),
-            share_step=Decimal("0.000001"),
-            coin_step=Decimal("0.00000001"),
             commission_rate=commission_rate,
             lookup_lag=timedelta(0),
+            tends_orders=True,
         )
+
+    async def dealing(self, instrument: Instrument) -> Dealing:
+        return Dealing(COIN_STEP) if instrument.kind is AssetKind.COIN else Dealing(SHARE_STEP, shortable=True)
 
     async def open_orders(self) -> list[Order]:
         return [each.order for each in await paper.resting(self._db.reader, self._book.id)]
@@ -53,7 +53,7 @@ class PaperBroker:
         return [each.position for each in (await paper.holdings(self._db.reader, self._book.id)).values()]
 
     async def balance(self) -> Balance:
-        return await paper.balance(self._db.reader, self._book.id)
+        return await paper_ledger.balance(self._db.reader, self._book.id)
 
     async def find(self, group_id: str) -> list[Order]:
         return await paper.group(self._db.reader, self._book.id, group_id)
@@ -77,18 +77,27 @@ class PaperBroker:
                 return group
             return await self._store(tx, group, matching.cancelled(group), self._clock.now())
 
+    async def move(self, order: Order, price: Decimal, client_id: str) -> list[Order]:
+        await self._catch_up_briefly(order.instrument)
+        async with self._db.transaction() as tx:
+            group = await paper.group(tx, self._book.id, order.group_id)
+            after = [
+                replace(each, price=price) if each.client_id == order.client_id and each.is_open else each
+                for each in group
+            ]
+            return group if after == group else await self._store(tx, group, after, self._clock.now())
+
+    async def placed_since(self, moment: datetime) -> list[list[Order]]:
+        """Nobody but the desk can place any."""
+        return []
+
     async def match(self) -> None:
-        """Brings every order and holding up to now. One whose data is missing waits for the next pass."""
+        """Brings every order and holding up to now. If one's data is missing, it raises once the rest are done."""
         instruments = {each.symbol: each.instrument for each in await self.open_orders()}
         instruments |= {each.instrument.symbol: each.instrument for each in await self.positions()}
-
-        async def catch_up(instrument: Instrument) -> None:
-            try:
-                await self._catch_up(instrument)
-            except Unavailable as error:
-                log.warning("Paper matching of %s waits: %s", instrument.symbol, error)
-
-        await asyncio.gather(*map(catch_up, instruments.values()))
+        for failure in await asyncio.gather(*map(self._catch_up, instruments.values()), return_exceptions=True):
+            if failure:
+                raise failure
 
     async def _catch_up_briefly(self, instrument: Instrument) -> None:
         with suppress(Unavailable, TimeoutError):
@@ -112,18 +121,19 @@ class PaperBroker:
             raise Refused("the order is not one that the paper broker can take")
         resting = [each.order for each in await paper.resting(tx, self._book.id)]
         symbol = ticket.instrument.symbol
-        if ticket.side is Side.SELL:
-            holding = await paper.holding(tx, self._book.id, symbol)
-            free = (holding.position.quantity if holding else ZERO) - reserved(resting, symbol)
-            if ticket.quantity > free:
-                raise Refused(f"only {units(free)} {symbol} are free to sell")
+        holding = await paper.holding(tx, self._book.id, symbol)
+        held, direction = holding.position.quantity if holding else ZERO, ticket.side.sign
+        if ticket.role is not Role.ENTRY:
+            if ticket.quantity > (free := max(ZERO, -direction * held) - reserved(resting, symbol)):
+                raise Refused(f"only {units(free)} {symbol} are free to {ticket.side}")
             return
+        if held * direction < 0 or any(each.symbol == symbol and each.direction != direction for each in resting):
+            raise Refused(f"{symbol} is held or on order the other way")
         if (worst := ticket.price or price) is None:
-            raise Refused("a market buy needs an open market and a price")
-        promised = sum((each.quantity * (each.price or 0) for each in resting if each.side is Side.BUY), ZERO)
-        cash = (await paper.balance(tx, self._book.id)).cash
-        if (promised + ticket.quantity * worst) * (1 + self.capabilities.commission_rate) > cash:
-            raise Refused(f"only {dollars(cash - promised)} of cash is free")
+            raise Refused("an entry at market needs an open market and a price")
+        free = (await paper_ledger.balance(tx, self._book.id)).buying_power or ZERO
+        if ticket.quantity * worst * (1 + self.capabilities.commission_rate) > free:
+            raise Refused(f"only {dollars(free)} of cash is free")
 
     async def _catch_up(self, instrument: Instrument) -> None:
         now, symbol = self._clock.now(), instrument.symbol
@@ -175,7 +185,7 @@ class PaperBroker:
     ) -> None:
         """Reads the orders afresh: they may have changed while the bars were fetched."""
         for split in (each for each in actions if each.kind == "split"):
-            await paper_ledger.apply_action(tx, self._book, symbol, split, self.capabilities)
+            await paper_ledger.apply_action(tx, self._book, symbol, split)
         dividends = [each for each in actions if each.kind == "dividend"]
         resting = [each for each in await paper.resting(tx, self._book.id) if each.order.symbol == symbol]
         groups = grouped(each.order for each in resting)
@@ -184,7 +194,7 @@ class PaperBroker:
         for bar in bars:
             # A dividend goes to the shares held when its day opens.
             while dividends and dividends[0].effective <= bar.start:
-                await paper_ledger.apply_action(tx, self._book, symbol, dividends.pop(0), self.capabilities)
+                await paper_ledger.apply_action(tx, self._book, symbol, dividends.pop(0))
             for group_id, group in groups.items():
                 if bar.end > cursors[group_id]:
                     after = matching.match(group, bar)
@@ -194,7 +204,7 @@ class PaperBroker:
                     if after != group:
                         groups[group_id] = await self._store(tx, group, after, cursors[group_id])
         for dividend in dividends:
-            await paper_ledger.apply_action(tx, self._book, symbol, dividend, self.capabilities)
+            await paper_ledger.apply_action(tx, self._book, symbol, dividend)
         for group_id, group in groups.items():
             await self._store(tx, group, matching.expire(group, now), cursors[group_id])
         if bars and (holding := await paper.holding(tx, self._book.id, symbol)):

@@ -2,14 +2,16 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from datetime import datetime
 from decimal import Decimal
 
 from core.clock import short_time
 from core.instruments import INDEX_FUNDS, SWEEP_FUND, AssetKind, Instrument
-from core.limits import MIN_ORDER_DOLLARS, STALE_AFTER
+from core.limits import STALE_AFTER, Rules
 from core.money import ZERO, dollars, is_whole, percent, to_cents
+from core.orders import SHORT
 from core.plans import Exposure, Review, TradePlan, Violation
-from core.sizing import fitted
+from core.sizing import fitted, is_large_enough
 from core.snapshot import Snapshot
 
 _FRACTION_STEP = Decimal("0.000001")
@@ -27,8 +29,8 @@ def review_entry(plan: TradePlan, snapshot: Snapshot) -> Review:
     """Counts the entry at its worst price, on top of all that is held, on order and in flight."""
     if snapshot.equity <= 0:
         return Review((Violation("borrowing", ZERO, snapshot.equity, "The book has no equity to buy with."),))
-    stoppages = tuple(_stoppages(plan, snapshot))
-    caps = tuple(_caps(plan, snapshot))
+    stoppages = (*_stoppages(plan, snapshot), *_standing(plan, snapshot), *_house_rules(plan, snapshot))
+    caps = (*_caps(plan, snapshot), *_risk_caps(plan, snapshot))
     broken = tuple(cap.violation for cap in caps if plan.worst_cost > cap.room)
     largest = _largest(plan, snapshot, min(cap.room for cap in caps)) if broken and not stoppages else None
     sector = sector_of(plan.instrument, snapshot)
@@ -57,6 +59,24 @@ def sector_of(instrument: Instrument, snapshot: Snapshot) -> str | None:
 
 def daily_loss_reached(snapshot: Snapshot) -> bool:
     return -snapshot.day_return >= snapshot.book.rules.daily_loss_cap
+
+
+def sector_cap(sector: str, rules: Rules) -> Decimal:
+    return rules.sector_caps.get(sector, rules.sector_cap)
+
+
+def sector_exposures(snapshot: Snapshot) -> dict[str, Decimal]:
+    """In dollars, as the guard counts them."""
+    instruments = [each.instrument for each in snapshot.positions.values()]
+    instruments += [each.instrument for each in snapshot.commitments]
+    sectors = dict.fromkeys(sector for each in instruments if (sector := sector_of(each, snapshot)))
+    return {sector: _in_sector(sector, snapshot) for sector in sectors}
+
+
+def paused_until(snapshot: Snapshot) -> datetime | None:
+    pause, stopped = snapshot.book.rules.stop_out_pause, snapshot.last_stop_out
+    until = stopped.fill.at + pause if pause and stopped and stopped.fill else None
+    return until if until and snapshot.now < until else None
 
 
 def _stoppages(plan: TradePlan, snapshot: Snapshot) -> Iterator[Violation]:
@@ -90,6 +110,62 @@ def _stoppages(plan: TradePlan, snapshot: Snapshot) -> Iterator[Violation]:
         )
 
 
+def _standing(plan: TradePlan, snapshot: Snapshot) -> Iterator[Violation]:
+    if snapshot.balance.blocked:
+        yield Violation("broker", None, None, "The broker has blocked trading in this account; see its own app.")
+    if plan.direction == SHORT and not snapshot.book.rules.shorting:
+        yield Violation("shorting", None, None, "Short selling is off in this book; /rules shorting on allows it.")
+    elif plan.direction == SHORT and not snapshot.balance.can_short:
+        yield Violation("broker", None, None, "The broker does not let this account sell short.")
+    opposed = [
+        each
+        for each in snapshot.commitments
+        if each.instrument.symbol == plan.symbol and each.direction != plan.direction
+    ]
+    if opposed or snapshot.held(plan.symbol) * plan.direction < 0:
+        yield Violation("direction", None, None, f"You hold {plan.symbol} the other way, or have an order to.")
+
+
+def _house_rules(plan: TradePlan, snapshot: Snapshot) -> Iterator[Violation]:
+    rules = snapshot.book.rules
+    if plan.symbol in rules.banned:
+        yield Violation("banned", None, None, f"{plan.symbol} is on your banned list.")
+    if plan.symbol == SWEEP_FUND:
+        return
+    if rules.trades_a_day is not None and snapshot.entries_today >= rules.trades_a_day:
+        count = snapshot.entries_today + 1
+        sentence = f"This would be entry {count} today; your limit is {rules.trades_a_day} a day."
+        yield Violation("trades", Decimal(rules.trades_a_day), Decimal(count), sentence)
+    if (until := paused_until(snapshot)) and (stopped := snapshot.last_stop_out):
+        sentence = (
+            f"Your {stopped.symbol} stop was hit, and your pause after a stop-out lasts until {short_time(until)}."
+        )
+        yield Violation("pause", None, None, sentence)
+    if plan.stop is None and (rules.trade_risk_cap or rules.trade_risk_dollars):
+        yield Violation(
+            "risk",
+            rules.trade_risk_cap or rules.trade_risk_dollars,
+            None,
+            "Your limit on the risk of one trade needs a stop.",
+        )
+
+
+def _risk_caps(plan: TradePlan, snapshot: Snapshot) -> Iterator[_Cap]:
+    rules, loss = snapshot.book.rules, plan.max_loss
+    if not loss or plan.limit is None or plan.stop is None:
+        return
+    cost_a_dollar = plan.limit / abs(plan.limit - plan.stop)
+    if cap := rules.trade_risk_cap:
+        share, most = loss / snapshot.equity, cap * snapshot.equity
+        sentence = (
+            f"It risks {dollars(loss)} ({percent(share)}); your limit is {percent(cap)} a trade, {dollars(most)}."
+        )
+        yield _Cap(to_cents(most * cost_a_dollar), Violation("risk", cap, share.quantize(_FRACTION_STEP), sentence))
+    if cap := rules.trade_risk_dollars:
+        sentence = f"It risks {dollars(loss)}; your limit is {dollars(cap)} a trade."
+        yield _Cap(to_cents(cap * cost_a_dollar), Violation("risk", cap, loss, sentence))
+
+
 def _caps(plan: TradePlan, snapshot: Snapshot) -> Iterator[_Cap]:
     rules = snapshot.book.rules
 
@@ -103,11 +179,13 @@ def _caps(plan: TradePlan, snapshot: Snapshot) -> Iterator[_Cap]:
         cap = rules.index_fund_cap if plan.symbol in INDEX_FUNDS else rules.symbol_cap
         yield share_cap("symbol", plan.symbol, cap, _exposure(snapshot, lambda each: each.symbol == plan.symbol))
     if sector := sector_of(plan.instrument, snapshot):
-        yield share_cap("sector", sector, rules.sector_cap, _in_sector(sector, snapshot))
+        yield share_cap("sector", sector, sector_cap(sector, rules), _in_sector(sector, snapshot))
     with_commission = 1 + snapshot.capabilities.commission_rate
-    cash, needed = to_cents(snapshot.free_cash), to_cents(plan.worst_cost * with_commission)
-    sentence = f"It needs {dollars(needed)} and {dollars(cash)} of cash is free; the desk does not borrow."
-    yield _Cap(snapshot.free_cash / with_commission, Violation("borrowing", cash, needed, sentence))
+    spendable = snapshot.spendable(plan.instrument)
+    cash, needed = to_cents(spendable), to_cents(plan.worst_cost * with_commission)
+    free = "the broker allows {}" if rules.margin else "{} of cash is free; the desk does not borrow"
+    sentence = f"It needs {dollars(needed)} and {free.format(dollars(cash))}."
+    yield _Cap(spendable / with_commission, Violation("borrowing", cash, needed, sentence))
 
 
 def _in_sector(sector: str | None, snapshot: Snapshot) -> Decimal:
@@ -115,7 +193,7 @@ def _in_sector(sector: str | None, snapshot: Snapshot) -> Decimal:
 
 
 def _exposure(snapshot: Snapshot, counts: Callable[[Instrument], bool]) -> Decimal:
-    held = (snapshot.value(each) for each in snapshot.positions.values() if counts(each.instrument))
+    held = (abs(snapshot.value(each)) for each in snapshot.positions.values() if counts(each.instrument))
     promised = (each.value for each in snapshot.commitments if counts(each.instrument))
     return sum(held, ZERO) + sum(promised, ZERO)
 
@@ -125,8 +203,9 @@ def _largest(plan: TradePlan, snapshot: Snapshot, room: Decimal) -> Decimal | No
     in_fractions = plan.instrument.kind is AssetKind.COIN or not is_whole(plan.quantity)
     if room < plan.limit and not in_fractions:
         return None
-    quantity = fitted(max(room, ZERO) / plan.limit, plan.instrument, snapshot.capabilities, in_fractions)
-    return quantity if quantity * plan.limit >= MIN_ORDER_DOLLARS else None
+    dealing = snapshot.dealings[plan.symbol]
+    quantity = fitted(max(room, ZERO) / plan.limit, plan.instrument, dealing, in_fractions)
+    return quantity if is_large_enough(quantity, plan.limit, dealing) else None
 
 
 def _gaps(plan: TradePlan, snapshot: Snapshot) -> Iterator[str]:

@@ -39,3 +39,7 @@ class Instrument:
 
 def coin(symbol: str, name: str) -> Instrument:
     return Instrument(symbol, name, AssetKind.COIN, "USD", ALWAYS_OPEN, "UTC")
+
+
+# The subject of a plan that is about every position.
+WHOLE_BOOK = Instrument("*", "the whole book", AssetKind.REFERENCE)

@@ -6,10 +6,11 @@ from datetime import datetime, timedelta
 from decimal import Decimal
 from zoneinfo import ZoneInfo
 
+from core.broker import Dealing
 from core.errors import BadInput
 from core.instruments import ALWAYS_OPEN, Instrument
 from core.market import Bar
-from core.money import tick, to_tick
+from core.money import ZERO, level
 from core.requests import Level, LevelKind
 
 BELOW, ABOVE = -1, 1
@@ -22,6 +23,7 @@ class Landmarks:
 
     instrument: Instrument
     now: datetime
+    dealing: Dealing
     daily: Sequence[Bar] = ()
     average_cost: Decimal | None = None
 
@@ -31,8 +33,8 @@ class Landmarks:
         """On a tick. Percentages and multiples of `risk` are measured from `base`, in `direction`."""
         if level is None or level.kind is LevelKind.NONE:
             return None
-        price = to_tick(self._exact(level, base, direction, risk))
-        price += level.ticks * tick(price)
+        price = self.dealing.rounded(self._exact(level, base, direction, risk))
+        price += level.ticks * self.dealing.tick(price)
         if price <= 0:
             raise BadInput("That level works out at zero or less; name a price above zero.")
         return price
@@ -45,7 +47,7 @@ class Landmarks:
                 return base * (1 + direction * level.amount / 100)
             case LevelKind.RISK_MULTIPLE:
                 if base is None or risk is None or risk <= 0:
-                    raise BadInput("R is the distance down to the stop, so it suits only a target with one.")
+                    raise BadInput("R is the distance to the stop, so it suits only a target with one.")
                 return base + direction * level.amount * risk
             case LevelKind.BREAKEVEN:
                 if self.average_cost is None:
@@ -82,3 +84,21 @@ class Landmarks:
         if not week:
             raise BadInput(f"I have no {self.instrument.symbol} prices for last week; name a price.")
         return week
+
+
+def side_of(direction: int) -> str:
+    return "above" if direction == ABOVE else "below"
+
+
+def require_beyond(
+    name: str, price: Decimal | None, direction: int, mark_name: str, mark: Decimal | None, gap: Decimal = ZERO
+) -> None:
+    """That a stop or target lies past the mark, by `gap` at least."""
+    if price is None or mark is None:
+        return
+    distance = (price - mark) * direction
+    if distance <= 0 or distance < gap:
+        by = f"at least {level(gap)} " if distance > 0 else ""
+        raise BadInput(
+            f"A {name} must be {by}{side_of(direction)} {mark_name} of {level(mark)}; {level(price)} is not."
+        )

@@ -44,6 +44,14 @@ class Rules:
 
 
 LIVE_COOLING = timedelta(hours=24)
+SENTINEL_EVERY = timedelta(minutes=15)
+WATCHED_EXITS_EVERY = timedelta(minutes=1)
+# For a position from elsewhere: how far from the market the offered levels are.
+OFFERED_STOP, OFFERED_TARGET = Decimal("0.05"), Decimal("0.10")
+# Each rung is a gain, and the gain that the stop then keeps.
+LADDER = ((Decimal("0.25"), Decimal(0)), (Decimal("0.40"), Decimal("0.15")))
+NEAR_STOP, CLEAR_OF_STOP = Decimal("0.01"), Decimal("0.03")
+LEAST_SWEEP = Decimal(100)
 STALE_AFTER = timedelta(minutes=20)
 SLIPPAGE = Decimal("0.0005")
 PAPER_BALANCE = Decimal(100_000)

@@ -68,6 +68,9 @@ def read_order(text: str, bare_number_is_stop: bool = False) -> OrderWords:
     reader = _Reader(words)
     terms, subject = Terms(), []
     while reader.more():
+        if reader.take(r"with a stop(?:[ -]?loss)?\.?$"):
+            # With no level named, it is the usual one.
+            break
         if named := _named_term(reader, bare_number_is_stop):
             field, value = named
             if getattr(terms, field) not in (None, value):

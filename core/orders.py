@@ -1,19 +1,38 @@
-"""Orders, their one transition table, and what a broker offers."""
+"""Orders, and their one transition table."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
-from datetime import datetime, timedelta
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from datetime import datetime
 from decimal import Decimal
 from enum import StrEnum
-from typing import Protocol
 
-from core.instruments import AssetKind, Instrument
+from core.instruments import Instrument
 from core.money import ZERO
+
+# A position's direction.
+LONG, SHORT = 1, -1
+SESSION_ENDED = "it had not filled by the end of its session"
 
 
 class Side(StrEnum):
     BUY = "buy"
     SELL = "sell"
+
+    @classmethod
+    def towards(cls, direction: int) -> "Side":
+        return cls.BUY if direction == LONG else cls.SELL
+
+    @property
+    def sign(self) -> int:
+        return LONG if self is Side.BUY else SHORT
+
+
+class Role(StrEnum):
+    ENTRY = "entry"
+    # The person asked to sell or cover, as against a stop or a target that stands behind a position.
+    SALE = "sale"
+    STOP = "stop"
+    TARGET = "target"
 
 
 class OrderType(StrEnum):
@@ -69,14 +88,14 @@ class Ticket:
     stop_loss: Decimal | None = None
     take_profit: Decimal | None = None
     expires_at: datetime | None = None
-    is_sale: bool = False
+    role: Role = Role.ENTRY
 
     @property
     def order_class(self) -> OrderClass:
         exits = (self.stop_loss is not None) + (self.take_profit is not None)
         if not exits:
             return OrderClass.SIMPLE
-        if self.side is Side.SELL:
+        if self.role is not Role.ENTRY:
             return OrderClass.ONE_CANCELS_OTHER
         return OrderClass.BRACKET if exits == 2 else OrderClass.ONE_TRIGGERS_OTHER
 
@@ -92,8 +111,8 @@ class Ticket:
             price=self.price,
             status=status,
             placed_at=now,
+            role=self.role,
             expires_at=self.expires_at,
-            is_sale=self.is_sale,
         )
 
 
@@ -104,13 +123,16 @@ class Fill:
     quantity: Decimal
     price: Decimal
     at: datetime
-    commission: Decimal = ZERO
-    # On a sale: its gain after the commissions of both sides.
+    # None where the broker does not say.
+    commission: Decimal | None = None
+    # On an exit: its gain, after the commissions of both sides where they are known.
     realised: Decimal | None = None
 
 
 @dataclass(frozen=True)
 class Order:
+    """It keeps its client id when the broker replaces it."""
+
     client_id: str
     # The client id of the ticket that this order came from.
     group_id: str
@@ -122,12 +144,20 @@ class Order:
     price: Decimal | None
     status: OrderStatus
     placed_at: datetime
+    role: Role
+    # The end of an entry's session.
     expires_at: datetime | None = None
     fill: Fill | None = None
     # Why it ended unfilled.
     note: str | None = None
-    # The person asked to sell, as against a stop or a target that stands behind a position.
-    is_sale: bool = False
+    # When the broker will drop it of its own accord.
+    lapses_at: datetime | None = None
+    # The worst price that a triggered stop accepts.
+    stop_limit: Decimal | None = None
+    # The dollars of an order that names no quantity.
+    notional: Decimal | None = None
+    # A cancel or a new price has been asked for, and it can still fill as it was.
+    changing: bool = False
 
     @property
     def symbol(self) -> str:
@@ -138,8 +168,21 @@ class Order:
         return self.status in OPEN_STATUSES
 
     @property
+    def is_entry(self) -> bool:
+        return self.role is Role.ENTRY
+
+    @property
+    def direction(self) -> int:
+        """Of the position that it opens or closes."""
+        return self.side.sign if self.is_entry else -self.side.sign
+
+    @property
+    def filled(self) -> Decimal:
+        return self.fill.quantity if self.fill else ZERO
+
+    @property
     def unfilled(self) -> Decimal:
-        return self.quantity - (self.fill.quantity if self.fill else 0)
+        return self.quantity - self.filled
 
     @property
     def limit(self) -> Decimal | None:
@@ -151,9 +194,19 @@ class Order:
 
     def may_become(self, report: "Order") -> bool:
         """False for a report older than what is already known."""
-        if self.fill and (not report.fill or report.fill.quantity < self.fill.quantity):
+        if report.filled < self.filled:
             return False
         return report.status is self.status or report.status in TRANSITIONS[self.status]
+
+    def updated_by(self, report: "Order") -> "Order":
+        """The broker's report, with what only the desk knows of the order."""
+        return replace(
+            report,
+            instrument=self.instrument,
+            role=self.role,
+            expires_at=self.expires_at,
+            fill=self.fill if report.filled == self.filled else report.fill,
+        )
 
 
 def grouped(orders: Iterable[Order]) -> dict[str, list[Order]]:
@@ -161,57 +214,3 @@ def grouped(orders: Iterable[Order]) -> dict[str, list[Order]]:
     for order in orders:
         groups.setdefault(order.group_id, []).append(order)
     return groups
-
-
-@dataclass(frozen=True)
-class Position:
-    instrument: Instrument
-    quantity: Decimal
-    average_cost: Decimal
-    # The last price that the broker saw, for when there is no quote.
-    last_price: Decimal
-
-
-@dataclass(frozen=True)
-class Balance:
-    cash: Decimal
-    realised: Decimal
-
-
-@dataclass(frozen=True)
-class Capabilities:
-    kinds: frozenset[AssetKind]
-    share_step: Decimal
-    coin_step: Decimal
-    commission_rate: Decimal
-    # The longest that an accepted order can stay invisible to a look-up.
-    lookup_lag: timedelta
-
-    def step(self, instrument: Instrument) -> Decimal:
-        return self.coin_step if instrument.kind is AssetKind.COIN else self.share_step
-
-
-class Account(Protocol):
-    """The side of a broker that can only be read. Raises `Unavailable`."""
-
-    @property
-    def capabilities(self) -> Capabilities: ...
-
-    async def open_orders(self) -> Sequence[Order]: ...
-
-    async def positions(self) -> Sequence[Position]: ...
-
-    async def balance(self) -> Balance: ...
-
-
-class Broker(Account, Protocol):
-    """Each call answers with the whole group, the ticket's own order first."""
-
-    async def submit(self, ticket: Ticket) -> Sequence[Order]:
-        """Raises `Refused`, as it must for a client id that it has seen before."""
-
-    async def find(self, group_id: str) -> Sequence[Order]:
-        """Empty when the broker answered and shows no such order."""
-
-    async def cancel(self, order: Order) -> Sequence[Order]:
-        """Cancels the order and its group, or nothing if the order itself has ended. Safe to repeat."""

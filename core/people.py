@@ -53,7 +53,9 @@ class Book:
 
     @property
     def label(self) -> str:
-        return f"{self.broker.capitalize()} book" + ("" if self.name == self.broker else f" “{self.name}”")
+        if self.broker != "paper":
+            return f"{self.broker.capitalize()} {'live' if self.live else 'paper'} book"
+        return "Paper book" + ("" if self.name == self.broker else f" “{self.name}”")
 
 
 @dataclass(frozen=True)

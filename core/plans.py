@@ -10,7 +10,7 @@ from core.exits import Exit
 from core.instruments import Instrument
 from core.market import Quote
 from core.money import to_cents, units
-from core.orders import Order
+from core.orders import LONG, Order, Role
 from core.requests import Action, TradeRequest
 
 
@@ -25,13 +25,21 @@ class TradePlan:
     # For an entry, the worst price.
     limit: Decimal | None = None
     limit_named: bool = False
+    # The broker ends it with the session, even at a named limit.
+    day_only: bool = False
     stop: Decimal | None = None
     target: Decimal | None = None
+    direction: int = LONG
+    # The size of the position, whichever its direction.
     held: Decimal = Decimal(0)
     average_cost: Decimal | None = None
     exits_before: tuple[Exit, ...] = ()
     exits_after: tuple[Exit, ...] = ()
     cancels: tuple[Order, ...] = ()
+    # What a sentinel's sale stands in for.
+    role: Role = Role.SALE
+    # The plans that one approval of "close everything" covers.
+    parts: tuple["TradePlan", ...] = ()
     # What code assumed where the person named nothing.
     assumptions: tuple[str, ...] = ()
 
@@ -47,9 +55,9 @@ class TradePlan:
     @property
     def max_loss(self) -> Decimal | None:
         """An entry's loss from its worst price to its stop."""
-        if self.action is not Action.BUY or self.limit is None or self.stop is None:
+        if not self.action.is_entry or self.limit is None or self.stop is None:
             return None
-        return to_cents(self.quantity * (self.limit - self.stop))
+        return to_cents(self.quantity * (self.limit - self.stop) * self.direction)
 
     @property
     def title(self) -> str:
@@ -58,6 +66,10 @@ class TradePlan:
                 return f"Change the exits of {units(self.quantity)} {self.symbol}"
             case Action.CANCEL:
                 return f"Cancel the order to {self.cancels[0].side} {units(self.quantity)} {self.symbol}"
+            case Action.RESTORE:
+                return f"Restore the exits of {self.symbol}"
+            case Action.CLOSE_ALL:
+                return "Close everything"
             case _:
                 return f"{self.action.capitalize()} {units(self.quantity)} {self.symbol}"
 
@@ -87,6 +99,8 @@ class Review:
     violations: tuple[Violation, ...] = ()
     warnings: tuple[str, ...] = ()
     largest_quantity: Decimal | None = None
+    # Offered in place of a fraction on which the broker can hold no stop.
+    whole_shares: Decimal | None = None
     exposure: Exposure | None = None
     # Set when its market is closed: the time at which an approval would be acted on.
     waits_until: datetime | None = None
@@ -96,6 +110,7 @@ class Origin(StrEnum):
     PERSON = "person"
     AGENT = "agent"  # at the person's request
     DESK = "desk"  # the desk's own idea, which the critic may veto
+    SENTINEL = "sentinel"
 
 
 class ProposalStatus(StrEnum):
@@ -129,6 +144,12 @@ class Proposal:
     expires_at: datetime
     # The proposal that this one was made from.
     parent_id: int | None = None
+    # For one that had no card of its own: the card or standing rule that approved it, as `proposal:12` or `rule:sweep`.
+    authority: str | None = None
+
+    @property
+    def as_authority(self) -> str:
+        return self.authority or f"proposal:{self.id}"
 
     def client_id(self, step: int) -> str:
         """The same for every retry, and never reused, even after a backup is restored."""
@@ -137,6 +158,8 @@ class Proposal:
 
 class StepKind(StrEnum):
     CANCEL = "cancel"
+    MOVE = "move"
+    FUND = "fund"  # sell the sweep fund to pay for an entry
     ENTER = "enter"
     SELL = "sell"
     PROTECT = "protect"
@@ -147,6 +170,9 @@ class Step:
     """One thing to do at the broker. A protecting step covers up to its exit's quantity."""
 
     kind: StepKind
-    # The order to cancel.
+    # The order to cancel or move, and the price to move it to.
     client_id: str | None = None
+    price: Decimal | None = None
     exit: Exit | None = None
+    # Where it is not the plan's own.
+    instrument: Instrument | None = None

@@ -4,12 +4,16 @@ from dataclasses import dataclass, replace
 from datetime import timedelta
 from enum import Enum, auto
 
+from core.exit_planning import moved_exits
+from core.exits import reaches
+from core.findings import due_exit
 from core.guard import review_entry
+from core.levels import side_of
 from core.money import dollars, level, percent, to_tick, units
-from core.planning import moved_exits
-from core.plans import Proposal, ProposalStatus, Review
+from core.plans import Origin, Proposal, ProposalStatus, Review
 from core.requests import Action, Size, SizeKind, Terms, TradeRequest
 from core.snapshot import Snapshot
+from core.steps import restoring
 
 # A feed can take some minutes to show the day's first price.
 _FIRST_PRICE_GRACE = timedelta(minutes=30)
@@ -39,11 +43,13 @@ def recheck(proposal: Proposal, snapshot: Snapshot) -> Ruling:
         if any(order.client_id == plan.cancels[0].client_id for order in snapshot.orders):
             return Ruling(Next.SEND)
         return Ruling(Next.VOID, f"That {plan.symbol} order had already ended, so nothing was cancelled.")
-    objection = (
-        _entry_objection(proposal, snapshot) if plan.action is Action.BUY else _exit_objection(proposal, snapshot)
-    )
-    is_open = snapshot.sessions[plan.symbol].is_open(snapshot.now)
-    return objection or Ruling(Next.SEND if is_open else Next.WAIT_FOR_OPEN)
+    if plan.action is Action.RESTORE:
+        return Ruling(Next.SEND if restoring(snapshot, plan.symbol) else Next.VOID)
+    if proposal.origin is Origin.SENTINEL and plan.action.is_sale:
+        due = due_exit(snapshot, plan.symbol)
+        return Ruling(Next.SEND if due and due.quantity >= plan.quantity else Next.VOID)
+    objection = (_entry_objection if plan.action.is_entry else _exit_objection)(proposal, snapshot)
+    return objection or Ruling(Next.SEND if snapshot.is_open(plan.symbol) else Next.WAIT_FOR_OPEN)
 
 
 def _entry_objection(proposal: Proposal, snapshot: Snapshot) -> Ruling | None:
@@ -57,14 +63,13 @@ def _entry_objection(proposal: Proposal, snapshot: Snapshot) -> Ruling | None:
             why = (
                 f"{plan.symbol} has moved {percent(abs(move))}, from {level(plan.quote.price)} to {level(quote.price)}."
             )
-            worst = to_tick(quote.price * (1 + rules.entry_allowance))
-            if plan.stop is not None and move > 0:
-                why += f" The same order would now risk {dollars(plan.quantity * (worst - plan.stop))}."
+            worst = to_tick(quote.price * (1 + plan.direction * rules.entry_allowance))
+            if plan.stop is not None and move * plan.direction > 0:
+                why += f" The same order would now risk {dollars(plan.quantity * abs(worst - plan.stop))}."
             return Ruling(Next.OFFER_AGAIN, why)
-        if plan.stop is not None and quote.price <= plan.stop:
-            return Ruling(
-                Next.VOID, f"{plan.symbol} is at {level(quote.price)}, at or below the stop of {level(plan.stop)}."
-            )
+        if plan.stop is not None and reaches(quote.price, plan.stop, -plan.direction):
+            beyond = f"at or {side_of(-plan.direction)} the stop of {level(plan.stop)}"
+            return Ruling(Next.VOID, f"{plan.symbol} is at {level(quote.price)}, {beyond}.")
     review = review_entry(plan, snapshot)
     if not review.violations:
         return None
@@ -77,19 +82,24 @@ def _entry_objection(proposal: Proposal, snapshot: Snapshot) -> Ruling | None:
 
 def _exit_objection(proposal: Proposal, snapshot: Snapshot) -> Ruling | None:
     plan, request = proposal.plan, proposal.request
-    sellable = snapshot.sellable(plan.symbol)
-    if sellable <= 0:
+    protection = snapshot.protection(plan.symbol)
+    sellable = protection.sellable
+    if sellable <= 0 or protection.direction != plan.direction:
         return Ruling(Next.VOID, f"You have no {plan.symbol} left.")
-    if plan.action is Action.SELL:
-        if plan.quantity <= sellable:
+    if plan.action.is_sale:
+        # "Close everything" is an approval of whatever is left, up to what its card showed.
+        if plan.quantity <= sellable or proposal.authority:
             return None
         rest = replace(request, terms=replace(request.terms, size=Size(SizeKind.UNITS, sellable)))
         return Ruling(Next.OFFER_AGAIN, f"Only {units(sellable)} {plan.symbol} are left to sell.", instead=rest)
-    after = moved_exits(snapshot.exits(plan.symbol), sellable, request.terms, plan.stop, plan.target)
-    if sellable > plan.quantity or any(each.stop and each.target and each.stop >= each.target for each in after):
+    after = moved_exits(protection.exits, sellable, request.terms, plan)
+    if sellable > plan.quantity or any(each.stop and reaches(each.stop, each.target, plan.direction) for each in after):
         return Ruling(Next.OFFER_AGAIN, f"Your {plan.symbol} position or its exits changed after the card was made.")
     quote = snapshot.fresh_quote(plan.symbol)
-    if quote and plan.stop is not None and quote.price <= plan.stop:
-        why = f"{plan.symbol} is at {level(quote.price)}, at or below the new stop, so your exits were not changed."
-        return Ruling(Next.OFFER_AGAIN, why, instead=replace(request, action=Action.SELL, terms=Terms()))
+    if quote and reaches(quote.price, plan.stop, -plan.direction):
+        beyond = f"at or {side_of(-plan.direction)} the new stop"
+        why = f"{plan.symbol} is at {level(quote.price)}, {beyond}, so your exits were not changed."
+        return Ruling(
+            Next.OFFER_AGAIN, why, instead=replace(request, action=Action.closing(plan.direction), terms=Terms())
+        )
     return None

@@ -10,8 +10,24 @@ from core.instruments import Instrument
 class Action(StrEnum):
     BUY = "buy"
     SELL = "sell"
+    SHORT = "short"
+    COVER = "cover"
     PROTECT = "protect"  # set, move or remove a position's stop or target
     CANCEL = "cancel"
+    RESTORE = "restore"  # bring the broker's exits into line with those that were approved
+    CLOSE_ALL = "close_all"
+
+    @classmethod
+    def closing(cls, direction: int) -> "Action":
+        return cls.SELL if direction > 0 else cls.COVER
+
+    @property
+    def is_entry(self) -> bool:
+        return self in (Action.BUY, Action.SHORT)
+
+    @property
+    def is_sale(self) -> bool:
+        return self in (Action.SELL, Action.COVER)
 
 
 class SizeKind(StrEnum):

@@ -2,18 +2,18 @@
 
 from decimal import Decimal
 
+from core.broker import Dealing
 from core.errors import BadInput
 from core.instruments import AssetKind, Instrument
-from core.limits import MAX_ORDER_DOLLARS, MIN_ORDER_DOLLARS
+from core.limits import MAX_ORDER_DOLLARS
 from core.money import ONE, dollars, is_whole, round_down, units
-from core.orders import Capabilities
 from core.requests import Size, SizeKind
 
 
 def entry_quantity(
     size: Size,
     instrument: Instrument,
-    capabilities: Capabilities,
+    dealing: Dealing,
     equity: Decimal,
     worst_price: Decimal,
     stop: Decimal | None,
@@ -29,19 +29,19 @@ def entry_quantity(
             if stop is None:
                 raise BadInput("Sizing by risk needs a stop: name one, or give a number of shares.")
             risk = size.amount if size.kind is SizeKind.RISK_DOLLARS else equity * size.amount / 100
-            exact = risk / (worst_price - stop)
+            exact = risk / abs(worst_price - stop)
         case SizeKind.MULTIPLE:
             raise BadInput("Say how much to buy, such as 10, $2k, 5% or risk 200.")
     if exact * worst_price > MAX_ORDER_DOLLARS:
         raise BadInput(f"That size is beyond any book: one order can be {dollars(MAX_ORDER_DOLLARS)} at most.")
-    quantity = fitted(exact, instrument, capabilities, size.fractional)
-    if quantity * worst_price < MIN_ORDER_DOLLARS:
-        raise BadInput(f"That size is too small: an order must be worth {dollars(MIN_ORDER_DOLLARS)} or more.")
+    quantity = fitted(exact, instrument, dealing, size.fractional)
+    if not is_large_enough(quantity, worst_price, dealing):
+        raise BadInput(f"That size is too small: an order must be {_least(worst_price, dealing)}.")
     return quantity
 
 
 def sale_quantity(
-    size: Size | None, instrument: Instrument, capabilities: Capabilities, held: Decimal, price: Decimal | None
+    size: Size | None, instrument: Instrument, dealing: Dealing, held: Decimal, price: Decimal | None
 ) -> Decimal:
     """All of `held` when no size is named, and never more."""
     if size is None:
@@ -61,15 +61,30 @@ def sale_quantity(
             raise BadInput("Say how much to sell, such as 10, half, 25% or $500.")
     if exact == held:
         return held
-    quantity = fitted(exact, instrument, capabilities, size.fractional or not is_whole(held))
+    quantity = fitted(exact, instrument, dealing, size.fractional or not is_whole(held))
     if quantity > held:
         raise BadInput(f"You have {units(held)} {instrument.symbol} to sell, and a sale cannot be larger.")
     if quantity <= 0:
         raise BadInput("That size is too small to sell.")
+    if price and not is_large_enough(quantity, price, dealing):
+        raise BadInput(
+            f"That size is too small: unless it closes the position, an order must be {_least(price, dealing)}."
+        )
     return quantity
 
 
-def fitted(exact: Decimal, instrument: Instrument, capabilities: Capabilities, fractional: bool) -> Decimal:
+def is_large_enough(quantity: Decimal, price: Decimal, dealing: Dealing) -> bool:
+    return quantity >= dealing.least_quantity and quantity * price >= dealing.least_dollars
+
+
+def fitted(exact: Decimal, instrument: Instrument, dealing: Dealing, fractional: bool) -> Decimal:
     """Rounded down: to whole shares, which a broker can protect overnight, unless that leaves none."""
     whole = instrument.kind is not AssetKind.COIN and not fractional and exact >= 1
-    return round_down(exact, ONE if whole else capabilities.step(instrument))
+    return round_down(exact, ONE if whole else dealing.step)
+
+
+def _least(price: Decimal, dealing: Dealing) -> str:
+    quantity = max(dealing.least_quantity, dealing.step)
+    if quantity * price > dealing.least_dollars:
+        return f"for {units(quantity)} or more at this broker"
+    return f"worth {dollars(dealing.least_dollars)} or more"

@@ -6,12 +6,18 @@ from datetime import datetime
 from decimal import Decimal
 from functools import cached_property
 
-from core.exits import Exit, covered, reserved, working_exits
-from core.instruments import Instrument
+from core.broker import Balance, Capabilities, Dealing, Position
+from core.exits import Exit, reserved
+from core.instruments import SWEEP_FUND, AssetKind, Instrument
 from core.market import Quote, Session
 from core.money import ZERO
-from core.orders import Balance, Capabilities, Order, Position, Side
+from core.orders import Order
 from core.people import Book
+from core.protection import Protection
+from core.stakes import Stake
+
+# The fund may sell a little under its quote.
+FUND_HAIRCUT = Decimal("0.998")
 
 
 @dataclass(frozen=True)
@@ -20,6 +26,9 @@ class Commitment:
 
     instrument: Instrument
     value: Decimal
+    direction: int
+    # Whether the broker's own figures allow for it.
+    known_to_broker: bool = False
 
 
 @dataclass(frozen=True)
@@ -30,8 +39,11 @@ class Snapshot:
     capabilities: Capabilities
     balance: Balance
     positions: Mapping[str, Position]
-    # Open at the broker, or recorded here and not yet resolved.
+    stakes: Mapping[str, Stake]
+    # Open at the broker, or sent from here and not yet to be seen there.
     orders: tuple[Order, ...]
+    # The groups among them that the desk placed.
+    placed_here: frozenset[str]
     commitments: tuple[Commitment, ...]
     # Filled during their instrument's latest session.
     session_fills: tuple[Order, ...]
@@ -39,19 +51,35 @@ class Snapshot:
     quotes: Mapping[str, Quote]
     sessions: Mapping[str, Session]
     sectors: Mapping[str, str]
-    # Positions whose holder chose to have no stop.
-    no_stop: frozenset[str]
+    dealings: Mapping[str, Dealing]
+    # Read only where a house rule needs them.
+    entries_today: int = 0
+    last_stop_out: Order | None = None
 
     def held(self, symbol: str) -> Decimal:
+        """Negative when short."""
         position = self.positions.get(symbol)
         return position.quantity if position else ZERO
 
-    def exits(self, symbol: str) -> tuple[Exit, ...]:
-        return tuple(working_exits(self.orders, symbol).values())
+    def protection(self, symbol: str) -> Protection:
+        orders = tuple(self._orders_by_symbol.get(symbol, ()))
+        return Protection(symbol, self.held(symbol), self.stakes.get(symbol), orders, self.placed_here)
 
-    def sellable(self, symbol: str) -> Decimal:
-        """What is held, less what is already being sold. Exits can make way."""
-        return self.held(symbol) - reserved(self.orders, symbol) + covered(self.exits(symbol))
+    @cached_property
+    def _orders_by_symbol(self) -> dict[str, list[Order]]:
+        by_symbol: dict[str, list[Order]] = {}
+        for order in self.orders:
+            by_symbol.setdefault(order.symbol, []).append(order)
+        return by_symbol
+
+    def exits(self, symbol: str) -> tuple[Exit, ...]:
+        return self.protection(symbol).exits
+
+    def chose_no_stop(self, symbol: str) -> bool:
+        return symbol in self.stakes and self.stakes[symbol].no_stop
+
+    def is_open(self, symbol: str) -> bool:
+        return self.sessions[symbol].is_open(self.now)
 
     def fresh_quote(self, symbol: str) -> Quote | None:
         quote = self.quotes.get(symbol)
@@ -73,8 +101,31 @@ class Snapshot:
 
     @property
     def free_cash(self) -> Decimal:
+        """A short ties up its proceeds, and as much again."""
         promised = sum((each.value for each in self.commitments), ZERO)
-        return self.balance.cash - promised * (1 + self.capabilities.commission_rate)
+        owed = sum((-self.value(each) for each in self.positions.values() if each.quantity < 0), ZERO)
+        return self.balance.cash - 2 * owed - promised * (1 + self.capabilities.commission_rate)
+
+    @property
+    def swept_shares(self) -> Decimal:
+        """Those of the sweep fund that can be sold to pay for an entry."""
+        if not self.book.rules.sweep or self.held(SWEEP_FUND) <= 0 or SWEEP_FUND not in self.quotes:
+            return ZERO
+        return self.held(SWEEP_FUND) - reserved(self.orders, SWEEP_FUND)
+
+    def spendable(self, instrument: Instrument) -> Decimal:
+        """The most that an entry may cost: free cash and the sweep fund, or with margin what the broker lends."""
+        coin = instrument.kind is AssetKind.COIN
+        swept = ZERO
+        if self.swept_shares and instrument.symbol != SWEEP_FUND and (not coin or self.is_open(SWEEP_FUND)):
+            swept = self.swept_shares * self.quotes[SWEEP_FUND].price * FUND_HAIRCUT
+        own = self.free_cash + swept
+        allowed = self.balance.coin_buying_power if coin else self.balance.buying_power
+        if allowed is None:
+            return own
+        allowed += swept - sum((each.value for each in self.commitments if not each.known_to_broker), ZERO)
+        borrows = self.book.rules.margin and not coin and instrument.symbol != SWEEP_FUND
+        return allowed if borrows else min(own, allowed)
 
     @property
     def unpriced(self) -> list[str]:
@@ -86,9 +137,9 @@ class Snapshot:
         opening_quantity, gain = self.held(symbol), ZERO
         for order in self.session_fills:
             if order.symbol == symbol and order.fill:
-                bought = order.fill.quantity if order.side is Side.BUY else -order.fill.quantity
+                bought = order.fill.quantity * order.side.sign
                 opening_quantity -= bought
-                gain -= bought * order.fill.price + order.fill.commission
+                gain -= bought * order.fill.price + (order.fill.commission or ZERO)
         quote = self.quotes.get(symbol)
         if self.held(symbol):
             if quote is None:

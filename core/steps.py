@@ -1,72 +1,169 @@
-"""What an approved plan asks of the broker, step by step."""
+"""What an approved plan asks of the broker, step by step, and the exits that it leaves in force."""
 
-from dataclasses import replace
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from datetime import datetime
-from decimal import Decimal
+from decimal import ROUND_UP, Decimal
 
-from core.exits import Exit, covered, merged, working_exits
-from core.orders import OrderType, Side, Ticket
-from core.planning import moved_exits, stop_kept_by_sale
-from core.plans import Proposal, Step, StepKind, TradePlan
-from core.requests import Action
-from core.snapshot import Snapshot
+from core.broker import Dealing
+from core.exit_planning import moved_exits, stop_kept_by_sale
+from core.exits import Exit, covered, merged, reaches, shrunk_to, without
+from core.instruments import SWEEP_FUND
+from core.mending import cancelling, mend
+from core.money import ONE
+from core.orders import OrderStatus, OrderType, Role, Side, Ticket
+from core.plans import Origin, Proposal, Step, StepKind, TradePlan
+from core.protection import Protection
+from core.requests import NO_LEVEL, Action
+from core.snapshot import FUND_HAIRCUT, Snapshot
 
 
-def steps_for(proposal: Proposal, snapshot: Snapshot) -> tuple[Step, ...]:
+@dataclass(frozen=True)
+class Course:
+    steps: tuple[Step, ...]
+    # The position's exits from now on, where that changes. The sentinel sees to whatever the steps leave undone.
+    exits: tuple[Exit, ...] | None = None
+    no_stop: bool | None = None
+
+
+def course_for(proposal: Proposal, snapshot: Snapshot) -> Course:
     """From the exits as they stand now, which another approval may have changed since the card."""
     plan = proposal.plan
-    exits = working_exits(snapshot.orders, plan.symbol)
-    release = [Step(StepKind.CANCEL, client_id) for client_id in exits]
-    before, sellable = tuple(exits.values()), snapshot.sellable(plan.symbol)
-    match plan.action:
-        case Action.BUY:
-            return (Step(StepKind.ENTER),)
-        case Action.CANCEL:
-            kept = [Step(StepKind.PROTECT, exit=Exit(plan.quantity, plan.stop, None))] if plan.stop else []
-            return (Step(StepKind.CANCEL, plan.cancels[0].client_id), *kept)
-        case Action.PROTECT:
-            after = moved_exits(before, sellable, proposal.request.terms, plan.stop, plan.target)
-            return (*release, *(Step(StepKind.PROTECT, exit=each) for each in after))
-        case Action.SELL:
-            remaining = sellable - plan.quantity
-            stop = stop_kept_by_sale(before, remaining, plan.limit)
-            sale = Step(StepKind.SELL, exit=Exit(plan.quantity, stop, plan.limit))
-            if remaining >= covered(before):
-                return (sale,)
-            # Each exit comes back over whatever is then left, so a refused sale restores them all.
-            return (*release, sale, *(Step(StepKind.PROTECT, exit=each) for each in merged(before)))
+    protection, dealing = snapshot.protection(plan.symbol), snapshot.dealings[plan.symbol]
+    if plan.action.is_entry:
+        entry = (*_funding(plan, snapshot), Step(StepKind.ENTER))
+        if not sets_exits_aside(plan, protection, dealing):
+            return Course(entry)
+        return Course((*entry[:-1], *cancelling(protection.resting), entry[-1]), protection.exits)
+    if plan.action.is_sale:
+        return _sale(proposal, snapshot, protection, dealing)
+    if plan.action is Action.CANCEL:
+        return _cancel(plan, protection, dealing)
+    if plan.action is Action.RESTORE:
+        return Course(restoring(snapshot, plan.symbol))
+    terms = proposal.request.terms
+    after = moved_exits(protection.exits, protection.sellable, terms, plan)
+    steps = (*cancelling(protection.others), *mend(protection, after, dealing, snapshot.now, may_move=True))
+    return Course(steps, after, terms.stop == NO_LEVEL if terms.stop else None)
 
 
-def entry_ticket(plan: TradePlan, client_id: str, session_end: datetime) -> Ticket:
+def restoring(snapshot: Snapshot, symbol: str) -> tuple[Step, ...]:
+    """What would bring the desk's own exit orders into line with the position. It touches no other order."""
+    protection, stake = snapshot.protection(symbol), snapshot.stakes.get(symbol)
+    if not protection.is_settled or any(
+        order.changing or order.status is OrderStatus.RECORDED for order in protection.orders
+    ):
+        return ()
+    wanted, is_open = protection.wanted, snapshot.is_open(symbol)
+    if quote := snapshot.fresh_quote(symbol):
+        # A level that has been reached can no longer be placed, and its order may be filling.
+        gain = protection.direction
+        if any(reaches(quote.price, e.stop, -gain) or reaches(quote.price, e.target, gain) for e in wanted):
+            return ()
+    # A new price is tried once. While the market is closed it would tie the order up until the morning.
+    may_move = is_open and not (stake and stake.tries and stake.tries.count > 1)
+    return mend(protection, wanted, snapshot.dealings[symbol], snapshot.now, may_move, renew=is_open, cautious=True)
+
+
+def sets_exits_aside(entry: TradePlan, protection: Protection, dealing: Dealing) -> bool:
+    stands_alone = not (dealing.links(entry.quantity) and (entry.stop or entry.target))
+    return dealing.refuses_both_sides and stands_alone and bool(protection.resting)
+
+
+def funding_shares(entry: TradePlan, snapshot: Snapshot) -> Decimal:
+    """Of the sweep fund: what must be sold to pay for the entry."""
+    shortfall = entry.worst_cost * (1 + snapshot.capabilities.commission_rate) - snapshot.free_cash
+    if shortfall <= 0 or not snapshot.swept_shares or entry.symbol == SWEEP_FUND:
+        return Decimal(0)
+    net = snapshot.quotes[SWEEP_FUND].price * FUND_HAIRCUT * (1 - snapshot.capabilities.commission_rate)
+    return min(snapshot.swept_shares, (shortfall / net).quantize(ONE, ROUND_UP))
+
+
+def entry_ticket(plan: TradePlan, dealing: Dealing, client_id: str, session_end: datetime) -> Ticket:
+    linked = dealing.links(plan.quantity)
     return Ticket(
         client_id,
         plan.instrument,
-        Side.BUY,
+        Side.towards(plan.direction),
         plan.quantity,
         OrderType.LIMIT,
         plan.limit,
-        stop_loss=plan.stop,
-        take_profit=plan.target,
-        expires_at=None if plan.limit_named else session_end,
+        stop_loss=plan.stop if linked else None,
+        take_profit=plan.target if linked else None,
+        expires_at=None if plan.limit_named and not plan.day_only else session_end,
     )
 
 
-def exit_ticket(plan: TradePlan, step: Step, client_id: str, free: Decimal) -> Ticket | None:
+def exit_ticket(plan: TradePlan, step: Step, dealing: Dealing, client_id: str, free: Decimal) -> Ticket | None:
     """None when too few shares are `free`: a sale is never resized, and an exit never outgrows them."""
-    assert step.exit is not None
     wanted = step.exit
-    if free <= 0 or (step.kind is StepKind.SELL and free < wanted.quantity):
+    assert wanted is not None
+    if step.kind is StepKind.PROTECT:
+        wanted = dealing.holdable(replace(wanted, quantity=min(wanted.quantity, free)))
+    if wanted is None or free < wanted.quantity:
         return None
+    side = Side.SELL if step.kind is StepKind.FUND else Side.towards(-plan.direction)
     ticket = Ticket(
-        client_id,
-        plan.instrument,
-        Side.SELL,
-        min(wanted.quantity, free),
-        OrderType.MARKET,
-        is_sale=step.kind is StepKind.SELL,
+        client_id, step.instrument or plan.instrument, side, wanted.quantity, OrderType.MARKET, role=plan.role
     )
     if wanted.target:
-        return replace(ticket, type=OrderType.LIMIT, price=wanted.target, stop_loss=wanted.stop)
-    if wanted.stop:
-        return replace(ticket, type=OrderType.STOP, price=wanted.stop)
-    return ticket
+        role = Role.TARGET if step.kind is StepKind.PROTECT else Role.SALE
+        return replace(ticket, type=OrderType.LIMIT, price=wanted.target, stop_loss=wanted.stop, role=role)
+    return replace(ticket, type=OrderType.STOP, price=wanted.stop, role=Role.STOP) if wanted.stop else ticket
+
+
+def _funding(entry: TradePlan, snapshot: Snapshot) -> Iterator[Step]:
+    if (shares := funding_shares(entry, snapshot)) and snapshot.is_open(SWEEP_FUND):
+        yield Step(StepKind.FUND, exit=Exit(shares, None, None), instrument=snapshot.positions[SWEEP_FUND].instrument)
+
+
+def _sale(proposal: Proposal, snapshot: Snapshot, protection: Protection, dealing: Dealing) -> Course:
+    plan, unasked = proposal.plan, proposal.origin is Origin.SENTINEL
+    quantity = min(plan.quantity, protection.sellable)
+    remaining = protection.sellable - quantity
+    stop = stop_kept_by_sale(protection.exits, remaining, plan.limit, plan.direction)
+    quote = snapshot.quotes.get(plan.symbol)
+    # A broker that keeps exits off the market refuses to tie a stop to a limit that would fill at once.
+    too_near = (
+        dealing.exit_gap and quote and plan.limit and (plan.limit - quote.price) * plan.direction < dealing.exit_gap
+    )
+    sale = Step(
+        StepKind.SELL, exit=Exit(quantity, stop if dealing.links(quantity) and not too_near else None, plan.limit)
+    )
+    named = {order.client_id for order in plan.cancels}
+    entries = [
+        [order]
+        for order in protection.entries
+        if dealing.refuses_both_sides and (order.client_id in named or protection.is_the_desks([order]))
+    ]
+    resting = [group for group in protection.resting if not unasked or protection.is_the_desks(group)]
+    if remaining >= covered(map(Exit.of, protection.resting)):
+        return Course((*cancelling(entries), sale))
+    release = (*cancelling(entries), *cancelling(resting))
+    if unasked:
+        # Which lots are left is known only once it has filled.
+        return Course((*release, sale))
+    # Each exit comes back over whatever is then left, so a refused sale restores them all.
+    return Course((*release, sale, *_protecting(protection.exits)), protection.exits)
+
+
+def _cancel(plan: TradePlan, protection: Protection, dealing: Dealing) -> Course:
+    order = plan.cancels[0]
+    cancel, stake = Step(StepKind.CANCEL, order.client_id), protection.stake
+    if order.is_entry or stake is None:
+        return Course((cancel,))
+    if order.role is Role.SALE:
+        spoken_for = covered(Exit.of(group) for group in protection.others if group[0].group_id != order.group_id)
+        lacking = without(shrunk_to(stake.exits, protection.size - spoken_for), map(Exit.of, protection.own))
+        return Course((cancel, *_protecting(lacking)))
+    left = without(stake.exits, [Exit.of(group) for group in protection.own if group[0].group_id == order.group_id])
+    working = [Exit.of(group) for group in protection.resting if group[0].group_id != order.group_id]
+    if not working and not dealing.keeps(covered(left)):
+        # The fraction that the desk was watching goes with the whole shares.
+        left = ()
+    had_stop = any(each.stop for each in plan.cancels)
+    return Course((cancel,), left, True if had_stop and not any(each.stop for each in (*left, *working)) else None)
+
+
+def _protecting(exits: Iterable[Exit]) -> Sequence[Step]:
+    return [Step(StepKind.PROTECT, exit=each) for each in merged(exits)]

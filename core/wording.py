@@ -1,11 +1,12 @@
 """Phrases that cards, notices and the agent's tools share, so that one thing reads one way everywhere."""
 
 from collections.abc import Sequence
+from decimal import Decimal
 
 from core.exits import Exit
 from core.market import Figure
-from core.money import compact, level, percent, units
-from core.orders import Order, OrderStatus, OrderType, Side
+from core.money import compact, dollars, level, percent, units
+from core.orders import LONG, Order, OrderStatus
 from core.plans import Origin
 
 
@@ -17,30 +18,45 @@ def figure_text(figure: Figure, currency: str) -> str:
 
 def order_text(order: Order) -> str:
     """Such as `sell 10 KO, stop 88.00`."""
+    size = f"{dollars(order.notional)} of" if order.notional else units(order.quantity)
     price = "at market" if order.price is None else f"{order.type} {level(order.price)}"
-    return f"{order.side} {units(order.quantity)} {order.symbol}, {price}"
+    return f"{verb_of(order)} {size} {order.symbol}, {price}"
 
 
-def role_of(order: Order) -> str:
-    if order.side is Side.BUY:
-        return "entry"
-    if order.type is OrderType.STOP:
-        return "stop"
-    return "sale" if order.is_sale or order.type is OrderType.MARKET else "target"
+def verb_of(order: Order) -> str:
+    """Buy, sell, short or cover."""
+    if order.direction == LONG:
+        return order.side
+    return "short" if order.is_entry else "cover"
+
+
+def past_verb_of(order: Order) -> str:
+    return {"buy": "bought", "sell": "sold", "short": "sold short", "cover": "covered"}[verb_of(order)]
 
 
 def state_of(order: Order) -> str:
     if order.status is OrderStatus.FILLED and order.fill:
         return f"filled at {level(order.fill.price)}"
+    if order.fill:
+        return f"{units(order.filled)} filled at {level(order.fill.price)}, the rest {order.status}"
+    if order.changing:
+        return "being cancelled or changed, and can still fill"
     names = {OrderStatus.HELD: "starts when the entry fills", OrderStatus.RECORDED: "not yet confirmed by the broker"}
     return names.get(order.status, order.status)
 
 
 def trade_reason(origin: Origin, said: str, reason: str | None) -> str:
     """A model's words never stand in for the person's own."""
+    if origin is Origin.SENTINEL:
+        return f"The sentinel: {said}"
     if reason and origin is Origin.PERSON:
         return reason
     return f"You said: {said}" + (f"\nThe agent said: {reason}" if reason else "")
+
+
+def ratio_text(ratio: Decimal) -> str:
+    """Of a split, such as `10 for 1`."""
+    return f"{units(round(ratio, 2))} for 1" if ratio > 1 else f"1 for {units(round(1 / ratio, 2))}"
 
 
 def exits_text(exits: Sequence[Exit]) -> str:

@@ -1,6 +1,7 @@
 """Facts awaiting delivery. Each is written in the transaction of the fact that it reports."""
 
 import json
+from datetime import datetime
 
 from core.people import Notice
 from storage.codec import dump
@@ -20,10 +21,39 @@ async def add(tx: Transaction, person_id: int, thread_id: int | None, key: str, 
     )
 
 
+async def remind(tx: Transaction, person_id: int, key: str, due_at: datetime, **facts: object) -> None:
+    await tx.run(
+        "INSERT OR IGNORE INTO notices (person_id, key, kind, facts_json, due_at) VALUES (?, ?, 'text', ?, ?)",
+        person_id,
+        key,
+        dump(facts),
+        due_at,
+    )
+
+
+async def release_reminders(tx: Transaction, now: datetime) -> None:
+    await tx.run("UPDATE notices SET due_at = NULL WHERE NOT delivered AND due_at <= ?", now)
+
+
+async def withdraw(tx: Transaction, person_id: int, key: str) -> None:
+    """For one that a newer notice outdates. It does nothing once it has been sent."""
+    await tx.run("UPDATE notices SET delivered = 1, facts_json = '{}' WHERE person_id = ? AND key = ?", person_id, key)
+
+
 async def waiting(sql: Sql) -> list[Notice]:
+    """Without those that a catch-up is about to fold."""
+    return await _unsent(sql, "id <= coalesce((SELECT last_notice_id FROM heartbeat), id)")
+
+
+async def unsent_after(sql: Sql, notice_id: int) -> list[Notice]:
+    return await _unsent(sql, "id > ?", notice_id)
+
+
+async def _unsent(sql: Sql, condition: str, *values: object) -> list[Notice]:
     rows = await sql.all(
         "SELECT *, (SELECT json_group_array(platform) FROM deliveries WHERE notice_id = id) AS taken_by "
-        "FROM notices WHERE NOT delivered ORDER BY id"
+        f"FROM notices WHERE NOT delivered AND due_at IS NULL AND {condition} ORDER BY id",
+        *values,
     )
     return [
         Notice(

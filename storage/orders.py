@@ -7,7 +7,7 @@ from core.orders import OPEN_STATUSES, Order, Ticket
 from core.plans import Origin
 from core.wording import trade_reason
 from storage.codec import dump, load
-from storage.db import Sql, Transaction, marks
+from storage.db import Sql, Transaction, marks, moment
 
 
 @dataclass(frozen=True)
@@ -22,20 +22,23 @@ class Tracked:
     refusal: str | None
     # When a look-up first failed to show it, since the last send.
     missed_at: datetime | None
+    cancel_asked: bool
 
 
 async def save(
     tx: Transaction, book_id: int, proposal_id: int | None, order: Order, ticket: Ticket | None = None
 ) -> None:
     await tx.run(
-        "INSERT INTO orders (client_id, book_id, proposal_id, group_id, status, filled_at, order_json, ticket_json) "
-        "VALUES (?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (client_id) DO UPDATE "
+        "INSERT INTO orders (client_id, book_id, proposal_id, group_id, status, role, placed_at, filled_at, "
+        "order_json, ticket_json) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (client_id) DO UPDATE "
         "SET status = excluded.status, filled_at = excluded.filled_at, order_json = excluded.order_json",
         order.client_id,
         book_id,
         proposal_id,
         order.group_id,
         order.status,
+        order.role,
+        order.placed_at,
         order.fill and order.fill.at,
         dump(order),
         ticket and dump(ticket),
@@ -44,6 +47,10 @@ async def save(
 
 async def note_attempt(tx: Transaction, client_id: str, refusal: str | None, missed_at: datetime | None) -> None:
     await tx.run("UPDATE orders SET refusal = ?, missed_at = ? WHERE client_id = ?", refusal, missed_at, client_id)
+
+
+async def note_cancel(tx: Transaction, client_id: str, asked: bool) -> None:
+    await tx.run("UPDATE orders SET cancel_asked = ? WHERE client_id = ?", asked, client_id)
 
 
 async def get(sql: Sql, client_id: str) -> Tracked | None:
@@ -65,6 +72,29 @@ async def still_open(sql: Sql, book_id: int) -> list[Tracked]:
 
 async def filled_since(sql: Sql, book_id: int, since: datetime) -> list[Tracked]:
     return await _where(sql, "orders.book_id = ? AND filled_at >= ?", book_id, since)
+
+
+async def entries_since(sql: Sql, book_id: int, since: datetime) -> int:
+    """Those that a person approved and the broker did not turn down."""
+    count: int = await sql.value(
+        "SELECT count(*) FROM orders JOIN proposals ON proposals.id = proposal_id WHERE orders.book_id = ? "
+        "AND role = 'entry' AND placed_at >= ? AND orders.status NOT IN ('refused', 'unsent') AND authority IS NULL",
+        book_id,
+        since,
+    )
+    return count
+
+
+async def last_stop_out(sql: Sql, book_id: int, symbol: str | None = None) -> Order | None:
+    found = await _where(
+        sql,
+        "orders.book_id = ? AND role = 'stop' AND filled_at IS NOT NULL "
+        "AND (? IS NULL OR json_extract(order_json, '$.instrument.symbol') = ?) ORDER BY filled_at DESC LIMIT 1",
+        book_id,
+        symbol,
+        symbol,
+    )
+    return found[0].order if found else None
 
 
 async def history(sql: Sql, book_id: int, offset: int, count: int, symbol: str | None = None) -> list[Tracked]:
@@ -97,7 +127,8 @@ async def _where(sql: Sql, condition: str, *values: object) -> list[Tracked]:
             reason=trade_reason(Origin(row["origin"]), row["said"], row["reason"]) if row["origin"] else None,
             ticket=load(Ticket, row["ticket_json"]) if row["ticket_json"] else None,
             refusal=row["refusal"],
-            missed_at=datetime.fromisoformat(row["missed_at"]) if row["missed_at"] else None,
+            missed_at=moment(row["missed_at"]),
+            cancel_asked=bool(row["cancel_asked"]),
         )
         for row in rows
     ]

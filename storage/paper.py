@@ -4,8 +4,9 @@ from dataclasses import dataclass
 from datetime import datetime
 from decimal import Decimal
 
+from core.broker import Position
 from core.market import CorporateAction
-from core.orders import Balance, Order, Position
+from core.orders import Order
 from storage.codec import dump, load
 from storage.db import Sql, Transaction
 
@@ -25,16 +26,23 @@ class Resting:
 
 
 async def open_account(tx: Transaction, book_id: int, cash: Decimal) -> None:
-    await tx.run("INSERT OR IGNORE INTO paper_accounts VALUES (?, ?, '0')", book_id, cash)
+    await tx.run("INSERT OR IGNORE INTO paper_accounts VALUES (?, ?, '0', ?)", book_id, cash, cash)
 
 
-async def balance(sql: Sql, book_id: int) -> Balance:
+async def opening_cash(sql: Sql, book_id: int) -> Decimal:
+    return Decimal(await sql.value("SELECT opening_cash FROM paper_accounts WHERE book_id = ?", book_id))
+
+
+async def cash_and_realised(sql: Sql, book_id: int) -> tuple[Decimal, Decimal]:
     (row,) = await sql.all("SELECT cash, realised FROM paper_accounts WHERE book_id = ?", book_id)
-    return Balance(Decimal(row["cash"]), Decimal(row["realised"]))
+    return Decimal(row["cash"]), Decimal(row["realised"])
 
 
-async def set_balance(tx: Transaction, book_id: int, new: Balance) -> None:
-    await tx.run("UPDATE paper_accounts SET cash = ?, realised = ? WHERE book_id = ?", new.cash, new.realised, book_id)
+async def credit(tx: Transaction, book_id: int, cash: Decimal, realised: Decimal) -> None:
+    had, made = await cash_and_realised(tx, book_id)
+    await tx.run(
+        "UPDATE paper_accounts SET cash = ?, realised = ? WHERE book_id = ?", had + cash, made + realised, book_id
+    )
 
 
 async def holdings(sql: Sql, book_id: int) -> dict[str, Holding]:

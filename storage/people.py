@@ -82,9 +82,10 @@ async def book(sql: Sql, book_id: int) -> Book:
 
 
 async def books_of(sql: Sql, person_id: int) -> list[Book]:
-    """The open ones, the active one first."""
+    """Those in use, the active one first."""
     rows = await sql.all(
-        "SELECT books.* FROM books JOIN people ON people.id = person_id WHERE person_id = ? AND NOT closed "
+        "SELECT books.* FROM books JOIN people ON people.id = person_id WHERE person_id = ? "
+        "AND NOT closed AND NOT dormant "
         "ORDER BY books.id IS NOT active_book_id, books.id",
         person_id,
     )
@@ -95,9 +96,9 @@ async def all_books(sql: Sql) -> list[Book]:
     return [_book(row) for row in await sql.all("SELECT * FROM books WHERE NOT closed ORDER BY id")]
 
 
-async def add_book(tx: Transaction, person_id: int, broker: str, name: str) -> Book:
-    insert = "INSERT INTO books (person_id, broker, name) VALUES (?, ?, ?) RETURNING *"
-    (row,) = await tx.all(insert, person_id, broker, name)
+async def add_book(tx: Transaction, person_id: int, broker: str, name: str, live: bool = False) -> Book:
+    insert = "INSERT INTO books (person_id, broker, name, live) VALUES (?, ?, ?, ?) RETURNING *"
+    (row,) = await tx.all(insert, person_id, broker, name, live)
     return _book(row)
 
 
@@ -121,15 +122,23 @@ async def lock_for_loss(tx: Transaction, book_id: int, until: datetime) -> None:
     await tx.run("UPDATE books SET loss_locked_until = ? WHERE id = ?", until, book_id)
 
 
-async def no_stop_symbols(sql: Sql, book_id: int) -> frozenset[str]:
-    return frozenset(row[0] for row in await sql.all("SELECT symbol FROM no_stop_choices WHERE book_id = ?", book_id))
+async def bind(tx: Transaction, book_id: int, account_id: str, now: datetime) -> bool:
+    """False if it is bound already."""
+    update = "UPDATE books SET account_id = ?, connected_at = ? WHERE id = ? AND account_id IS NULL"
+    return bool(await tx.run(update, account_id, now, book_id))
 
 
-async def set_no_stop(tx: Transaction, book_id: int, symbol: str, chosen: bool) -> None:
-    if chosen:
-        await tx.run("INSERT OR IGNORE INTO no_stop_choices VALUES (?, ?)", book_id, symbol)
-    else:
-        await tx.run("DELETE FROM no_stop_choices WHERE book_id = ? AND symbol = ?", book_id, symbol)
+async def seen_through(sql: Sql, book_id: int) -> datetime | None:
+    return moment(await sql.value("SELECT seen_through FROM books WHERE id = ?", book_id))
+
+
+async def set_seen_through(tx: Transaction, book_id: int, through: datetime) -> None:
+    await tx.run("UPDATE books SET seen_through = ? WHERE id = ?", through, book_id)
+
+
+async def set_dormant(tx: Transaction, book_id: int, dormant: bool) -> bool:
+    """Returns whether that was a change."""
+    return bool(await tx.run("UPDATE books SET dormant = ? WHERE id = ? AND dormant != ?", dormant, book_id, dormant))
 
 
 def _person(row: Row) -> Person:

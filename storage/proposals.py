@@ -17,8 +17,8 @@ async def insert(tx: Transaction, draft: Proposal, cause: str, now: datetime) ->
         return earlier
     proposal_id = await tx.value(
         "INSERT INTO proposals (uuid, person_id, book_id, thread_id, parent_id, cause, revision, origin, status, "
-        "request_json, plan_json, review_json, created_at, expires_at) "
-        "VALUES (?, ?, ?, (SELECT id FROM threads WHERE id = ?), ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) RETURNING id",
+        "request_json, plan_json, review_json, created_at, expires_at, authority, approved_at) "
+        "VALUES (?, ?, ?, (SELECT id FROM threads WHERE id = ?), ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) RETURNING id",
         draft.uuid,
         draft.person_id,
         draft.book_id,
@@ -33,9 +33,11 @@ async def insert(tx: Transaction, draft: Proposal, cause: str, now: datetime) ->
         dump(draft.review),
         now,
         draft.expires_at,
+        draft.authority,
+        now if draft.authority else None,
     )
     proposal = replace(draft, id=proposal_id)
-    kind = "blocked" if proposal.status is ProposalStatus.BLOCKED else "proposed"
+    kind = "blocked" if proposal.status is ProposalStatus.BLOCKED else "authorised" if draft.authority else "proposed"
     await audit.append(tx, now, proposal.person_id, kind, proposal=proposal)
     return proposal
 
@@ -57,12 +59,22 @@ async def revise(tx: Transaction, revised: Proposal, now: datetime) -> bool:
     return bool(changed)
 
 
+async def arm(tx: Transaction, proposal: Proposal, now: datetime) -> bool:
+    """The first of the two taps that real money takes."""
+    update = (
+        "UPDATE proposals SET armed_revision = revision "
+        "WHERE id = ? AND revision = ? AND status = 'pending' AND expires_at > ?"
+    )
+    return bool(await tx.run(update, proposal.id, proposal.revision, now))
+
+
 async def approve(
     tx: Transaction, proposal_id: int, revision: int, person_id: int, now: datetime, send_by: datetime
 ) -> bool:
     changed = await tx.run(
         "UPDATE proposals SET status = 'approved', approved_at = ?, expires_at = ? "
-        "WHERE id = ? AND revision = ? AND person_id = ? AND status = 'pending' AND expires_at > ?",
+        "WHERE id = ? AND revision = ? AND person_id = ? AND status = 'pending' AND expires_at > ? "
+        "AND (armed_revision IS revision OR NOT (SELECT live FROM books WHERE id = book_id))",
         now,
         send_by,
         proposal_id,
@@ -128,17 +140,21 @@ async def with_status(sql: Sql, book_id: int, *statuses: ProposalStatus) -> list
 
 
 async def committed(sql: Sql, book_id: int) -> list[Proposal]:
-    """Approved and checked, with no order recorded yet."""
+    """Approved and checked, with no entry order recorded yet."""
     return await _where(
         sql,
         "book_id = ? AND status IN ('waiting', 'executing') "
-        "AND NOT EXISTS (SELECT 1 FROM orders WHERE proposal_id = proposals.id)",
+        "AND NOT EXISTS (SELECT 1 FROM orders WHERE proposal_id = proposals.id AND role = 'entry')",
         book_id,
     )
 
 
 async def overdue(sql: Sql, now: datetime) -> list[Proposal]:
     return await _where(sql, "status = 'pending' AND expires_at <= ?", now)
+
+
+async def expired_since(sql: Sql, person_id: int, since: datetime) -> list[Proposal]:
+    return await _where(sql, "status = 'expired' AND person_id = ? AND expires_at > ?", person_id, since)
 
 
 async def latest_in_thread(sql: Sql, thread_id: int, count: int) -> list[Proposal]:
@@ -171,4 +187,5 @@ def _proposal(row: Row) -> Proposal:
         review=load(Review, row["review_json"]),
         expires_at=datetime.fromisoformat(row["expires_at"]),
         parent_id=row["parent_id"],
+        authority=row["authority"],
     )

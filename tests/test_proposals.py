@@ -6,10 +6,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from core.broker import Balance, Capabilities, Position
 from core.guard import review_entry
 from core.instruments import AssetKind
 from core.market import Quote
-from core.orders import Balance, Capabilities, Position
 from core.people import Book
 from core.plans import TradePlan
 from core.requests import Action

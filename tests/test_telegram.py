@@ -12,8 +12,8 @@ from bot.cards import Card, Item, Prose, Text
 from bot.cards.layout import visible_text
 from bot.commands import COMMANDS
 from bot.platforms.telegram.rendering import parts
+from core.broker import Position
 from core.instruments import Instrument
-from core.orders import Position
 from storage import paper
 from tests.apps import on_telegram as serving
 from tests.folders import make_folder

@@ -46,17 +46,29 @@ class Approvals:
             raise Closed(ProposalStatus.REPLACED)
         return proposal
 
-    async def approve(self, person_id: int, proposal_id: int, revision: int) -> None:
-        """What follows, a fill or a fresh card, arrives as notices."""
+    async def approve(
+        self, person_id: int, proposal_id: int, revision: int, confirming: bool = False
+    ) -> Proposal | None:
+        """Returns a proposal that needs its second tap. Otherwise what follows arrives as notices."""
         proposal = await self.on_card(person_id, proposal_id, revision)
-        lifetime = (await people.book(self._db.reader, proposal.book_id)).rules.card_lifetime
-        now = self._clock.now()
+        book, now = await people.book(self._db.reader, proposal.book_id), self._clock.now()
+        if book.id not in self._executors and proposal.status is ProposalStatus.PENDING:
+            raise BadInput(f"The {book.label} is not in use now, so nothing was sent.")
         async with self._db.transaction() as tx:
-            won = await proposals.approve(tx, proposal_id, revision, person_id, now, send_by=now + lifetime)
+            if book.live and not confirming:
+                if await proposals.arm(tx, proposal, now):
+                    return proposal
+                won = False
+            else:
+                won = await proposals.approve(tx, proposal_id, revision, person_id, now, now + book.rules.card_lifetime)
         if won:
-            await self._executors[proposal.book_id].run()
-        else:
-            await self.renew(await self.on_card(person_id, proposal_id, revision))
+            await self._executors[book.id].run()
+            return None
+        latest = await self.on_card(person_id, proposal_id, revision)
+        if latest.status is ProposalStatus.PENDING and now < latest.expires_at:
+            raise Closed(latest.status)
+        await self.renew(latest)
+        return None
 
     async def renew(self, expired: Proposal) -> None:
         """One fresh card at today's price, however often it is asked for."""

@@ -24,6 +24,7 @@ async def latch_daily_loss(db: Database, snapshot: Snapshot) -> None:
             None,
             f"daily_loss:{book.id}:{until}",
             "text",
+            book_id=book.id,
             title=f"The book is down {percent(-snapshot.day_return)} since the previous close",
             text="Entries are blocked until the next session. Your stops stay, and you can still sell.",
         )

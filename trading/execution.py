@@ -3,58 +3,98 @@
 import asyncio
 import logging
 from dataclasses import replace
+from datetime import datetime, timedelta
 
+from core.broker import Broker
 from core.clock import Clock, short_time
 from core.errors import BadInput, Unavailable
-from core.orders import Broker
+from core.market import MarketData
 from core.people import Book
-from core.plans import Proposal, ProposalStatus
+from core.plans import Origin, Proposal, ProposalStatus, Review
 from core.recheck import Next, Ruling, recheck
 from core.requests import Action
-from core.steps import steps_for
+from core.snapshot import Snapshot
+from core.steps import course_for
 from market import calendar
-from storage import orders, people, proposals
+from storage import orders, people, proposals, stakes
 from storage.db import Database, Transaction
 from trading import outcomes
+from trading.authorised import fan_out
 from trading.halts import cancel_entries
 from trading.proposals import Proposals
-from trading.reconcile import reconcile
+from trading.reconcile import Reconciler
 from trading.sending import Sender
+from trading.sentinel import Sentinel
 from trading.snapshots import Snapshots
+from trading.splits import Splits
 from trading.steps import Steps
 
 log = logging.getLogger(__name__)
+
+# A sale by the sentinel is followed by a look at what it left.
+_LOOKS_IN_A_ROW = 2
+_OUTAGE_WORTH_TELLING = timedelta(minutes=5)
 
 
 class Executor:
     """All that it has to say, it says in notices."""
 
     def __init__(
-        self, db: Database, book: Book, broker: Broker, clock: Clock, snapshots: Snapshots, drafts: Proposals
+        self,
+        db: Database,
+        book: Book,
+        broker: Broker,
+        market: MarketData,
+        clock: Clock,
+        snapshots: Snapshots,
+        drafts: Proposals,
     ) -> None:
-        self._db, self._book, self._broker, self._clock = db, book, broker, clock
+        self._db, self._book, self._clock = db, book, clock
         self._snapshots, self._drafts = snapshots, drafts
         self._sender = Sender(db, book, broker, clock)
-        self._steps = Steps(db, broker, clock, self._sender)
+        self._steps = Steps(db, book, broker, clock, self._sender)
+        splits = Splits(db, book, market, clock, announce=not broker.capabilities.tends_orders)
+        self._reconciler = Reconciler(db, book, broker, market, clock, self._sender, splits)
+        self._sentinel = Sentinel(db, book, market, clock, snapshots, splits)
         self._lock = asyncio.Lock()
         self._retired = False
+        self._out_of_touch_since: datetime | None = None
+        # Why the last reconciliation failed, if it did.
+        self.trouble: str | None = None
 
     async def run(self) -> None:
-        """Reconciles, then takes each approved proposal as far as it can go. Safe to call at any time."""
+        """Reconciles, takes each approval as far as it can go, and lets the sentinel look. Safe to call at any time."""
+        await self._work()
+        # The sentinel waits on prices, so it looks without holding up the next approval.
+        for _ in range(_LOOKS_IN_A_ROW):
+            try:
+                if self._retired or self.trouble or not await self._sentinel.pass_if_due():
+                    return
+            except Unavailable as error:
+                log.warning("The sentinel of book %s waits: %s", self._book.id, error)
+                return
+            await self._work()
+
+    async def _work(self) -> None:
         async with self._lock:
             if self._retired:
                 return
             reconciled = await self._reconcile()
-            unfinished = await proposals.with_status(self._db.reader, self._book.id, ProposalStatus.EXECUTING)
-            queued = await proposals.with_status(
-                self._db.reader, self._book.id, ProposalStatus.WAITING, ProposalStatus.APPROVED
-            )
+            sql, book_id = self._db.reader, self._book.id
+            for whole in await proposals.with_status(sql, book_id, ProposalStatus.APPROVED):
+                if whole.plan.action is Action.CLOSE_ALL:
+                    async with self._db.transaction() as tx:
+                        await fan_out(tx, self._book, whole, self._clock.now())
+            unfinished = await proposals.with_status(sql, book_id, ProposalStatus.EXECUTING)
+            queued = await proposals.with_status(sql, book_id, ProposalStatus.WAITING, ProposalStatus.APPROVED)
+            now = self._clock.now()
+            due = [each for each in queued if each.plan.action is not Action.CLOSE_ALL and _is_due(each, now)]
             stuck: set[str] = set()
-            for proposal in (*unfinished, *queued):
+            for proposal in (*unfinished, *due):
                 if not await self._advance(proposal, reconciled, proposal.plan.symbol in stuck):
                     stuck.add(proposal.plan.symbol)
                     await self._tell_of_delay(proposal)
-            if unfinished or queued:
+            if unfinished or due:
                 await self._reconcile()
 
     async def retire(self) -> None:
@@ -69,17 +109,33 @@ class Executor:
 
     async def _reconcile(self) -> bool:
         try:
-            await reconcile(self._db, self._book, self._broker, self._sender)
+            await self._reconciler.run()
             if (await people.get(self._db.reader, self._book.person_id)).halted:
                 await self.cancel_entries()
-            reconciled = True
+            self.trouble = self._out_of_touch_since = None
         except Unavailable as error:
             log.warning("Book %s could not be reconciled: %s", self._book.id, error)
-            reconciled = False
+            self.trouble = str(error)
+        except Exception:
+            # A reply that cannot be read must not keep an exit from going out.
+            log.exception("Book %s could not be reconciled", self._book.id)
+            self.trouble = "The broker's answer could not be read; it is in the log."
+        reconciled = self.trouble is None
         if reconciled != (await people.book(self._db.reader, self._book.id)).reconciled:
             async with self._db.transaction() as tx:
                 await people.set_reconciled(tx, self._book.id, reconciled)
+        if not reconciled:
+            await self._tell_of_outage()
         return reconciled
+
+    async def _tell_of_outage(self) -> None:
+        now = self._clock.now()
+        since = self._out_of_touch_since = self._out_of_touch_since or now
+        if now - since >= _OUTAGE_WORTH_TELLING:
+            text = f"{self.trouble} Orders that it holds still work. Entries, and exits that the desk watches, wait."
+            async with self._db.transaction() as tx:
+                key = f"failed:{self._book.id}:{since}"
+                await outcomes.announce(tx, self._book, key, "I cannot reach the broker", text, [("Status", "/status")])
 
     async def _advance(self, proposal: Proposal, reconciled: bool, behind_another: bool) -> bool:
         """False when the broker has left it unfinished."""
@@ -87,11 +143,9 @@ class Executor:
         try:
             if proposal.status is ProposalStatus.EXECUTING:
                 return await self._steps.take(proposal)
-            if proposal.status is ProposalStatus.WAITING and not self._is_due(proposal):
-                return True
-            if (not reconciled and now < proposal.expires_at) if plan.action is Action.BUY else behind_another:
+            if (not reconciled and now < proposal.expires_at) if plan.action.is_entry else behind_another:
                 return False
-            return await self._check(proposal)
+            return await self._check(proposal, behind_another)
         except Unavailable as error:
             log.warning("Proposal %s waits for the broker: %s", proposal.id, error)
         except Exception:
@@ -99,17 +153,20 @@ class Executor:
             log.exception("Proposal %s failed; it will be tried again", proposal.id)
         return False
 
-    def _is_due(self, waiting: Proposal) -> bool:
-        now = self._clock.now()
-        lapsed = waiting.plan.action is Action.BUY and now >= waiting.expires_at
-        return lapsed or calendar.session_at(waiting.plan.instrument.calendar, now).is_open(now)
-
-    async def _check(self, proposal: Proposal) -> bool:
+    async def _check(self, proposal: Proposal, behind_another: bool) -> bool:
         plan = proposal.plan
         snapshot = await self._snapshots.take(
-            self._book.id, plan.instrument, whole_book=plan.action is Action.BUY, without=proposal.id
+            self._book.id, plan.instrument, whole_book=plan.action.is_entry, without=proposal.id
         )
         ruling = recheck(proposal, snapshot)
+        if plan.action.is_entry and ruling.next in (Next.SEND, Next.WAIT_FOR_OPEN):
+            if broken := await self._drafts.house_rules_broken(proposal, snapshot):
+                ruling = Ruling(Next.BLOCK, review=Review(broken))
+            elif behind_another and ruling.next is Next.SEND:
+                return False
+        if proposal.origin is Origin.SENTINEL and ruling.next is not Next.SEND:
+            # The next pass will see whatever still needs doing.
+            ruling = Ruling(Next.VOID, "It was no longer needed.")
         if ruling.next is Next.OFFER_AGAIN:
             await self._offer_again(proposal, ruling)
             return True
@@ -117,9 +174,24 @@ class Executor:
             if ruling.next is not Next.SEND:
                 await self._set_aside(tx, proposal, ruling)
                 return True
-            if not await proposals.begin(tx, proposal, steps_for(proposal, snapshot), snapshot.now):
+            if not await self._begin(tx, proposal, snapshot):
                 return True
         return await self._steps.take(replace(proposal, status=ProposalStatus.EXECUTING))
+
+    async def _begin(self, tx: Transaction, proposal: Proposal, snapshot: Snapshot) -> bool:
+        """Records the steps together with the exits that they aim at, which outlive any failure of the steps."""
+        course = course_for(proposal, snapshot)
+        if not await proposals.begin(tx, proposal, course.steps, snapshot.now):
+            return False
+        stake = await stakes.get(tx, self._book.id, proposal.plan.symbol)
+        if stake and course.exits is not None:
+            stake = replace(stake.with_exits(course.exits), authority=proposal.as_authority, dropped=(), tries=None)
+            if course.no_stop is not None:
+                stake = replace(stake, no_stop=course.no_stop)
+            if proposal.plan.action is Action.CANCEL:
+                stake = replace(stake, told_unprotected=True)
+            await stakes.save(tx, self._book.id, stake)
+        return True
 
     async def _set_aside(self, tx: Transaction, proposal: Proposal, ruling: Ruling) -> None:
         now = self._clock.now()
@@ -133,7 +205,8 @@ class Executor:
                 await outcomes.show(tx, proposal, "The guard checked again, and nothing was sent.")
         elif proposal.status is ProposalStatus.APPROVED:
             session = calendar.next_session(proposal.plan.instrument.calendar, now)
-            if await proposals.move(tx, replace(proposal, expires_at=session.closes), ProposalStatus.WAITING, now):
+            waiting = replace(proposal, expires_at=session.closes)
+            if await proposals.move(tx, waiting, ProposalStatus.WAITING, now) and not proposal.authority:
                 await outcomes.tell(
                     tx,
                     proposal,
@@ -160,8 +233,16 @@ class Executor:
                 await outcomes.show(tx, fresh, f"Not sent: {proposal.plan.title}. {ruling.why}")
 
     async def _tell_of_delay(self, proposal: Proposal) -> None:
+        if proposal.origin is Origin.SENTINEL and self._clock.now() < proposal.expires_at:
+            return
         async with self._db.transaction() as tx:
             sent = bool(await orders.of_proposal(tx, proposal.id))
             fate = "An order may have reached it." if sent else "No order has been sent yet."
             text = f"The broker has not confirmed this. {fate} I keep checking, so do not place it again."
             await outcomes.tell(tx, proposal, f"delayed:{sent}", f"Not confirmed yet: {proposal.plan.title}", text)
+
+
+def _is_due(queued: Proposal, now: datetime) -> bool:
+    lapsed = queued.plan.action.is_entry and now >= queued.expires_at
+    is_open = calendar.session_at(queued.plan.instrument.calendar, now).is_open(now)
+    return queued.status is ProposalStatus.APPROVED or lapsed or is_open

@@ -1,10 +1,9 @@
 """The halt switch: it stops a person's entries, and leaves their exits alone."""
 
 from core.clock import Clock
-from core.orders import OrderStatus, Side
+from core.orders import OrderStatus
 from core.people import Book
 from core.plans import ProposalStatus
-from core.requests import Action
 from storage import audit, orders, people, proposals
 from storage.db import Database
 from trading.sending import Sender
@@ -20,7 +19,7 @@ async def halt(db: Database, clock: Clock, person_id: int) -> int:
             await audit.append(tx, now, person_id, "halted")
         for book in await people.books_of(tx, person_id):
             for proposal in await proposals.with_status(tx, book.id, *_UNSENT):
-                if proposal.plan.action is Action.BUY:
+                if proposal.plan.action.is_entry:
                     withdrawn += await proposals.move(tx, proposal, ProposalStatus.WITHDRAWN, now, "halted")
     return withdrawn
 
@@ -38,8 +37,8 @@ async def cancel_entries(db: Database, book: Book, sender: Sender) -> int:
     cancelled = 0
     for tracked in await orders.still_open(db.reader, book.id):
         order = tracked.order
-        if tracked.proposal_id and order.side is Side.BUY and order.status is OrderStatus.WORKING:
+        if tracked.proposal_id and order.is_entry and order.status is OrderStatus.WORKING and not order.changing:
             await sender.cancel(order)
             after = await orders.get(db.reader, order.client_id)
-            cancelled += after is not None and after.order.status is OrderStatus.CANCELLED
+            cancelled += after is not None and (after.order.changing or after.order.status is OrderStatus.CANCELLED)
     return cancelled

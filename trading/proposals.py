@@ -2,21 +2,22 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from decimal import Decimal
 from uuid import uuid4
 
+from core.cautions import entry_cautions, exit_cautions
 from core.clock import NEW_YORK, Clock
+from core.closing import plan_closing
 from core.critic import criticise, criticise_memo
 from core.errors import BadInput
 from core.guard import review_entry
+from core.instruments import SWEEP_FUND
 from core.levels import Landmarks
-from core.limits import MAX_REASON_CHARACTERS
+from core.limits import MAX_REASON_CHARACTERS, Rules
 from core.market import Bar, MarketData, Timeframe
-from core.money import is_whole, level, percent
+from core.money import ONE, is_whole, round_down
 from core.order_words import terms_left_out
-from core.orders import Side
 from core.planning import edited, make_plan, require_tradable
-from core.plans import Origin, Proposal, ProposalStatus, Review, TradePlan
+from core.plans import Origin, Proposal, ProposalStatus, Review, TradePlan, Violation
 from core.requests import Action, Size, SizeKind, Terms, TradeRequest
 from core.snapshot import Snapshot
 from market import calendar
@@ -26,7 +27,6 @@ from storage.db import Database, Transaction
 from trading.snapshots import Snapshots, known
 
 _HISTORY_DAYS = 380
-_FAR_FROM_THE_MARKET = Decimal("0.2")
 
 
 @dataclass(frozen=True)
@@ -51,8 +51,8 @@ class Proposals:
 
     async def edit(self, proposal: Proposal, change: Terms, reason: str | None, cause: str) -> Proposal:
         """The next revision; or a blocked proposal, which leaves this one as it was."""
-        if proposal.plan.action is Action.CANCEL:
-            raise BadInput("A cancel has nothing to edit: approve or reject it.")
+        if proposal.plan.action in (Action.CANCEL, Action.CLOSE_ALL):
+            raise BadInput("That card has nothing to edit: approve or reject it.")
         terms = edited(proposal.request.terms, change, proposal.plan)
         draft = await self.redraft(
             proposal, replace(proposal.request, terms=terms, reason=reason or proposal.request.reason)
@@ -90,7 +90,12 @@ class Proposals:
 
     async def draft(self, asker: Asker, request: TradeRequest, parent_id: int | None = None) -> Proposal:
         """Sized at today's price and previewed by the guard, but not stored."""
-        instrument, buying = request.instrument, request.action is Action.BUY
+        if request.action is Action.CLOSE_ALL:
+            snapshot = await self._snapshots.take(asker.book_id)
+            waiting = await proposals.with_status(self._db.reader, asker.book_id, ProposalStatus.WAITING)
+            plan, review = plan_closing(snapshot, [each.plan for each in waiting])
+            return _drafted(asker, request, plan, review, snapshot, parent_id)
+        instrument, buying = request.instrument, request.action.is_entry
         require_tradable(instrument)
         if buying:
             # Asked directly, so that an outage is reported as one.
@@ -100,28 +105,29 @@ class Proposals:
         snapshot = await self._snapshots.take(asker.book_id, instrument, whole_book=buying, without=parent_id)
         position = snapshot.positions.get(instrument.symbol)
         landmarks = Landmarks(
-            instrument, snapshot.now, await self._history(request), position.average_cost if position else None
+            instrument,
+            snapshot.now,
+            snapshot.dealings[instrument.symbol],
+            await self._history(request),
+            position.average_cost if position else None,
         )
         plan = make_plan(request, snapshot, landmarks)
 
-        review = await self._review_entry(asker, request, plan, snapshot) if buying else _review_exit(plan, snapshot)
+        review = (
+            await self._review_entry(asker, request, plan, snapshot)
+            if buying
+            else Review(warnings=tuple(exit_cautions(plan, snapshot)))
+        )
         if request.action is not Action.CANCEL and not snapshot.sessions[plan.symbol].is_open(snapshot.now):
             review = replace(review, waits_until=calendar.next_session(instrument.calendar, snapshot.now).opens)
-        return Proposal(
-            id=0,
-            uuid=uuid4(),
-            person_id=asker.person_id,
-            book_id=asker.book_id,
-            thread_id=asker.thread_id,
-            revision=1,
-            origin=asker.origin,
-            status=ProposalStatus.BLOCKED if review.violations else ProposalStatus.PENDING,
-            request=request,
-            plan=plan,
-            review=review,
-            expires_at=snapshot.now + snapshot.book.rules.card_lifetime,
-            parent_id=parent_id,
-        )
+        return _drafted(asker, request, plan, review, snapshot, parent_id)
+
+    async def house_rules_broken(self, proposal: Proposal, snapshot: Snapshot) -> tuple[Violation, ...]:
+        """The critic's findings that the book has made into rules, which may be newer than the card."""
+        rules = snapshot.book.rules
+        if not (rules.earnings_block or rules.universe_only):
+            return ()
+        return _enforced(await self._criticise(proposal.person_id, proposal.plan, snapshot), proposal.plan, rules)
 
     async def store(self, tx: Transaction, draft: Proposal, cause: str) -> Proposal:
         return await proposals.insert(tx, draft, cause, self._clock.now())
@@ -140,28 +146,46 @@ class Proposals:
 
     async def _review_entry(self, asker: Asker, request: TradeRequest, plan: TradePlan, snapshot: Snapshot) -> Review:
         review = review_entry(plan, snapshot)
-        earnings = (await known(self._market.earnings, [plan.instrument])).get(plan.symbol)
-        universe = {*DIRECTORY, *(each.symbol for each in await watchlists.of(self._db.reader, asker.person_id))}
-        today = snapshot.now.astimezone(NEW_YORK).date()
-        findings = tuple(criticise(plan, snapshot.book.rules, universe, earnings.day if earnings else None, today))
+        findings = await self._criticise(asker.person_id, plan, snapshot)
+        if broken := _enforced(findings, plan, snapshot.book.rules):
+            return replace(review, violations=review.violations + broken, largest_quantity=None)
         if asker.origin is Origin.DESK and (vetoes := (*findings, *criticise_memo(plan, request.reason))):
             return replace(review, violations=review.violations + vetoes, largest_quantity=None)
         warnings = [*(finding.sentence for finding in findings), *review.warnings]
         if asker.origin is Origin.AGENT and (dropped := terms_left_out(request.said, request.terms)):
             warnings.append(f"You seem to have named a {' and a '.join(dropped)}, which the agent left out.")
-        if plan.limit_named and plan.quote and plan.limit and plan.limit > plan.quote.price:
-            warnings.append(f"Your limit is above the market, so it would fill near {level(plan.quote.price)}.")
-        if plan.quote and plan.limit and (gap := 1 - plan.limit / plan.quote.price) > _FAR_FROM_THE_MARKET:
-            warnings.append(f"Your limit is {percent(gap)} below the market.")
-        return replace(review, warnings=tuple(warnings))
+        unheld = plan.stop and not snapshot.dealings[plan.symbol].keeps(plan.quantity)
+        whole = max(ONE, round_down(plan.quantity, ONE)) if unheld else None
+        return replace(review, whole_shares=whole, warnings=(*warnings, *entry_cautions(plan, snapshot)))
+
+    async def _criticise(self, person_id: int, plan: TradePlan, snapshot: Snapshot) -> tuple[Violation, ...]:
+        earnings = (await known(self._market.earnings, [plan.instrument])).get(plan.symbol)
+        universe = {*DIRECTORY, *(each.symbol for each in await watchlists.of(self._db.reader, person_id))}
+        today = snapshot.now.astimezone(NEW_YORK).date()
+        return tuple(criticise(plan, snapshot.book.rules, universe, earnings.day if earnings else None, today))
 
 
-def _review_exit(plan: TradePlan, snapshot: Snapshot) -> Review:
-    warnings = []
-    if plan.action is not Action.CANCEL and not snapshot.fresh_quote(plan.symbol):
-        warnings.append(f"There is no fresh price for {plan.symbol}. An exit does not wait for one.")
-    if plan.action is Action.SELL and any(o.symbol == plan.symbol and o.side is Side.BUY for o in snapshot.orders):
-        warnings.append(f"Your open order to buy {plan.symbol} stays; /cancel removes it.")
-    if plan.quote and plan.limit and plan.limit < plan.quote.price:
-        warnings.append(f"Your limit is below the market, so this sells at once, near {level(plan.quote.price)}.")
-    return Review(warnings=tuple(warnings))
+def _enforced(findings: Sequence[Violation], plan: TradePlan, rules: Rules) -> tuple[Violation, ...]:
+    made_rules = {"earnings": rules.earnings_block, "universe": rules.universe_only and plan.symbol != SWEEP_FUND}
+    broken = (each for each in findings if made_rules.get(each.rule))
+    return tuple(replace(each, sentence=f"{each.sentence} Your house rule blocks that.") for each in broken)
+
+
+def _drafted(
+    asker: Asker, request: TradeRequest, plan: TradePlan, review: Review, snapshot: Snapshot, parent_id: int | None
+) -> Proposal:
+    return Proposal(
+        id=0,
+        uuid=uuid4(),
+        person_id=asker.person_id,
+        book_id=asker.book_id,
+        thread_id=asker.thread_id,
+        revision=1,
+        origin=asker.origin,
+        status=ProposalStatus.BLOCKED if review.violations else ProposalStatus.PENDING,
+        request=request,
+        plan=plan,
+        review=review,
+        expires_at=snapshot.now + snapshot.book.rules.card_lifetime,
+        parent_id=parent_id,
+    )

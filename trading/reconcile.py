@@ -1,30 +1,156 @@
-"""Brings the desk's ledger into line with the broker, which is the truth."""
+"""Brings the desk's ledger and stakes into line with the broker, which is the truth."""
 
-from core.orders import Broker, OrderStatus, Side
+from collections.abc import Sequence
+from dataclasses import replace
+from datetime import datetime, timedelta
+from decimal import Decimal
+
+from core.broker import Broker, Position
+from core.clock import Clock
+from core.market import MarketData
+from core.money import ZERO, units
+from core.orders import Order, OrderStatus
 from core.people import Book
-from storage import orders, people
-from storage.db import Database
+from core.stakes import Split, Stake
+from storage import audit, orders, passes, people, stakes
+from storage.db import Database, Transaction
+from trading import outcomes
 from trading.sending import Sender
+from trading.snapshots import known
+from trading.splits import Splits
+
+# The broker's clock is not ours, and it can show an order late.
+_OVERLAP = timedelta(minutes=5)
 
 
-async def reconcile(db: Database, book: Book, broker: Broker, sender: Sender) -> None:
-    """Raises `Unavailable`. Orders placed elsewhere are tracked, and never altered."""
-    ledger = {each.order.client_id: each.order for each in await orders.still_open(db.reader, book.id)}
-    at_broker = {order.client_id: order for order in await broker.open_orders()}
-    differing = {
-        order.group_id: None
-        for order in (*ledger.values(), *at_broker.values())
-        if ledger.get(order.client_id) != at_broker.get(order.client_id)
-        and (order.status is not OrderStatus.RECORDED or order.client_id in at_broker)
-    }
-    groups = [group for group_id in differing if (group := await broker.find(group_id))]
-    # In the order in which things happened, so that a catch-up reads like the day did.
-    for group in sorted(groups, key=lambda g: max(each.fill.at if each.fill else each.placed_at for each in g)):
-        await sender.store(group)
+class Reconciler:
+    def __init__(
+        self, db: Database, book: Book, broker: Broker, market: MarketData, clock: Clock, sender: Sender, splits: Splits
+    ) -> None:
+        self._db, self._book, self._broker, self._market = db, book, broker, market
+        self._clock, self._sender, self._splits = clock, sender, splits
+        # By symbol: the two quantities that disagree, and since when.
+        self._differences: dict[str, tuple[tuple[Decimal, Decimal], datetime]] = {}
 
-    if chosen := await people.no_stop_symbols(db.reader, book.id):
-        in_play = {position.instrument.symbol for position in await broker.positions()}
-        in_play |= {order.symbol for order in (*ledger.values(), *at_broker.values()) if order.side is Side.BUY}
-        for symbol in chosen - in_play:
-            async with db.transaction() as tx:
-                await people.set_no_stop(tx, book.id, symbol, False)
+    async def run(self) -> None:
+        """Raises `Unavailable`. Orders placed elsewhere are tracked, and never altered."""
+        began, seen_through = self._clock.now(), await people.seen_through(self._db.reader, self._book.id)
+        await self._read_orders((seen_through or began) - _OVERLAP)
+        await self._read_positions(at_once=seen_through is None)
+        if seen_through is None or began - seen_through > _OVERLAP:
+            async with self._db.transaction() as tx:
+                await people.set_seen_through(tx, self._book.id, began)
+        if not self._broker.capabilities.tends_orders:
+            for tracked in await orders.still_open(self._db.reader, self._book.id):
+                order = tracked.order
+                if (
+                    order.status is OrderStatus.WORKING
+                    and order.expires_at
+                    and order.expires_at <= began
+                    and not order.changing
+                ):
+                    await self._sender.cancel(order)
+
+    async def _read_orders(self, since: datetime) -> None:
+        ledger = {each.order.client_id: each.order for each in await orders.still_open(self._db.reader, self._book.id)}
+        at_broker = {order.client_id: order for order in await self._broker.open_orders()}
+        groups = {group[0].group_id: group for group in await self._broker.placed_since(since)}
+        gone = (
+            order
+            for order in ledger.values()
+            if order.client_id not in at_broker and order.status is not OrderStatus.RECORDED
+        )
+        changed = (
+            order
+            for order in at_broker.values()
+            if (before := ledger.get(order.client_id)) is None or before.updated_by(order) != before
+        )
+        for group_id in dict.fromkeys(order.group_id for order in (*gone, *changed)):
+            if group_id not in groups and (group := await self._broker.find(group_id)):
+                groups[group_id] = group
+
+        filled = {order.symbol for group in groups.values() for order in group if order.fill}
+        for stake in (await stakes.of_book(self._db.reader, self._book.id)).values() if filled else ():
+            # A fill from after a split must not be booked against shares from before it.
+            if stake.symbol in filled and not self._splits.is_ruled_out(stake):
+                await self._splits.check(stake)
+        # In the order in which things happened, so that a catch-up reads like the day did.
+        for group in sorted(groups.values(), key=lambda group: _first_news(group, ledger)):
+            await self._sender.store(group)
+
+    async def _read_positions(self, at_once: bool) -> None:
+        recorded = await stakes.of_book(self._db.reader, self._book.id)
+        held = {each.instrument.symbol: each for each in await self._broker.positions() if each.instrument.is_tradable}
+        earlier, self._differences = self._differences, {}
+        for symbol in sorted(recorded.keys() | held.keys()):
+            stake, position = recorded.get(symbol), held.get(symbol)
+            quantities = (stake.quantity if stake else ZERO, position.quantity if position else ZERO)
+            if (
+                stake
+                and position
+                and (stake.quantity, stake.average_cost) == (position.quantity, position.average_cost)
+            ):
+                continue
+            if stake and position and await self._explain(stake, position):
+                continue
+            # A position can lag its fill, or run ahead of its order, so a difference must last to be believed.
+            seen, since = earlier.get(symbol, (None, self._clock.now()))
+            self._differences[symbol] = quantities, since if seen == quantities else self._clock.now()
+            lasted = seen == quantities and self._clock.now() - since > self._broker.capabilities.lookup_lag
+            if at_once or (lasted and not await self._has_order_in_flight(symbol)):
+                await self._adopt(symbol, stake, position, quietly=at_once)
+
+    async def _explain(self, stake: Stake, position: Position) -> bool:
+        async with self._db.transaction() as tx:
+            if await stakes.get(tx, self._book.id, stake.symbol) != stake:
+                return True
+            if ratio := stake.split_shown_by(position):
+                stake = await self._splits.apply(tx, stake, Split(ratio, self._clock.now()))
+            agreed = stake if stake.quantity == position.quantity else stake.explaining(position)
+            await self._save(tx, replace(agreed, average_cost=position.average_cost) if agreed else stake)
+        return agreed is not None
+
+    async def _has_order_in_flight(self, symbol: str) -> bool:
+        still_open = await orders.still_open(self._db.reader, self._book.id)
+        return any(each.order.symbol == symbol and each.order.status is OrderStatus.RECORDED for each in still_open)
+
+    async def _adopt(self, symbol: str, stake: Stake | None, position: Position | None, quietly: bool) -> None:
+        book, now = self._book, self._clock.now()
+        if position is None:
+            assert stake is not None
+            after = stake.resized(ZERO)
+        elif stake and stake.direction == position.direction:
+            grew = abs(position.quantity) > stake.size
+            after = replace(
+                stake.resized(abs(position.quantity)),
+                average_cost=position.average_cost,
+                told_unprotected=stake.told_unprotected and not grew,
+            )
+        else:
+            named = await known(lambda each: self._market.lookup(each.symbol), [position.instrument])
+            instrument = named.get(symbol, position.instrument)
+            instrument = instrument if instrument.is_tradable and instrument.symbol == symbol else position.instrument
+            after = Stake(instrument, position.quantity, position.average_cost, now)
+        async with self._db.transaction() as tx:
+            if await stakes.get(tx, book.id, symbol) != stake:
+                return
+            await self._save(tx, after)
+            await audit.append(tx, now, book.person_id, "position_adopted", book_id=book.id, before=stake, after=after)
+            if not quietly:
+                had = units(stake.quantity if stake else ZERO)
+                text = f"The broker shows {units(after.quantity)}, where the orders that I have seen make {had}."
+                await outcomes.announce(
+                    tx, book, f"outside:{book.id}:{symbol}:{now}", f"Your {symbol} changed outside the desk", text
+                )
+
+    async def _save(self, tx: Transaction, stake: Stake) -> None:
+        if stake != await stakes.get(tx, self._book.id, stake.symbol):
+            await stakes.save(tx, self._book.id, stake)
+            await passes.wake(tx, self._book.id)
+
+
+def _first_news(group: Sequence[Order], ledger: dict[str, Order]) -> datetime:
+    """An entry that is booked already says nothing of when its exits filled."""
+    was_open = any(order.client_id in ledger for order in group)
+    fills = [order.fill.at for order in group if order.fill and (order.client_id in ledger or not was_open)]
+    return min(fills, default=group[0].placed_at)

@@ -2,10 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from decimal import Decimal
 
+from core.broker import Broker
 from core.clock import Clock
 from core.errors import Refused, Unavailable
-from core.orders import Broker, Order, OrderStatus, Ticket
+from core.orders import Order, OrderStatus, Ticket
 from core.people import Book
 from storage import audit, orders
 from storage.db import Database
@@ -53,12 +55,32 @@ class Sender:
 
     async def cancel(self, order: Order) -> bool:
         """Whether the order has ended, by this or by filling first. Raises `Unavailable`."""
+        async with self._db.transaction() as tx:
+            await orders.note_cancel(tx, order.client_id, asked=True)
+        if order.is_open:
+            try:
+                await self.store(await self._broker.cancel(order))
+            except Refused:
+                await self.store(await self._broker.find(order.group_id))
+        async with self._db.transaction() as tx:
+            group = [each.order for each in await orders.in_group(tx, order.group_id)]
+            if any(each.changing or (each.is_open and each.client_id == order.client_id) for each in group):
+                return False
+            if any(each.is_open for each in group):
+                # An entry filled first, and its exits live on.
+                await orders.note_cancel(tx, order.client_id, asked=False)
+        return True
+
+    async def move(self, order: Order, price: Decimal, client_id: str) -> bool:
+        """Whether the broker has had its last word, which may be no. Raises `Unavailable`."""
+        refused = False
         try:
-            await self.store(await self._broker.cancel(order))
+            group = await self._broker.move(order, price, client_id)
         except Refused:
-            await self.store(await self._broker.find(order.group_id))
-        tracked = await orders.get(self._db.reader, order.client_id)
-        return tracked is not None and not tracked.order.is_open
+            group, refused = await self._broker.find(order.group_id), True
+        await self.store(group)
+        seen = next((each for each in group if each.client_id == order.client_id), None)
+        return seen is not None and not seen.changing and (refused or not seen.is_open or seen.price == price)
 
     async def store(self, group: Sequence[Order]) -> None:
         async with self._db.transaction() as tx:

@@ -1,21 +1,26 @@
 """Reads a book and its prices into a snapshot, through the read-only side of its broker."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Iterable, Mapping
-from datetime import timedelta
+from collections.abc import Awaitable, Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from datetime import datetime, time, timedelta
+from decimal import Decimal
 from typing import TypeVar
 
-from core.clock import Clock
+from core.broker import Account, Position
+from core.clock import NEW_YORK, Clock
 from core.errors import BadInput, Unavailable, UnknownSymbol
 from core.instruments import Instrument
 from core.market import MarketData
-from core.orders import Account, OrderStatus, Side
+from core.money import ZERO
+from core.orders import Order, OrderStatus
 from core.people import Book
-from core.requests import Action
 from core.snapshot import Commitment, Snapshot
+from core.stakes import Stake
 from market import calendar, symbols
-from storage import orders, people, proposals, watchlists
+from storage import orders, people, proposals, stakes, watchlists
 from storage.db import Database
+from storage.orders import Tracked
 from trading.daily_loss import latch_daily_loss
 
 T = TypeVar("T")
@@ -31,18 +36,28 @@ class Snapshots:
         self._db, self._market, self._clock, self._accounts = db, market, clock, accounts
 
     async def take(
-        self, book_id: int, subject: Instrument | None = None, whole_book: bool = True, without: int | None = None
+        self,
+        book_id: int,
+        subject: Instrument | None = None,
+        whole_book: bool = True,
+        without: int | None = None,
+        with_dealings: bool = False,
     ) -> Snapshot:
         """Prices `subject` and, with `whole_book`, every holding. `without` is a proposal under review."""
         sql, account = self._db.reader, self._accounts.get(book_id)
         if account is None:
-            raise BadInput("That book has been reset or closed, so nothing was sent.")
+            raise BadInput("That book has been reset or closed, or its broker is not set up, so nothing was sent.")
         # An order moves from approved to recorded to open to held. Reading in that order can count it
         # twice while it moves, and cannot miss it.
         committed = await proposals.committed(sql, book_id)
-        recorded = [t.order for t in await orders.still_open(sql, book_id) if t.order.status is OrderStatus.RECORDED]
-        open_orders = {order.client_id: order for order in (*recorded, *await account.open_orders())}
-        positions = {each.instrument.symbol: each for each in await account.positions()}
+        ledger = await orders.still_open(sql, book_id)
+        held_here = await stakes.of_book(sql, book_id)
+        open_orders = _as_known(await account.open_orders(), ledger, self._clock.now(), account.capabilities.lookup_lag)
+        positions = {
+            symbol: replace(each, instrument=held_here[symbol].instrument) if symbol in held_here else each
+            for each in await account.positions()
+            if (symbol := each.instrument.symbol)
+        }
         balance = await account.balance()
 
         now = self._clock.now()
@@ -52,22 +67,29 @@ class Snapshots:
             if tracked.order.fill
             and tracked.order.fill.at >= calendar.session_at(tracked.order.instrument.calendar, now).opens
         ]
-        buys = [order for order in open_orders.values() if order.side is Side.BUY]
-        entries = [each.plan for each in committed if each.plan.action is Action.BUY and each.id != without]
-        involved = {symbol: position.instrument for symbol, position in positions.items()}
-        involved |= {order.symbol: order.instrument for order in (*fills, *buys)}
-        involved |= {plan.symbol: plan.instrument for plan in entries}
+        entries = [each for each in committed if each.plan.action.is_entry and each.id != without]
         focus = {subject.symbol: subject} if subject else {}
-        involved = focus | involved
-        wanted = (involved if whole_book else focus).values()
+        involved = {order.symbol: order.instrument for order in (*fills, *open_orders)}
+        involved |= {each.plan.symbol: each.plan.instrument for each in entries}
+        involved |= {symbol: stake.instrument for symbol, stake in held_here.items()}
+        involved |= {symbol: position.instrument for symbol, position in positions.items()} | focus
+        others = {symbol: each for symbol, each in involved.items() if whole_book and each.is_tradable}
+        wanted = (focus | others).values()
         quotes, sectors = await asyncio.gather(known(self._market.quote, wanted), known(self._market.sector, wanted))
+        dealt = {
+            *focus,
+            *(held_here if with_dealings else ()),
+            *(order.symbol for order in open_orders if with_dealings),
+        }
+        dealings = {symbol: await account.dealing(involved[symbol]) for symbol in dealt if involved[symbol].is_tradable}
 
-        commitments = [Commitment(plan.instrument, plan.worst_cost) for plan in entries]
-        for order in buys:
-            # A market order placed elsewhere has no price of its own.
-            price = order.price or (await self._market.quote(order.instrument)).price
-            commitments.append(Commitment(order.instrument, order.unfilled * price))
+        commitments = [Commitment(each.plan.instrument, each.plan.worst_cost, each.plan.direction) for each in entries]
+        commitments += [await self._commitment(order) for order in open_orders if order.is_entry]
+        if account.capabilities.lookup_lag:
+            commitments += _not_yet_shown(held_here, [each.order for each in ledger], positions, open_orders)
         book = await people.book(sql, book_id)
+        midnight = datetime.combine(now.astimezone(NEW_YORK).date(), time(), NEW_YORK)
+        counts_trades = book.rules.trades_a_day is not None
         snapshot = Snapshot(
             now=now,
             book=book,
@@ -75,25 +97,75 @@ class Snapshots:
             capabilities=account.capabilities,
             balance=balance,
             positions=positions,
-            orders=tuple(open_orders.values()),
+            stakes=held_here,
+            orders=open_orders,
+            placed_here=frozenset(each.order.group_id for each in ledger if each.proposal_id),
             commitments=tuple(commitments),
             session_fills=tuple(fills),
             quotes=quotes,
             sessions={symbol: calendar.session_at(each.calendar, now) for symbol, each in involved.items()},
             sectors=sectors,
-            no_stop=await people.no_stop_symbols(sql, book_id),
+            dealings=dealings,
+            entries_today=len(entries) + await orders.entries_since(sql, book_id, midnight) if counts_trades else 0,
+            last_stop_out=await orders.last_stop_out(sql, book_id) if book.rules.stop_out_pause else None,
         )
         if whole_book:
             await latch_daily_loss(self._db, snapshot)
         return snapshot
 
+    async def _commitment(self, order: Order) -> Commitment:
+        if order.notional:
+            value = order.notional - (order.filled * order.fill.price if order.fill else ZERO)
+        else:
+            # A market order placed elsewhere has no price of its own.
+            value = order.unfilled * (order.price or (await self._market.quote(order.instrument)).price)
+        return Commitment(
+            order.instrument, value, order.direction, known_to_broker=order.status is not OrderStatus.RECORDED
+        )
+
     async def familiar(self, book: Book) -> list[Instrument]:
-        """What the person holds or watches."""
-        held = [each.instrument for each in await self._accounts[book.id].positions()]
+        """What the person holds or watches. It asks no broker, so it works while one is down."""
+        held = [each.instrument for each in (await stakes.of_book(self._db.reader, book.id)).values()]
         return list(dict.fromkeys([*held, *await watchlists.of(self._db.reader, book.person_id)]))
 
     async def resolve(self, book: Book, typed: str) -> Instrument:
         return await symbols.resolve(self._market, typed, await self.familiar(book))
+
+
+def _as_known(
+    at_broker: Iterable[Order], ledger: Sequence[Tracked], now: datetime, lag: timedelta
+) -> tuple[Order, ...]:
+    """The broker's open orders with what the desk knows of them, and those too new for it to show."""
+    recorded = {each.order.client_id: each.order for each in ledger}
+    unseen = {
+        client_id: order
+        for client_id, order in recorded.items()
+        if order.status is OrderStatus.RECORDED or (lag and now - order.placed_at <= lag)
+    }
+    shown = {
+        order.client_id: recorded[order.client_id].updated_by(order) if order.client_id in recorded else order
+        for order in at_broker
+    }
+    return (*shown.values(), *(order for client_id, order in unseen.items() if client_id not in shown))
+
+
+def _not_yet_shown(
+    held_here: Mapping[str, Stake], ledger: Sequence[Order], positions: Mapping[str, Position], shown: Sequence[Order]
+) -> Iterator[Commitment]:
+    """An entry that has just filled can be missing from both the open orders and the positions."""
+    entries = {order.symbol: order for order in ledger if order.is_entry and order.price}
+    for symbol in sorted(held_here.keys() | entries.keys()):
+        stake, position = held_here.get(symbol), positions.get(symbol)
+        expected = (stake.size if stake else ZERO) + _on_order(ledger, symbol)
+        missing = expected - (abs(position.quantity) if position else ZERO) - _on_order(shown, symbol)
+        if missing > 0:
+            source = entries.get(symbol) or held_here[symbol]
+            price = source.average_cost if isinstance(source, Stake) else source.price or ZERO
+            yield Commitment(source.instrument, missing * price, source.direction, known_to_broker=True)
+
+
+def _on_order(open_orders: Iterable[Order], symbol: str) -> Decimal:
+    return sum((order.unfilled for order in open_orders if order.symbol == symbol and order.is_entry), ZERO)
 
 
 async def known(ask: Callable[[Instrument], Awaitable[T | None]], instruments: Iterable[Instrument]) -> dict[str, T]:

@@ -1,22 +1,23 @@
 """Takes a checked proposal's recorded steps at the broker, one at a time."""
 
+from core.broker import Broker
 from core.clock import Clock
 from core.exits import reserved
-from core.money import ZERO, units
-from core.orders import Broker, OrderStatus, Side, Ticket
-from core.plans import Proposal, ProposalStatus, Step, StepKind
-from core.requests import NO_LEVEL, Action
+from core.money import ZERO
+from core.orders import OrderStatus, Ticket
+from core.people import Book
+from core.plans import Proposal, Step, StepKind
 from core.steps import entry_ticket, exit_ticket
 from market import calendar
-from storage import notices, orders, people, proposals
-from storage.db import Database, Transaction
-from trading import outcomes
+from storage import orders, people, proposals, stakes
+from storage.db import Database
+from trading.finishing import finish
 from trading.sending import Sender
 
 
 class Steps:
-    def __init__(self, db: Database, broker: Broker, clock: Clock, sender: Sender) -> None:
-        self._db, self._broker, self._clock, self._sender = db, broker, clock, sender
+    def __init__(self, db: Database, book: Book, broker: Broker, clock: Clock, sender: Sender) -> None:
+        self._db, self._book, self._broker, self._clock, self._sender = db, book, broker, clock, sender
 
     async def take(self, proposal: Proposal) -> bool:
         """Goes on from the first unfinished step. False when the broker leaves one unresolved."""
@@ -26,70 +27,52 @@ class Steps:
             async with self._db.transaction() as tx:
                 await proposals.finish_step(tx, proposal.id, index)
         async with self._db.transaction() as tx:
-            await self._finish(tx, proposal)
+            await finish(tx, self._book, proposal, self._clock.now())
         return True
 
     async def _take(self, proposal: Proposal, index: int, step: Step) -> bool:
+        client_id = proposal.client_id(index)
         if step.client_id:
             target = await orders.get(self._db.reader, step.client_id)
-            return target is not None and (not target.order.is_open or await self._sender.cancel(target.order))
-        client_id = proposal.client_id(index)
-        allowed = step.kind is not StepKind.ENTER or await self._may_enter(proposal)
+            if target is None:
+                return False
+            if step.price:
+                return not target.order.is_open or await self._sender.move(target.order, step.price, client_id)
+            return await self._sender.cancel(target.order)
+        allowed = step.kind not in (StepKind.ENTER, StepKind.FUND) or await self._may_enter(proposal, index)
         if not await orders.get(self._db.reader, client_id):
             ticket = await self._ticket(proposal, step, client_id) if allowed else None
             if ticket is None:
                 return True
             await self._sender.place(proposal.id, ticket)
-        return await self._sender.resolve(client_id, may_resend=allowed)
+        if not await self._sender.resolve(client_id, may_resend=allowed):
+            return False
+        # The entry needs the money, not only the order.
+        placed = await orders.get(self._db.reader, client_id)
+        return not (step.kind is StepKind.FUND and placed and placed.order.is_open)
 
-    async def _may_enter(self, proposal: Proposal) -> bool:
-        halted = (await people.get(self._db.reader, proposal.person_id)).halted
-        return not halted and self._clock.now() < proposal.expires_at
+    async def _may_enter(self, proposal: Proposal, index: int) -> bool:
+        sql = self._db.reader
+        if index and (await proposals.steps(sql, proposal.id))[0].kind is StepKind.FUND:
+            funding = await orders.get(sql, proposal.client_id(0))
+            if funding is None or funding.order.status is not OrderStatus.FILLED:
+                return False
+        return not (await people.get(sql, proposal.person_id)).halted and self._clock.now() < proposal.expires_at
 
     async def _ticket(self, proposal: Proposal, step: Step, client_id: str) -> Ticket | None:
         plan = proposal.plan
+        instrument = step.instrument or plan.instrument
+        dealing = await self._broker.dealing(instrument)
         if step.kind is StepKind.ENTER:
-            return entry_ticket(plan, client_id, calendar.next_close(plan.instrument.calendar, self._clock.now()))
+            return entry_ticket(plan, dealing, client_id, calendar.next_close(instrument.calendar, self._clock.now()))
         # Read again for each step: a stop can fill at any moment, even as it is being cancelled.
-        promised = reserved(await self._broker.open_orders(), plan.symbol)
-        held = (each.quantity for each in await self._broker.positions() if each.instrument.symbol == plan.symbol)
-        return exit_ticket(plan, step, client_id, next(held, ZERO) - promised)
-
-    async def _finish(self, tx: Transaction, proposal: Proposal) -> None:
-        plan = proposal.plan
-        if plan.action is Action.CANCEL:
-            placed = [each.order for each in await orders.in_group(tx, plan.cancels[0].group_id)]
-            target = next(order for order in placed if order.client_id == plan.cancels[0].client_id)
-            happened = target.status is OrderStatus.CANCELLED and not any(
-                o.fill and o.side is Side.SELL for o in placed
-            )
-            why_not = "The order ended before it could be cancelled."
-            if happened:
-                key = f"order:{target.client_id}:{target.status}"
-                await notices.add(
-                    tx, proposal.person_id, proposal.thread_id, key, "order", order=target, group=plan.cancels
-                )
-        else:
-            steps = await proposals.steps(tx, proposal.id)
-            main = [
-                proposal.client_id(i) for i, step in enumerate(steps) if step.kind in (StepKind.ENTER, StepKind.SELL)
-            ]
-            happened = not main or await orders.get(tx, main[0]) is not None
-            why_not = (
-                "Trading was halted, or the approval lapsed, before it could be sent."
-                if plan.action is Action.BUY
-                else f"An exit filled first, which left fewer than {units(plan.quantity)} to sell."
-            )
-        if not happened:
-            await outcomes.void(tx, proposal, why_not, self._clock.now())
-            return
-        await proposals.move(tx, proposal, ProposalStatus.DONE, self._clock.now())
-        if plan.action is Action.PROTECT and not await orders.of_proposal(tx, proposal.id):
-            await outcomes.tell(
-                tx, proposal, "bare", f"{plan.symbol} has no exits now", "No stop or target is working."
-            )
-        cancels_stop = any(order.stop and order.status is OrderStatus.WORKING for order in plan.cancels)
-        cancels_last_stop = cancels_stop and sum(bool(each.stop) for each in plan.exits_before) == 1
-        declined = cancels_last_stop or proposal.request.terms.stop == NO_LEVEL
-        if plan.action is not Action.SELL and (plan.stop or declined):
-            await people.set_no_stop(tx, proposal.book_id, plan.symbol, declined)
+        symbol, direction = instrument.symbol, 1 if step.kind is StepKind.FUND else plan.direction
+        promised = reserved(await self._broker.open_orders(), symbol)
+        held = (each.quantity for each in await self._broker.positions() if each.instrument.symbol == symbol)
+        free = next(held, ZERO) * direction - promised
+        if step.kind is StepKind.PROTECT:
+            # The broker's lists can lag a sale that the ledger already knows of.
+            ledger = [each.order for each in await orders.still_open(self._db.reader, self._book.id)]
+            stake = await stakes.get(self._db.reader, self._book.id, symbol)
+            free = min(free, (stake.quantity * direction if stake else ZERO) - reserved(ledger, symbol))
+        return exit_ticket(plan, step, dealing, client_id, free)

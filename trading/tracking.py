@@ -1,33 +1,179 @@
-"""Stores what a broker reports, with its audit row and its notice in the same transaction."""
+"""Stores what a broker reports, with its audit row, its effect on the stake and its notice, in one transaction."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from datetime import datetime
+from decimal import Decimal
 
-from core.orders import Order, OrderStatus
+from core.exits import Exit, split_off, without
+from core.money import ZERO, to_cents
+from core.orders import SESSION_ENDED, Order, OrderStatus, Role
 from core.people import Book
-from storage import audit, notices, orders
+from core.plans import Origin, Proposal
+from core.stakes import Stake
+from storage import audit, notices, orders, passes, people, proposals, stakes
 from storage.db import Transaction
 
-_WORTH_TELLING = (OrderStatus.WORKING, OrderStatus.EXPIRED, OrderStatus.REFUSED, OrderStatus.UNSENT)
+_NOT_PLACED = (OrderStatus.REFUSED, OrderStatus.UNSENT)
 
 
-async def track(tx: Transaction, book: Book, group: Sequence[Order], now: datetime) -> None:
-    """`group` is one ticket's orders, its own first. Repeated and outdated reports do nothing."""
-    if not group:
+@dataclass(frozen=True)
+class _Context:
+    book: Book
+    now: datetime
+    # None for orders placed outside the desk.
+    proposal: Proposal | None
+    group: Sequence[Order]
+    cancel_asked: bool
+
+
+async def track(tx: Transaction, book: Book, reports: Sequence[Order], now: datetime) -> None:
+    """`reports` are one ticket's orders, its own first. Repeated and outdated ones do nothing."""
+    if not reports:
         return
-    known = {each.order.client_id: each for each in await orders.in_group(tx, group[0].group_id)}
-    origin = known.get(group[0].group_id)
-    for report in group:
-        before = known[report.client_id].order if report.client_id in known else None
-        if before and (before == report or not before.may_become(report)):
-            continue
-        await orders.save(tx, book.id, origin.proposal_id if origin else None, report)
-        await audit.append(tx, now, book.person_id, "order", book_id=book.id, order=report)
+    ledger = await orders.in_group(tx, reports[0].group_id)
+    known = {each.order.client_id: each.order for each in ledger}
+    instrument = ledger[0].order.instrument if ledger else reports[0].instrument
+    group = [_accepted(known.get(each.client_id), replace(each, instrument=instrument), now) for each in reports]
+    changes = [(known.get(each.client_id), each) for each in group if each != known.get(each.client_id)]
+    if not changes:
+        return
+    proposal_id = ledger[0].proposal_id if ledger else None
+    proposal = await proposals.get(tx, book.person_id, proposal_id) if proposal_id else None
+    book = await people.book(tx, book.id)
+    context = _Context(book, now, proposal, group, any(each.cancel_asked for each in ledger))
 
-        thread_id = origin.thread_id if origin else None
-        if report.fill and report.fill != (before and before.fill):
-            key = f"fill:{report.client_id}:{report.fill.quantity}"
-            await notices.add(tx, book.person_id, thread_id, key, "fill", order=report, group=group, book=book.label)
-        elif origin and report.client_id == report.group_id and report.status in _WORTH_TELLING:
-            key = f"order:{report.client_id}:{report.status}"
-            await notices.add(tx, book.person_id, thread_id, key, "order", order=report, group=group, book=book.label)
+    stake = first = await stakes.get(tx, book.id, instrument.symbol)
+    for before, order in changes:
+        # What filled before the account was connected is in its positions already.
+        is_news = order.fill and (book.connected_at is None or order.fill.at >= book.connected_at or proposal)
+        filled = order.filled - (before.filled if before else ZERO) if is_news else ZERO
+        if filled:
+            stake, order = _booked(stake, before, order, filled, context)
+        elif stake and proposal and before:
+            stake = _repriced(stake, before, order)
+        await orders.save(tx, book.id, proposal_id, order)
+        await audit.append(tx, now, book.person_id, "order", book_id=book.id, order=order)
+        await _tell(tx, before, order, bool(filled), context)
+    if stake and proposal:
+        stake = _without_dropped(stake, list(known.values()), context)
+    if stake and stake != first:
+        await stakes.save(tx, book.id, stake)
+    await passes.wake(tx, book.id)
+
+
+def _accepted(before: Order | None, report: Order, now: datetime) -> Order:
+    if before is None:
+        return report
+    after = before.updated_by(report)
+    timed_out = before.is_open and after.expires_at and after.expires_at <= now
+    if after.status in (OrderStatus.CANCELLED, OrderStatus.EXPIRED) and timed_out and not after.note:
+        after = replace(after, status=OrderStatus.EXPIRED, note=SESSION_ENDED)
+    return (
+        after
+        if before.may_become(after)
+        and (before.is_open or after.status is not before.status or after.filled > before.filled)
+        else before
+    )
+
+
+def _booked(
+    stake: Stake | None, before: Order | None, order: Order, filled: Decimal, context: _Context
+) -> tuple[Stake | None, Order]:
+    """After `filled` more of the order, which gains its realised result where the broker gives none."""
+    fill, earlier = order.fill, before.fill if before else None
+    assert fill is not None
+    price = (fill.quantity * fill.price - (earlier.quantity * earlier.price if earlier else ZERO)) / filled
+    if stake and (stake.direction != order.direction or not stake.quantity):
+        # The record is behind the broker's; reconciling will set it right.
+        stake = None
+    if order.is_entry:
+        return _opened(stake or Stake(order.instrument, ZERO, ZERO, fill.at), order, filled, price, context), order
+    if stake is None:
+        return None, order
+    so_far = earlier.realised if earlier else ZERO
+    if fill.realised is None and so_far is not None and filled <= stake.size:
+        gain = to_cents(filled * (price - stake.average_cost) * stake.direction)
+        order = replace(order, fill=replace(fill, realised=so_far + gain))
+    exits, plan = stake.exits, context.proposal and context.proposal.plan
+    if plan and order.role is not Role.SALE:
+        # The sentinel's own sale has no price; its plan names the level that was reached.
+        levels = (order.stop, order.limit) if order.price else (plan.stop, plan.target)
+        exits = without(exits, [Exit(filled, *levels)])
+    return stake.with_exits(exits).resized(max(ZERO, stake.size - filled)), order
+
+
+def _opened(stake: Stake, order: Order, filled: Decimal, price: Decimal, context: _Context) -> Stake:
+    proposal, legs = context.proposal, context.group[1:]
+    if proposal is None:
+        # Its fill's own notice offers the stop.
+        return replace(stake.added(filled * order.direction, price, Exit(filled, None, None)), told_unprotected=True)
+    # The legs, where there are any, have been adjusted for splits.
+    levels = Exit.of(legs).levels if legs else (proposal.plan.stop, proposal.plan.target)
+    return replace(
+        stake.added(filled * order.direction, price, Exit(filled, *levels)),
+        instrument=order.instrument,
+        opened_by_desk=True,
+        authority=proposal.as_authority,
+        no_stop=levels[0] is None,
+        told_unprotected=stake.told_unprotected or stake.no_stop,
+    )
+
+
+def _repriced(stake: Stake, before: Order, order: Order) -> Stake:
+    """A level that the person moved in the broker's app stands. A split changes the quantity too."""
+    if order.role not in (Role.STOP, Role.TARGET) or order.price == before.price or order.quantity != before.quantity:
+        return stake
+    moved, rest = split_off(stake.exits, Exit(order.unfilled, before.stop, before.limit))
+    return stake.with_exits((*rest, *(Exit(e.quantity, order.stop or e.stop, order.limit or e.target) for e in moved)))
+
+
+def _without_dropped(stake: Stake, known: Sequence[Order], context: _Context) -> Stake:
+    """Exits that ended for no reason that the desk knows are not put back unasked."""
+    head, now = context.group[0], context.now
+    exits = [each for each in context.group if each.role in (Role.STOP, Role.TARGET) and each.price]
+    was_working = any(each.status is OrderStatus.WORKING and not each.is_entry for each in known)
+    accounted_for = (
+        context.cancel_asked
+        or head.role is Role.SALE
+        or any(
+            each.is_open or each.status is OrderStatus.FILLED or (each.lapses_at and each.lapses_at <= now)
+            for each in exits
+        )
+    )
+    if not exits or not was_working or accounted_for:
+        return stake
+    dropped, rest = split_off(stake.exits, Exit.of(exits))
+    return replace(stake.with_exits(rest), dropped=(*stake.dropped, *dropped), dropped_at=now) if dropped else stake
+
+
+async def _tell(tx: Transaction, before: Order | None, order: Order, filled: bool, context: _Context) -> None:
+    proposal, person_id = context.proposal, context.book.person_id
+    thread_id = proposal.thread_id if proposal else None
+    unasked = proposal is not None and proposal.origin is Origin.SENTINEL
+    facts: dict[str, object] = {"order": order, "group": context.group, "book_id": context.book.id}
+    if filled:
+        await notices.withdraw(tx, person_id, f"order:{order.client_id}:{OrderStatus.WORKING}")
+        await notices.withdraw(tx, person_id, f"fill:{order.client_id}:{before.filled if before else 0}")
+        planned = Exit(order.filled, proposal.plan.stop, proposal.plan.target) if proposal and order.is_entry else None
+        why = (
+            proposal.request.said
+            if proposal and unasked and order.client_id == order.group_id and not order.stop
+            else None
+        )
+        more = {"planned": planned, "outside": proposal is None, "why": why, "book": context.book.label}
+        await notices.add(tx, person_id, thread_id, f"fill:{order.client_id}:{order.filled}", "fill", **facts, **more)
+    is_own = proposal and not unasked and order.client_id == order.group_id
+    if is_own and before and before.status is not order.status and _is_worth_telling(before, order, context):
+        await notices.add(tx, person_id, thread_id, f"order:{order.client_id}:{order.status}", "order", **facts)
+
+
+def _is_worth_telling(before: Order, order: Order, context: _Context) -> bool:
+    """What is in place, and what the desk cancelled, is told when its proposal finishes."""
+    if order.role in (Role.STOP, Role.TARGET):
+        return order.status in _NOT_PLACED and before.status is OrderStatus.RECORDED
+    if order.status is OrderStatus.CANCELLED:
+        return not context.cancel_asked and not any(each.fill for each in context.group[1:])
+    return order.status in (OrderStatus.EXPIRED, *_NOT_PLACED) or (
+        order.status is OrderStatus.WORKING and not order.fill
+    )

@@ -2,9 +2,10 @@
 
 from agent.tools.context import ToolContext
 from agent.tools.registry import Category
-from core.money import dollars, level, percent, signed_dollars
+from core.money import ZERO, dollars, level, percent, signed_dollars
 from core.plans import ProposalStatus
-from core.wording import exits_text, order_text, role_of, state_of
+from core.risk import position_risks
+from core.wording import exits_text, order_text, state_of, verb_of
 from storage import orders as ledger
 from storage import proposals
 
@@ -19,13 +20,13 @@ async def account(context: ToolContext) -> object:
     snapshot = await context.services.snapshots.take(context.book.id)
     rules = snapshot.book.rules
     return {
-        "broker": snapshot.book.broker,
+        "book": snapshot.book.label,
         "equity": dollars(snapshot.equity),
         "cash": dollars(snapshot.balance.cash),
         "cash_not_on_order": dollars(snapshot.free_cash),
         "day_gain": signed_dollars(snapshot.known_day_gain),
         "day_gain_leaves_out": [symbol for symbol, gain in snapshot.day_gains.items() if gain is None],
-        "realised": signed_dollars(snapshot.balance.realised),
+        "realised": None if snapshot.balance.realised is None else signed_dollars(snapshot.balance.realised),
         "counted_at_last_known_price": snapshot.unpriced,
         "halted": snapshot.halted,
         "limits": {
@@ -56,6 +57,19 @@ async def positions(context: ToolContext) -> object:
     ] or "No positions."
 
 
+@tools.tool("adding up your risk")
+async def risk(context: ToolContext) -> object:
+    """The loss if every stop is hit, from today's prices, and what has no stop."""
+    risks = position_risks(await context.services.snapshots.take(context.book.id))
+    known = [each for each in risks if each.stopped and each.loss is not None]
+    return {
+        "total_at_stops": dollars(sum((each.loss or ZERO for each in known), ZERO)),
+        "by_position": {each.symbol: dollars(each.loss or ZERO) for each in known},
+        "left_out_for_want_of_a_price": [each.symbol for each in risks if each.loss is None],
+        "value_with_no_stop": {each.symbol: dollars(each.unprotected_value) for each in risks if each.unprotected},
+    }
+
+
 @tools.tool("reading your orders")
 async def orders(context: ToolContext) -> object:
     """Open orders, and approved ones that wait for the market to open."""
@@ -63,7 +77,7 @@ async def orders(context: ToolContext) -> object:
     waiting = await proposals.with_status(context.services.db.reader, context.book.id, ProposalStatus.WAITING)
     return {
         "open": [
-            {"order": order_text(each), "role": role_of(each), "unfilled": each.unfilled, "state": state_of(each)}
+            {"order": order_text(each), "role": each.role, "unfilled": each.unfilled, "state": state_of(each)}
             for each in snapshot.orders
         ],
         "waiting_for_the_open": [each.plan.title for each in waiting],
@@ -77,8 +91,8 @@ async def trade_history(context: ToolContext, symbol: str | None = None) -> obje
     return [
         {
             "at": fill.at,
-            "trade": f"{each.order.side} {fill.quantity} {each.order.symbol} at {level(fill.price)}",
-            "role": role_of(each.order),
+            "trade": f"{verb_of(each.order)} {fill.quantity} {each.order.symbol} at {level(fill.price)}",
+            "role": each.order.role,
             "realised": None if fill.realised is None else signed_dollars(fill.realised),
             "reason": each.reason,
         }

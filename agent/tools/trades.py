@@ -11,7 +11,7 @@ from core.money import dollars, level
 from core.order_words import read_level, read_order, read_size
 from core.plans import Origin, Proposal, ProposalStatus
 from core.requests import Action, Level, Terms, TradeRequest
-from storage import proposals
+from storage import proposals, stakes
 from trading.proposals import Asker
 
 tools = Category("trading")
@@ -35,8 +35,9 @@ async def propose_trade(
     limit: Limit = None,
     reason: Reason = None,
     own_idea: Annotated[bool, Field(description="True if the person did not ask for this trade")] = False,
+    short: Annotated[bool, Field(description="True to sell short")] = False,
 ) -> object:
-    """Show a card to buy, for the person to approve. Leave out what they did not say."""
+    """Show a card to buy or sell short, for the person to approve. Leave out what they did not say."""
     if size and risk:
         raise BadInput("Give size or risk, not both.")
     words = f"risk {risk.lower().removeprefix('risk')}" if risk else size
@@ -45,7 +46,9 @@ async def propose_trade(
     )
     if own_idea and not reason:
         raise BadInput("Your own idea needs a reason.")
-    return await _propose(context, Action.BUY, symbol, terms, reason, Origin.DESK if own_idea else Origin.AGENT)
+    return await _propose(
+        context, Action.SHORT if short else Action.BUY, symbol, terms, reason, Origin.DESK if own_idea else Origin.AGENT
+    )
 
 
 @tools.tool("preparing a card for {symbol}")
@@ -56,9 +59,10 @@ async def propose_close(
     limit: Limit = None,
     reason: Reason = None,
 ) -> object:
-    """Show a card to sell all or part of a position, for the person to approve."""
+    """Show a card to close all or part of a position, for the person to approve."""
     terms = Terms(read_size(size) if size else None, _level(limit, "limit"))
-    return await _propose(context, Action.SELL, symbol, terms, reason)
+    stake = await stakes.get(context.services.db.reader, context.book.id, (await context.resolve(symbol)).symbol)
+    return await _propose(context, Action.closing(stake.direction) if stake else Action.SELL, symbol, terms, reason)
 
 
 @tools.tool("preparing a card for {symbol}")

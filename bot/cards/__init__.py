@@ -8,6 +8,8 @@ from core.plans import Proposal
 
 T = TypeVar("T")
 
+LIVE = "🔴 LIVE"
+
 
 @dataclass(frozen=True)
 class Text:
@@ -74,6 +76,8 @@ class Card:
     key: str | None = None
     # The pending proposal that it shows, so that the card can be closed when that changes.
     proposal: Proposal | None = None
+    # The book that it is about: its buttons act on that one, and on real money it says LIVE.
+    book_id: int | None = None
     # The symbols that it is about, for "buy it". None leaves the subject as it was.
     about: Sequence[str] | None = None
     # The command that the person's next plain words would complete, with `{}` for them.

@@ -4,14 +4,18 @@ from collections.abc import Sequence
 from decimal import Decimal
 
 from bot.cards import Block, Button, Card, Fields, Item, Text, in_rows, paging, refresh
+from bot.cards.notices import gain_row
 from bot.cards.proposals import press
+from core.broker import Position
 from core.clock import market_time
-from core.exits import Exit, covered
+from core.exits import Exit
+from core.instruments import SWEEP_FUND
 from core.money import ZERO, dollars, level, signed_dollars, signed_percent, to_cents, units
-from core.orders import Order, Position, Side, grouped
+from core.orders import Order, Role, grouped
 from core.plans import Proposal
+from core.requests import Action
 from core.snapshot import Snapshot
-from core.wording import role_of, state_of
+from core.wording import exits_text, past_verb_of, state_of, verb_of
 from storage.orders import Tracked
 
 MOST_BUTTONS = 24
@@ -21,16 +25,17 @@ def balance_card(snapshot: Snapshot) -> Card:
     cash, equity = snapshot.balance.cash, to_cents(snapshot.equity)
     unrealised = sum(map(snapshot.unrealised, snapshot.positions.values()), ZERO)
     rows = [("Cash", dollars(cash))]
-    if snapshot.commitments:
-        rows.append(("Not on order", dollars(snapshot.free_cash)))
+    if snapshot.free_cash != cash:
+        rows.append(("Free to spend", dollars(snapshot.free_cash)))
     gains = snapshot.day_gains.values()
     day = f"{signed_dollars(snapshot.known_day_gain)} ({signed_percent(snapshot.day_return)})"
     rows += [
         ("Positions", dollars(equity - cash)),
         ("Day", "unknown" if gains and all(gain is None for gain in gains) else day),
         ("Unrealised P&L", signed_dollars(unrealised)),
-        ("Realised P&L", signed_dollars(snapshot.balance.realised)),
     ]
+    if snapshot.balance.realised is not None:
+        rows.append(("Realised P&L", signed_dollars(snapshot.balance.realised)))
     return Card(
         "balance",
         f"Equity {dollars(equity)}",
@@ -41,10 +46,14 @@ def balance_card(snapshot: Snapshot) -> Card:
 
 
 def positions_card(snapshot: Snapshot) -> Card:
-    positions = sorted(snapshot.positions.values(), key=snapshot.value, reverse=True)
+    positions = sorted(snapshot.positions.values(), key=lambda each: abs(snapshot.value(each)), reverse=True)
     symbols = [each.instrument.symbol for each in positions]
     total = sum(map(snapshot.value, positions), ZERO)
-    sells = [Button(f"Sell {symbol}", f"/sell ${symbol}") for symbol in symbols[:MOST_BUTTONS]]
+    sells = [
+        Button(f"{Action.closing(each.direction).capitalize()} {symbol}", f"/close ${symbol}")
+        for symbol, each in zip(symbols[:MOST_BUTTONS], positions, strict=False)
+        if each.instrument.is_tradable
+    ]
     more = Button("Allocation", "/chart book") if positions else Button("Buy", "/buy")
     return Card(
         "positions",
@@ -73,19 +82,32 @@ def position_item(snapshot: Snapshot, position: Position) -> Item:
     symbol, price = position.instrument.symbol, snapshot.price(position)
     day, exits = snapshot.day_gain(symbol), snapshot.exits(symbol)
     now = f"{'now' if snapshot.fresh_quote(symbol) else 'last known'} {level(price)}"
-    gain = f"{signed_dollars(snapshot.unrealised(position))} ({signed_percent(price / position.average_cost - 1)})"
-    stops = _levels([(each.stop, each) for each in exits], position.quantity)
-    protection = f"Stop {stops}" if stops else "No stop, by your choice" if symbol in snapshot.no_stop else "⚠️ No stop"
-    if stops and (bare := position.quantity - covered(each for each in exits if each.stop)):
-        protection += f" · ⚠️ {units(bare)} with none"
-    if targets := _levels([(each.target, each) for each in exits], position.quantity):
+    change = (
+        f" ({signed_percent((price / position.average_cost - 1) * position.direction)})"
+        if position.average_cost
+        else ""
+    )
+    held = snapshot.protection(symbol)
+    stops = _levels([(each.stop, each) for each in exits], held.size)
+    protection = (
+        f"Stop {stops}" if stops else "No stop, by your choice" if snapshot.chose_no_stop(symbol) else "⚠️ No stop"
+    )
+    if stops and held.unprotected:
+        protection += f" · ⚠️ {units(held.unprotected)} with none"
+    if targets := _levels([(each.target, each) for each in exits], held.size):
         protection += f" · target {targets}"
+    if not position.instrument.is_tradable:
+        protection = "The desk counts it, and cannot trade or protect it"
+    elif symbol == SWEEP_FUND and snapshot.book.rules.sweep and not exits:
+        protection = "Your swept cash"
     return Item(
-        f"{units(position.quantity)} {symbol} · {dollars(snapshot.value(position))}",
+        f"{'Short ' * (position.quantity < 0)}{units(held.size)} {symbol} · {dollars(snapshot.value(position))}",
         [
             f"Cost {level(position.average_cost)} · {now}",
-            f"P&L {gain} · day {'unknown' if day is None else signed_dollars(day)}",
+            f"P&L {signed_dollars(snapshot.unrealised(position))}{change}"
+            f" · day {'unknown' if day is None else signed_dollars(day)}",
             protection,
+            *([f"Only while the desk runs: {exits_text(held.watched)}"] if held.watched else []),
         ],
     )
 
@@ -128,7 +150,7 @@ def orders_card(orders: Sequence[Order], waiting: Sequence[Proposal], pending: S
 def cancel_buttons(orders: Sequence[Order], waiting: Sequence[Proposal]) -> list[Sequence[Button]]:
     buttons = []
     for first, *tied in grouped(orders).values():
-        what = "buy" if first.side is Side.BUY else "exits" if tied and not first.is_sale else role_of(first)
+        what = verb_of(first) if first.is_entry else "exits" if tied and first.role is not Role.SALE else first.role
         label = f"Cancel {units(first.unfilled)} {first.symbol} {what}" + (
             f" {level(first.price)}" if first.price else ""
         )
@@ -142,11 +164,11 @@ def history_card(fills: Sequence[Tracked], command: str, page: int, has_more: bo
     for tracked in fills:
         order, fill = tracked.order, tracked.order.fill
         assert fill is not None
-        by = f", sold by its {role}" if (role := role_of(order)) in ("stop", "target") else ""
-        verb = "Bought" if order.side is Side.BUY else "Sold"
+        by = f", {past_verb_of(order)} by its {order.role}" if order.role in (Role.STOP, Role.TARGET) else ""
+        verb = past_verb_of(order).capitalize()
         lines = [market_time(fill.at)]
-        if fill.realised is not None:
-            lines.append(f"P&L {signed_dollars(fill.realised)}{by}")
+        if gain := gain_row(order):
+            lines.append(" ".join(gain) + by)
         lines.append(tracked.reason or "Placed outside the desk")
         blocks.append(Item(f"{verb} {units(fill.quantity)} {order.symbol} at {level(fill.price)}", lines))
         trade = {"symbol": order.symbol, "side": order.side, "quantity": fill.quantity, "price": fill.price}
@@ -163,16 +185,16 @@ def history_card(fills: Sequence[Tracked], command: str, page: int, has_more: bo
 
 def _group_item(group: Sequence[Order]) -> Item:
     first = group[0]
-    if first.side is Side.BUY:
+    if first.is_entry:
         structure = {1: "", 2: ", then one exit", 3: ", bracket"}[len(group)]
     else:
         structure = ", one cancels the other" if len(group) > 1 else ""
     lines = [
-        f"{role_of(each).capitalize()} {level(each.price) if each.price else 'at market'}: {state_of(each)}"
+        f"{each.role.capitalize()} {level(each.price) if each.price else 'at market'}: {state_of(each)}"
         for each in group
     ]
     unfilled = f"Unfilled: {units(first.unfilled)} of {units(first.quantity)}"
-    return Item(f"{first.side.capitalize()} {units(first.quantity)} {first.symbol}{structure}", [*lines, unfilled])
+    return Item(f"{verb_of(first).capitalize()} {units(first.quantity)} {first.symbol}{structure}", [*lines, unfilled])
 
 
 def _levels(prices: Sequence[tuple[Decimal | None, Exit]], held: Decimal) -> str:
@@ -189,8 +211,11 @@ def _caveats(snapshot: Snapshot) -> list[Block]:
         lines.append(f"⚠️ No fresh price for {', '.join(snapshot.unpriced)}: counted at the last known one.")
     if unknown := [symbol for symbol, gain in snapshot.day_gains.items() if gain is None]:
         lines.append(f"⚠️ The day's change is unknown for {', '.join(unknown)}.")
-    if snapshot.book.name != snapshot.book.broker:
-        lines.append(f"{snapshot.book.label}.")
     if snapshot.halted:
         lines.append("Trading is halted; /resume allows entries again.")
-    return [Text("\n".join(lines))]
+    return [Text("\n".join(lines)), Text(price_sources(snapshot), "quiet")]
+
+
+def price_sources(snapshot: Snapshot) -> str:
+    sources = sorted({quote.source for symbol, quote in snapshot.quotes.items() if symbol in snapshot.positions})
+    return f"Prices: {'; '.join(sources)}." if sources else ""

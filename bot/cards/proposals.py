@@ -1,19 +1,16 @@
-"""Trade cards. Every figure on one comes from the stored plan."""
+"""Trade cards, and their buttons."""
 
 from collections.abc import Iterator
 from dataclasses import replace
-from decimal import Decimal
 
-from bot.cards import Block, Button, Card, Fields, Text
+from bot.cards import Block, Button, Card, Text
+from bot.cards.plans import details
 from core.clock import short_time
-from core.exits import covered
-from core.instruments import AssetKind
-from core.money import dollars, level, percent, priced, signed_dollars, signed_percent, units
-from core.orders import OrderStatus, Side
+from core.money import level, units
 from core.people import Book
-from core.plans import Origin, Proposal, ProposalStatus, TradePlan
+from core.plans import Proposal, ProposalStatus, TradePlan
 from core.requests import Action
-from core.wording import exits_text, order_text
+from core.wording import verb_of
 
 _STANDING = {
     ProposalStatus.APPROVED: "✅ Approved",
@@ -37,7 +34,7 @@ def pending_card(proposal: Proposal, book: Book, why: str | None = None, earlier
     """`earlier` is the plan of the card that this one reprices."""
     plan, review = proposal.plan, proposal.review
     blocks: list[Block] = [Text(why)] if why else []
-    blocks += _details(proposal)
+    blocks += details(proposal)
     if review.warnings:
         blocks.append(Text("\n".join(f"⚠️ {warning}" for warning in review.warnings)))
     if review.waits_until:
@@ -48,32 +45,61 @@ def pending_card(proposal: Proposal, book: Book, why: str | None = None, earlier
     blocks.append(Text(" ".join(notes), "quiet"))
 
     decide = [replace(press("Approve", "approve", proposal), style="success")]
-    decide += [] if plan.action is Action.CANCEL else [press("Edit", "edit", proposal)]
+    decide += [] if plan.action in (Action.CANCEL, Action.CLOSE_ALL) else [press("Edit", "edit", proposal)]
     buttons = [[*decide, replace(press("Reject", "reject", proposal), style="danger")]]
-    if earlier and earlier.limit and plan.action is Action.BUY and plan.quote and earlier.limit < plan.quote.price:
-        buttons.append([press(f"Limit at {level(earlier.limit)} instead", "oldlimit", proposal)])
-    if plan.action is Action.SELL and plan.limit and plan.quote and plan.limit < plan.quote.price:
-        buttons.append(
-            [Button(f"Set a stop at {level(plan.limit)} instead", f"/stoploss ${plan.symbol} {plan.limit:f}")]
-        )
-    return Card("proposal", f"{plan.title}?", blocks, buttons, _data(proposal), proposal=proposal, about=[plan.symbol])
+    return Card(
+        "proposal",
+        f"{plan.title}?",
+        blocks,
+        [*buttons, *([each] for each in _alternatives(proposal, earlier))],
+        _data(proposal),
+        proposal=proposal,
+        book_id=book.id,
+        about=[each.symbol for each in plan.parts or [plan]],
+    )
+
+
+def confirmation_card(proposal: Proposal) -> Card:
+    """A message of its own, so that a double tap on Approve cannot land on it."""
+    buttons = [
+        replace(press("Reject", "reject", proposal), style="danger"),
+        replace(press("Confirm", "confirm", proposal), style="success"),
+    ]
+    blocks = [Text("This is real money. Nothing has been sent yet."), *details(proposal)]
+    return Card(
+        "question",
+        f"Confirm: {proposal.plan.title}?",
+        blocks,
+        [buttons],
+        _data(proposal),
+        proposal=proposal,
+        book_id=proposal.book_id,
+    )
 
 
 def closed_card(shown: Proposal, status: ProposalStatus) -> Card:
     """What a card becomes. One that was not approved loses its figures, so that it cannot be misread."""
     standing = _STANDING[status]
-    blocks = list(_details(shown)) if standing.startswith("✅") else [Text("Nothing was sent from this card.")]
+    blocks = list(details(shown)) if standing.startswith("✅") else [Text("Nothing was sent from this card.")]
     after = {ProposalStatus.EXPIRED: ("Fresh card", "renew"), ProposalStatus.WAITING: ("Withdraw", "withdraw")}
     buttons = [[press(*after[status], shown)]] if status in after else []
-    return Card("notice", f"{standing}: {shown.plan.title}", blocks, buttons)
+    return Card("notice", f"{standing}: {shown.plan.title}", blocks, buttons, book_id=shown.book_id)
 
 
 def blocked_card(proposal: Proposal, why: str | None = None) -> Card:
     plan, review = proposal.plan, proposal.review
     largest = review.largest_quantity
-    buttons = [press(f"Buy {units(largest)} {plan.symbol} instead", "fit", proposal)] if largest else []
-    if any(violation.rule == "halted" for violation in review.violations):
-        buttons.append(Button("Resume", "/resume"))
+    buttons = (
+        [press(f"{plan.action.capitalize()} {units(largest)} {plan.symbol} instead", "fit", proposal)]
+        if largest
+        else []
+    )
+    remedies = {
+        "halted": Button("Resume", "/resume"),
+        "shorting": Button("Allow shorting", "/rules shorting on"),
+        "pause": Button("Remind me then", f"/remind ${plan.symbol}"),
+    }
+    buttons += [remedies[each.rule] for each in review.violations if each.rule in remedies]
     return Card(
         "blocked",
         f"Blocked: {plan.title}",
@@ -84,17 +110,18 @@ def blocked_card(proposal: Proposal, why: str | None = None) -> Card:
             "violations": [{"rule": v.rule, "limit": v.limit, "actual": v.actual} for v in review.violations],
             "largest_quantity": largest,
         },
+        book_id=proposal.book_id,
         about=[plan.symbol],
     )
 
 
 def edit_card(proposal: Proposal) -> Card:
     plan = proposal.plan
-    if plan.action is Action.BUY:
+    if plan.action.is_entry:
         examples = "“20 shares”, “risk 100”, “stop 5%”, “limit 180” or “no target”"
         target = ("No target", "notarget") if plan.target else ("Target 2R", "target2")
         choices = [[("Half", "half"), ("Double", "double")], [("Stop 2%", "stop2"), ("Stop 8%", "stop8"), target]]
-    elif plan.action is Action.SELL:
+    elif plan.action.is_sale:
         examples, choices = "“5 shares”, “25%” or “limit 95”", [[("Half", "half"), ("All", "all")]]
     else:
         examples = "“88”, “5%” or “target 100”"
@@ -104,93 +131,40 @@ def edit_card(proposal: Proposal) -> Card:
         f"What should change? {plan.title}",
         [Text(f"Tap one, or type something like {examples}.")],
         [[press(label, verb, proposal) for label, verb in row] for row in choices],
+        book_id=proposal.book_id,
         awaiting=f"/edit #{proposal.id} {{}}",
     )
 
 
-def _details(proposal: Proposal) -> Iterator[Block]:
+def _alternatives(proposal: Proposal, earlier: TradePlan | None) -> Iterator[Button]:
     plan = proposal.plan
-    price = f" is at {priced(plan.quote.price)} ({short_time(plan.quote.as_of)})" if plan.quote else ""
-    if plan.action is Action.CANCEL:
-        yield from _cancel_details(plan)
+    if plan.quote is None or plan.limit is None:
         return
-    yield Text(f"{plan.instrument.name}{price}")
-    rows = {Action.BUY: _entry_rows, Action.SELL: _sale_rows, Action.PROTECT: _protection_rows}[plan.action]
-    yield Fields(list(rows(proposal)))
-    if reason := proposal.request.reason:
-        yield Text(f"{'Why' if proposal.origin is Origin.PERSON else 'The agent says'}: {reason}")
-
-
-def _entry_rows(proposal: Proposal) -> Iterator[tuple[str, str]]:
-    plan, exposure = proposal.plan, proposal.review.exposure
-    assert plan.limit is not None
-    yield "Size", f"{_quantity(plan)}, up to {dollars(plan.worst_cost)}"
-    yield "Worst price", level(plan.limit) + (" (your limit, until cancelled)" if plan.limit_named else "")
-    yield "Stop", _against(plan.stop, plan.limit)
-    if plan.target:
-        yield "Target", _against(plan.target, plan.limit)
-    yield (
-        "Loss if stopped",
-        dollars(plan.max_loss) if plan.max_loss is not None else "no stop, so all of it is at risk",
-    )
-    if exposure:
-        yield "Share of book", percent(exposure.order)
-        if exposure.sector_name:
-            yield (exposure.sector_name, f"{percent(exposure.sector_before)} → {percent(exposure.sector_after)}")
-    if plan.held:
-        yield "Already held", f"{units(plan.held)}, with {exits_text(plan.exits_before)}"
-
-
-def _sale_rows(proposal: Proposal) -> Iterator[tuple[str, str]]:
-    plan = proposal.plan
-    yield "Size", f"{_quantity(plan)} of {units(plan.held)}"
-    yield "Price", f"{level(plan.limit)} or better, until cancelled" if plan.limit else "at market"
-    if plan.stop:
-        yield "Stop meanwhile", level(plan.stop)
-    price = max(filter(None, (plan.limit, plan.quote.price if plan.quote else None)), default=None)
-    if price and plan.average_cost is not None:
-        yield "Proceeds", f"about {dollars(plan.quantity * price)}"
-        yield "P&L", f"about {signed_dollars(plan.quantity * (price - plan.average_cost))}"
-    if remaining := plan.held - plan.quantity:
-        yield "You keep", f"{units(remaining)}, with {exits_text(plan.exits_after)}"
-    elif plan.exits_before:
-        yield "Replaces", exits_text(plan.exits_before)
-
-
-def _protection_rows(proposal: Proposal) -> Iterator[tuple[str, str]]:
-    plan = proposal.plan
-    yield "Before", exits_text(plan.exits_before)
-    yield "After", exits_text(plan.exits_after)
-    if plan.stop and plan.average_cost is not None:
-        yield "P&L if stopped", signed_dollars(plan.quantity * (plan.stop - plan.average_cost))
-    if bare := plan.quantity - covered(each for each in plan.exits_after if each.stop):
-        yield "With no stop", units(bare)
-
-
-def _cancel_details(plan: TradePlan) -> Iterator[Block]:
-    yield Text("\n".join(f"• {order_text(order)}" for order in plan.cancels))
-    if plan.stop:
-        yield Text(f"These shares keep their stop at {level(plan.stop)}.")
-    if any(order.stop and order.status is OrderStatus.WORKING for order in plan.cancels):
-        yield Text(f"⚠️ This leaves {units(plan.quantity)} {plan.symbol} with no stop.")
-
-
-def _quantity(plan: TradePlan) -> str:
-    unit = (
-        plan.symbol.removesuffix("-USD")
-        if plan.instrument.kind is AssetKind.COIN
-        else "share" + "s" * (plan.quantity != 1)
-    )
-    return f"{units(plan.quantity)} {unit}"
-
-
-def _against(price: Decimal | None, entry: Decimal) -> str:
-    return "none" if price is None else f"{level(price)} ({signed_percent(price / entry - 1)})"
+    if plan.action.is_sale and (plan.quote.price - plan.limit) * plan.direction > 0:
+        yield Button(f"Set a stop at {level(plan.limit)} instead", f"/stoploss ${plan.symbol} {plan.limit:f}")
+    if not plan.action.is_entry:
+        return
+    if earlier and earlier.limit and (plan.quote.price - earlier.limit) * plan.direction > 0:
+        yield press(f"Limit at {level(earlier.limit)} instead", "oldlimit", proposal)
+    if proposal.review.whole_shares:
+        yield press(f"{units(proposal.review.whole_shares)} whole instead, for a stop at the broker", "whole", proposal)
 
 
 def _data(proposal: Proposal) -> dict[str, object]:
     plan = proposal.plan
-    side = plan.cancels[0].side if plan.cancels else Side.BUY if plan.action is Action.BUY else Side.SELL
+    side = (
+        verb_of(plan.cancels[0])
+        if plan.action is Action.CANCEL
+        else plan.action
+        if plan.action.is_entry
+        else Action.closing(plan.direction)
+    )
+    if plan.parts:
+        parts = [{"action": each.action, "symbol": each.symbol, "quantity": each.quantity} for each in plan.parts]
+        return dict.fromkeys(("symbol", "side", "quantity", "limit", "stop", "target", "max_loss")) | {
+            "action": plan.action,
+            "parts": parts,
+        }
     return {
         "action": plan.action,
         "symbol": plan.symbol,

@@ -5,6 +5,7 @@ from bisect import bisect_right
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
+from decimal import Decimal
 
 from bot.charts.pictures import Allocation, Candles, Comparison, Line, Marker, Picture
 from core.charts import Span
@@ -16,10 +17,9 @@ from core.market import Bar, MarketData, Quote, Timeframe, sources_of
 from core.money import ZERO, dollars
 from core.people import Book
 from core.plans import TradePlan
-from core.requests import Action
 from core.snapshot import Snapshot
 from market.series import local_day
-from storage import orders
+from storage import orders, stakes
 from storage.db import Database
 from trading.snapshots import Snapshots, known
 
@@ -57,7 +57,8 @@ class Charts:
         """With the plan's levels if there is one, and otherwise with the person's own."""
         span, (bars,) = await self._bars([instrument], span)
         first = self._first_shown(instrument, bars, span)
-        snapshot = await self._snapshots.take(book.id, instrument, whole_book=False) if book else None
+        holds = book and await stakes.get(self._db.reader, book.id, instrument.symbol)
+        snapshot = await self._snapshots.take(book.id, instrument, whole_book=False) if book and holds else None
         fills = await orders.history(self._db.reader, book.id, 0, _MOST_MARKERS, instrument.symbol) if book else []
         markers = [
             Marker(each.order.side, fill.at, fill.price)
@@ -66,7 +67,7 @@ class Charts:
         ]
         quote = (await known(self._market.quote, [instrument])).get(instrument.symbol)
         lines = [Line("now", quote.price)] if quote else []
-        lines += _own_lines(snapshot, instrument.symbol, plan) if snapshot else []
+        lines += _own_lines(snapshot, instrument.symbol, plan)
         subtitle = f"{span.label} · {_CANDLE_NAMES[span.timeframe]} candles · {instrument.currency}".rstrip(" ·")
         if plan or (snapshot and snapshot.held(instrument.symbol)):
             earnings = (await known(self._market.earnings, [instrument])).get(instrument.symbol)
@@ -126,6 +127,12 @@ class Charts:
         subtitle = f"Equity {dollars(snapshot.equity)}" + (" · * at the last known price" if snapshot.unpriced else "")
         return Allocation("Your book", subtitle, self._source(*snapshot.quotes.values()), shares)
 
+    async def exposure(self, snapshot: Snapshot, sectors: Sequence[tuple[str, Decimal, Decimal]]) -> Allocation:
+        """Each sector's share of the book, against its limit."""
+        subtitle = f"Held and on order · equity {dollars(snapshot.equity)}"
+        shares, limits = [(name, share) for name, share, _ in sectors], [limit for *_, limit in sectors]
+        return Allocation("Sectors and their limits", subtitle, self._source(*snapshot.quotes.values()), shares, limits)
+
     def _source(self, *figures: Bar | Quote) -> str:
         source = sources_of(figures, self._market.source, width=50)
         return f"{source[0].upper()}{source[1:]} · {market_time(self._clock.now())[4:]}"
@@ -152,12 +159,12 @@ class Charts:
         return days.index(sorted(set(days))[-count:][0])
 
 
-def _own_lines(snapshot: Snapshot, symbol: str, plan: TradePlan | None) -> list[Line]:
-    position, lines = snapshot.positions.get(symbol), []
-    exits = snapshot.exits(symbol)
+def _own_lines(snapshot: Snapshot | None, symbol: str, plan: TradePlan | None) -> list[Line]:
+    position, exits = (snapshot.positions.get(symbol), snapshot.exits(symbol)) if snapshot else (None, ())
+    lines = []
     if plan and plan.limit:
         lines.append(Line("limit", plan.limit))
-    if plan and plan.action is Action.BUY:
+    if plan and plan.action.is_entry:
         exits = (Exit(plan.quantity, plan.stop, plan.target),)
     elif position:
         lines.append(Line("entry", position.average_cost))

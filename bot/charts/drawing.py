@@ -41,7 +41,7 @@ def draw(picture: Picture) -> bytes:
             case Comparison():
                 figure = _comparison(picture)
             case Allocation():
-                figure = _allocation(picture)
+                figure = _against_limits(picture) if picture.limits else _allocation(picture)
         png = BytesIO()
         FigureCanvasAgg(figure).print_png(png, pil_kwargs={"compress_level": 2})  # type: ignore[no-untyped-call]
         return png.getvalue()
@@ -122,6 +122,24 @@ def _comparison(picture: Comparison) -> Figure:
     return figure
 
 
+def _against_limits(picture: Allocation) -> Figure:
+    """Each name stands over its bar, since a sector's is too long to stand beside it."""
+    figure, (axes,) = _frame(picture, [max(0.9, 0.62 * len(picture.shares))])
+    box = axes.get_position()
+    axes.set_position((_LEFT, box.y0, 1 - 2 * _LEFT, box.height))
+    widest = float(max(*picture.limits, *(share for _, share in picture.shares)))
+    for row, ((name, share), limit) in enumerate(zip(picture.shares, picture.limits, strict=True)):
+        colour = _DOWN if share > limit else _SERIES[0]
+        axes.barh(row, float(limit), 0.36, color=_GRID)
+        axes.barh(row, float(share), 0.36, color=colour)
+        axes.vlines(float(limit), row - 0.24, row + 0.24, color=_INK, linewidth=2)
+        axes.text(0, row - 0.28, name, fontsize=12)
+        axes.text(widest, row - 0.28, f"{percent(share)} of {percent(limit)}", fontsize=12, ha="right", color=colour)
+    axes.set(xticks=[], yticks=[], xlim=(0, widest * 1.01), ylim=(len(picture.shares) - 0.6, -0.65))
+    axes.grid(visible=False)
+    return figure
+
+
 def _allocation(picture: Allocation) -> Figure:
     names, shares = zip(*picture.shares, strict=True)
     figure, (axes,) = _frame(picture, [max(0.9, 0.36 * len(names))])
@@ -131,7 +149,7 @@ def _allocation(picture: Allocation) -> Figure:
         names, [float(share) for share in shares], 0.68, color=[_MUTED if n == "Cash" else _SERIES[0] for n in names]
     )
     axes.bar_label(bars, [percent(share) for share in shares], padding=4, fontsize=12)
-    axes.set(xticks=[], xlim=(0, float(max(shares)) * 1.22), ylim=(len(names) - 0.5, -0.5))
+    axes.set(xticks=[], xlim=(float(min(0, *shares)) * 1.6, float(max(shares)) * 1.22), ylim=(len(names) - 0.5, -0.5))
     axes.yaxis.tick_left()
     axes.set_yticks(range(len(names)), names, fontsize=12, color=_INK)
     axes.grid(visible=False)

@@ -56,6 +56,8 @@ class Allocation:
     subtitle: str
     source: str
     shares: Sequence[tuple[str, Decimal]]
+    # One for each share, or none.
+    limits: Sequence[Decimal] = ()
 
 
 Picture = Candles | Comparison | Allocation

@@ -5,10 +5,12 @@ from bot.cards.account import balance_card, history_card, orders_card, positions
 from bot.cards.notices import order_data
 from bot.cards.proposals import closed_card
 from bot.commands.declare import Call, Subject
+from core.cautions import ONLY_WHILE_RUNNING
 from core.plans import ProposalStatus
-from core.wording import order_text, role_of, state_of
+from core.wording import exits_text, order_text, state_of
 from storage import orders as ledger
 from storage import proposals
+from trading.finishing import protection_by_ledger
 
 commands = Subject("Account")
 
@@ -59,15 +61,28 @@ async def last(call: Call) -> Card:
     (proposal,) = newest
     if proposal.status is ProposalStatus.PENDING:
         return Card("notice", f"Not sent: {proposal.plan.title}", [Text("Only its Approve button sends it.")])
+    executor = call.desk.books.executors.get(proposal.book_id)
+    if executor and call.desk.serving:
+        # The answer must come from the broker, not from ten seconds ago.
+        await executor.run()
     placed = [each.order for each in await ledger.of_proposal(call.desk.db.reader, proposal.id)]
     if not placed:
         return closed_card(proposal, proposal.status)
-    first, *rest = placed
+    first, *rest = sorted(placed, key=lambda each: each.symbol != proposal.plan.symbol)
+    protection = await protection_by_ledger(call.desk.db.reader, proposal.book_id, first.symbol)
+    lines = [f"{each.role.capitalize()} ({order_text(each)}): {state_of(each)}" for each in rest]
+    if protection.size and not any(each.is_open for each in rest):
+        lines.append(f"{first.symbol} now has {exits_text(protection.exits)}.")
+    if protection.watched:
+        lines.append(f"The {exits_text(protection.watched)} works {ONLY_WHILE_RUNNING}.")
+    if executor and executor.trouble:
+        lines.append(f"⚠️ This may be out of date. {executor.trouble}")
     return Card(
         "order",
         f"{proposal.plan.title}: {state_of(first)}",
-        [Text("\n".join(f"{role_of(each).capitalize()} ({order_text(each)}): {state_of(each)}" for each in rest))],
+        [Text("\n".join(lines))],
         [[Button("Positions", "/positions")]],
         order_data(first),
+        book_id=proposal.book_id,
         about=[first.symbol],
     )

@@ -4,20 +4,22 @@ import re
 from dataclasses import replace
 from decimal import Decimal
 
-from bot.cards import Button, Card, Item, Text
+from bot.cards import LIVE, Button, Card, Item, Text
 from bot.commands.declare import Call, Subject
-from core.errors import BadInput
+from core.errors import BadInput, DeskError
 from core.limits import MAX_BOOKS, MAX_ORDER_DOLLARS
 from core.money import dollars, plain, to_cents
 from core.order_words import read_size
 from core.people import Book
 from core.requests import SizeKind
-from storage import people
+from storage import paper, people
 
 commands = Subject("Books and data")
 
 _NAME = r"[^\W\d][\w-]{0,19}"
-_VERBS = ("new", "use", "reset", "close", "confirm")
+_SYNONYMS = {"add": "new", "create": "new", "switch": "use", "delete": "close", "remove": "close", "show": "list"}
+# No book may be called one of these.
+_RESERVED = ("new", "use", "reset", "close", "confirm", "list", "alpaca", "alpaca-live", *_SYNONYMS)
 
 
 @commands.command("account", "/account new swing $25k · /account swing · /account reset · /account close swing")
@@ -25,12 +27,13 @@ async def account(call: Call) -> Card:
     """Switch between your books, or add or reset a paper one."""
     books = await people.books_of(call.desk.db.reader, call.person_id)
     verb, _, rest = call.words.lower().partition(" ")
+    verb = _SYNONYMS.get(verb, verb)
     if verb == "new":
         await _new(call, books, rest)
     elif verb in ("reset", "close", "confirm"):
         if question := await _end(call, books, verb, rest):
             return question
-    elif verb:
+    elif verb and verb != "list" and (rest or verb != "use"):
         async with call.desk.db.transaction() as tx:
             await people.activate(tx, _named(books, rest if verb == "use" else call.words))
     return await _listing(call)
@@ -38,36 +41,33 @@ async def account(call: Call) -> Card:
 
 async def _listing(call: Call) -> Card:
     active, *others = books = await people.books_of(call.desk.db.reader, call.person_id)
-    snapshots = [await call.desk.snapshots.take(book.id) for book in books]
-    blocks = [
-        Item(
-            f"{each.book.name}{' (active)' * (each.book.id == active.id)}",
-            [
-                f"{each.book.broker.capitalize()} · equity {dollars(each.equity)}"
-                + " at last known prices" * bool(each.unpriced)
-            ],
-        )
-        for each in snapshots
-    ]
+    equities: dict[str, Decimal | None] = {}
+    blocks = []
+    for book in books:
+        try:
+            snapshot = await call.desk.snapshots.take(book.id)
+            equities[book.name] = to_cents(snapshot.equity)
+            state = f"equity {dollars(snapshot.equity)}" + " at last known prices" * bool(snapshot.unpriced)
+        except DeskError as error:
+            equities[book.name], state = None, f"⚠️ {error}"
+        kind = LIVE if book.live else "Paper" if book.broker == "paper" else book.label
+        blocks.append(Item(f"{book.name}{' (active)' * (book.id == active.id)}", [f"{kind} · {state}"]))
     return Card(
         "account",
         f"Trading in: {active.name}",
         [*blocks, Text("Add one with /account new and a name. Stops work in every book.", "quiet")],
         [
             [Button(f"Use {book.name}", f"/account use {book.name}", in_place=True) for book in others],
-            [Button(f"Reset {active.name}", f"/account reset {active.name}")],
+            [Button(f"Reset {active.name}", f"/account reset {active.name}")] if active.broker == "paper" else [],
         ],
-        {
-            "active": active.name,
-            "books": [{"name": each.book.name, "equity": to_cents(each.equity)} for each in snapshots],
-        },
+        {"active": active.name, "books": [{"name": name, "equity": equity} for name, equity in equities.items()]},
         about=(),
     )
 
 
 async def _new(call: Call, books: list[Book], words: str) -> None:
-    name, _, cash = words.partition(" ")
-    if not re.fullmatch(_NAME, name) or name in _VERBS or any(book.name == name for book in books):
+    name, cash = _name_and_cash(words)
+    if not re.fullmatch(_NAME, name) or name in _RESERVED or any(book.name == name for book in books):
         raise BadInput("Give the book a new one-word name, such as /account new swing $25k.")
     if len(books) >= MAX_BOOKS:
         raise BadInput(f"You can have {MAX_BOOKS} books at most; close one first.")
@@ -82,27 +82,50 @@ async def _end(call: Call, books: list[Book], verb: str, words: str) -> Card | N
     if verb == "confirm":
         found = re.fullmatch(r"(\d{1,15})(?: (\S+))?", words)
         book = next((each for each in books if found and each.id == int(found[1])), None)
-        if not found or not book or (not found[2] and len(books) == 1):
+        if not found or not book or (not found[2] and len(books) == 1 and book.broker == "paper"):
             raise BadInput("That book has already been reset or closed, or it is your only one.")
+        _require_closable(call, book)
         await call.desk.books.close(book, _cash(call, found[2]) if found[2] else None)
         return None
-    name, _, cash = words.partition(" ") if re.match(_NAME, words) else ("", "", words)
+    name, cash = _name_and_cash(words)
     book = _named(books, name) if name else books[0]
-    if verb == "close" and len(books) == 1:
+    _require_closable(call, book)
+    if verb == "close" and len(books) == 1 and book.broker == "paper":
         raise BadInput("That is your only book; reset it instead.")
-    opening = _cash(call, cash) if verb == "reset" else None
+    opening = None
+    if verb == "reset" and book.broker == "paper":
+        opening = _cash(call, cash) if cash else await paper.opening_cash(call.desk.db.reader, book.id)
     question = f"Reset {book.name} to {dollars(opening)}?" if opening else f"Close {book.name}?"
     confirm = Button(
         f"Yes, {verb}", f"/account confirm {book.id} {plain(opening) if opening else ''}".strip(), "danger"
     )
-    text = Text("Its positions, orders and cards go. Its history stays in /export.")
+    lost = "Its positions, orders and cards go."
+    if book.broker != "paper":
+        lost = "The desk stops watching that account, whose positions and orders stay at the broker."
+        lost += " A new book takes the present keys."
+    text = Text(f"{lost} Its history stays in /export.")
     return Card(
         "question", question, [text], [[replace(confirm, in_place=True), Button("Keep it", "/account", in_place=True)]]
     )
 
 
+def _require_closable(call: Call, book: Book) -> None:
+    """Starting afresh would forget a real account's exits and get round its cooling period."""
+    if book.broker != "paper" and book.id not in call.desk.books.wrong_keys:
+        raise BadInput(
+            f"{book.name} is an account at a broker, so it cannot be reset here. "
+            "To stop using it, take it out of BROKER_SERVICE."
+        )
+
+
+def _name_and_cash(words: str) -> tuple[str, str]:
+    """`my ira $25k` is a book called my-ira."""
+    name, *cash = re.split(r"(?:^| )(?:with |to )?(?=[$\d-])", words, maxsplit=1)
+    return "-".join(name.split()), "".join(cash)
+
+
 def _named(books: list[Book], name: str) -> Book:
-    book = next((each for each in books if each.name == name.lower()), None)
+    book = next((each for each in books if each.name == "-".join(name.lower().removeprefix("to ").split())), None)
     if book is None:
         raise BadInput(f"You have no book called “{name[:40]}”; /account lists yours.")
     return book

@@ -25,7 +25,8 @@ async def start(call: Call) -> Card:
     """What this is, and what to try first."""
     desk = call.desk
     snapshot = await desk.snapshots.take(call.book.id, whole_book=False)
-    rules = snapshot.book.rules
+    book, rules = snapshot.book, snapshot.book.rules
+    where = "paper" if book.broker == "paper" else book.label
     delay = "" if isinstance(desk.market, ReplayMarket) else "; outside the US, often 15 minutes late"
     limits = (
         f"{percent(rules.symbol_cap)} a symbol, {percent(rules.sector_cap)} a sector, "
@@ -38,7 +39,10 @@ async def start(call: Call) -> Card:
         [
             Fields(
                 [
-                    ("Book", f"paper, {dollars(snapshot.balance.cash)} in cash"),
+                    (
+                        "Book",
+                        f"{where}, {dollars(snapshot.balance.cash)} in cash",
+                    ),
                     ("Prices", desk.market.source + delay),
                     ("Limits", limits),
                 ]
@@ -47,6 +51,7 @@ async def start(call: Call) -> Card:
             Text("Not financial advice.", "quiet"),
         ],
         [[Button("Quote NVDA", "/quote NVDA"), Button("Buy 10 KO", "/buy 10 KO"), Button("Help", "/help")]],
+        book_id=book.id,
     )
 
 

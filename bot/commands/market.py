@@ -10,11 +10,13 @@ from bot.cards.account import position_item
 from bot.commands.declare import Call, Subject
 from core.charts import DEFAULT_SPAN, ChartRequest, read_span
 from core.clock import NEW_YORK, market_time, short_time
+from core.errors import Unavailable
 from core.instruments import AssetKind, Instrument
 from core.market import sources_of
 from core.money import level, priced, signed_percent
 from core.wording import figure_text
 from market import calendar
+from storage import stakes
 from trading.snapshots import known
 
 commands = Subject("Market")
@@ -52,11 +54,14 @@ async def quote(call: Call) -> Card:
         refresh(f"/quote ${symbol}"),
     ]
     trades = [Button("Buy", f"/buy ${symbol}")] if instrument.is_tradable else []
-    snapshot = await desk.snapshots.take(call.book.id, instrument, whole_book=False)
-    if call.shown_book and (position := snapshot.positions.get(symbol)):
-        held = position_item(snapshot, position)
-        blocks.append(Item(f"You hold {held.heading}", held.lines))
-        trades.append(Button("Sell", f"/sell ${symbol}"))
+    holds = call.shown_book and await stakes.get(desk.db.reader, call.book.id, symbol)
+    if holds:
+        blocks.append(await _holding(call, instrument))
+        trades = (
+            [Button("Cover", f"/cover ${symbol}")]
+            if holds.quantity < 0
+            else [*trades, Button("Sell", f"/sell ${symbol}")]
+        )
     card = Card(
         "quote",
         f"{symbol} {price} " + ("(day's change unknown)" if found.change is None else signed_percent(found.change)),
@@ -71,9 +76,22 @@ async def quote(call: Call) -> Card:
             "source": found.source,
             "previous_close": found.previous_close,
         },
+        book_id=call.book.id if holds else None,
         about=[symbol],
     )
     return await desk.presenter.illustrated(card, desk.charts.candles(call.shown_book, instrument, DEFAULT_SPAN))
+
+
+async def _holding(call: Call, instrument: Instrument) -> Block:
+    """A price is still worth having while the broker is down."""
+    try:
+        snapshot = await call.desk.snapshots.take(call.book.id, instrument, whole_book=False)
+    except Unavailable as error:
+        return Text(f"⚠️ Your position cannot be shown. {error}")
+    if (position := snapshot.positions.get(instrument.symbol)) is None:
+        return Text("")
+    held = position_item(snapshot, position)
+    return Item(f"You hold {held.heading}", held.lines)
 
 
 @commands.command(

@@ -1,55 +1,60 @@
 """Asking for trades. Each command makes a card; none sends an order."""
 
 import re
+from dataclasses import replace
 
 from bot.cards import Button, Card, Text, in_rows
 from bot.cards.account import cancel_buttons, position_item
 from bot.cards.proposals import closed_card, edit_card
 from bot.commands.declare import Call, Subject
 from core.errors import BadInput, Unavailable
-from core.instruments import Instrument
+from core.instruments import WHOLE_BOOK, Instrument
+from core.levels import side_of
 from core.order_words import OrderWords, read_order
-from core.orders import Side, grouped
+from core.orders import LONG, grouped
 from core.plans import Proposal, ProposalStatus
 from core.requests import Action, Terms, TradeRequest
 from market.symbols import known_symbol
-from storage import people, proposals
+from storage import people, proposals, stakes
 from trading import halts
 from trading.approvals import Closed
 from trading.proposals import Asker
 
 commands = Subject("Trading")
 
+_EVERYTHING = r"everything|(?:it )?all(?: (?:of )?(?:my )?(?:positions|holdings))?"
+
 
 @commands.command("buy", "/buy 10 KO · /buy $2k amd stop 150 · /buy NVDA risk 200 stop 4% target 3R")
 async def buy(call: Call) -> Card:
     """Make a card to buy."""
-    words = read_order(call.words)
-    if not words.subject:
-        return await call.ask_which("Buy what?")
-    return await _propose(call, Action.BUY, await call.resolve(words.subject), words)
+    return await _enter(call, Action.BUY)
 
 
 @commands.command("sell", "/sell half KO · /sell 5 KO at 95")
 async def sell(call: Call) -> Card:
     """Make a card to sell all or part of a position."""
-    words = read_order(call.words)
-    if not words.subject:
-        return await _ask_which_position(call, "Sell which position?")
-    if "short" in words.subject.lower().split():
-        raise BadInput("This book cannot sell short; it sells only what you hold.")
-    some = re.compile(r"\bsome\b", re.IGNORECASE)
-    if not words.terms.size and some.search(call.words):
-        command = f"/sell {some.sub('{}', call.words, count=1)}"
-        buttons = [Button(size.capitalize(), command.replace("{}", size)) for size in ("25%", "half", "all")]
-        return Card("question", "Sell how much?", [Text("Tap one, or type a number.")], [buttons], awaiting=command)
-    return await _propose(call, Action.SELL, await call.resolve(words.subject), words)
+    if re.search(r"\bshort\b", call.words.partition("because")[0], re.IGNORECASE):
+        return await short(replace(call, name="short", words=re.sub(r"(?i)\bshort\b", "", call.words, count=1)))
+    return await _exit(call, Action.SELL)
 
 
-@commands.command("close", "/close KO")
+@commands.command("short", "/short 10 TSLA · /short TSLA risk 200 stop 5%")
+async def short(call: Call) -> Card:
+    """Make a card to sell short."""
+    return await _enter(call, Action.SHORT)
+
+
+@commands.command("cover", "/cover TSLA · /cover half TSLA at 230")
+async def cover(call: Call) -> Card:
+    """Make a card to buy back all or part of a short."""
+    return await _exit(call, Action.COVER)
+
+
+@commands.command("close", "/close KO · /close all")
 async def close(call: Call) -> Card:
-    """Make a card to sell a whole position."""
-    return await sell(call)
+    """Make a card to close a position, or all of them."""
+    return await _exit(call, None)
 
 
 @commands.command("stoploss", "/stoploss KO 88 · /stoploss KO breakeven · /stoploss KO 5% target 100")
@@ -62,11 +67,12 @@ async def stoploss(call: Call) -> Card:
     snapshot = await call.desk.snapshots.take(call.book.id, instrument, whole_book=False)
     if words.terms == Terms() and (position := snapshot.positions.get(instrument.symbol)):
         command = f"/stoploss ${instrument.symbol}"
-        choices = {"2% below": "2%", "5% below": "5%", "8% below": "8%", "Break-even": "breakeven", "No stop": "none"}
+        choices = {f"{away} {side_of(-position.direction)}": away for away in ("2%", "5%", "8%")}
+        choices |= {"Break-even": "breakeven", "No stop": "none"}
         buttons = in_rows([Button(label, f"{command} {level}") for label, level in choices.items()], 3)
         blocks = (position_item(snapshot, position), Text("Tap one, or type a price."))
         return Card("question", "Where should the stop be?", blocks, buttons, awaiting=f"{command} {{}}")
-    return await _propose(call, Action.PROTECT, instrument, words)
+    return await propose(call, Action.PROTECT, instrument, words)
 
 
 @commands.command("cancel", "/cancel KO")
@@ -74,26 +80,21 @@ async def cancel(call: Call) -> Card:
     """Cancel an open order."""
     orders = (await call.desk.snapshots.take(call.book.id, whole_book=False)).orders
     waiting = await proposals.with_status(call.desk.db.reader, call.book.id, ProposalStatus.WAITING)
-    named = re.sub(r"\b(my|the|all|orders?|buy|stop|exits?)\b", "", call.words, flags=re.IGNORECASE).strip()
+    named = re.sub(r"\b(my|the|all|orders?|buy|short|stop|exits?)\b", "", call.words, flags=re.IGNORECASE).strip()
     if named.startswith("#"):
         orders, waiting = tuple(order for order in orders if order.client_id == named[1:]), []
     elif named:
         symbol = (await call.resolve(named)).symbol
-        side = (
-            Side.BUY
-            if "buy" in call.words.lower()
-            else Side.SELL
-            if re.search("stop|exit", call.words.lower())
-            else None
-        )
+        said = call.words.lower()
+        entry = True if re.search("buy|short", said) else False if re.search("stop|exit", said) else None
         orders = tuple(order for order in orders if order.symbol == symbol)
-        orders = tuple(o for group in grouped(orders).values() if side in (None, group[0].side) for o in group)
+        orders = tuple(o for group in grouped(orders).values() if entry in (None, group[0].is_entry) for o in group)
         waiting = [proposal for proposal in waiting if proposal.plan.symbol == symbol]
     if not orders and not waiting:
         raise BadInput("There is no such open order; see /orders." if named else "You have no open orders.")
     if named and not waiting and len(grouped(orders)) == 1:
         words = OrderWords(Terms(), named, None)
-        return await _propose(call, Action.CANCEL, orders[0].instrument, words, orders[0].client_id)
+        return await propose(call, Action.CANCEL, orders[0].instrument, words, orders[0].client_id)
     return Card("question", "Cancel which order?", buttons=cancel_buttons(orders, waiting))
 
 
@@ -126,13 +127,17 @@ async def halt(call: Call) -> Card:
     lines = ["No entry can be sent until /resume, even after a restart. Your stops stay, and you can still sell."]
     try:
         books = await people.books_of(call.desk.db.reader, call.person_id)
-        cancelled = sum([await call.desk.books.executors[book.id].cancel_entries() for book in books])
+        cancelled = 0
+        for book in books:
+            executor = call.desk.books.executors.get(book.id)
+            # The process that serves the book cancels them at its next reconciliation.
+            cancelled += await executor.cancel_entries() if executor else 0
         if cancelled or withdrawn:
             lines.append(f"Unfilled entries cancelled: {cancelled}. Entry cards withdrawn: {withdrawn}.")
     except Unavailable:
         lines.append("⚠️ The broker did not answer, so unfilled entries may still be open. I keep trying; see /orders.")
     lines.append("Nothing was sold. Do you want to sell anything?")
-    buttons = [[Button("Sell…", "/sell"), Button("Positions", "/positions"), Button("Resume", "/resume")]]
+    buttons = [[Button("Sell…", "/close"), Button("Positions", "/positions"), Button("Resume", "/resume")]]
     return Card("notice", "Trading is halted", [Text(line) for line in lines], buttons, {"halted": True})
 
 
@@ -146,7 +151,7 @@ async def resume(call: Call) -> Card:
     )
 
 
-async def _propose(
+async def propose(
     call: Call, action: Action, instrument: Instrument, words: OrderWords, client_id: str | None = None
 ) -> Card:
     request = TradeRequest(action, instrument, words.terms, call.said, words.reason, client_id)
@@ -154,6 +159,33 @@ async def _propose(
         Asker(call.person_id, call.book.id, call.thread.id), request, call.cause
     )
     return await call.desk.presenter.proposal(proposal)
+
+
+async def _enter(call: Call, action: Action) -> Card:
+    words = read_order(call.words)
+    if not words.subject:
+        return await call.ask_which(f"{action.capitalize()} what?")
+    return await propose(call, action, await call.resolve(words.subject), words)
+
+
+async def _exit(call: Call, action: Action | None) -> Card:
+    """With no action, whichever closes the position."""
+    words, verb = read_order(call.words), (action or call.name).capitalize()
+    # ALL in capitals may be Allstate.
+    is_held = "ALL" in call.words.split() and "ALL" in await stakes.of_book(call.desk.db.reader, call.book.id)
+    if action is not Action.COVER and not is_held and re.fullmatch(_EVERYTHING, call.words, re.IGNORECASE):
+        return await propose(call, Action.CLOSE_ALL, WHOLE_BOOK, OrderWords(Terms(), "", None))
+    if not words.subject:
+        card = await _ask_which_position(call, f"{verb} which position?")
+        return replace(card, buttons=[*card.buttons, [Button("Close everything", "/close everything")]])
+    some = re.compile(r"\bsome\b", re.IGNORECASE)
+    if not words.terms.size and some.search(call.words):
+        command = f"/{call.name} {some.sub('{}', call.words, count=1)}"
+        buttons = [Button(size.capitalize(), command.replace("{}", size)) for size in ("25%", "half", "all")]
+        return Card("question", f"{verb} how much?", [Text("Tap one, or type a number.")], [buttons], awaiting=command)
+    instrument = await call.resolve(words.subject)
+    stake = await stakes.get(call.desk.db.reader, call.book.id, instrument.symbol)
+    return await propose(call, action or Action.closing(stake.direction if stake else LONG), instrument, words)
 
 
 async def _pending_card(call: Call) -> tuple[Proposal, str]:

@@ -30,7 +30,11 @@ CREATE TABLE books (
     -- Only what differs from the defaults.
     rules_json TEXT NOT NULL DEFAULT '{}',
     reconciled INTEGER NOT NULL DEFAULT 0,
+    -- Orders placed before this have been read from the broker.
+    seen_through TEXT,
     loss_locked_until TEXT,
+    -- Its broker is not in the settings now.
+    dormant INTEGER NOT NULL DEFAULT 0,
     -- A book that was reset or closed keeps its history.
     closed INTEGER NOT NULL DEFAULT 0
 );
@@ -50,10 +54,32 @@ CREATE TABLE saved_settings (
     value_json TEXT NOT NULL
 );
 
-CREATE TABLE no_stop_choices (
+CREATE TABLE stakes (
     book_id INTEGER NOT NULL REFERENCES books,
     symbol TEXT NOT NULL,
+    stake_json TEXT NOT NULL,
     PRIMARY KEY (book_id, symbol)
+);
+
+CREATE TABLE sentinel_passes (
+    book_id INTEGER PRIMARY KEY REFERENCES books,
+    -- Null for at once.
+    next_at TEXT,
+    pass_json TEXT
+);
+
+-- One row: when the desk was last known to be running.
+CREATE TABLE heartbeat (
+    id INTEGER PRIMARY KEY CHECK (id = 1),
+    at TEXT NOT NULL,
+    -- While a catch-up is being made: when the outage began, and the last notice from before it ended.
+    down_since TEXT,
+    last_notice_id INTEGER
+);
+
+CREATE TABLE catch_ups (
+    person_id INTEGER PRIMARY KEY REFERENCES people,
+    facts_json TEXT NOT NULL
 );
 
 CREATE TABLE watchlist (
@@ -123,6 +149,10 @@ CREATE TABLE proposals (
     request_json TEXT NOT NULL,
     plan_json TEXT NOT NULL,
     review_json TEXT NOT NULL,
+    -- The card or standing rule that approved one that had no card of its own.
+    authority TEXT,
+    -- On real money, the revision that has had its first tap.
+    armed_revision INTEGER,
     steps_json TEXT,
     steps_done INTEGER NOT NULL DEFAULT 0,
     created_at TEXT NOT NULL,
@@ -140,13 +170,18 @@ CREATE TABLE orders (
     proposal_id INTEGER REFERENCES proposals,
     group_id TEXT NOT NULL,
     status TEXT NOT NULL,
+    role TEXT NOT NULL,
+    placed_at TEXT NOT NULL,
     filled_at TEXT,
     order_json TEXT NOT NULL,
     -- Only on the order of a ticket that the desk sent: what it takes to resolve it.
     ticket_json TEXT,
     refusal TEXT,
-    missed_at TEXT
+    missed_at TEXT,
+    -- Tells the desk's own cancels from those made in the broker's app.
+    cancel_asked INTEGER NOT NULL DEFAULT 0
 );
+CREATE INDEX orders_by_role ON orders (book_id, role, placed_at);
 CREATE INDEX orders_by_status ON orders (book_id, status);
 CREATE INDEX orders_by_fill ON orders (book_id, filled_at);
 CREATE INDEX orders_by_group ON orders (group_id);
@@ -155,7 +190,8 @@ CREATE INDEX orders_of_proposal ON orders (proposal_id);
 CREATE TABLE paper_accounts (
     book_id INTEGER PRIMARY KEY REFERENCES books,
     cash TEXT NOT NULL,
-    realised TEXT NOT NULL
+    realised TEXT NOT NULL,
+    opening_cash TEXT NOT NULL
 );
 
 CREATE TABLE paper_holdings (
@@ -191,6 +227,8 @@ CREATE TABLE notices (
     key TEXT NOT NULL,
     kind TEXT NOT NULL,
     facts_json TEXT NOT NULL,
+    -- For a reminder.
+    due_at TEXT,
     delivered INTEGER NOT NULL DEFAULT 0,
     UNIQUE (person_id, key)
 );

@@ -10,7 +10,6 @@ from bot.cards.layout import Run
 from bot.cards.splitting import split
 from core.money import level, units
 from core.plans import Proposal
-from core.requests import Action
 
 # Escaping can double the text, and an embed holds 4,096 characters.
 _PART_LIMIT = 1600
@@ -74,7 +73,7 @@ def edit_form(proposal: Proposal) -> discord.ui.Modal:
         "target": "230, 3R, none",
         "limit": "180, none",
     }
-    wanted = {Action.SELL: ("size", "limit"), Action.PROTECT: ("stop", "target")}.get(plan.action, FORM_FIELDS)
+    wanted = FORM_FIELDS if plan.action.is_entry else ("size", "limit") if plan.action.is_sale else ("stop", "target")
     form = discord.ui.Modal(
         title=f"Edit: {plan.title}"[:45], custom_id=f"edit:{proposal.id}:{proposal.revision}", timeout=None
     )

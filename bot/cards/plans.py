@@ -1,0 +1,138 @@
+"""The figures of a trade card. Every one comes from the stored plan."""
+
+from collections.abc import Iterator
+from decimal import Decimal
+
+from bot.cards import Block, Fields, Text
+from core.clock import short_time
+from core.exits import covered
+from core.instruments import AssetKind
+from core.money import ZERO, dollars, level, percent, priced, signed_dollars, signed_percent, units
+from core.orders import LONG, OrderStatus
+from core.plans import Origin, Proposal, TradePlan
+from core.requests import Action
+from core.wording import exits_text, order_text
+
+_LIMIT_LASTS = {False: " (your limit, until cancelled)", True: " (your limit, today only)"}
+_WITHOUT_A_STOP = {True: "all of it is at risk", False: "the loss has no limit"}
+
+
+def details(proposal: Proposal) -> Iterator[Block]:
+    plan = proposal.plan
+    if plan.action is Action.CANCEL:
+        yield from _cancel_details(plan)
+        return
+    if plan.action is Action.CLOSE_ALL:
+        yield from _closing_details(plan)
+        return
+    quote = plan.quote
+    price = f" is at {priced(quote.price)} ({short_time(quote.as_of)}, {quote.source})" if quote else ""
+    yield Text(f"{plan.instrument.name}{price}")
+    rows = _entry_rows if plan.action.is_entry else _sale_rows if plan.action.is_sale else _protection_rows
+    yield Fields(list(rows(proposal)))
+    if reason := proposal.request.reason:
+        yield Text(f"{'Why' if proposal.origin is Origin.PERSON else 'The agent says'}: {reason}")
+
+
+def _entry_rows(proposal: Proposal) -> Iterator[tuple[str, str]]:
+    plan, exposure = proposal.plan, proposal.review.exposure
+    assert plan.limit is not None
+    yield (
+        "Size",
+        f"{_quantity(plan)}, {'up to' if plan.direction == LONG else 'for at least'} {dollars(plan.worst_cost)}",
+    )
+    yield "Worst price", level(plan.limit) + (_LIMIT_LASTS[plan.day_only] if plan.limit_named else "")
+    yield "Stop", _against(plan.stop, plan.limit)
+    if plan.target:
+        yield "Target", _against(plan.target, plan.limit)
+    yield (
+        "Loss if stopped",
+        dollars(plan.max_loss)
+        if plan.max_loss is not None
+        else f"no stop, so {_WITHOUT_A_STOP[plan.direction == LONG]}",
+    )
+    if exposure:
+        yield "Share of book", percent(exposure.order)
+        if exposure.sector_name:
+            yield (exposure.sector_name, f"{percent(exposure.sector_before)} → {percent(exposure.sector_after)}")
+    if plan.held:
+        yield "Already held", f"{units(plan.held)}, with {exits_text(plan.exits_before)}"
+
+
+def _sale_rows(proposal: Proposal) -> Iterator[tuple[str, str]]:
+    plan = proposal.plan
+    yield "Size", f"{_quantity(plan)} of {units(plan.held)}"
+    yield (
+        "Price",
+        f"{level(plan.limit)} or better, {'today only' if plan.day_only else 'until cancelled'}"
+        if plan.limit
+        else "at market",
+    )
+    if plan.stop:
+        yield "Stop meanwhile", level(plan.stop)
+    if (price := _likely_price(plan)) and plan.average_cost is not None:
+        yield "Proceeds" if plan.direction == LONG else "Cost", f"about {dollars(plan.quantity * price)}"
+        yield "P&L", f"about {signed_dollars(_gain(plan, price))}"
+    if remaining := plan.held - plan.quantity:
+        yield "You keep", f"{units(remaining)}, with {exits_text(plan.exits_after)}"
+    elif plan.exits_before:
+        yield "Replaces", exits_text(plan.exits_before)
+
+
+def _protection_rows(proposal: Proposal) -> Iterator[tuple[str, str]]:
+    plan = proposal.plan
+    yield "Before", exits_text(plan.exits_before)
+    yield "After", exits_text(plan.exits_after)
+    if plan.stop and plan.average_cost is not None:
+        yield "P&L if stopped", signed_dollars(_gain(plan, plan.stop))
+    if bare := plan.quantity - covered(each for each in plan.exits_after if each.stop):
+        yield "With no stop", units(bare)
+
+
+def _cancel_details(plan: TradePlan) -> Iterator[Block]:
+    yield Text("\n".join(f"• {order_text(order)}" for order in plan.cancels))
+    if plan.stop:
+        yield Text(f"These shares keep their stop at {level(plan.stop)}.")
+    if any(order.stop and order.status is OrderStatus.WORKING for order in plan.cancels):
+        yield Text(f"⚠️ This leaves {units(plan.quantity)} {plan.symbol} with no stop.")
+
+
+def _closing_details(plan: TradePlan) -> Iterator[Block]:
+    sales = [each for each in plan.parts if each.action.is_sale]
+    prices = [_likely_price(each) for each in sales]
+    rows = [
+        (each.title, f"P&L about {signed_dollars(_gain(each, price))}" if price else "no price just now")
+        for each, price in zip(sales, prices, strict=True)
+    ]
+    if len(sales) > 1 and all(prices):
+        total = sum((_gain(each, price) for each, price in zip(sales, prices, strict=True) if price), ZERO)
+        rows.append(("In all", f"P&L about {signed_dollars(total)}"))
+    if rows:
+        yield Text("At market. Each position's stop and target go with it.")
+        yield Fields(rows)
+    yield Text(
+        "\n".join(f"• Cancel: {order_text(each.cancels[0])}" for each in plan.parts if each.action is Action.CANCEL)
+    )
+
+
+def _likely_price(sale: TradePlan) -> Decimal | None:
+    prices = filter(None, (sale.limit, sale.quote.price if sale.quote else None))
+    return max(prices, key=lambda price: price * sale.direction, default=None)
+
+
+def _gain(plan: TradePlan, price: Decimal) -> Decimal:
+    assert plan.average_cost is not None
+    return plan.quantity * (price - plan.average_cost) * plan.direction
+
+
+def _quantity(plan: TradePlan) -> str:
+    unit = (
+        plan.symbol.removesuffix("-USD")
+        if plan.instrument.kind is AssetKind.COIN
+        else "share" + "s" * (plan.quantity != 1)
+    )
+    return f"{units(plan.quantity)} {unit}"
+
+
+def _against(price: Decimal | None, entry: Decimal) -> str:
+    return "none" if price is None else f"{level(price)} ({signed_percent(price / entry - 1)})"

@@ -1,0 +1,120 @@
+"""What could be lost, and what watches over it."""
+
+from dataclasses import replace
+from datetime import timedelta
+
+from bot.cards import Button, Card, Text, in_rows
+from bot.cards.account import position_item
+from bot.cards.notices import fill_title, gap_sentence
+from bot.cards.safety import risk_card, sector_shares, sentinel_card
+from bot.commands.declare import Call, Subject
+from bot.commands.trading import propose
+from core.clock import short_time
+from core.errors import BadInput
+from core.guard import paused_until
+from core.money import ONE, is_whole
+from core.order_words import read_order
+from core.orders import LONG
+from core.requests import Action, Size, SizeKind
+from storage import notices, orders, outages, passes
+from trading.questions import stop_choices
+
+commands = Subject("Safety")
+
+_SECOND_THOUGHTS = timedelta(hours=1)
+
+
+@commands.command("risk", reads=True)
+async def risk(call: Call) -> Card:
+    """What you lose if every stop is hit, and each sector's share."""
+    snapshot = await call.desk.snapshots.take(call.book.id)
+    card, sectors = risk_card(snapshot), sector_shares(snapshot)
+    return (
+        await call.desk.presenter.illustrated(card, call.desk.charts.exposure(snapshot, sectors)) if sectors else card
+    )
+
+
+@commands.command("sentinel", "/sentinel · /sentinel now", reads=True)
+async def sentinel(call: Call) -> Card:
+    """The sentinel's last pass over your stops, or run one now."""
+    desk, executor = call.desk, call.desk.books.executors.get(call.book.id)
+    if call.words.lower() not in ("", "now", "run", "run now"):
+        raise BadInput("/sentinel shows the last pass, and /sentinel now runs one. Its switches are under /rules.")
+    if call.words and executor:
+        call.require_serving()
+        async with desk.db.transaction() as tx:
+            await passes.wake(tx, call.book.id)
+        await executor.run()
+    last, next_at = await passes.last(desk.db.reader, call.book.id), await passes.next_at(desk.db.reader, call.book.id)
+    return sentinel_card(last, next_at, call.book.rules, executor.trouble if executor else None)
+
+
+@commands.command("downtime", reads=True, listed=False)
+async def downtime(call: Call) -> Card:
+    """When the desk was last down, and what happened meanwhile."""
+    facts = await outages.last_catch_up(call.desk.db.reader, call.person_id)
+    if facts is None:
+        return Card("notice", "I have no outage on record", [Text("Anything under five minutes counts as a restart.")])
+    return await call.desk.presenter.catch_up(facts)
+
+
+@commands.command("fix", "/fix KO", reads=True, listed=False)
+async def fix(call: Call) -> Card:
+    """Choose a stop for shares that have none."""
+    if not call.words:
+        return await risk(call)
+    instrument = await call.resolve(call.words)
+    snapshot = await call.desk.snapshots.take(call.book.id, instrument, whole_book=False)
+    if (position := snapshot.positions.get(instrument.symbol)) is None:
+        raise BadInput(f"You hold no {instrument.symbol}.")
+    if not snapshot.protection(instrument.symbol).unprotected:
+        return Card("notice", f"{instrument.symbol} has its stop", [position_item(snapshot, position)])
+    return Card(
+        "question",
+        f"Protect {instrument.symbol}?",
+        [position_item(snapshot, position), Text("Tap one, or type a price. You get a card to approve.")],
+        in_rows([Button(*each) for each in stop_choices(snapshot, instrument.symbol)], 1),
+        about=[instrument.symbol],
+        awaiting=f"/stoploss ${instrument.symbol} {{}}",
+    )
+
+
+@commands.command("buyback", "/buyback · /buyback NVDA half", listed=False)
+async def buy_back(call: Call) -> Card:
+    """Make a card to reopen what a stop closed."""
+    words = read_order(call.words)
+    symbol = (await call.resolve(words.subject)).symbol if words.subject else None
+    stopped = await orders.last_stop_out(call.desk.db.reader, call.book.id, symbol)
+    if stopped is None or stopped.fill is None:
+        raise BadInput(f"No stop has closed {symbol or 'anything'} in this book; /buy makes a card for a new trade.")
+    size = words.terms.size or Size(SizeKind.MULTIPLE, ONE)
+    if size.kind is SizeKind.MULTIPLE:
+        size = Size(SizeKind.UNITS, stopped.filled * size.amount, fractional=not is_whole(stopped.filled))
+    action = Action.BUY if stopped.direction == LONG else Action.SHORT
+    card = await propose(call, action, stopped.instrument, replace(words, terms=replace(words.terms, size=size)))
+    story = f"{fill_title(stopped)}, on {short_time(stopped.fill.at)}. {gap_sentence(stopped) or ''}".strip()
+    has_reminder = any(button.action.startswith("/remind") for row in card.buttons for button in row)
+    later = [] if has_reminder else [[Button("Remind me in an hour", f"/remind ${stopped.symbol}")]]
+    return replace(card, blocks=[Text(story), *card.blocks], buttons=[*card.buttons, *later])
+
+
+@commands.command("remind", "/remind NVDA", listed=False)
+async def remind(call: Call) -> Card:
+    """Be reminded of a symbol when the pause after a stop-out ends, or in an hour."""
+    if not call.words:
+        return await call.ask_which("Remind you of what?")
+    symbol = (await call.resolve(call.words)).symbol
+    snapshot = await call.desk.snapshots.take(call.book.id, whole_book=False)
+    due = paused_until(snapshot) or snapshot.now + _SECOND_THOUGHTS
+    async with call.desk.db.transaction() as tx:
+        await notices.remind(
+            tx,
+            call.person_id,
+            f"reminder:{symbol}:{due:%F %H:%M}",
+            due,
+            title=f"You asked me to remind you of {symbol}",
+            text="Nothing was sent. Is it still a good idea?",
+            buttons=[("Quote", f"/quote ${symbol}"), ("New card", f"/buy ${symbol}")],
+            book_id=call.book.id,
+        )
+    return Card("notice", f"I will remind you of {symbol} on {short_time(due)}")

@@ -1,0 +1,178 @@
+"""Alpaca as a broker."""
+
+import asyncio
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
+from contextlib import suppress
+from datetime import datetime, timedelta
+from decimal import Decimal
+from typing import Any
+from urllib.parse import quote
+
+from brokers.alpaca import wire
+from brokers.alpaca.listing import Listing
+from brokers.alpaca.wire import Json
+from core.broker import Balance, Capabilities, Dealing, Position
+from core.clock import Clock
+from core.errors import Refused, Unavailable
+from core.instruments import AssetKind, Instrument
+from core.money import ZERO
+from core.orders import Order, OrderType, Ticket
+
+# `AlpacaClient.trade`.
+Trade = Callable[[str, str, Mapping[str, Any] | None], Awaitable[Any]]
+
+PAGE = 500
+# Alpaca publishes no figure; users report about a second.
+LOOKUP_LAG = timedelta(seconds=10)
+# A cancel or a market order usually settles within these, which saves waiting for the next reconciliation.
+SETTLING_SECONDS = (0.2, 0.4, 0.9)
+_ASSETS_KEPT = timedelta(hours=1)
+
+
+class AlpacaBroker:
+    capabilities = Capabilities(
+        kinds=frozenset({AssetKind.STOCK, AssetKind.FUND, AssetKind.COIN}),
+        commission_rate=ZERO,
+        lookup_lag=LOOKUP_LAG,
+        tends_orders=False,
+    )
+
+    def __init__(self, trade: Trade, clock: Clock, admit: Callable[[str], Awaitable[None]]) -> None:
+        """`admit` is given the account's id before anything else is asked, and raises for the wrong one."""
+        self._trade, self._clock, self._admit = trade, clock, admit
+        self._admitted = False
+        self._dealings: dict[str, tuple[datetime, Dealing]] = {}
+
+    async def dealing(self, instrument: Instrument) -> Dealing:
+        now, kept = self._clock.now(), self._dealings.get(instrument.symbol)
+        if kept is None or now - kept[0] > _ASSETS_KEPT:
+            asset = await self._read(f"/v2/assets/{quote(wire.spelled(instrument), safe='')}")
+            kept = self._dealings[instrument.symbol] = now, wire.dealing_from(instrument, asset)
+        return kept[1]
+
+    async def balance(self) -> Balance:
+        account = await self._require("/v2/account")
+        if account.get("cash") is None:
+            raise Unavailable(f"Alpaca shows no cash figure for this account, whose status is {account['status']}.")
+        return wire.balance_from(account)
+
+    async def positions(self) -> list[Position]:
+        return [wire.position_from(each) for each in await self._require("/v2/positions") if Decimal(each["qty"])]
+
+    async def open_orders(self) -> list[Order]:
+        """The open list leaves out held stops, so each group that has one is read from the full list."""
+        shown = [order async for page in self._pages(status="open") for order in page]
+        lone = [each for each in shown if each.get("order_class") in ("", "simple", None)]
+        tied = [each for each in shown if each not in lone]
+        listing = self._listing()
+        if tied:
+            async for page in self._pages(status="all", symbols=",".join(sorted({each["symbol"] for each in tied}))):
+                listing.add(page)
+                if all(listing.origin(each["id"]) for each in tied):
+                    break
+        listing.add(lone)
+        return [order for group in await self._groups(listing, shown) for order in group if order.is_open]
+
+    async def placed_since(self, moment: datetime) -> list[list[Order]]:
+        listing, placed = self._listing(), list[Json]()
+        async for page in self._pages(status="all", after=moment.isoformat()):
+            listing.add(page)
+            placed += page
+        # A new version belongs to an order that was open, and so is followed already.
+        return await self._groups(listing, [each for each in reversed(placed) if not each.get("replaces")])
+
+    async def find(self, group_id: str) -> list[Order]:
+        members = await self._members(group_id)
+        return wire.group_from(members) if members else []
+
+    async def submit(self, ticket: Ticket) -> list[Order]:
+        body = wire.request_for(ticket, await self.dealing(ticket.instrument))
+        accepted = await self._call("POST", "/v2/orders", body)
+        if accepted is None:
+            raise Refused("Alpaca does not know this symbol")
+        listing = self._listing()
+        listing.add([accepted])
+        group = wire.group_from(await listing.members(accepted["id"]))
+        if ticket.type is OrderType.MARKET:
+            return await self._settled(group, lambda each: each.is_open)
+        return group
+
+    async def cancel(self, order: Order) -> list[Order]:
+        members = await self._members(order.group_id)
+        current = _current(members, order)
+        if current is None or wire.has_ended(current) or current["status"] == "pending_cancel":
+            return wire.group_from(members) if members else []
+        await self._call("DELETE", f"/v2/orders/{current['id']}")
+        return await self._settled(await self.find(order.group_id), lambda each: each.changing)
+
+    async def move(self, order: Order, price: Decimal, client_id: str) -> list[Order]:
+        members = await self._members(order.group_id)
+        group, current = wire.group_from(members) if members else [], _current(members, order)
+        seen = next((each for each in group if each.client_id == order.client_id), None)
+        if current is None or seen is None or not seen.is_open or seen.changing or seen.price == price:
+            return group
+        prices = wire.prices_for(order.instrument, order.type, price, await self.dealing(order.instrument))
+        await self._call("PATCH", f"/v2/orders/{current['id']}", {"client_order_id": client_id, **prices})
+        # A 200 proves nothing: the new order is rejected if the old one fills first.
+        return await self._settled(await self.find(order.group_id), lambda each: each.changing)
+
+    async def _settled(self, group: list[Order], is_busy: Callable[[Order], bool]) -> list[Order]:
+        with suppress(Unavailable):
+            for pause in SETTLING_SECONDS:
+                if not any(map(is_busy, group)):
+                    break
+                await asyncio.sleep(pause)
+                group = await self.find(group[0].group_id) or group
+        return group
+
+    async def _members(self, group_id: str) -> list[tuple[Json, Json]]:
+        first = await self._read("/v2/orders:by_client_order_id", {"client_order_id": group_id})
+        if first is None:
+            return []
+        listing = self._listing()
+        if first.get("order_class") in ("", "simple", None):
+            # Any other is read again by its id, since this look-up leaves out the legs.
+            listing.add([first])
+        return await listing.members(first["id"])
+
+    async def _groups(self, listing: Listing, orders: Sequence[Json]) -> list[list[Order]]:
+        origins = dict.fromkeys([await listing.trace(each["id"]) for each in orders])
+        return [wire.group_from(await listing.members(origin)) for origin in origins]
+
+    def _listing(self) -> Listing:
+        return Listing(lambda order_id: self._read(f"/v2/orders/{order_id}", {"nested": "true"}))
+
+    async def _pages(self, **query: str) -> AsyncIterator[list[Json]]:
+        """Newest first. Alpaca does not let a time and an order's id bound one query."""
+        cursor: dict[str, str] = {}
+        while True:
+            page = await self._require("/v2/orders", {**query, **cursor, "nested": "true", "limit": PAGE})
+            yield [each for each in page if wire.is_ours(each)]
+            if len(page) < PAGE:
+                return
+            cursor = {"until": page[-1]["submitted_at"]} if "after" in query else {"before_order_id": page[-1]["id"]}
+
+    async def _require(self, path: str, query: Mapping[str, Any] | None = None) -> Any:
+        answer = await self._read(path, query)
+        if answer is None:
+            raise Unavailable("Alpaca's API is not at that address. Check ALPACA_BASE_URL.")
+        return answer
+
+    async def _read(self, path: str, query: Mapping[str, Any] | None = None) -> Any:
+        try:
+            return await self._call("GET", path, query)
+        except Refused as refusal:
+            raise Unavailable(f"Alpaca would not show the account: {refusal}.") from None
+
+    async def _call(self, method: str, path: str, data: Mapping[str, Any] | None = None) -> Any:
+        if not self._admitted:
+            account = await self._trade("GET", "/v2/account", None)
+            if account is None:
+                raise Unavailable("Alpaca's API is not at that address. Check ALPACA_BASE_URL.")
+            await self._admit(account["id"])
+            self._admitted = True
+        return await self._trade(method, path, data)
+
+
+def _current(members: Sequence[tuple[Json, Json]], order: Order) -> Json | None:
+    return next((now for placed, now in members if placed["client_order_id"] == order.client_id), None)

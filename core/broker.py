@@ -1,0 +1,130 @@
+"""What a broker holds, what it can do, and the two interfaces to it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from datetime import datetime, timedelta
+from decimal import ROUND_HALF_UP, Decimal
+from typing import Protocol
+
+from core.exits import Exit
+from core.instruments import AssetKind, Instrument
+from core.limits import MIN_ORDER_DOLLARS
+from core.money import ONE, ZERO, is_whole, round_down, tick
+from core.orders import LONG, SHORT, Order, Ticket
+
+SHARE_STEP, COIN_STEP = Decimal("0.000001"), Decimal("0.00000001")
+
+
+@dataclass(frozen=True)
+class Position:
+    instrument: Instrument
+    # Negative when short.
+    quantity: Decimal
+    average_cost: Decimal
+    # The last price that the broker saw, for when there is no quote.
+    last_price: Decimal
+
+    @property
+    def direction(self) -> int:
+        return SHORT if self.quantity < 0 else LONG
+
+
+@dataclass(frozen=True)
+class Balance:
+    cash: Decimal
+    # None where the broker keeps no such figure.
+    realised: Decimal | None
+    # What the broker would let it spend on shares and on coins, after the orders that it has.
+    buying_power: Decimal | None = None
+    coin_buying_power: Decimal | None = None
+    can_short: bool = True
+    blocked: bool = False
+
+
+@dataclass(frozen=True)
+class Capabilities:
+    kinds: frozenset[AssetKind]
+    commission_rate: Decimal
+    # The longest that an accepted order, or the position from a fill, can stay invisible.
+    lookup_lag: timedelta
+    # It ends entries with their session and adjusts orders for splits, so the desk need not.
+    tends_orders: bool
+
+
+@dataclass(frozen=True)
+class Dealing:
+    """How one broker deals in one instrument."""
+
+    step: Decimal
+    # Why it cannot be opened at all.
+    refusal: str | None = None
+    shortable: bool = False
+    least_quantity: Decimal = ZERO
+    least_dollars: Decimal = MIN_ORDER_DOLLARS
+    price_step: Decimal = ZERO
+    # How far an exit must be from the market and from its entry.
+    exit_gap: Decimal = ZERO
+    # Whether orders can be tied together, as a bracket or as two exits of which one cancels the other.
+    links_orders: bool = True
+    # If not, an order for a fraction stands alone and ends with the day.
+    keeps_fractions: bool = True
+    # A lone order is refused while one on the other side is open.
+    refuses_both_sides: bool = False
+
+    def tick(self, price: Decimal) -> Decimal:
+        return max(tick(price), self.price_step)
+
+    def rounded(self, price: Decimal) -> Decimal:
+        step = self.tick(price)
+        return (price / step).quantize(ONE, ROUND_HALF_UP) * step
+
+    def keeps(self, quantity: Decimal) -> bool:
+        """Whether an order of this size can stay overnight."""
+        return self.keeps_fractions or is_whole(quantity)
+
+    def links(self, quantity: Decimal) -> bool:
+        return self.links_orders and self.keeps(quantity)
+
+    def holdable(self, wanted: Exit) -> Exit | None:
+        """The part of an exit that the broker can hold. The desk watches the rest."""
+        quantity = wanted.quantity if self.keeps(wanted.quantity) else round_down(wanted.quantity, ONE)
+        part = replace(wanted, quantity=quantity)
+        if part.stop and not self.links_orders:
+            part = replace(part, target=None)
+        price = part.stop or part.target or ZERO
+        too_small = quantity < self.least_quantity or (self.least_quantity and quantity * price < self.least_dollars)
+        return None if too_small or quantity <= 0 else part
+
+
+class Account(Protocol):
+    """The side of a broker that can only be read. Raises `Unavailable`."""
+
+    @property
+    def capabilities(self) -> Capabilities: ...
+
+    async def dealing(self, instrument: Instrument) -> Dealing: ...
+
+    async def open_orders(self) -> Sequence[Order]: ...
+
+    async def positions(self) -> Sequence[Position]: ...
+
+    async def balance(self) -> Balance: ...
+
+
+class Broker(Account, Protocol):
+    """Each call answers with the whole group, the ticket's own order first."""
+
+    async def submit(self, ticket: Ticket) -> Sequence[Order]:
+        """Raises `Refused`, as it must for a client id that it has seen before."""
+
+    async def find(self, group_id: str) -> Sequence[Order]:
+        """Empty when the broker answered and shows no such order."""
+
+    async def cancel(self, order: Order) -> Sequence[Order]:
+        """Asks to cancel the order and its group, or nothing if the order itself has ended. Safe to repeat."""
+
+    async def move(self, order: Order, price: Decimal, client_id: str) -> Sequence[Order]:
+        """Gives an open exit a new price, with no gap in its cover. Safe to repeat. Raises `Refused`."""
+
+    async def placed_since(self, moment: datetime) -> Sequence[Sequence[Order]]:
+        """The groups placed since then, by anyone, where others can place any."""

@@ -1,0 +1,82 @@
+"""What a card must say beyond its figures: above all, which exits the broker will not hold."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from decimal import Decimal
+
+from core.broker import Dealing
+from core.exits import Exit, merged
+from core.instruments import SWEEP_FUND, AssetKind
+from core.levels import side_of
+from core.money import ZERO, level, percent, units
+from core.orders import SHORT
+from core.plans import TradePlan
+from core.requests import Action
+from core.snapshot import Snapshot
+from core.steps import funding_shares, sets_exits_aside
+from core.wording import exits_text, order_text
+
+_FAR_FROM_THE_MARKET = Decimal("0.2")
+ONLY_WHILE_RUNNING = "only while the desk is running"
+
+
+def entry_cautions(plan: TradePlan, snapshot: Snapshot) -> Iterator[str]:
+    dealing, protection = snapshot.dealings[plan.symbol], snapshot.protection(plan.symbol)
+    if plan.limit_named and plan.quote and plan.limit:
+        better_by = (1 - plan.limit / plan.quote.price) * plan.direction
+        if better_by < 0:
+            near = level(plan.quote.price)
+            yield f"Your limit is {side_of(plan.direction)} the market, so it would fill near {near}."
+        if better_by > _FAR_FROM_THE_MARKET:
+            yield f"Your limit is {percent(better_by)} {side_of(-plan.direction)} the market."
+    if plan.direction == SHORT:
+        yield "A short's loss has no ceiling, and a gap can jump its stop."
+    if not dealing.links(plan.quantity):
+        yield from _unheld([Exit(plan.quantity, plan.stop, plan.target)], plan, dealing)
+    if sets_exits_aside(plan, protection, dealing):
+        yield (
+            f"The broker will not take this beside your {plan.symbol} exits, so they are lifted until it has "
+            f"filled. Until then they work {ONLY_WHILE_RUNNING}."
+        )
+    if shares := funding_shares(plan, snapshot):
+        yield f"About {units(shares)} {SWEEP_FUND} are sold first, to pay for it."
+    elif plan.worst_cost > max(snapshot.free_cash, ZERO) and snapshot.book.rules.margin:
+        yield "This borrows on margin."
+
+
+def exit_cautions(plan: TradePlan, snapshot: Snapshot) -> Iterator[str]:
+    if plan.action is Action.CANCEL:
+        if (order := plan.cancels[0]).is_entry and order.fill:
+            yield f"The {units(order.filled)} that have filled stay, and get their own exits."
+        return
+    dealing, protection = snapshot.dealings[plan.symbol], snapshot.protection(plan.symbol)
+    if not snapshot.fresh_quote(plan.symbol):
+        yield f"There is no fresh price for {plan.symbol}. An exit does not wait for one."
+    for order in plan.cancels:
+        yield f"The broker will not take this beside your order to {order_text(order)}, so that is cancelled."
+    if plan.action.is_sale and protection.entries and not plan.cancels:
+        yield f"Your open order to {protection.entries[0].side} {plan.symbol} stays; /cancel removes it."
+    if plan.quote and plan.limit and (plan.quote.price - plan.limit) * plan.direction > 0:
+        near = level(plan.quote.price)
+        yield f"Your limit is {side_of(-plan.direction)} the market, so this {plan.action}s at once, near {near}."
+    if plan.action.is_sale and plan.stop and not dealing.links(plan.quantity):
+        yield f"While this waits, its stop works {ONLY_WHILE_RUNNING}."
+    if plan.action is Action.PROTECT and protection.entries and dealing.refuses_both_sides:
+        yield f"While your entry is open, the broker may refuse these; they then work {ONLY_WHILE_RUNNING}."
+    yield from _unheld(plan.exits_after, plan, dealing)
+
+
+def _unheld(exits: Iterable[Exit], plan: TradePlan, dealing: Dealing) -> Iterator[str]:
+    rest = []
+    for each in merged(exits):
+        held = dealing.holdable(each) or replace(each, quantity=ZERO)
+        rest.append(replace(each, quantity=each.quantity - held.quantity))
+        if each.target and not held.target:
+            rest.append(Exit(held.quantity, None, each.target))
+    if rest := list(merged(rest)):
+        why = (
+            "holds one exit on a coin"
+            if plan.instrument.kind is AssetKind.COIN
+            else "holds no exit on a fraction overnight"
+        )
+        yield f"The broker {why}. The desk watches the {exits_text(rest)}, which works {ONLY_WHILE_RUNNING}."

@@ -1,0 +1,140 @@
+"""The sentinel's rules: what a position needs, as pure functions of a snapshot."""
+
+from dataclasses import dataclass, replace
+from datetime import datetime, timedelta
+from decimal import Decimal
+
+from core.exits import Exit, covered, merged, reaches, without
+from core.guard import review_entry
+from core.instruments import SWEEP_FUND, Instrument
+from core.limits import CLEAR_OF_STOP, LADDER, LEAST_SWEEP, NEAR_STOP, OFFERED_STOP
+from core.money import ONE, ZERO, round_down
+from core.orders import LONG, Role
+from core.planning import blank_plan
+from core.plans import TradePlan
+from core.protection import Group
+from core.requests import Action
+from core.sizing import is_large_enough
+from core.snapshot import Snapshot
+from core.stakes import Stake
+
+# The fund moves about a cent a day.
+_SWEEP_ALLOWANCE = Decimal("0.0005")
+_QUICK_TRIES = 2
+_LONGEST_PAUSES = {"exit": timedelta(minutes=5), "restore": timedelta(hours=1)}
+
+
+@dataclass(frozen=True)
+class DueExit:
+    """Shares whose stop or target has been reached, with no order at the broker that will fill."""
+
+    role: Role
+    level: Decimal
+    quantity: Decimal
+    # Otherwise the person is asked.
+    approved: bool
+
+
+def live_price(snapshot: Snapshot, symbol: str) -> Decimal | None:
+    """Only a fresh price from the session in progress."""
+    quote = snapshot.fresh_quote(symbol)
+    in_session = (
+        quote and snapshot.is_open(symbol) and (quote.stands_until or quote.as_of >= snapshot.sessions[symbol].opens)
+    )
+    return quote.price if quote and in_session and not quote.from_outage else None
+
+
+def due_exit(snapshot: Snapshot, symbol: str) -> DueExit | None:
+    protection, price = snapshot.protection(symbol), live_price(snapshot, symbol)
+    if price is None or protection.stake is None or not protection.is_settled:
+        return None
+    dealing, gain = snapshot.dealings[symbol], protection.direction
+    outside = [Exit.of(group) for group in protection.others if not protection.is_the_desks(group)]
+    meant = without(protection.exits, outside)
+    working = [group for group in protection.resting if protection.is_the_desks(group)]
+
+    stops = [each for each in meant if reaches(price, each.stop, -gain)]
+    targets = [each for each in meant if reaches(price, each.target, gain)]
+    reached = stops or targets
+    quantity = covered(reached) - covered(Exit.of(group) for group in working if _will_fill(group, price, gain))
+    if quantity <= 0 or (quantity < protection.size and not is_large_enough(quantity, price, dealing)):
+        return None
+    # The card said that the desk would see to whatever the broker cannot hold.
+    promised = bool(protection.entries) or any(dealing.holdable(each) != each for each in reached)
+    level = reached[0].stop if stops else reached[0].target
+    assert level is not None
+    return DueExit(Role.STOP if stops else Role.TARGET, level, quantity, protection.stake.opened_by_desk or promised)
+
+
+def climbed(stake: Stake, snapshot: Snapshot) -> Stake:
+    """With its stops on the highest rung that the gain has reached. No stop moves back, and no rung acts twice."""
+    price, gain = live_price(snapshot, stake.symbol), stake.direction
+    if not snapshot.book.rules.ladder or price is None or stake.no_stop or not stake.average_cost:
+        return stake
+    rungs = sum((price / stake.average_cost - 1) * gain >= reached for reached, _ in LADDER)
+    if rungs <= stake.rungs:
+        return stake
+    stop = snapshot.dealings[stake.symbol].rounded(stake.average_cost * (1 + gain * LADDER[rungs - 1][1]))
+    lots = (*stake.exits, Exit(stake.size - covered(stake.exits), None, None))
+    raised = (each if each.stop and reaches(each.stop, stop, gain) else replace(each, stop=stop) for each in lots)
+    return replace(stake, rungs=rungs).with_exits(raised)
+
+
+def with_automatic_stop(stake: Stake, snapshot: Snapshot) -> Stake:
+    """Only on shares that no order speaks for."""
+    protection, price = snapshot.protection(stake.symbol), live_price(snapshot, stake.symbol)
+    bare = protection.sellable - covered(protection.exits)
+    if not snapshot.book.rules.auto_stop or price is None or bare <= 0 or stake.no_stop or stake.dropped:
+        return stake
+    stop = snapshot.dealings[stake.symbol].rounded(price * (1 - stake.direction * OFFERED_STOP))
+    return stake.with_exits(merged((*protection.wanted, Exit(bare, stop, None))))
+
+
+def stop_to_warn_of(stake: Stake, snapshot: Snapshot) -> Decimal | None:
+    """What `warned_of` should now be. It clears only after a real recovery, or when the stop is moved away."""
+    price = live_price(snapshot, stake.symbol)
+    stop = next((each.stop for each in snapshot.exits(stake.symbol)), None)
+    if price is None or stop is None:
+        return stake.warned_of
+    distance = (price - stop) * stake.direction / price
+    if distance >= CLEAR_OF_STOP:
+        return None
+    return stake.warned_of or (stop if 0 < distance <= NEAR_STOP else None)
+
+
+def idle_cash(snapshot: Snapshot) -> Decimal:
+    """What the sweep should put to work: cash that is there, never buying power."""
+    rules = snapshot.book.rules
+    busy = snapshot.protection(SWEEP_FUND).orders or any(
+        each.instrument.symbol == SWEEP_FUND for each in snapshot.commitments
+    )
+    idle = snapshot.free_cash - rules.sweep_reserve
+    return idle if rules.sweep and not snapshot.halted and not busy and idle >= LEAST_SWEEP else ZERO
+
+
+def sweep_plan(fund: Instrument, snapshot: Snapshot) -> TradePlan | None:
+    """Whole shares, and only what the guard would pass."""
+    price, dealing = live_price(snapshot, SWEEP_FUND), snapshot.dealings[SWEEP_FUND]
+    if price is None or dealing.refusal or snapshot.protection(SWEEP_FUND).resting:
+        return None
+    worst = dealing.rounded(price * (1 + _SWEEP_ALLOWANCE))
+    shares = round_down(idle_cash(snapshot) / (worst * (1 + snapshot.capabilities.commission_rate)), ONE)
+    plan = replace(blank_plan(Action.BUY, fund, snapshot), quantity=shares, limit=worst, direction=LONG)
+    return plan if shares and not review_entry(plan, snapshot).violations else None
+
+
+def may_try(stake: Stake | None, what: str, now: datetime) -> bool:
+    """What the broker keeps refusing is tried less and less often."""
+    tries = stake.tries if stake else None
+    if tries is None or tries.what != what or tries.count < _QUICK_TRIES:
+        return True
+    return now - tries.at >= min(timedelta(minutes=2 ** min(tries.count - _QUICK_TRIES, 6)), _LONGEST_PAUSES[what])
+
+
+def _will_fill(group: Group, price: Decimal, gain: int) -> bool:
+    """A stop that the market has jumped, past its limit, rests and protects nothing."""
+    for order in group:
+        jumped = order.stop_limit is not None and (price - order.stop_limit) * gain < 0
+        if (reaches(price, order.stop, -gain) and not jumped) or reaches(price, order.limit, gain):
+            return True
+    return False

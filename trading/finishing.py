@@ -1,0 +1,124 @@
+"""Closes a proposal whose steps have all been taken, and says what came of them."""
+
+from collections.abc import Sequence
+from datetime import datetime
+
+from core.money import ZERO, units
+from core.orders import Order, OrderStatus
+from core.people import Book
+from core.plans import Origin, Proposal, ProposalStatus, Step, StepKind
+from core.protection import Protection
+from core.requests import Action
+from storage import notices, orders, passes, proposals, stakes
+from storage.db import Sql, Transaction
+from trading import outcomes
+
+
+async def finish(tx: Transaction, book: Book, proposal: Proposal, now: datetime) -> None:
+    await passes.wake(tx, book.id)
+    steps = await proposals.steps(tx, proposal.id)
+    placed = [each.order for each in await orders.of_proposal(tx, proposal.id)]
+    if why_not := await _why_nothing_happened(tx, proposal, steps, placed):
+        await outcomes.void(tx, proposal, why_not, now)
+    else:
+        await proposals.move(tx, proposal, ProposalStatus.DONE, now)
+    plan, protection = proposal.plan, await protection_by_ledger(tx, book.id, proposal.plan.symbol)
+    refusals = [
+        each.note or "it never reached the broker"
+        for each in placed
+        if each.status in (OrderStatus.REFUSED, OrderStatus.UNSENT)
+    ]
+    if proposal.origin is Origin.SENTINEL and refusals:
+        await _tell_of_failure(tx, book, proposal, protection, refusals[0], now)
+    elif plan.action is Action.CANCEL and not why_not:
+        cancelled = await orders.get(tx, plan.cancels[0].client_id)
+        assert cancelled is not None
+        key = f"order:{cancelled.order.client_id}:{cancelled.order.status}"
+        facts = {"order": cancelled.order, "group": plan.cancels, "book_id": book.id}
+        await notices.add(tx, book.person_id, proposal.thread_id, key, "order", **facts)
+    elif await _changed_exits(tx, proposal, steps, placed, protection):
+        await notices.add(
+            tx,
+            book.person_id,
+            proposal.thread_id,
+            f"exits:{proposal.id}",
+            "exits",
+            symbol=plan.symbol,
+            working=[order for group in protection.own for order in group],
+            watched=protection.watched,
+            why=proposal.request.said if proposal.origin is Origin.SENTINEL else None,
+            book_id=book.id,
+        )
+
+
+async def _why_nothing_happened(
+    tx: Transaction, proposal: Proposal, steps: Sequence[Step], placed: Sequence[Order]
+) -> str | None:
+    plan = proposal.plan
+    if plan.action is Action.CANCEL:
+        group = [each.order for each in await orders.in_group(tx, plan.cancels[0].group_id)]
+        target = next(order for order in group if order.client_id == plan.cancels[0].client_id)
+        happened = target.status is OrderStatus.CANCELLED and not any(
+            order.status is OrderStatus.FILLED and not order.is_entry for order in group
+        )
+        return None if happened else "The order ended before it could be cancelled."
+    main = [proposal.client_id(i) for i, step in enumerate(steps) if step.kind in (StepKind.ENTER, StepKind.SELL)]
+    if not main or any(order.client_id == main[0] for order in placed):
+        return None
+    if plan.action.is_sale:
+        return f"An exit filled first, which left fewer than {units(plan.quantity)} to sell."
+    if steps[0].kind is StepKind.FUND and not any(order.status is OrderStatus.FILLED for order in placed):
+        return "The sweep fund was not sold to pay for it, and the desk does not borrow."
+    return "Trading was halted, or the approval lapsed, before it could be sent."
+
+
+async def _changed_exits(
+    tx: Transaction, proposal: Proposal, steps: Sequence[Step], placed: Sequence[Order], protection: Protection
+) -> bool:
+    action = proposal.plan.action
+    if action.is_sale:
+        return (
+            protection.sellable > 0 and bool(protection.wanted) and any(step.kind is StepKind.PROTECT for step in steps)
+        )
+    if action is not Action.RESTORE:
+        return action is Action.PROTECT
+    touched = [(step, await orders.get(tx, step.client_id)) for step in steps if step.client_id]
+    return bool(placed) or any(
+        tracked.order.price == step.price or tracked.order.status is OrderStatus.CANCELLED
+        for step, tracked in touched
+        if tracked
+    )
+
+
+async def protection_by_ledger(sql: Sql, book_id: int, symbol: str) -> Protection:
+    """As of the broker's last report, without asking it again."""
+    stake = await stakes.get(sql, book_id, symbol)
+    tracked = [each for each in await orders.still_open(sql, book_id) if each.order.symbol == symbol]
+    placed_here = {each.order.group_id for each in tracked if each.proposal_id}
+    return Protection(
+        symbol, stake.quantity if stake else ZERO, stake, tuple(each.order for each in tracked), placed_here
+    )
+
+
+async def _tell_of_failure(
+    tx: Transaction, book: Book, proposal: Proposal, protection: Protection, refusal: str, now: datetime
+) -> None:
+    """Once a day, however often it is tried."""
+    plan = proposal.plan
+    if plan.action.is_entry:
+        title, after = f"The sweep could not buy {plan.symbol}", "Your cash stays as it is."
+    elif not protection.size:
+        return
+    elif plan.action is Action.RESTORE:
+        title, after = (
+            f"The broker would not take the exits of {plan.symbol}",
+            "I watch the levels myself while I am running, and keep trying.",
+        )
+    else:
+        title, after = (
+            f"Not done: {plan.title}",
+            f"{proposal.request.said} I keep trying; you can also use the broker's own app.",
+        )
+    await outcomes.announce(
+        tx, book, f"failed:{book.id}:{plan.symbol}:{plan.action}:{now.date()}", title, f"The reason: {refusal}. {after}"
+    )

@@ -1,0 +1,114 @@
+"""What the sentinel tells or asks a person. Each button is a command that makes a card."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from decimal import Decimal
+
+from core.findings import DueExit
+from core.levels import side_of
+from core.limits import OFFERED_STOP, OFFERED_TARGET, STALE_AFTER
+from core.mending import lapses_soon
+from core.money import level, percent, plain, units
+from core.snapshot import Snapshot
+from core.stakes import Stake
+from core.wording import exits_text
+from storage import stakes
+from storage.db import Transaction
+from trading.outcomes import announce
+
+_MOST_BUTTONS = 12
+
+
+def stop_choices(snapshot: Snapshot, symbol: str) -> list[tuple[str, str]]:
+    protection, command = snapshot.protection(symbol), f"/stoploss ${symbol}"
+    stop, target = percent(OFFERED_STOP), percent(OFFERED_TARGET)
+    choices = [
+        (f"Stop {stop} {side_of(-protection.direction)}", f"{command} {stop}"),
+        (f"Stop {stop}, target {target}", f"{command} {stop} target {target}"),
+    ]
+    if present := next((each.stop for each in protection.exits), None):
+        return [(f"Stop at {level(present)}, like the rest", f"{command} {plain(present)}"), *choices]
+    return [*choices, ("No stop", f"{command} none")]
+
+
+def why_restore(snapshot: Snapshot, symbol: str) -> str:
+    own = snapshot.protection(symbol).own
+    if any(lapses_soon(group, snapshot.now) for group in own):
+        return "The broker was about to drop these exits for their age, so I renewed them."
+    return "The exits at the broker did not match the position." if own else "The position had no exit at the broker."
+
+
+async def offer_stops(tx: Transaction, snapshot: Snapshot, bare: Sequence[Stake]) -> None:
+    """One notice for them all, and none again until a position has been protected and is bare once more."""
+    if not bare:
+        return
+    book, first = snapshot.book, bare[0].symbol
+    counts = [f"{units(snapshot.protection(each.symbol).unprotected)} {each.symbol}" for each in bare]
+    if len(bare) == 1:
+        title, text, buttons = f"{counts[0]} with no stop", "Nothing limits the loss.", [("Fix", f"/fix ${first}")]
+    else:
+        title, text = f"{len(bare)} positions with no stop", f"Nothing limits the loss on {', '.join(counts)}."
+        buttons = [(f"Fix {each.symbol}", f"/fix ${each.symbol}") for each in bare[:_MOST_BUTTONS]]
+    await announce(tx, book, f"unprotected:{book.id}:{first}:{snapshot.now}", title, text, buttons)
+    for each in bare:
+        if latest := await stakes.get(tx, book.id, each.symbol):
+            await stakes.save(tx, book.id, replace(latest, told_unprotected=True))
+
+
+async def ask_about_dropped(tx: Transaction, snapshot: Snapshot, stake: Stake) -> None:
+    book, symbol, first = snapshot.book, stake.symbol, stake.dropped[0]
+    levels = " ".join(
+        f"{name} {plain(price)}" for name, price in (("stop", first.stop), ("target", first.target)) if price
+    )
+    await announce(
+        tx,
+        book,
+        f"unprotected:{book.id}:{symbol}:dropped:{stake.dropped_at}",
+        f"Your {symbol} exits were cancelled at the broker",
+        f"It was not the desk that cancelled the {exits_text(stake.dropped)}, so I have not put anything back. "
+        f"What is left: {exits_text(snapshot.exits(symbol))}.",
+        [("Put it back", f"/stoploss ${symbol} {levels}"), ("Other choices", f"/fix ${symbol}")],
+    )
+
+
+async def ask_about_breach(
+    tx: Transaction, snapshot: Snapshot, stake: Stake, due: DueExit, why: str, could_be_a_split: bool
+) -> None:
+    book, symbol = snapshot.book, stake.symbol
+    held_back = "I cannot rule out a split just now" if could_be_a_split else "You opened this position elsewhere"
+    await announce(
+        tx,
+        book,
+        f"breach:{book.id}:{symbol}:{due.level}:{snapshot.sessions[symbol].day}",
+        f"{symbol} is past your {due.role}. Close it?",
+        f"{why} {held_back}, so nothing was sent.",
+        [("Close it", f"/close ${symbol}"), ("New stop", f"/stoploss ${symbol}")],
+    )
+
+
+async def warn_of_stop(tx: Transaction, snapshot: Snapshot, stake: Stake, stop: Decimal) -> None:
+    book, symbol, price = snapshot.book, stake.symbol, snapshot.quotes[stake.symbol].price
+    await announce(
+        tx,
+        book,
+        f"near:{book.id}:{symbol}:{snapshot.now}",
+        f"{symbol} is near your stop",
+        f"It is at {level(price)}, {percent(abs(stop / price - 1))} from the stop of {level(stop)}, which stays.",
+        [("Chart", f"/chart ${symbol}"), ("Close it", f"/close ${symbol}")],
+    )
+
+
+async def tell_of_watched_change(tx: Transaction, snapshot: Snapshot, stake: Stake, why: str) -> None:
+    book, text = snapshot.book, f"{why} The desk now watches the {exits_text(stake.exits)}."
+    await announce(tx, book, f"exits:{book.id}:{stake.symbol}:{snapshot.now}", f"New exits for {stake.symbol}", text)
+
+
+async def tell_of_blindness(tx: Transaction, snapshot: Snapshot, stake: Stake) -> None:
+    """Once a session, and only where a stop rests on the desk and the day's first price is overdue."""
+    book, symbol, session = snapshot.book, stake.symbol, snapshot.sessions[stake.symbol]
+    stops = [each for each in snapshot.protection(symbol).watched if each.stop]
+    if stops and not snapshot.fresh_quote(symbol) and snapshot.now - session.opens > STALE_AFTER:
+        text = f"I have no fresh price, so the {exits_text(stops)} cannot work until one comes. Nothing was sent."
+        await announce(
+            tx, book, f"unprotected:{book.id}:{symbol}:blind:{session.day}", f"I cannot watch your {symbol} stop", text
+        )
