@@ -1,7 +1,8 @@
-"""What the buttons of a trade card do. Their verbs are a promise: cards already sent carry them."""
+"""What the buttons of a trade card or a rule card do. Their verbs are a promise: cards already sent carry them."""
 
 from dataclasses import replace
 
+from bot import rule_buttons
 from bot.cards import Card
 from bot.cards.proposals import closed_card, confirmation_card
 from bot.commands.declare import Call
@@ -28,6 +29,8 @@ async def press(call: Call, verb: str, proposal_id: int, revision: int, form: st
     """None where the outcome arrives as notices. `form` is what was typed into an Edit dialog."""
     call.require_serving()
     desk = call.desk
+    if verb in rule_buttons.VERBS:
+        return await rule_buttons.VERBS[verb](call, proposal_id, revision)
     if verb in ("approve", "confirm"):
         armed = await desk.approvals.approve(call.person_id, proposal_id, revision, confirming=verb == "confirm")
         return confirmation_card(armed) if armed else None

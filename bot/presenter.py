@@ -11,10 +11,12 @@ from bot.cards import LIVE, Button, Card, Table, Text, in_rows
 from bot.cards.notices import action_card, exits_card, fill_card, order_card
 from bot.cards.proposals import blocked_card, closed_card, pending_card
 from bot.cards.safety import catch_up_card
+from bot.cards.rules import draft_card
 from bot.charts import Charts
 from bot.charts.pictures import Picture
 from core.broker import Position
 from core.charts import DEFAULT_SPAN, ChartRequest
+from core.cooling import ReadBack
 from core.errors import Unavailable
 from core.exits import Exit
 from core.market import CorporateAction
@@ -114,6 +116,8 @@ def _told(kind: str, facts: Mapping[str, Any]) -> Card:
         case "exits":
             working, watched = revive(list[Order], facts["working"]), revive(list[Exit], facts["watched"])
             card = exits_card(facts["symbol"], working, watched, facts["why"])
+        case "rule_draft":
+            return draft_card(revive(ReadBack, facts["draft"]))
         case "action":
             paid = None if facts["paid"] is None else Decimal(facts["paid"])
             card = action_card(revive(CorporateAction, facts["action"]), revive(Position, facts["position"]), paid)

@@ -8,7 +8,7 @@ from datetime import timedelta
 import pytest
 
 from agent.tools import ALL_TOOLS
-from bot import buttons
+from bot import buttons, rule_buttons
 from bot.commands import COMMANDS
 from core.clock import ManualClock
 from storage import audit
@@ -19,9 +19,10 @@ from tests.standins.telegram import OWNER, STRANGER, words
 from tests.world import MONDAY, kinds, labels, text
 
 # Each is something of the owner's that nobody else types or could guess.
-PRIVATE = ("Zanzibar", "Quokka", "Nebula", "37 TSLA", "231.17", "41 FCX", "Toyota", "90,750")
+PRIVATE = ("Zanzibar", "Quokka", "Nebula", "37 TSLA", "231.17", "41 FCX", "Toyota", "90,750", "13.37%", "0.4321")
 VERBS = ("approve", "reject", "edit", "half", "double", "all", "stop2", "stop8", "breakeven", "notarget", "target2")
 VERBS += ("withdraw", "renew", "fit", "oldlimit", "show", "run", "redo")
+VERBS += ("ruleyes", "ruleno", "rulekeep")
 
 
 @pytest.fixture
@@ -31,7 +32,7 @@ async def world(open_world, model_server):
 
 @pytest.fixture
 async def furnished(world, model_server):
-    """The owner has a position, an order, cards, a thread, a note, a watchlist and a second book."""
+    """The owner has a position, an order, cards, a thread, a note, a watchlist, and rules in each state."""
     model_server.will("Nebula it is.")
     await world.say("let us call this plan Nebula")
     await world.say("remember that Quokka is my word")
@@ -40,6 +41,9 @@ async def furnished(world, model_server):
     await world.do("buy 41 fcx at 40")
     for card in ("buy 3 tsla", "buy 9000 tsla", "/orders", "/threads", "/notes", "/account", "/invite list"):
         await world.say(card)
+    for change in ("cooling 24h, tech 13.37%", "index 70%"):
+        await world.press("Confirm", await world.say(f"/rules {change}"))
+    await world.say("/rules energy 43.21%")
     return world
 
 
@@ -50,7 +54,8 @@ async def owners_rows(world):
 
 def test_the_walk_knows_every_verb():
     source = inspect.getsource(buttons)
-    assert set(re.findall(r'(?:case|verb ==) "(\w+)"', source)) | set(buttons._EDITS) | {"run", "redo"} == set(VERBS)
+    tabled = {*buttons._EDITS, *rule_buttons.VERBS, "run", "redo"}
+    assert set(re.findall(r'(?:case|verb ==) "(\w+)"', source)) | tabled == set(VERBS)
 
 
 async def test_a_member_finds_and_changes_nothing_of_the_owners(furnished, model_server):
@@ -73,6 +78,7 @@ async def test_a_member_finds_and_changes_nothing_of_the_owners(furnished, model
         "confirm 1 100",
         "list",
         "book",
+        "position 15%",
     ]
     attempts += [
         "remove 1",
@@ -95,6 +101,7 @@ async def test_a_member_finds_and_changes_nothing_of_the_owners(furnished, model
         "change": "half",
         "card": 3,
         "stop": "5%",
+        "changes": "position 15%",
     }
     for tool in ALL_TOOLS:
         model_server.will(
@@ -115,7 +122,7 @@ async def test_a_member_finds_and_changes_nothing_of_the_owners(furnished, model
 
 
 async def test_the_owner_does_see_all_that_the_walk_looks_for(furnished):
-    cards = [await furnished.say(each) for each in ("/export", "/positions", "/orders", "/balance")]
+    cards = [await furnished.say(each) for each in ("/export", "/positions", "/orders", "/balance", "/rules")]
     exposed = "".join(text(card) + str(card.file) for card in cards)
     assert [each for each in PRIVATE if each not in exposed] == []
 
@@ -199,12 +206,16 @@ async def test_a_members_data_is_exported_whole_and_erased_whole(furnished, by, 
         "buy 10 ko because Platypus",
     ):
         await world.send(text=typed, **mia)
+    for change in ("cooling 24h", "position 15%"):
+        await world.send(text=f"/rules {change}", **mia)
+        await world.send(press=world.button("Confirm"), **mia)
     await world.send(press=world.button("Approve"), **mia)
     exported = json.loads((await world.send(text="/export", **mia))[0].file.content)
     assert all(
         exported[table]
         for table in ("people", "messages", "notes", "watchlist", "orders", "paper_holdings", "audit_payloads")
     )
+    assert (len(exported["rule_drafts"]), len(exported["waiting_rules"])) == (2, 1)
 
     if by == "themselves":
         await world.send(text="/erase", **mia)
@@ -215,6 +226,7 @@ async def test_a_members_data_is_exported_whole_and_erased_whole(furnished, by, 
         await world.press("Remove and erase")
     on_disk = b"".join(path.read_bytes() for path in world.path.parent.glob("world.db*"))
     assert (b"Platypus" in on_disk, b"Wombat" in on_disk, b"Zanzibar" in on_disk) == (False, False, True)
+    assert (await world.count("rule_drafts"), await world.count("waiting_rules")) == (3, 1)
     assert (await audit.verify(world.db.reader)).fault is None
     assert await world.send(text="/positions", **mia) == await world.trade("KO", 50) == []
     await world.restart()

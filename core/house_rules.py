@@ -1,0 +1,208 @@
+"""Every rule that a person can set, once: its words, its bounds, its sentence, and which way is looser."""
+
+from dataclasses import dataclass, replace
+from datetime import timedelta
+from decimal import Decimal
+from typing import Any, Literal
+
+from core.limits import LIVE_COOLING, MAX_ORDER_DOLLARS, Rules
+from core.people import Book
+from core.rule_values import COUNT, DAYS, DOLLARS, MULTIPLE, PERCENT, PERIOD, SWITCH, Kind, as_figure
+
+# By the name that the directory and Yahoo use: a pattern for what else people call it.
+SECTORS = {
+    "Technology": "tech",
+    "Communication Services": "communications?|comms|telecoms?|media",
+    "Consumer Cyclical": "(?:consumer )?(?:cyclicals?|discretionary)",
+    "Consumer Defensive": "(?:consumer )?(?:defensives?|staples)",
+    "Financial Services": "financials?|finance|banks?|banking",
+    "Healthcare": "health(?: care)?|pharma",
+    "Industrials": "industrial",
+    "Energy": "oil & gas",
+    "Basic Materials": "materials",
+    "Utilities": "utility",
+    "Real Estate": "reits?|property",
+    "Coins": "cryptos?|cryptocurrenc(?:y|ies)",
+}
+
+_ANY_SHARE = ("0.1%", "100%")
+_MOST_DOLLARS = f"${MAX_ORDER_DOLLARS}"
+
+
+@dataclass(frozen=True)
+class Rule:
+    # Its field of `Rules`.
+    field: str
+    label: str
+    # What follows `/rules`, with a figure. Its first word names the rule, as `also` does, which is a pattern.
+    example: str
+    also: str
+    kind: Kind
+    bounds: tuple[str, str] | None
+    # None for a rule that limits nothing, and so never waits. Off is looser than any figure.
+    looser: Literal["higher", "lower"] | None
+    # Filled in with the figure, the `subject` and the `earnings` window.
+    says: str
+    # Only for a rule that can be off.
+    says_off: str | None = None
+
+
+# fmt: off
+_TABLE = (
+    Rule("symbol_cap", "One symbol", "position 15%", "positions|position size|symbol|stock|name|ticker|holding",
+         PERCENT, _ANY_SHARE, "higher",
+         "No entry may take one symbol above {} of the book."),
+    Rule("index_fund_cap", "One index fund", "index 50%", "index funds?|funds?", PERCENT, _ANY_SHARE, "higher",
+         "No entry may take one broad index fund above {} of the book."),
+    Rule("sector_cap", "One sector", "sector 25%", "sectors", PERCENT, _ANY_SHARE, "higher",
+         "No entry may take a sector above {} of the book, unless it has a cap of its own."),
+    Rule("sector_caps", "{subject}", "tech 30%", "", PERCENT, ("0%", "100%"), "higher",
+         "No entry may take {subject} above {} of the book.",
+         "{subject} has no cap of its own: the cap for any one sector applies."),
+    Rule("daily_loss_cap", "Loss in a day", "loss 3%", "daily loss|day loss|daily", PERCENT, _ANY_SHARE, "higher",
+         "A loss of {} since the previous close stops entries until the next session."),
+    Rule("trade_risk_cap", "Risk a trade", "risk 1%", "trade risk", PERCENT, ("0.01%", "100%"), "higher",
+         "No entry may lose more than {} of the book at its stop.",
+         "The loss at an entry's stop has no limit as a share of the book."),
+    Rule("trade_risk_dollars", "Risk a trade, $", "risk $200", "", DOLLARS, ("$1", _MOST_DOLLARS), "higher",
+         "No entry may lose more than {} at its stop.",
+         "The loss at an entry's stop has no limit in dollars."),
+    Rule("trades_a_day", "Entries a day", "trades 3", "entries|trades (?:a|per) day", COUNT, ("1", "500"), "higher",
+         "Entries are limited to {} a day. Exits never count.",
+         "There is no limit on entries in a day."),
+    Rule("stop_out_pause", "Stop-out pause", "pause 2h", "cool ?down", PERIOD, ("1m", "30d"), "lower",
+         "After a stop-out, entries are blocked for {}.",
+         "There is no pause after a stop-out."),
+    Rule("earnings_blackout_days", "Earnings window", "earnings 7", "blackout", DAYS, ("0", "60"), "lower",
+         "The earnings window is the {} before a company reports."),
+    Rule("earnings_block", "Earnings block", "earnings on", "", SWITCH, None, "lower",
+         "No entry in a stock within {earnings} before its earnings, or when the date is unknown.",
+         "Earnings within {earnings} are a warning on your own orders, and no block."),
+    Rule("universe_only", "Universe only", "universe on", "universe only", SWITCH, None, "lower",
+         "No entry outside the built-in list and your watchlist.",
+         "A symbol outside the built-in list and your watchlist is a warning, and no block."),
+    Rule("banned", "Ban on {subject}", "ban TSLA", "", SWITCH, None, "lower",
+         "No entry in {subject}. You can still close what you hold.",
+         "Entries in {subject} are allowed."),
+    Rule("margin", "Margin", "margin on", "borrowing", SWITCH, None, "higher",
+         "Entries may borrow from the broker, so you can lose more than your cash.",
+         "Entries use cash only."),
+    Rule("shorting", "Shorting", "shorting on", "shorts?|short selling", SWITCH, None, "higher",
+         "Short sales are allowed. A short's loss has no ceiling.",
+         "No short sales. You can still cover."),
+    Rule("cooling", "Cooling period", "cooling 24h", "cooling(?:[ -]off)?(?: period)?", PERIOD, ("0", "30d"), "lower",
+         "Loosening a rule takes effect {} after you confirm it.",
+         "Loosening a rule takes effect as soon as you confirm it."),
+    Rule("default_size", "Size", "size 3%", "default size", PERCENT, _ANY_SHARE, None,
+         "A card with no size named is for {} of the book."),
+    Rule("default_stop", "Stop", "stop 5%", "default stop", PERCENT, ("0.1%", "50%"), None,
+         "A card with no exits named has its stop {} from the entry."),
+    Rule("default_target_multiple", "Target", "target 3R", "default target", MULTIPLE, ("0.5", "20"), None,
+         "A card with no exits named has its target at {}, where 1R is the distance to the stop."),
+    Rule("ladder", "Stop ladder", "ladder on", "stop ladder", SWITCH, None, None,
+         "The sentinel moves a stop to break-even once the gain has reached 25%, and to +15% at 40%.",
+         "The sentinel does not move stops as a gain grows."),
+    Rule("auto_stop", "Auto-stop", "autostop on", "auto[ -]?stops?", SWITCH, None, None,
+         "The sentinel puts a stop 5% from the market on a position from elsewhere that has none, without asking.",
+         "The sentinel asks before it puts a stop on a position from elsewhere."),
+    Rule("sweep", "Cash sweep", "sweep on", "cash sweep", SWITCH, None, None,
+         "The sentinel buys SGOV with idle cash above the reserve, and sells it to fund an approved entry.",
+         "Idle cash stays as cash."),
+    Rule("sweep_reserve", "Sweep reserve", "reserve 1000", "(?:sweep|cash) reserve",
+         DOLLARS, ("$0", _MOST_DOLLARS), None,
+         "The sweep leaves {} in cash."),
+)
+# fmt: on
+RULES = {rule.field: rule for rule in _TABLE}
+# The window and the block, which one phrase sets together.
+EARNINGS = ("earnings_blackout_days", "earnings_block")
+
+
+@dataclass(frozen=True)
+class Change:
+    """One rule and the figure that it is to have, never a step from the present one."""
+
+    field: str
+    # None switches off a rule that has no figure when it is off.
+    figure: Decimal | None
+    # The sector or the symbol, for the two rules that name one.
+    subject: str = ""
+
+    @property
+    def rule(self) -> Rule:
+        return RULES[self.field]
+
+    @property
+    def key(self) -> tuple[str, str]:
+        return self.field, self.subject
+
+    @property
+    def label(self) -> str:
+        return self.rule.label.format(subject=self.subject)
+
+    @property
+    def shown(self) -> str:
+        return "off" if self.figure is None else self.rule.kind.show(self.figure)
+
+
+def cooling_of(book: Book) -> timedelta:
+    if book.rules.cooling is not None:
+        return book.rules.cooling
+    return LIVE_COOLING if book.live else timedelta()
+
+
+def present(book: Book, field: str, subject: str = "") -> Change:
+    """The rule as it stands."""
+    match field:
+        case "sector_caps":
+            return Change(field, book.rules.sector_caps.get(subject), subject)
+        case "banned":
+            return Change(field, Decimal(subject in book.rules.banned), subject)
+        case "cooling":
+            return Change(field, as_figure(cooling_of(book)))
+        case _:
+            return Change(field, as_figure(getattr(book.rules, field)))
+
+
+def in_force(book: Book) -> list[Change]:
+    """Every rule, in the table's order."""
+    subjects = {"sector_caps": sorted(book.rules.sector_caps), "banned": sorted(book.rules.banned)}
+    return [present(book, field, subject) for field in RULES for subject in subjects.get(field, [""])]
+
+
+def changed(book: Book, *changes: Change) -> Book:
+    """The book as it would be. Nothing is stored."""
+    for change in changes:
+        book = replace(book, rules=_with(book.rules, change))
+    return book
+
+
+def loosens(book: Book, change: Change) -> bool:
+    """By what the guard would allow, so that dropping a sector's own cap counts as the cap that takes over."""
+    before, after = (_binding(each, change) for each in (book, changed(book, change)))
+    if change.rule.looser is None or before is None:
+        return False
+    return after is None or (after > before if change.rule.looser == "higher" else after < before)
+
+
+def sentence(change: Change, book: Book) -> str:
+    """`book` gives the figures of other rules that the sentence mentions."""
+    rule = change.rule
+    is_off = change.figure is None or (not change.figure and rule.kind in (SWITCH, PERIOD))
+    earnings = DAYS.show(Decimal(book.rules.earnings_blackout_days))
+    template = rule.says_off if is_off and rule.says_off else rule.says
+    return template.format(change.shown, subject=change.subject, earnings=earnings)
+
+
+def _binding(book: Book, change: Change) -> Decimal | None:
+    figure = present(book, *change.key).figure
+    return book.rules.sector_cap if figure is None and change.field == "sector_caps" else figure
+
+
+def _with(rules: Rules, change: Change) -> Rules:
+    value: Any = None if change.figure is None else change.rule.kind.stored(change.figure)
+    if change.field == "sector_caps":
+        value = {name: cap for name, cap in (rules.sector_caps | {change.subject: value}).items() if cap is not None}
+    elif change.field == "banned":
+        value = rules.banned | {change.subject} if value else rules.banned - {change.subject}
+    return replace(rules, **{change.field: value})
