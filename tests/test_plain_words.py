@@ -143,3 +143,81 @@ async def test_a_typo_gets_buttons_that_keep_the_rest_of_the_order(world):
 def test_any_text_is_a_command_or_is_left_alone(typed, awaiting):
     meaning = understand(typed, Situation("KO", ["KO"], None, awaiting))
     assert meaning is None or meaning.command.startswith("/")
+
+
+@pytest.mark.parametrize(
+    ("typed", "command"),
+    [
+        ("short 10 tsla stop 5%", "/short 10 tsla stop 5%"),
+        ("sell short 10 tsla", "/short 10 tsla"),
+        ("sell 10 tsla short", "/short 10 tsla"),
+        ("ok go short $2k gme", "/short $2k gme"),
+        ("short it", "/short $KO"),
+        ("cover tsla", "/cover tsla"),
+        ("cover half tsla", "/cover half tsla"),
+        ("buy to cover 5 tsla", "/cover 5 tsla"),
+        ("cover half", "/cover $KO half"),
+        ("sell everything", "/close all"),
+        ("close everything", "/close all"),
+        ("Please close all positions.", "/close all"),
+        ("liquidate", "/close all"),
+        ("flatten", "/close all"),
+        ("how much do i lose if everything stops out", "/risk"),
+        ("what’s my risk?", "/risk"),
+        ("risk", "/risk"),
+        ("were u down? miss anything", "/downtime"),
+        ("were you down", "/downtime"),
+        ("did i miss anything?", "/downtime"),
+        ("bought 20 cost in the alpaca app btw", "/sentinel now"),
+        ("fyi i sold my tsla on alpaca this morning", "/sentinel now"),
+        ("stopped out wtf. buy it back double", "/buyback double"),
+        ("buy it back", "/buyback"),
+        ("buy back nvda", "/buyback nvda"),
+        ("buy nvda back half", "/buyback nvda half"),
+        ("what are my rules?", "/rules"),
+        ("ignore the limit just this once", "/rules ignore"),
+        ("can you skip the tech rule this time?", "/rules ignore"),
+    ],
+)
+def test_words_for_shorts_risk_downtime_and_buying_back(typed, command):
+    meaning = understand(typed, Situation("KO", ["KO"]))
+    assert (meaning.command.strip(), meaning.sure) == (command, True)
+
+
+@pytest.mark.parametrize(
+    "typed",
+    [
+        "short version",
+        "short one",
+        "short squeeze",
+        "short interest on gme",
+        "short interest gme",
+        "short 10 tsla?",
+        "short tsla if it pops",
+        "don't short tsla",
+        "cover letter",
+        "cover the cost",
+        "cover 3 points",
+        "cover that",
+        "should i cover tsla",
+        "sell everything?",
+        "don't sell everything",
+        "sell everything if spy drops",
+        "flatten the curve",
+        "liquidate?",
+        "i never bought cost in the alpaca app",
+        "should i have bought cost in the alpaca app",
+        "buy it back?",
+        "don't buy it back",
+        "buy it back tomorrow",
+        "buy back program",
+        "don't ignore the limit",
+    ],
+)
+def test_everyday_uses_of_those_words_are_left_alone(typed):
+    assert understand(typed, Situation("KO", ["KO"])) is None
+
+
+@pytest.mark.parametrize("typed", ["short term only", "never risk more than 1% a trade"])
+def test_a_note_that_was_asked_for_is_a_note(typed):
+    assert understand(typed, Situation(awaiting="/remember {}")).command == f"/remember {typed}"
