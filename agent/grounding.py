@@ -13,7 +13,8 @@ _TRADED = re.compile(rf"{_I}(?:bought|sold|purchased) (?!off\b|by\b)", re.IGNORE
 _HANDLED = re.compile(
     r"\b(?:I|we)(?:'ve| have)? "
     rf"{_ADVERBS}(?:placed|executed|submitted|filled|sent|approved|cancell?ed|put|set|moved|raised|lowered|closed"
-    r"|opened|halted|stopped|paused)\b.*\b(?:orders?|trades?|trading|positions?|stops?|shares?|everything)\b",
+    r"|opened|halted|stopped|paused|changed|loosened|tightened)\b.*"
+    r"\b(?:orders?|trades?|trading|positions?|stops?|shares?|everything|rules?|limits?)\b",
     re.IGNORECASE,
 )
 _HALTED = re.compile(
@@ -30,7 +31,7 @@ _REPORT = re.compile(
 _HYPOTHETICAL = re.compile(
     r"\b(if|once|when|until|unless|would|will|after you|no (order|trade)|nothing|not|never|\w+n't)\b", re.IGNORECASE
 )
-_ABOUT_A_CARD = re.compile(r"\b(cards?|proposals?|approv(e|al))\b", re.IGNORECASE)
+_ABOUT_A_CARD = re.compile(r"\b(cards?|proposals?|approv(e|al)|confirm)\b", re.IGNORECASE)
 _SENTENCES = re.compile(r"(?<=[.!?] )|(?<=\n)")
 _CAPITALISED = re.compile(r"(\d (?:shares? of )?)?\b([A-Z][\w&-]+)")
 _UNITS = {"ET", "USD", "AM", "PM", "UTC"}

@@ -6,6 +6,7 @@ from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Mappi
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
+from functools import partial
 from typing import TypeVar
 
 from bot.books import Books
@@ -18,6 +19,7 @@ from storage import events, notices, replay_clock
 from storage.db import Database
 from trading.downtime import Downtime
 from trading.execution import Executor
+from trading.house_rules import apply_due
 from trading.proposals import Proposals
 from trading.snapshots import Snapshots
 
@@ -56,6 +58,7 @@ class Jobs:
             Job("paper matching", 60, self._match),
             Job("reconciliation", 10, self._reconcile),
             Job("card expiry", 15, drafts.expire_overdue),
+            Job("waiting rules", 60, partial(apply_due, db, clock)),
             Job("reminders", 30, self._remind),
             Job("daily loss", 300, self._watch_losses),
             Job("housekeeping", 86_400, self._tidy),

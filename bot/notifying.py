@@ -40,6 +40,9 @@ def kind_of(notice: Notice) -> str:
 
 
 def loudness(notice: Notice, preferences: Preferences, local_time: time) -> Loudness:
+    if notice.kind == "rule_draft" or notice.key.startswith("reminder:"):
+        # The person has just asked for it, or asked for it at this time.
+        return "on"
     kind = kind_of(notice)
     chosen = preferences.loudness.get(kind, "on")
     return "silent" if chosen == "on" and kind not in URGENT and preferences.is_quiet(local_time) else chosen

@@ -10,8 +10,8 @@ from typing import Any
 from bot.cards import LIVE, Button, Card, Table, Text, in_rows
 from bot.cards.notices import action_card, exits_card, fill_card, order_card
 from bot.cards.proposals import blocked_card, closed_card, pending_card
-from bot.cards.safety import catch_up_card
 from bot.cards.rules import draft_card
+from bot.cards.safety import catch_up_card
 from bot.charts import Charts
 from bot.charts.pictures import Picture
 from core.broker import Position

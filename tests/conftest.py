@@ -6,6 +6,7 @@ from hypothesis import settings
 
 import tests.offline.sitecustomize  # noqa: F401
 from storage.db import open_database
+from tests.alpaca_world import AlpacaWorld
 from tests.standins.models import ModelServer
 from tests.standins.telegram import BotApi
 from tests.world import World
@@ -76,3 +77,33 @@ async def model_server():
     async with ModelServer().serving() as server:
         yield server
     assert server.violations == []
+
+
+@pytest.fixture
+async def open_alpaca(tmp_path, monkeypatch):
+    monkeypatch.setattr("brokers.alpaca.broker.SETTLING_SECONDS", (0,))
+    worlds = []
+    async with AsyncExitStack() as stack:
+
+        async def open_one(before=lambda world: None, **settings):
+            world = AlpacaWorld(tmp_path / "alpaca.db", **settings)
+            before(world)
+            await world.connect(stack)
+            await world.start()
+            stack.push_async_callback(world.stop)
+            worlds.append(world)
+            return world
+
+        yield open_one
+    assert [each for world in worlds for each in world.server.violations] == []
+
+
+@pytest.fixture
+async def alpaca(open_alpaca):
+    return await open_alpaca()
+
+
+@pytest.fixture(params=["paper", "alpaca"])
+async def either(request, open_world, open_alpaca):
+    """A desk on each broker in turn."""
+    return await (open_world if request.param == "paper" else open_alpaca)()

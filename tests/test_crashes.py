@@ -58,6 +58,15 @@ class Unreliable:
     async def cancel(self, order):
         return await self._call("cancel", order)
 
+    async def move(self, *arguments):
+        return await self._call("move", *arguments)
+
+    async def dealing(self, instrument):
+        return await self.broker.dealing(instrument)
+
+    async def placed_since(self, moment):
+        return []
+
     async def find(self, group_id):
         return self._visible(await self._call("find", group_id))
 
@@ -175,9 +184,11 @@ async def test_seeded_crashes_leave_every_approval_done_once_and_protected(world
 
     def trouble(method):
         chosen = (
-            random.choice(troubles) if random.random() < (0.5 if method in ("submit", "cancel") else 0.08) else None
+            random.choice(troubles)
+            if random.random() < (0.5 if method in ("submit", "cancel", "move") else 0.08)
+            else None
         )
-        return None if chosen == "false refusal" and method not in ("submit", "cancel") else chosen
+        return None if chosen == "false refusal" and method not in ("submit", "cancel", "move") else chosen
 
     script = [
         ("buy 20 ko", 20, 96),

@@ -8,7 +8,7 @@ from brokers import matching
 from brokers.paper import PaperBroker
 from core.errors import Refused
 from core.market import CorporateAction
-from core.orders import OrderType, Side, Ticket
+from core.orders import OrderType, Role, Side, Ticket
 from market import calendar
 from market.directory import DIRECTORY
 from tests.world import MONDAY, D, at, bar, kinds, text
@@ -18,7 +18,8 @@ KO = DIRECTORY["KO"].instrument
 
 def ticket(side, kind, price=None, stop=None, target=None, quantity=10, client_id="a"):
     price, stop, target = (each and D(each) for each in (price, stop, target))
-    return Ticket(client_id, KO, Side(side), D(quantity), OrderType(kind), price, stop, target)
+    role = Role.ENTRY if side == "buy" else Role.STOP if kind == "stop" else Role.SALE
+    return Ticket(client_id, KO, Side(side), D(quantity), OrderType(kind), price, stop, target, role=role)
 
 
 def fills(sent, *prices):

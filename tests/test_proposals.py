@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from core.broker import Balance, Capabilities, Position
+from core.broker import Balance, Capabilities, Dealing, Position
 from core.guard import review_entry
 from core.instruments import AssetKind
 from core.market import Quote
@@ -210,19 +210,21 @@ def test_the_largest_size_offered_passes_and_one_more_does_not(price, quantity, 
     stock = DIRECTORY["KO"].instrument
     quote = Quote(price, price, MONDAY, "test")
     snapshot = Snapshot(
-        MONDAY,
-        Book(1, 1, "paper", True, None),
-        False,
-        Capabilities(frozenset(AssetKind), D("0.001"), D("0.001"), D(commission), timedelta()),
-        Balance(cash, D(0)),
-        {"KO": Position(stock, D(held), price, price)} if held else {},
-        (),
-        (),
-        (),
-        {"KO": quote},
-        {"KO": calendar.session_at("XNYS", MONDAY)},
-        {},
-        frozenset(),
+        now=MONDAY,
+        book=Book(1, 1, "paper", True, None),
+        halted=False,
+        capabilities=Capabilities(frozenset(AssetKind), D(commission), timedelta(), True),
+        balance=Balance(cash, D(0)),
+        positions={"KO": Position(stock, D(held), price, price)} if held else {},
+        stakes={},
+        orders=(),
+        placed_here=frozenset(),
+        commitments=(),
+        session_fills=(),
+        quotes={"KO": quote},
+        sessions={"KO": calendar.session_at("XNYS", MONDAY)},
+        sectors={},
+        dealings={"KO": Dealing(D("0.001"))},
     )
 
     def review(shares):

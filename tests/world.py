@@ -160,6 +160,8 @@ def kinds(cards):
 
 
 class World:
+    alpaca = None
+
     def __init__(self, path, through=lambda broker: broker, screen=True, **settings):
         self.path, self.through, self.settings = path, through, Settings(**settings)
         self.clock = ManualClock(MONDAY)
@@ -169,7 +171,7 @@ class World:
     async def start(self):
         self._stack = AsyncExitStack()
         self.db = await self._stack.enter_async_context(open_database(self.path))
-        parts = assemble(self.settings, self.db, self.clock, self.market, through=self.through)
+        parts = assemble(self.settings, self.db, self.clock, self.market, alpaca=self.alpaca, through=self.through)
         self.desk = await self._stack.enter_async_context(parts)
         if self.screen:
             self.desk.outbox.attach(self.screen)
@@ -219,6 +221,9 @@ class World:
         card = await self.say(words)
         assert card.kind == "proposal", text(card)
         return await self.press("Approve", card)
+
+    async def rule(self, words):
+        await self.press("Confirm", await self.say(f"/rules {words}"))
 
     async def member(self, name="Mia"):
         """Someone who has accepted an invitation: the fields that make a message theirs."""

@@ -39,6 +39,13 @@ async def export(call: Call) -> Card:
 async def erase(call: Call) -> Card:
     """Erase all that the desk stores about you."""
     is_owner = call.person.role == "owner"
+    if real := [
+        each.name for each in await people.books_of(call.desk.db.reader, call.person_id) if each.broker != "paper"
+    ]:
+        raise BadInput(
+            f"The desk is watching {real[0]}, and erasing would drop its exits and rules. Take that broker out of "
+            "BROKER_SERVICE and restart first. Nothing was erased."
+        )
     if call.words.lower() != "confirm":
         after = (
             "You stay the owner, with a new paper book." if is_owner else "You will need a new invitation to come back."
