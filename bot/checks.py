@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable
+from contextlib import closing
 from functools import partial
 
 from agent.models.client import Model
@@ -10,10 +11,12 @@ from agent.models.providers import Profile
 from bot.configuration import DEFAULT_MODEL
 from bot.desk import Desk
 from bot.settings import Settings
+from brokers.alpaca.client import AlpacaClient
 from core.clock import market_time
-from core.errors import DeskError, Unavailable, UnknownSymbol
+from core.errors import BadInput, DeskError, Refused, Unavailable, UnknownSymbol
 from core.messages import Message, Role
 from core.money import dollars
+from core.people import Book
 from storage import people
 
 Check = Callable[[], Awaitable[str]]
@@ -59,7 +62,19 @@ async def model(profile: Profile) -> str:
     return f"{profile.title} called a tool {how}"
 
 
-def for_desk(desk: Desk, settings: Settings) -> dict[str, Check]:
+async def alpaca(settings: Settings) -> str:
+    if settings.alpaca_keys is None:
+        raise BadInput("Alpaca needs both the key and its secret.")
+    with closing(AlpacaClient(*settings.alpaca_keys, settings.alpaca_base_url, settings.alpaca_data_url)) as client:
+        account = await client.trade("GET", "/v2/account")
+    if not isinstance(account, dict) or "status" not in account:
+        raise Unavailable("There is no Alpaca account at that address. Check ALPACA_BASE_URL.")
+    if any(account.get(name) for name in ("trading_blocked", "account_blocked", "trade_suspended_by_user")):
+        raise Refused("Trading is blocked or suspended on that account. Alpaca's dashboard says why.")
+    return f"Alpaca took the keys of a {'real-money' if settings.alpaca_is_live else 'paper'} account"
+
+
+async def for_desk(desk: Desk, settings: Settings) -> dict[str, Check]:
     """One for each service that is configured."""
 
     async def paired(platform: str, name: str, owner_id: int | None) -> str:
@@ -86,8 +101,7 @@ def for_desk(desk: Desk, settings: Settings) -> dict[str, Check]:
             return f"{desk.market.source}; {symbol} as of {market_time(quote.as_of)}"
         raise DeskError(f"{desk.market.source} has none of SPY, KO and AAPL to try.")
 
-    async def broker() -> str:
-        book = (await people.books_of(desk.db.reader, desk.owner_id))[0]
+    async def broker(book: Book) -> str:
         return f"{book.label}, {dollars((await desk.snapshots.take(book.id, whole_book=False)).balance.cash)} in cash"
 
     async def database() -> str:
@@ -103,4 +117,6 @@ def for_desk(desk: Desk, settings: Settings) -> dict[str, Check]:
     for name in dict.fromkeys([desk.configuration.chosen("chat"), desk.configuration.chosen("research")]):
         if name != DEFAULT_MODEL or settings.agent_provider or settings.agent_base_url:
             checks[f"Model “{name}”"] = partial(named_model, name)
-    return checks | {"Prices": prices, "Broker": broker}
+    checks["Prices"] = prices
+    books = await people.books_of(desk.db.reader, desk.owner_id)
+    return checks | {f"Broker “{book.name}”": partial(broker, book) for book in books}

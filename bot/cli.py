@@ -3,7 +3,8 @@
 import asyncio
 import logging
 import sys
-from collections.abc import Callable, Coroutine
+from collections.abc import Callable, Coroutine, Iterator
+from contextlib import contextmanager
 from datetime import datetime
 from importlib.metadata import version
 from pathlib import Path
@@ -66,20 +67,19 @@ def pocketdesk(
 def run(data: Data = None, at: At = None, fresh: Fresh = False) -> None:
     """Serve Telegram and Discord. With no token yet, on a terminal, it starts with setup."""
 
-    async def work(settings: Settings) -> int:
-        if not (settings.telegram_bot_token or settings.discord_bot_token) and sys.stdin.isatty():
-            await guided_setup(settings)
-            settings = load_settings()
-            start_logging(Redactor(settings.secrets), logging.INFO, settings.home / "logs")
-        return await apps.run(settings, Mode(data, at, fresh))
-
-    _finish(work, logging.INFO, to_file=True)
+    with _told_plainly():
+        settings = load_settings()
+        if not (settings.telegram_bot_token or settings.discord_bot_token) and _on_a_terminal():
+            # The desk prints its own pairing link.
+            guided_setup(say_how_to_pair=False)
+    _finish(lambda settings: apps.run(settings, Mode(data, at, fresh)), logging.INFO, to_file=True)
 
 
 @app.command()
 def setup() -> None:
-    """A guided first run: asks for a bot token and a model, checks them, and saves them."""
-    _finish(guided_setup)
+    """A guided first run: asks for a bot token, a model and a broker, checks them, and saves them."""
+    with _told_plainly():
+        guided_setup(say_how_to_pair=True)
 
 
 @app.command()
@@ -132,21 +132,31 @@ def _finish(
     to_file: bool = False,
     settings_from: Callable[[], Settings] = load_settings,
 ) -> NoReturn:
-    try:
+    with _told_plainly():
         settings = settings_from()
         if to_file:
             Home(settings.home).make()
         start_logging(Redactor(settings.secrets), log_level, settings.home / "logs" if to_file else None)
         code = asyncio.run(work(settings))
+    raise typer.Exit(code)
+
+
+@contextmanager
+def _told_plainly() -> Iterator[None]:
+    try:
+        yield
     except DeskError as error:
         print(error, file=sys.stderr)
-        code = 1
+        raise typer.Exit(1) from None
     except (KeyboardInterrupt, typer.Abort):
-        code = 130
+        raise typer.Exit(130) from None
     except Exception:
         logging.getLogger(__name__).exception("Pocketdesk stopped. The next start resumes any order in flight.")
-        code = 1
-    raise typer.Exit(code)
+        raise typer.Exit(1) from None
+
+
+def _on_a_terminal() -> bool:
+    return sys.stdin.isatty()
 
 
 def main() -> None:

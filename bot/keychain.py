@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Mapping
 from importlib.util import find_spec
-from typing import Any
 
 from core.errors import CannotStart
 
@@ -17,16 +16,13 @@ def is_available() -> bool:
     return keyring.get_keyring().priority > 0
 
 
-def read(names: Iterable[str]) -> dict[str, Any]:
+def read(names: Iterable[str]) -> dict[str, str]:
     if not is_available():
-        raise CannotStart(
-            "POCKETDESK_KEYRING says that secrets are in the system keychain, and none is available. "
-            "Install the keyring extra, or run `pocketdesk setup` again."
-        )
+        raise CannotStart("No keychain is available; it needs the keyring extra.")
     import keyring
 
     try:
-        return {name: keyring.get_password(_SERVICE, name) for name in names}
+        return {name: value for name in names if (value := keyring.get_password(_SERVICE, name))}
     except keyring.errors.KeyringError as error:
         raise CannotStart(f"The system keychain could not be read ({type(error).__name__}); unlock it.") from None
 

@@ -52,7 +52,7 @@ async def do(settings: Settings, mode: Mode, line: str, as_json: bool) -> int:
 async def doctor(settings: Settings, mode: Mode) -> int:
     failures = 0
     async with open_desk(settings, mode) as desk:
-        for name, check in checks.for_desk(desk, settings).items():
+        for name, check in (await checks.for_desk(desk, settings)).items():
             try:
                 print(f"✓ {name}: {await check()}")
             except DeskError as error:
@@ -65,10 +65,15 @@ async def doctor(settings: Settings, mode: Mode) -> int:
 
 async def health(settings: Settings) -> int:
     """For a container's health check: is a desk running its jobs, with an app to speak through?"""
-    report = Health.of_another(Home(settings.home).health_file).report
+    home = Home(settings.home)
+    report = Health.of_another(home.health_file).report
     reconciled = report.jobs.get("reconciliation")
     if reconciled is None or datetime.now(UTC) - reconciled.at > _STALLED_AFTER:
         raise CannotStart("Unhealthy: no desk has run its jobs in the last two minutes.")
+    # The report outlives its desk, and the lock does not.
+    with home.claim() as unserved:
+        if unserved:
+            raise CannotStart("Unhealthy: the desk has stopped. `pocketdesk run` starts it.")
     apps = {name: each.problem for name, each in report.services.items() if name in ("Telegram", "Discord")}
     if apps and all(apps.values()):
         raise CannotStart("Unhealthy: " + "; ".join(f"{name}: {problem}" for name, problem in apps.items()))

@@ -1,49 +1,23 @@
 """Settings, from the environment, then `.env` in the working folder, then what `pocketdesk setup` saved."""
 
-import re
+from collections.abc import Callable
 from dataclasses import dataclass
 from decimal import Decimal
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 from urllib.parse import urlsplit
-from zoneinfo import available_timezones
 
 from platformdirs import user_data_path
-from pydantic import AfterValidator, BeforeValidator, Field, SecretStr, ValidationError
-from pydantic_settings import BaseSettings, SettingsConfigDict, SettingsError
+from pydantic import Field, SecretStr, ValidationError
+from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from agent.models.providers import PROVIDERS, Profile
-from bot import keychain
+from bot import keychain, settings_file
+from bot.setting_forms import Address, Amount, Folder, JsonObject, Lowered, Secret, Zone, form_of
 from core.errors import BadInput, CannotStart
 from core.limits import MAX_AGENT_STEPS, MAX_ORDER_DOLLARS, MAX_TURN_SECONDS, PAPER_BALANCE
 from storage.home import Home
 
-
-def _trimmed(value: object) -> object:
-    return value.strip() if isinstance(value, str) else value
-
-
-def _lowered(value: object) -> object:
-    return value.strip().lower() if isinstance(value, str) else value
-
-
-def _amount(value: object) -> object:
-    """`$50,000` and `0.1%`, as people write them."""
-    text = str(value).strip().removeprefix("$")
-    if re.fullmatch(r"[1-9]\d{0,2}(,\d{3})+(\.\d+)?", text):
-        return text.replace(",", "")
-    return Decimal(text[:-1]) / 100 if re.fullmatch(r"\d*\.?\d+%", text) else text
-
-
-def _zone(name: str | None) -> str | None:
-    if name is not None and name not in available_timezones():
-        raise ValueError("unknown time zone")
-    return name
-
-
-Secret = Annotated[SecretStr | None, BeforeValidator(_trimmed)]
-Amount = Annotated[Decimal, BeforeValidator(_amount)]
-_URL = r"^https?://\S+$"
 _BROKER = "(paper|alpaca)"
 ALPACA_PAPER, ALPACA_LIVE = "https://paper-api.alpaca.markets", "https://api.alpaca.markets"
 
@@ -67,9 +41,9 @@ class Settings(BaseSettings):
         env_file=".env", env_file_encoding="utf-8-sig", env_ignore_empty=True, extra="ignore", str_strip_whitespace=True
     )
 
-    pocketdesk_home: Path | None = Field(None, description="Where data is kept. Default: your user data folder")
+    pocketdesk_home: Folder | None = Field(None, description="Where data is kept. Default: your user data folder")
 
-    pocketdesk_timezone: Annotated[str | None, AfterValidator(_zone)] = Field(
+    pocketdesk_timezone: Zone | None = Field(
         None, description="The owner's time zone, such as Europe/London. Default: New York"
     )
     pocketdesk_keyring: str = Field(
@@ -81,20 +55,18 @@ class Settings(BaseSettings):
     telegram_owner_id: int | None = Field(
         None, gt=0, description="Your numeric user id. Without it, pair by the link printed at start"
     )
-    telegram_base_url: str = Field(
-        "https://api.telegram.org", pattern=_URL, description="Scheme and host of a Bot API server"
-    )
+    telegram_base_url: Address = Field("https://api.telegram.org", description="Scheme and host of a Bot API server")
 
     discord_bot_token: Secret = Field(None, description="From the Bot page of your application at Discord")
     discord_owner_id: int | None = Field(
         None, gt=0, description="Your numeric user id. Without it, pair by the code printed at start"
     )
 
-    agent_provider: Annotated[str | None, BeforeValidator(_lowered)] = Field(
+    agent_provider: Annotated[str | None, Lowered] = Field(
         None, pattern=f"^({'|'.join(PROVIDERS)})$", description=f"One of {', '.join(PROVIDERS)}. Unset: no model"
     )
     agent_model: str | None = Field(None, description="Default: the provider's, where it has one")
-    agent_base_url: str | None = Field(None, pattern=_URL, description="Default: the provider's")
+    agent_base_url: Address | None = Field(None, description="Default: the provider's")
     agent_api_key: Secret = Field(None, description="Outranks the provider's own key setting")
     agent_max_tokens: int = Field(Profile.max_tokens, gt=0, description="For one reply, reasoning included")
     agent_temperature: float | None = Field(None, ge=0, le=2, description="Left out if the model refuses it")
@@ -104,7 +76,7 @@ class Settings(BaseSettings):
     agent_max_steps: int = Field(MAX_AGENT_STEPS, gt=0, description="Model calls in one turn")
     agent_turn_seconds: float = Field(MAX_TURN_SECONDS, gt=0, description="Time for one turn")
     agent_tools_off: str = Field("", description="Tools or categories to switch off, with commas")
-    agent_tool_descriptions: dict[str, str] = Field({}, description="JSON from a tool's name to a new description")
+    agent_tool_descriptions: JsonObject = Field({}, description="JSON from a tool's name to a new description")
     openai_api_key: Secret = None
     anthropic_api_key: Secret = None
     deepseek_api_key: Secret = None
@@ -113,20 +85,18 @@ class Settings(BaseSettings):
     gemini_api_key: Secret = None
     featherless_api_key: Secret = None
 
-    broker_service: Annotated[str, BeforeValidator(_lowered)] = Field(
+    broker_service: Annotated[str, Lowered] = Field(
         "paper",
         pattern=rf"^{_BROKER}([, ]+{_BROKER})*[, ]*$",
         description="Any of paper and alpaca, with commas: a book each, the first active",
     )
-    live_trading: Annotated[str, BeforeValidator(_lowered)] = Field(
+    live_trading: Annotated[str, Lowered] = Field(
         "", pattern="^(alpaca)?$", description="The brokers that may use real money, by name: alpaca. Default: none"
     )
     alpaca_api_key: Secret = Field(None, description="With its secret, it also makes Alpaca the source of prices")
     alpaca_secret_key: Secret = None
-    alpaca_base_url: str = Field(
-        ALPACA_PAPER, pattern=_URL, description=f"{ALPACA_PAPER} or, for real money, {ALPACA_LIVE}"
-    )
-    alpaca_data_url: str = Field("https://data.alpaca.markets", pattern=_URL, description="Alpaca's market data host")
+    alpaca_base_url: Address = Field(ALPACA_PAPER, description=f"{ALPACA_PAPER} or, for real money, {ALPACA_LIVE}")
+    alpaca_data_url: Address = Field("https://data.alpaca.markets", description="Alpaca's market data host")
     paper_initial_balance: Amount = Field(
         PAPER_BALANCE, gt=0, le=MAX_ORDER_DOLLARS, description="Dollars in a new paper book"
     )
@@ -136,7 +106,7 @@ class Settings(BaseSettings):
 
     @property
     def home(self) -> Path:
-        return (self.pocketdesk_home or user_data_path("pocketdesk", appauthor=False)).expanduser().resolve()
+        return (self.pocketdesk_home or user_data_path("pocketdesk", appauthor=False)).resolve()
 
     @property
     def secrets(self) -> list[str]:
@@ -163,6 +133,11 @@ class Settings(BaseSettings):
                 raise BadInput("No model is set up; `pocketdesk setup` or AGENT_PROVIDER and its key would add one.")
             saved = SavedModel(default, self.agent_model, self.agent_max_tokens, self.agent_temperature)
         provider = PROVIDERS[saved.provider]
+        if saved.provider != default and provider.base_url is None:
+            raise BadInput(
+                "A custom model runs on the desk's own model server, and there is none. An address cannot be "
+                "given in chat: choose custom in `pocketdesk setup` first."
+            )
         # These two belong to the provider that they were set for, and must not reach another.
         key, base_url = (self.agent_api_key, self.agent_base_url) if saved.provider == default else (None, None)
         key = key or (
@@ -181,16 +156,45 @@ class Settings(BaseSettings):
 
 def load_settings() -> Settings:
     """Raises `CannotStart`, naming the setting and never its value, which may be a misplaced secret."""
+
+    def refuse(fault: str) -> None:
+        raise CannotStart(f"{fault} Correct it, or run `pocketdesk setup` again.") from None
+
+    return load_with_saved(refuse)[0]
+
+
+def load_with_saved(complain: Callable[[str], None]) -> tuple[Settings, dict[str, str]]:
+    """The settings in force, and what setup saved. A fault in the latter is complained of, and left out."""
     try:
-        files = (Home(Settings().home).settings_file, ".env")
-        settings = Settings(_env_file=files)
-        kept = [name for name in listed(settings.pocketdesk_keyring) if getattr(settings, name, True) is None]
-        return Settings(_env_file=files, **keychain.read(kept)) if kept else settings
+        outer = Settings()
     except ValidationError as error:
-        names = dict.fromkeys(str(each["loc"][0]) for each in error.errors())
-        hints = (f"{name.upper()} is not valid ({Settings.model_fields[name].description})." for name in names)
-        raise CannotStart(" ".join(hints)) from None
-    except SettingsError:
-        raise CannotStart("AGENT_TOOL_DESCRIPTIONS must be a JSON object.") from None
+        raise CannotStart(" ".join(faults_in(error, " in the environment or .env").values())) from None
     except (UnicodeDecodeError, OSError):
         raise CannotStart("The .env file cannot be read; save it as UTF-8.") from None
+    path = Home(outer.home).settings_file
+    saved = settings_file.read(path, complain)
+    in_keychain = listed(saved.pop("pocketdesk_keyring", "") + " " + outer.pocketdesk_keyring)
+    try:
+        saved = keychain.read(in_keychain) | saved if in_keychain else saved
+    except CannotStart as error:
+        if not outer.model_fields_set.issuperset(in_keychain):
+            complain(f"POCKETDESK_KEYRING in {path} says that secrets are in the system keychain. {error}")
+
+    def in_force() -> Settings:
+        # The home holds this file, so the file cannot move it.
+        open_to_it = Settings.model_fields.keys() - outer.model_fields_set - {"pocketdesk_home"}
+        given: dict[str, Any] = {name: value for name, value in saved.items() if name in open_to_it}
+        return Settings(**given)
+
+    try:
+        return in_force(), saved
+    except ValidationError as error:
+        faults = faults_in(error, f" in {path}")
+    complain(" ".join(faults.values()))
+    saved = {name: value for name, value in saved.items() if name not in faults}
+    return in_force(), saved
+
+
+def faults_in(error: ValidationError, where: str = "") -> dict[str, str]:
+    names = (str(each["loc"][0]) for each in error.errors())
+    return {name: f"{name.upper()}{where} must be {form_of(name)}." for name in names}

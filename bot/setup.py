@@ -1,160 +1,184 @@
 """The guided first run: ask, check, save, and say how to pair."""
 
-import json
-import os
+import asyncio
+import logging
 import sys
-from collections.abc import Awaitable, Callable
+from collections.abc import Callable
 from typing import Any, TypeVar
 
 import typer
-from dotenv import dotenv_values
-from pydantic import ValidationError
+from pydantic import SecretStr, ValidationError
 
 from agent.models.providers import PROVIDERS
-from bot import checks, keychain
+from bot import checks, keychain, settings_file
 from bot.app import Mode, open_desk
-from bot.settings import Settings, listed, load_settings
+from bot.logs import start_logging
+from bot.settings import ALPACA_LIVE, Settings, faults_in, listed, load_settings, load_with_saved
 from core.errors import BadInput, CannotStart, DeskError
 from core.money import dollars
+from core.secrets import Redactor
 from storage.home import Home
 
 T = TypeVar("T")
+# An empty answer drops what was saved.
 Answers = dict[str, str]
 
+_NO_MODEL = dict.fromkeys(("agent_provider", "agent_model", "agent_base_url", "agent_api_key"), "")
 
-async def setup(settings: Settings) -> int:
-    """Nothing is saved until every answer has passed its check."""
-    home = Home(settings.home)
+
+def setup(say_how_to_pair: bool) -> None:
+    """Nothing is saved until every answer has passed its check.
+
+    The questions are asked outside any event loop, which would keep the first Ctrl-C for itself.
+    """
+    settings, saved = load_with_saved(lambda fault: typer.echo(f"✗ {fault} Setup goes on without that."))
+    home, answers = Home(settings.home), Answers()
     home.make()
-    answers: Answers = {}
+    start_logging(Redactor(settings.secrets), logging.ERROR)
     typer.echo("Pocketdesk needs one chat app; the rest is optional. Enter skips a question, or keeps what is set.")
 
+    def until_good(step: Callable[[Settings], tuple[Answers, T]]) -> T:
+        while True:
+            try:
+                given, found = step(settings)
+            except DeskError as error:
+                typer.echo(f"✗ {error}")
+            else:
+                answers.update(given)
+                return found
+
     typer.echo("\nTelegram: send /newbot to https://t.me/BotFather, and copy the token that it gives you.")
-    telegram = await _until_good(
-        answers,
-        lambda: _token("telegram", settings),
-        lambda given: checks.telegram(given["telegram_bot_token"], settings.telegram_base_url),
-    )
+    telegram = until_good(_telegram)
     typer.echo("\nDiscord: make an application at https://discord.com/developers/applications, then Bot, Reset Token.")
-    discord = await _until_good(
-        answers, lambda: _token("discord", settings), lambda given: checks.discord(given["discord_bot_token"])
-    )
+    discord = until_good(_discord)
     if not (telegram or discord):
         raise CannotStart(
             "With no bot token there is nothing to set up, and nothing was saved. `pocketdesk chat` needs none."
         )
 
     typer.echo("\nA model lets you talk freely. Commands, buttons and plain orders work without one.")
-    await _until_good(answers, _model, lambda given: checks.model(_only(given).model_profile()))
-    typer.echo("\nThe broker is a paper book, which needs no account.")
-    await _until_good(answers, lambda: _paper(settings), _check_paper)
+    until_good(_model)
+    typer.echo("\nThe paper simulator needs no account. Alpaca needs keys, from https://app.alpaca.markets.")
+    if "paper" in until_good(_brokers):
+        until_good(_paper)
 
-    _save(home, answers)
-    await _pairing(telegram, discord)
-    return 0
+    _save(home, saved, answers)
+    if say_how_to_pair:
+        asyncio.run(_pairing(telegram, discord))
 
 
-async def _until_good(
-    answers: Answers, ask: Callable[[], Answers], check: Callable[[Answers], Awaitable[T]]
-) -> T | None:
-    while True:
-        try:
-            given = ask()
-            if not given:
-                return None
-            found = await check(given)
-        except DeskError as error:
-            typer.echo(f"✗ {error}")
-            continue
-        typer.echo(f"✓ {found[0] if isinstance(found, tuple) else found}")
-        answers |= given
-        return found
+def _telegram(settings: Settings) -> tuple[Answers, str | None]:
+    """Finds the bot's username."""
+    username = None
+    if token := _ask_secret("Telegram bot token", settings.telegram_bot_token):
+        username = asyncio.run(checks.telegram(token, settings.telegram_base_url))
+        typer.echo(f"✓ {username}")
+    return {"telegram_bot_token": token}, username
+
+
+def _discord(settings: Settings) -> tuple[Answers, str | None]:
+    """Finds the address that adds the bot to a server."""
+    invitation = None
+    if token := _ask_secret("Discord bot token", settings.discord_bot_token):
+        name, invitation = asyncio.run(checks.discord(token))
+        typer.echo(f"✓ {name}")
+    return {"discord_bot_token": token}, invitation
+
+
+def _model(settings: Settings) -> tuple[Answers, None]:
+    present = settings.agent_provider or (settings.agent_base_url and "custom")
+    name = _ask(f"Provider ({', '.join(PROVIDERS)}" + (f"; Enter keeps {present}, - drops it)" if present else ")"))
+    if name in ("", "-"):
+        return (_NO_MODEL if name else {}), None
+    if (provider := PROVIDERS.get(name.lower())) is None:
+        raise BadInput("That is not one of them.")
+    if present and present != provider.name:
+        # The model, the address and the key belong to the provider that they were set for.
+        settings = settings.model_copy(update=dict.fromkeys(_NO_MODEL))
+    given = _NO_MODEL | {
+        "agent_provider": provider.name,
+        "agent_model": _ask("Model", settings.agent_model or provider.default_model or ""),
+        "agent_base_url": settings.agent_base_url or "",
+    }
+    if provider.key_setting is None:
+        given["agent_base_url"] = _ask("Address", settings.agent_base_url or provider.base_url or "")
+    if provider.key_setting or provider.name == "custom" or settings.agent_api_key:
+        key = provider.key_setting.lower() if provider.key_setting and not settings.agent_api_key else "agent_api_key"
+        given[key] = _ask_secret("API key", getattr(settings, key))
+    typer.echo(f"✓ {asyncio.run(checks.model(_with(given).model_profile()))}")
+    return given, None
+
+
+def _brokers(settings: Settings) -> tuple[Answers, list[str]]:
+    given = {"broker_service": _ask("Broker (paper, alpaca, or both with a comma)", settings.broker_service)}
+    chosen = listed(_with(given).broker_service)
+    if "alpaca" in chosen:
+        given["alpaca_api_key"] = _ask_secret("Alpaca key", settings.alpaca_api_key)
+        given["alpaca_secret_key"] = _ask_secret("Alpaca secret", settings.alpaca_secret_key)
+        hosts = settings.model_dump(include={"alpaca_base_url", "alpaca_data_url", "live_trading"})
+        typer.echo(f"✓ {asyncio.run(checks.alpaca(_with(given | hosts)))}")
+        typer.echo(
+            "LIVE_TRADING is set, so this desk may use real money. Setup does not change that."
+            if settings.live_trading
+            else "Setup never switches on real money. For that, set LIVE_TRADING=alpaca and "
+            f"ALPACA_BASE_URL={ALPACA_LIVE} yourself, in the environment or .env, and give setup the live keys."
+        )
+    return given, chosen
+
+
+def _paper(settings: Settings) -> tuple[Answers, None]:
+    given = {"paper_initial_balance": _ask("Starting cash for a new book", dollars(settings.paper_initial_balance))}
+    typer.echo(f"✓ A new paper book starts with {dollars(_with(given).paper_initial_balance)}")
+    return given, None
 
 
 def _ask(question: str, default: str = "", secret: bool = False) -> str:
     answer: str = typer.prompt(
         question, default=default, show_default=bool(default), hide_input=secret and sys.stdin.isatty()
     )
-    return answer.strip().strip("\"'")
+    return answer.strip().strip("\"'") or default
 
 
-def _token(platform: str, settings: Settings) -> Answers:
-    name = f"{platform}_bot_token"
-    kept = getattr(settings, name)
-    token = _ask(
-        f"{platform.capitalize()} bot token" + (" (Enter keeps the present one, - drops it)" if kept else ""),
-        secret=True,
-    )
-    token = "" if token == "-" else token or (kept.get_secret_value() if kept else "")
-    return {name: token} if token else {}
+def _ask_secret(question: str, kept: SecretStr | None) -> str:
+    answer = _ask(question + (" (Enter keeps the present one, - drops it)" if kept else ""), secret=True)
+    return "" if answer == "-" else answer or (kept.get_secret_value() if kept else "")
 
 
-def _model() -> Answers:
-    name = _ask(f"Provider ({', '.join(PROVIDERS)})").lower()
-    if not name:
-        return {}
-    if name not in PROVIDERS:
-        raise BadInput("That is not one of them.")
-    provider = PROVIDERS[name]
-    given = {"agent_provider": name, "agent_model": _ask("Model", provider.default_model or "")}
-    if provider.key_setting is None:
-        given["agent_base_url"] = _ask("Address", provider.base_url or "")
-    if provider.key_setting or name == "custom":
-        given[(provider.key_setting or "AGENT_API_KEY").lower()] = _ask("API key", secret=True)
-    return {setting: value for setting, value in given.items() if value}
-
-
-def _paper(settings: Settings) -> Answers:
-    return {"paper_initial_balance": _ask("Starting cash for a new book", dollars(settings.paper_initial_balance))}
-
-
-async def _check_paper(given: Answers) -> str:
-    return f"A new paper book starts with {dollars(_only(given).paper_initial_balance)}"
-
-
-def _only(given: dict[str, Any]) -> Settings:
+def _with(given: dict[str, Any]) -> Settings:
+    """The answers alone decide, whatever the environment says. Raises `BadInput`."""
+    values: dict[str, Any] = {name: value or Settings.model_fields[name].default for name, value in given.items()}
     try:
-        return Settings(**given)
+        return Settings(**values)
     except ValidationError as error:
-        name = str(error.errors()[0]["loc"][0])
-        raise BadInput(f"That is not valid ({Settings.model_fields[name].description}).") from None
+        raise BadInput(" ".join(faults_in(error).values())) from None
 
 
-def _save(home: Home, answers: Answers) -> None:
-    saved = {name.lower(): value or "" for name, value in dotenv_values(home.settings_file, interpolate=False).items()}
-    in_keychain = set(listed(saved.pop("pocketdesk_keyring", "")))
-    # A token that was dropped goes, and so does all that belonged to an earlier provider.
-    replaced = {"telegram_bot_token", "discord_bot_token", *answers}
-    replaced |= {"agent_model", "agent_base_url", "agent_api_key"} if "agent_provider" in answers else set()
-    saved = {name: value for name, value in saved.items() if name not in replaced} | answers
-    in_keychain -= replaced
+def _save(home: Home, saved: Answers, answers: Answers) -> None:
+    saved = {name: value for name, value in (saved | answers).items() if value}
     secrets = {name: value for name, value in saved.items() if name.endswith(("_token", "_key"))}
     if keychain.is_available() and typer.confirm("\nKeep the secrets in the system keychain?", default=True):
-        keychain.write(secrets)
-        in_keychain |= set(secrets)
-        saved = {name: value for name, value in saved.items() if name not in secrets}
-    if in_keychain:
-        saved["pocketdesk_keyring"] = ",".join(sorted(in_keychain))
-
-    draft = home.settings_file.with_suffix(".new")
-    draft.unlink(missing_ok=True)
-    # Private from its first byte.
-    with os.fdopen(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "w", encoding="utf-8") as file:
-        file.writelines(f"{name.upper()}={json.dumps(value, ensure_ascii=False)}\n" for name, value in saved.items())
-    draft.replace(home.settings_file)
+        try:
+            keychain.write(secrets)
+        except CannotStart as error:
+            typer.echo(f"✗ {error}")
+            typer.confirm("Keep them in a private file instead?", default=True, abort=True)
+        else:
+            saved = {name: value for name, value in saved.items() if name not in secrets}
+            saved["pocketdesk_keyring"] = ",".join(sorted(secrets))
+    settings_file.write(home.settings_file, saved)
     typer.echo(f"\nSaved in {home.settings_file}, which only you can read.")
 
-    given, in_force = _only(answers), load_settings()
+    given, in_force = _with(answers), load_settings()
     if outranked := [name.upper() for name in answers if getattr(in_force, name) != getattr(given, name)]:
         typer.echo(f"Your environment or .env also sets {', '.join(outranked)}, and outranks what was saved.")
 
 
-async def _pairing(telegram: str | None, discord: tuple[str, str] | None) -> None:
+async def _pairing(telegram: str | None, discord: str | None) -> None:
     async with open_desk(load_settings(), Mode(beside=True)) as desk:
         typer.echo("\nStart the desk with `pocketdesk run` (or `make run`). A code works once, within the hour.")
         if telegram and (code := await desk.access.owner_code("telegram", desk.owner_id)):
             typer.echo(f"Telegram: open https://t.me/{telegram}?start={code}")
         if discord:
-            typer.echo(f"Discord: add the bot to a server of your own: {discord[1]}")
+            typer.echo(f"Discord: add the bot to a server of your own: {discord}")
             if code := await desk.access.owner_code("discord", desk.owner_id):
                 typer.echo(f"Then, with the desk running, send it this direct message: {code}")

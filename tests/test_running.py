@@ -53,7 +53,7 @@ async def test_setup_checks_each_answer_saves_privately_and_its_link_pairs_the_o
     model_server.will(Failure(401, {}), QUOTES)
     model = ["custom", "scripted", model_server.url, KEY]
     done = await call(
-        "setup", typed=["1:wrong", f" {TOKEN} ", "wrong", DISCORD_TOKEN, "gpt", *model, *model, "lots", "50,000"]
+        "setup", typed=["1:wrong", f" {TOKEN} ", "wrong", DISCORD_TOKEN, "gpt", *model, *model, "", "lots", "50,000"]
     )
     assert (done.exit_code, done.output.count("✗"), done.output.count("✓")) == (0, 5, 4)
     assert "discord.com/oauth2/authorize?client_id=4242" in done.output
@@ -64,7 +64,7 @@ async def test_setup_checks_each_answer_saves_privately_and_its_link_pairs_the_o
         "scripted",
     )
 
-    assert (await call("setup", typed=["", "-", "", ""])).exit_code == 0
+    assert (await call("setup", typed=["", "-", "", "", ""])).exit_code == 0
     assert sorted(load_settings().secrets) == sorted([TOKEN, KEY])
     async with running("run", "--data", make_folder(tmp_path / "data")) as desk:
         bot_api.write(f"/start {re.search(r'start=(.+)', done.output)[1]}")
@@ -72,6 +72,7 @@ async def test_setup_checks_each_answer_saves_privately_and_its_link_pairs_the_o
         assert (await asyncio.to_thread(pocketdesk, "health")).returncode == 0
         assert "Telegram: ok" in (await asyncio.to_thread(pocketdesk, "do", "/status", "--json")).cards[0]["text"]
         assert await desk.end() == 0
+    assert (await call("health")).exit_code == 1
 
 
 async def test_setup_can_keep_secrets_in_the_keychain(tmp_path, monkeypatch):
@@ -85,7 +86,7 @@ async def test_setup_can_keep_secrets_in_the_keychain(tmp_path, monkeypatch):
             self.kept[service, username] = password
 
     monkeypatch.setattr(keyring.core, "_keyring_backend", InMemory())
-    assert (await call("setup", typed=[TOKEN, "", "", "", "y"])).exit_code == 0
+    assert (await call("setup", typed=[TOKEN, "", "", "", "", "y"])).exit_code == 0
     assert TOKEN not in (tmp_path / "home" / "settings.env").read_text()
     assert load_settings().secrets == [TOKEN]
 

@@ -1,0 +1,94 @@
+"""How a setting may be written, and what to tell someone who wrote it otherwise."""
+
+import json
+import re
+from decimal import Decimal
+from pathlib import Path
+from typing import Annotated
+from urllib.parse import urlsplit
+from zoneinfo import available_timezones
+
+from pydantic import AfterValidator, AnyHttpUrl, BeforeValidator, SecretStr
+from pydantic_settings import NoDecode
+
+from agent.models.providers import PROVIDERS
+from core.limits import MAX_ORDER_DOLLARS
+
+# By how the name ends; the first that fits is used.
+_FORMS = {
+    ("_url",): "an address such as https://example.com or http://localhost:8080/v1",
+    ("_key", "_token"): "copied exactly, with no spaces or quotation marks inside it",
+    ("_owner_id",): "a user id, which is all digits, and not a name",
+    ("_tokens", "_steps"): "a whole number above 0, in digits",
+    ("_seconds",): "a number of seconds above 0",
+    ("_home",): "the path of a folder, such as ~/pocketdesk",
+    ("_timezone",): "a time zone's full name, such as Europe/London",
+    ("_provider",): f"one of {', '.join(PROVIDERS)}",
+    ("_temperature",): "a number from 0 to 2, such as 0.7",
+    ("_descriptions",): 'a JSON object, such as {"quote": "The latest price."}',
+    ("broker_service",): "paper, alpaca, or both with a comma",
+    ("live_trading",): "empty, or the name of the broker that may use real money: alpaca",
+    ("_balance",): f"dollars above 0 and up to {MAX_ORDER_DOLLARS:,}, such as 50000, $50,000 or 50k",
+    ("_rate",): "from 0 to 10%, such as 0.001 or 0.1%",
+}
+_SCALES = {"k": Decimal(1000), "m": Decimal(1_000_000), "%": Decimal("0.01"), "": Decimal(1)}
+
+
+def form_of(name: str) -> str:
+    return next((form for endings, form in _FORMS.items() if name.endswith(endings)), "plain text")
+
+
+def _secret(value: object) -> object:
+    if not isinstance(value, str):
+        return value
+    # It goes into an HTTP header, which takes nothing else.
+    if not re.fullmatch(r"[!-~]*", value.strip()):
+        raise ValueError("not a key")
+    return value.strip() or None
+
+
+def _lowered(value: object) -> object:
+    return value.strip().lower() if isinstance(value, str) else value
+
+
+def _amount(value: object) -> object:
+    """`$50,000`, `50k` and `0.1%`, as people write them."""
+    text = str(value).strip().lower().removeprefix("$")
+    if re.fullmatch(r"[1-9]\d{0,2}\.\d{3}", text):
+        raise ValueError("thousands in much of the world, and a fraction in the rest")
+    found = re.fullmatch(r"([1-9]\d{0,2}(?:[, ]\d{3})+(?:\.\d+)?|\d*\.?\d+) ?([km%]?)", text)
+    return Decimal(re.sub("[, ]", "", found[1])) * _SCALES[found[2]] if found else text
+
+
+def _zone(name: str) -> str:
+    if name not in available_timezones():
+        raise ValueError("unknown time zone")
+    return name
+
+
+def _address(url: str) -> str:
+    """Kept as it was written. Pydantic's parser forgives slips in the host that the HTTP clients do not."""
+    AnyHttpUrl(url)
+    if not re.fullmatch(r"https?://[^\s/\\][^\s\\]*", url) or not (urlsplit(url).hostname or "").encode("idna"):
+        raise ValueError("not an address")
+    return url
+
+
+def _folder(path: Path) -> Path:
+    try:
+        return path.expanduser().resolve()
+    except RuntimeError as error:
+        raise ValueError("no such user, or a loop of links") from error
+
+
+def _from_json(value: object) -> object:
+    return json.loads(value) if isinstance(value, str) else value
+
+
+Lowered = BeforeValidator(_lowered)
+Secret = Annotated[SecretStr | None, BeforeValidator(_secret)]
+Amount = Annotated[Decimal, BeforeValidator(_amount)]
+Zone = Annotated[str, AfterValidator(_zone)]
+Address = Annotated[str, AfterValidator(_address)]
+Folder = Annotated[Path, AfterValidator(_folder)]
+JsonObject = Annotated[dict[str, str], NoDecode, BeforeValidator(_from_json)]
