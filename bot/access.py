@@ -9,6 +9,7 @@ from typing import Literal
 from bot.books import Books
 from core.clock import Clock
 from core.limits import MAX_WRONG_CODES_AN_HOUR
+from core.order_words import tidy
 from core.people import Person
 from storage import audit, codes, notices, people
 from storage.db import Database, Transaction
@@ -22,14 +23,21 @@ LIFETIMES: dict[Kind, timedelta] = {
 }
 # No letters that pass for digits. Sixteen of these hold 79 bits.
 _ALPHABET = "23456789ABCDEFGHJKMNPQRSTUVWXYZ"
-_CODE = re.compile(r"(?:/(?:start|link) +)?([A-Z2-9]{4})-([A-Z2-9]{4})-([A-Z2-9]{4})-([A-Z2-9]{4})", re.IGNORECASE)
+_GROUP = f"([{_ALPHABET}]{{4}})"
+# With spaces it must be in capitals, or any four short words would be a guess.
+_CODE = re.compile(rf"(?<![A-Za-z0-9])(?:(?i:{'-?'.join([_GROUP] * 4)})|{' '.join([_GROUP] * 4)})(?![A-Za-z0-9])")
 _GUESSERS_REMEMBERED = 10_000
 
 
 def code_in(message: str) -> str | None:
-    """For a message that is a code, alone or after `/start` or `/link`."""
-    found = _CODE.fullmatch(message.strip())
-    return "-".join(found.groups()).upper() if found else None
+    """The first code anywhere in it, with or without its dashes."""
+    found = _CODE.search(tidy(message))
+    return "-".join(filter(None, found.groups())).upper() if found else None
+
+
+def is_only_a_code(message: str) -> bool:
+    """Alone, or after `/start` or `/link`."""
+    return bool(_CODE.fullmatch(re.sub(r"(?i)^/(start|link) ", "", tidy(message)).strip("`'\"“”.!")))
 
 
 class Access:

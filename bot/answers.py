@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import re
 from collections.abc import Awaitable, Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 
@@ -167,7 +168,9 @@ class Answers:
         if thinking.cancelled():
             answer = Answer(preview.text, "Stopped.")
         elif isinstance(error := thinking.exception(), ModelDown):
-            self._health.note("Model", failure := self._redact(str(error)))
+            failure = self._redact(str(error))
+            # The provider's own words, in brackets, can echo the message, so only its writer sees them.
+            self._health.note("Model", re.sub(r" \(“.*”\)", "", failure))
             return error_card(
                 f"{failure} No order was sent. Commands, buttons and plain orders still work.",
                 [halt_offer(context.said)],

@@ -97,7 +97,10 @@ class Configuration:
         """Raises `BadInput` saying what is missing."""
         if name != DEFAULT_MODEL and name not in self.saved_models:
             raise BadInput(f"There is no model called “{name[:40]}”; /model lists them.")
-        return self._settings.model_profile(self.saved_models.get(name))
+        return self.profile_of(self.saved_models.get(name))
+
+    def profile_of(self, saved: SavedModel | None) -> Profile:
+        return self._settings.model_profile(saved)
 
     def model_for(self, job: Job) -> Model:
         profile = self.profile(self.chosen(job))

@@ -8,7 +8,7 @@ from difflib import get_close_matches
 
 from agent.tools.registry import as_data
 from bot import buttons
-from bot.access import code_in
+from bot.access import is_only_a_code
 from bot.answers import Question
 from bot.cards import Card, error_card
 from bot.cards.replies import choices_card, in_private_card, key_card, not_understood_card, too_late_card
@@ -88,7 +88,7 @@ class Exchange:
             return await self._press(incoming.press)
         if incoming.text is None:
             raise BadInput("I can read only text, so please type it.")
-        if code_in(call.said):
+        if is_only_a_code(call.said):
             raise BadInput("You are already on this desk here, so that code was not used. It is for another account.")
         if (text := tidy(call.said)).startswith("/"):
             return await self._command(text)
@@ -153,6 +153,8 @@ class Exchange:
                 return await self._in_private(lambda private: private._press(data))
             return await buttons.press(call, found[1], int(found[2]), int(found[3]), tidy(call.said))
         command = await cards.command(call.desk.db.reader, call.person_id, int(found[2])) if found else None
+        if not command and call.chat.is_shared:
+            raise BadInput("That button is for whoever asked. Send the command yourself, such as /quote KO.")
         if not command:
             raise BadInput("I do not know that button, so nothing was done.")
         return await replace(self, call=replace(call, said=re.sub(r"\$(?=[A-Z])", "", command)))._command(command)

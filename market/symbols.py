@@ -108,3 +108,17 @@ def known_symbol(typed: str) -> str | None:
         return symbol if (symbol := spelled(typed)) in DIRECTORY else None
     except Ambiguous:
         return None
+
+
+def completions(typed: str, familiar: Iterable[Instrument]) -> dict[str, str]:
+    """The words with their unfinished end made a symbol, and its name. The longest end that fits is used."""
+    known = [(each, (each.name,)) for each in familiar] + [(each.instrument, each.names) for each in DIRECTORY.values()]
+    words, found = typed.split(" "), dict[str, str]()
+    for kept in range(len(words)):
+        start = " ".join(words[kept:]).removeprefix("$").casefold()
+        for instrument, names in known:
+            if any(name.casefold().startswith(start) for name in (instrument.symbol, *names)):
+                found.setdefault(" ".join([*words[:kept], instrument.symbol]).strip(), instrument.name)
+        if found:
+            break
+    return found

@@ -251,3 +251,43 @@ async def test_many_buttons_fit_five_rows_and_keep_the_last():
     rows = [[Button(f"B{n}", f"run:{n}:0")] for n in range(40)]
     shown = rendering.view(Card("orders", "T", buttons=rows)).to_components()
     assert (len(shown), shown[-1]["components"][0]["label"]) == (5, "B39")
+
+
+async def test_with_direct_messages_closed_a_card_closes_and_its_outcome_shows_in_the_server(env, world):
+    def seen():
+        return [each for each in env.general.history(viewer=env.member) if each.author.bot]
+
+    await env.me.send_dm("/start")
+    env.inject_error("POST", f"/channels/{env.me.dm_channel.id}/messages", status=403, code=50007, times=None)
+    card = (await env.member.slash(env.general, "buy", words="10 ko")).response
+    assert "cannot send you direct messages" in card.content
+    await env.restart_bot(env.app.new_client())
+    await env.member.click(card, label="Approve")
+    closed, fill = seen()
+    assert (read(closed).splitlines()[0], discord_buttons(closed)) == ("✅ Approved: Buy 10 KO", [])
+    assert "Bought 10 KO" in read(fill)
+
+    await world.trade("KO", 95)
+    await world.desk.delivery.flush("discord")
+    await env.member.slash(env.general, "orders")
+    assert ("Stop hit" in read(seen()[-2]), "No open orders" in read(seen()[-1])) == (True, True)
+    assert env.general.history(viewer=env.guild.add_member(env.create_user("onlooker"))) == []
+
+
+async def test_a_hidden_question_says_how_to_type_its_answer(env):
+    asked = await env.member.slash(env.general, "settings", words="timezone")
+    assert "`/settings timezone …`" in asked.response.content
+
+
+async def test_a_name_of_several_words_completes(env):
+    assert [each["value"] for each in await env.me.autocomplete("buy", "words", "10 bank of am")][1] == "10 BAC"
+
+
+async def test_an_invitation_a_wrong_code_and_anothers_button_each_say_what_to_do(env):
+    invitation = read((await env.member.slash(env.general, "invite")).response)
+    assert "join a server" in invitation
+    mia = env.guild.add_member(env.create_user("mia"))
+    assert "code did not work" in (await mia.slash(env.general, "start", words="AAAA-AAAA-AAAA-AAAA")).response.content
+    await mia.slash(env.general, "start", words=re.search(r"(\w{4}-){3}\w{4}", invitation)[0])
+    await mia.click((await env.member.slash(env.general, "quote", words="ko")).response, label="Refresh")
+    assert "for whoever asked" in read(env.general.history(viewer=mia)[-1])

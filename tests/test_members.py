@@ -238,3 +238,15 @@ async def test_the_owner_who_erases_keeps_the_desk_and_starts_again(furnished):
     assert b"Zanzibar" not in b"".join(path.read_bytes() for path in furnished.path.parent.glob("world.db*"))
     assert kinds(await furnished.do("buy 10 ko")) == ["fill"]
     assert "erased" in await furnished.audit_kinds()
+
+
+@pytest.mark.parametrize("form", ["my code is {}", "{}.", "`{}`", "/invite {}", "https://t.me/desk_bot?start={}"])
+@pytest.mark.parametrize("dash", ["-", "", " ", "–"])
+async def test_an_untidy_code_lets_its_holder_in(world, form, dash):
+    code = (await world.say("/invite")).data["code"].replace("-", dash)
+    assert (await world.desk.access.admit("telegram", "2", "Mia", form.format(code)))[1]
+
+
+async def test_words_shaped_like_a_code_are_ordinary_from_a_member(world, model_server):
+    model_server.will("Both.")
+    assert text(await world.say("give me a best-case-base-case view")) == "Both."

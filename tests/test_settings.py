@@ -6,7 +6,7 @@ import pytest
 
 from agent.models.providers import PROVIDERS
 from core.secrets import Redactor
-from tests.standins.models import KEY, calling
+from tests.standins.models import KEY, Failure, calling
 from tests.world import kinds, labels, text
 
 
@@ -168,3 +168,49 @@ async def test_status_shows_services_jobs_and_the_age_of_the_data(world):
     card = await world.say("/status")
     assert "stale: SPY is from 60 min ago" in text(card)
     assert all(state.startswith("ran") for state in card.data["jobs"].values())
+
+
+async def test_status_lists_every_book_and_tells_a_member_nothing_of_what_went_wrong(open_world, model_server):
+    world = await open_world(**model_server.settings("together"))
+    mia = await world.member()
+    await world.say("/account new swing")
+    model_server.will(Failure(400, {"error": {"message": "Invalid content: sell my Quokka"}}))
+    await world.say("tell me a thing")
+    world.desk.health.note_job("reconciliation", "There is no price for Zanzibar.")
+    mine, (hers,) = text(await world.say("/status")), await world.send(text="/status", **mia)
+    assert all(each in mine for each in ("Paper book:", "“swing”:", "refused the request", "Zanzibar"))
+    assert "Quokka" not in mine
+    assert [each for each in ("Quokka", "Zanzibar", "swing") if each in text(hers) + str(hers.data)] == []
+    assert text(hers).count("⚠️") == 2
+
+
+@pytest.mark.parametrize(
+    ("typed", "zone"),
+    [
+        ("time zone london", "Europe/London"),
+        ("timezone EST", "America/New_York"),
+        ("timezone UTC+2", "UTC+2"),
+        ("tz gmt -05:00", "UTC-5"),
+        ("timezone utc+5:30", "Asia/Kolkata"),
+        ("timezone mumbai", "Asia/Kolkata"),
+        ("timezone san francisco", "America/Los_Angeles"),
+        ("timezone São Paulo", "America/Sao_Paulo"),
+    ],
+)
+async def test_a_time_zone_is_read_as_people_name_it(world, typed, zone):
+    assert (await world.say(f"/settings {typed}")).data["timezone"]["value"] == zone
+
+
+async def test_quiet_hours_that_could_be_most_of_the_day_are_asked_about(world):
+    assert labels(await world.say("/settings quiet 10-7")) == ["22:00 to 07:00", "10:00 to 19:00", "10:00 to 07:00"]
+    assert (await world.press("22:00"))[0].data["quiet"]["value"] == "22:00 to 07:00"
+    for typed in ("hours 23-6", "23:00 06:00", "11pm-6"):
+        assert (await world.say(f"/settings quiet {typed}")).data["quiet"]["value"] == "23:00 to 06:00"
+    assert "The app I last wrote in" in labels(await world.say("/settings app"))
+
+
+async def test_the_model_command_says_what_is_missing_and_what_is_unused(open_world, model_server):
+    world = await open_world(**model_server.settings("together"))
+    assert "choose custom in `pocketdesk setup`" in text(await world.say("/model add c custom foo"))
+    for verb in ("use", "research", "remove"):
+        assert "Nothing uses the research model yet" in text(await world.say(f"/model {verb}"))

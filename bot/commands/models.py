@@ -28,10 +28,15 @@ async def model(call: Call) -> Card:
     """List, add and remove models, and choose those for chat and research."""
     configuration, (verb, _, rest) = call.desk.configuration, call.words.partition(" ")
     verb, name, saved = verb.lower(), rest.lower(), configuration.saved_models
+    if not name and verb in ("use", "remove", *_JOBS):
+        return replace(_listing(call), title="Which model?")
     if verb == "add":
         name, added = _read_profile(rest)
         if name in saved or len(saved) >= _MOST_PROFILES:
             raise BadInput(f"Names must differ, and there can be {_MOST_PROFILES} models; remove one first.")
+        if PROVIDERS[added.provider].base_url is None:
+            # With no server it could never work, and chat cannot give it one.
+            configuration.profile_of(added)
         await configuration.save(models=saved | {name: added})
     elif verb == "remove":
         if name not in saved:
@@ -91,7 +96,7 @@ def _listing(call: Call) -> Card:
     return Card(
         "models",
         f"Chat uses: {chosen['chat']}",
-        [*blocks, hint],
+        [*blocks, Text("Nothing uses the research model yet; the choice is kept for later.", "quiet"), hint],
         buttons,
         {str(job): name for job, name in chosen.items()},
     )

@@ -3,13 +3,12 @@
 import re
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import replace
-from datetime import time
-from zoneinfo import available_timezones
 
 from agent.tools import ALL_TOOLS
 from bot.cards import Button, Card, Fields, Text, in_rows
 from bot.commands.declare import Call, Subject
 from bot.configuration import NEWS_SOURCES, TOOLS
+from bot.local_time import hours_in, zone_label, zone_named
 from bot.notifying import KINDS, URGENT
 from core.errors import BadInput
 from core.people import Loudness, Preferences
@@ -21,13 +20,16 @@ commands = Subject("The desk")
 _LEVELS: tuple[Loudness, ...] = ("on", "silent", "off")
 _APPS = {"last": "the app I last wrote in", "telegram": "Telegram", "discord": "Discord", "both": "both apps"}
 _CITIES = ("New York", "Los Angeles", "London", "Berlin", "Shanghai", "Sydney")
-_CLOCK = r"([0-9]{1,2})(?:[:.]([0-9]{2}))? ?(am|pm)?"
+_OTHER_NAMES = {r"^(time[ -]zone|tz)\b": "timezone", r"^quiet hours\b": "quiet"}
 
 
 @commands.command("settings", "/settings timezone london · /settings quiet 10pm-7am · /settings notices fills silent")
 async def settings(call: Call) -> Card:
     """Time zone, notices, quiet hours, news sources and tools."""
-    page, _, words = call.words.lower().partition(" ")
+    typed = call.words.lower()
+    for other, name in _OTHER_NAMES.items():
+        typed = re.sub(other, name, typed)
+    page, _, words = typed.partition(" ")
     if not page:
         return _menu(call)
     if page not in _PAGES:
@@ -41,7 +43,7 @@ def _menu(call: Call) -> Card:
     hushed = ", ".join(f"{kind} {level}" for kind, level in preferences.loudness.items() if level != "on")
     quiet = preferences.quiet_hours and "{:%H:%M} to {:%H:%M}".format(*preferences.quiet_hours)
     rows = {
-        "timezone": ("Time zone", zone.value, zone.by),
+        "timezone": ("Time zone", zone_label(zone.value), zone.by),
         "notices": ("Notices", hushed or "all on", "chat" if hushed else "default"),
         "quiet": ("Quiet hours", quiet or "none", "chat" if quiet else "default"),
         "app": (
@@ -78,16 +80,7 @@ async def _timezone(call: Call, words: str) -> Card:
         return _page(
             "Which time zone?", "Tap one, or type a city or a name like Asia/Tokyo.", in_rows(choices, 3), "timezone"
         )
-    wanted = words.replace(" ", "_")
-    zones = sorted(z for z in available_timezones() if "/" in z or z == "UTC")
-    found = [z for z in zones if z.lower() == wanted] or [
-        z for z in zones if z.lower().endswith(f"/{wanted}") and not z.startswith("Etc/")
-    ]
-    if not found:
-        raise BadInput(
-            f"I know no time zone called “{words[:40]}”; try a large city near you, or a name like Asia/Tokyo."
-        )
-    return _menu(await _prefer(call, replace(call.person.preferences, timezone=found[0])))
+    return _menu(await _prefer(call, replace(call.person.preferences, timezone=zone_named(words))))
 
 
 async def _notices(call: Call, words: str) -> Card:
@@ -114,7 +107,7 @@ async def _quiet(call: Call, words: str) -> Card:
         choices = [_button(each, f"quiet {each}") for each in ("22:00-07:00", "23:00-08:00", "Off")]
         text = f"In them notices arrive without a sound, except {' and '.join(URGENT)}. Tap one, or type your own."
         return _page("Quiet hours", text, [choices], "quiet")
-    hours = None if words in ("off", "none") else _hours(words)
+    hours = None if words in ("off", "none") else hours_in(words)
     return _menu(await _prefer(call, replace(call.person.preferences, quiet_hours=hours)))
 
 
@@ -124,7 +117,9 @@ async def _app(call: Call, words: str) -> Card:
     if not words:
         text = "If that app is down, the other one gets them. With both, trade cards go to both too. /link adds an app."
         return _page(
-            "Where should notices go?", text, [[_button(_APPS[each].capitalize(), f"app {each}")] for each in choices]
+            "Where should notices go?",
+            text,
+            [[_button(_APPS[each][0].upper() + _APPS[each][1:], f"app {each}")] for each in choices],
         )
     if words not in choices:
         raise BadInput(f"Choose one of {', '.join(choices)}; /link adds another app.")
@@ -156,17 +151,6 @@ async def _switches(call: Call, page: str, title: str, setting: str, names: Sequ
         for name in names
     ]
     return _page(title, "Tap to switch one, for everyone on this desk.", in_rows(buttons, 2))
-
-
-def _hours(words: str) -> tuple[time, time]:
-    found = re.fullmatch(rf"(?:from )?{_CLOCK} ?(?:-|to|until) ?{_CLOCK}", words)
-    ends = []
-    for hour, minute, half in (found.groups()[:3], found.groups()[3:]) if found else ():
-        if int(hour) <= (12 if half else 24) and int(minute or 0) < 60:
-            ends.append(time(int(hour) % 12 + 12 * (half == "pm") if half else int(hour) % 24, int(minute or 0)))
-    if len(set(ends)) != 2:
-        raise BadInput("Give two different times, such as 22:00-07:00 or 10pm to 7am.")
-    return ends[0], ends[1]
 
 
 async def _prefer(call: Call, preferences: Preferences) -> Call:

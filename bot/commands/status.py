@@ -10,7 +10,7 @@ from core.errors import DeskError
 from core.instruments import US_CALENDAR
 from core.plans import ProposalStatus
 from market import calendar
-from storage import notices, proposals
+from storage import notices, people, proposals
 
 commands = Subject("The desk")
 
@@ -19,12 +19,13 @@ commands = Subject("The desk")
 async def status(call: Call) -> Card:
     """Each service's health, the jobs and the age of the data."""
     desk, now = call.desk, call.desk.clock.now()
-    snapshot = await desk.snapshots.take(call.book.id, whole_book=False)
-    session, book = calendar.session_at(US_CALENDAR, now), snapshot.book
+    # No snapshot is taken, so that it answers while a broker is down.
+    books, halted = await people.books_of(desk.db.reader, call.person_id), call.person.halted
+    session, book = calendar.session_at(US_CALENDAR, now), call.book
     reopens = calendar.next_session(US_CALENDAR, now).opens
     locked = book.loss_locked_until and now < book.loss_locked_until
-    trading = "halted" if snapshot.halted else "entries blocked by the day's loss" if locked else "on"
-    pending = await proposals.with_status(desk.db.reader, book.id, ProposalStatus.PENDING)
+    trading = "halted" if halted else "entries blocked by the day's loss" if locked else "on"
+    pending = [await proposals.with_status(desk.db.reader, each.id, ProposalStatus.PENDING) for each in books]
     unsent = [each for each in await notices.waiting(desk.db.reader) if each.person_id == call.person_id]
     rows = [
         ("Time", market_time(now)),
@@ -34,21 +35,21 @@ async def status(call: Call) -> Card:
             if session.is_open(now)
             else f"closed until {short_time(reopens)}",
         ),
-        ("Cards waiting", str(len(pending))),
+        ("Cards waiting", str(sum(map(len, pending)))),
         *([("Notices not yet sent", str(len(unsent)))] if unsent else []),
     ]
 
     report, agent = desk.health.report, desk.configuration.agent
-    services = {name: _told(outcome, "ok") for name, outcome in report.services.items()}
+    services = {name: _told(call, outcome, "ok") for name, outcome in report.services.items()}
     if agent:
         model = agent.model.profile.title + ", tools as text" * agent.model.uses_text_calls
         services["Model"] = f"{model}, {services.get('Model', 'not called yet')}"
     else:
         services["Model"] = desk.configuration.why_no_agent
     services["Prices"] = await _prices(call)
-    services[book.label] = "reconciled" if book.reconciled else "⚠️ not reconciled yet"
+    services |= {each.label: "reconciled" if each.reconciled else "⚠️ not reconciled yet" for each in books}
     jobs = {
-        job.name: _told(report.jobs[job.name], "ran") if job.name in report.jobs else "not run yet"
+        job.name: _told(call, report.jobs[job.name], "ran") if job.name in report.jobs else "not run yet"
         for job in desk.jobs.all
     }
     return Card(
@@ -59,9 +60,9 @@ async def status(call: Call) -> Card:
             Item("Services", [f"{name}: {state}" for name, state in services.items()]),
             Item("Jobs", [f"{name.capitalize()}: {state}" for name, state in jobs.items()]),
         ],
-        [[refresh("/status"), Button("Resume", "/resume") if snapshot.halted else Button("Halt", "/halt", "danger")]],
+        [[refresh("/status"), Button("Resume", "/resume") if halted else Button("Halt", "/halt", "danger")]],
         {
-            "halted": snapshot.halted,
+            "halted": halted,
             "time": now,
             "model": agent.model.profile.model if agent else None,
             "services": services,
@@ -82,9 +83,11 @@ async def _prices(call: Call) -> str:
     return f"{market.source}, {'⚠️ stale: ' * stale}{instrument.symbol} is from {_ago(now - quote.as_of)}"
 
 
-def _told(outcome: Outcome, success: str) -> str:
+def _told(call: Call, outcome: Outcome, success: str) -> str:
     ago = _ago(datetime.now(UTC) - outcome.at)
-    return f"⚠️ {outcome.problem} ({ago})" if outcome.problem else f"{success} {ago}"
+    # A problem can name the owner's symbols, orders or settings.
+    problem = outcome.problem if call.person.role == "owner" else "in trouble; the owner can see why"
+    return f"⚠️ {problem} ({ago})" if outcome.problem else f"{success} {ago}"
 
 
 def _ago(age: timedelta) -> str:

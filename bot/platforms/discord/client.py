@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Awaitable, Callable, Iterator
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from dataclasses import replace
 from hashlib import sha256
 from typing import Any
@@ -21,10 +21,14 @@ from bot.router import Router
 from core.errors import BadInput
 from core.people import Person
 from core.plans import ProposalStatus
-from market.directory import DIRECTORY
+from market.symbols import completions
 from storage import people
 
 _PRIVATE_DESK = "This is a private desk. With an invitation, send me its code in a direct message."
+_WRONG_CODE = (
+    "That code did not work: it is mistyped, used or too old. Ask for a new one. "
+    "After several wrong codes, you must wait an hour."
+)
 _MOST_CHOICES, _LONGEST_CHOICE = 25, 100
 _WITH_SYMBOLS = ("Market", "Trading", "Account")
 
@@ -107,7 +111,8 @@ class DeskClient(discord.Client):
         pressed = interaction.message
         hidden = bool(pressed and pressed.flags.ephemeral)
         in_place = data["custom_id"].startswith(("redo:", "reject:"))
-        await _acknowledge(interaction, ephemeral=hidden, thinking=hidden and not in_place)
+        approving = data["custom_id"].startswith("approve:")
+        await _acknowledge(interaction, ephemeral=hidden, thinking=hidden and not (in_place or approving))
         incoming = Incoming(
             person.id,
             chat_of(
@@ -117,9 +122,15 @@ class DeskClient(discord.Client):
             text=" ".join(_typed(data.get("components", []))) if submitted else None,
             press=data["custom_id"],
             message=str(pressed.id) if pressed and not hidden else None,
-            toast=None if hidden else toast,
+            toast=toast if approving or not hidden else None,
         )
-        await (self._handle_held(interaction, incoming, hidden) if hidden else self._router.handle(incoming))
+        if pressed and hidden and approving:
+            # This press's own reply is the card, which can thus be closed however old it is.
+            self.sender.keep_editable(pressed.id, interaction.edit_original_response)
+            with self.sender.answering(interaction):
+                await self._router.handle(incoming)
+        else:
+            await (self._handle_held(interaction, incoming, hidden) if hidden else self._router.handle(incoming))
 
     def _slash_command(self, command: Command) -> app_commands.Command[Any, ..., None]:
         async def bare(interaction: discord.Interaction) -> None:
@@ -147,7 +158,8 @@ class DeskClient(discord.Client):
         shared = in_server and command.is_public(words.strip()) and not self._desk.redact.finds_a_key_in(words)
         person, text = await self._identify(interaction.user, f"/{command.name} {words}".strip(), shared)
         if person is None:
-            await interaction.response.send_message(_PRIVATE_DESK, ephemeral=True)
+            tried_a_code = words.strip() and command.name in ("start", "link", "invite")
+            await interaction.response.send_message(_WRONG_CODE if tried_a_code else _PRIVATE_DESK, ephemeral=True)
             return
         hidden = in_server and not shared
         await _acknowledge(interaction, ephemeral=hidden, thinking=True)
@@ -158,7 +170,8 @@ class DeskClient(discord.Client):
 
     async def _handle_held(self, interaction: discord.Interaction, incoming: Incoming, hidden: bool) -> None:
         placeholder = self.sender.hold(interaction, hidden)
-        await self._router.handle(replace(incoming, placeholder=placeholder))
+        with self.sender.answering(interaction) if hidden else nullcontext():
+            await self._router.handle(replace(incoming, placeholder=placeholder))
         if self.sender.release(placeholder):
             with suppress(discord.HTTPException):
                 await interaction.edit_original_response(
@@ -185,20 +198,12 @@ class DeskClient(discord.Client):
         return False
 
     async def _complete(self, interaction: discord.Interaction, current: str) -> list[app_commands.Choice[str]]:
-        """Completes the last word: from what the person holds and watches, then from the built-in names."""
+        """Completes the last words: from what the person holds and watches, then from the built-in names."""
         person = await people.identified(self._desk.db.reader, NAME, str(interaction.user.id))
         if person is None:
             return []
         book = (await people.books_of(self._desk.db.reader, person.id))[0]
-        known = [*await self._desk.snapshots.familiar(book), *(entry.instrument for entry in DIRECTORY.values())]
-        before, _, last = current.rpartition(" ")
-        start = last.removeprefix("$").casefold()
-        matches = {
-            each.symbol: each.name
-            for each in known
-            if each.symbol.casefold().startswith(start) or each.name.casefold().startswith(start)
-        }
-        completed = {f"{before} {symbol}".strip(): name for symbol, name in matches.items()}
+        completed = completions(current, await self._desk.snapshots.familiar(book))
         # Discord picks the first choice on Enter, so what was typed must be that one.
         choices = (
             [app_commands.Choice(name=current, value=current)] if current.strip() and current not in completed else []

@@ -86,7 +86,8 @@ class Discord:
         desk.outbox.attach(client.sender)
         desk.health.note("Discord")
         desk.access.ways_in[NAME] = (
-            f"in a server that {client.user.name} is in, use /start with {{}}, or send it that code directly"
+            f"join a server that {client.user.name} is in (ask the desk's owner for an invite to theirs). "
+            "There, use /start with {}, or send the bot that code in a direct message"
         )
         if not self.ready.is_set():
             self._announce(f"Pocketdesk is on Discord as {client.user.name}.")

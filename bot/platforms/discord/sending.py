@@ -1,6 +1,6 @@
 """Sends and edits Discord messages. An interaction's reply is used while its token lasts, and a message after."""
 
-from collections.abc import Iterator
+from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
 
@@ -20,6 +20,11 @@ NAME = "discord"
 _PREVIEW_SECONDS = 1.5
 _TOO_MANY_REQUESTS = 429
 _IN_THE_DM = "The card is in our direct messages."
+_DMS_CLOSED = (
+    "I cannot send you direct messages, so fills and stops wait for your next command here. "
+    "To get them at once, allow direct messages in this server's Privacy Settings."
+)
+_HIDDEN_CARDS_KEPT = 200
 
 
 def chat_of(channel_id: int | None, user_id: int, shared: bool) -> Chat:
@@ -33,6 +38,23 @@ class DiscordSender:
         self._client, self._db = client, db
         # Interactions that still show "thinking", with whether only their asker can see them.
         self._waiting: dict[str, tuple[discord.Interaction, bool]] = {}
+        # The hidden interactions being answered, and how to edit each recent hidden trade card.
+        self._answering: list[discord.Interaction] = []
+        self._editors: dict[str, Callable[..., Awaitable[object]]] = {}
+
+    @contextmanager
+    def answering(self, interaction: discord.Interaction) -> Iterator[None]:
+        """Meanwhile, what its asker's direct messages refuse is shown to them alone, where they are looking."""
+        self._answering.append(interaction)
+        try:
+            yield
+        finally:
+            self._answering.remove(interaction)
+
+    def keep_editable(self, message_id: int, edit: Callable[..., Awaitable[object]]) -> None:
+        self._editors[f"hidden:{message_id}"] = edit
+        if len(self._editors) > _HIDDEN_CARDS_KEPT:
+            del self._editors[next(iter(self._editors))]
 
     def hold(self, interaction: discord.Interaction, hidden: bool) -> str:
         """A placeholder for a card to replace."""
@@ -46,10 +68,21 @@ class DiscordSender:
     async def send(self, chat: Chat, number: int, card: Card, replacing: str | None) -> str:
         if replacing in self._waiting:
             return await self._reply(*self._waiting.pop(replacing), chat, card)
-        return await self._post(chat, card, replacing if (replacing or "").isdigit() else None)
+        try:
+            return await self._post(chat, card, replacing if (replacing or "").isdigit() else None)
+        except Undeliverable:
+            interaction = next((each for each in reversed(self._answering) if str(each.user.id) == chat.address), None)
+            if interaction is None:
+                raise
+        # A follow-up to a reply that still shows "thinking" takes its place, and would be overwritten.
+        first = self.release(f"interaction:{interaction.id}")
+        return await self._show(interaction, True, card, _DMS_CLOSED if card.proposal else None, as_reply=first)
 
     async def edit(self, chat: Chat, message: str, card: Card) -> None:
-        if message.isdigit():
+        if edit := self._editors.get(message):
+            with _translated():
+                await edit(content=None, embed=rendering.embeds(card)[0], view=rendering.view(card), attachments=[])
+        elif message.isdigit():
             with _translated():
                 target = (await self._channel(chat)).get_partial_message(int(message))
                 await target.edit(embed=rendering.embeds(card)[0], view=rendering.view(card), attachments=[])
@@ -68,22 +101,36 @@ class DiscordSender:
 
     async def _reply(self, interaction: discord.Interaction, hidden: bool, chat: Chat, card: Card) -> str:
         if hidden and card.proposal:
-            # A hidden message cannot be closed later, so a trade card goes to the DM if it can.
+            # A hidden message can be edited for 15 minutes only, so a trade card goes to the DM if it can.
             with suppress(Undeliverable):
                 message = await self._post(chat, card, None)
                 with suppress(Unavailable), _translated():
                     await interaction.edit_original_response(content=_IN_THE_DM)
                 return message
-        first, *rest = _messages(card)
         try:
-            with _translated():
-                sent: discord.Message | None = await interaction.edit_original_response(content=None, **_as_edit(first))
-                for each in rest:
-                    sent = await interaction.followup.send(**each, ephemeral=hidden, wait=True)
+            return await self._show(interaction, hidden, card, _DMS_CLOSED if hidden and card.proposal else None)
         except Undeliverable:
             # The token lasts 15 minutes, and the work took longer.
             return await self._post(chat, card, None)
-        return "hidden" if hidden or sent is None else str(sent.id)
+
+    async def _show(
+        self, interaction: discord.Interaction, hidden: bool, card: Card, note: str | None, as_reply: bool = True
+    ) -> str:
+        if hidden and card.awaiting:
+            # Words typed in a channel never reach the bot.
+            command = card.awaiting.replace("{}", "…").replace("`", "").strip()
+            note = f"To type your answer, use `{command}`, or send it to me in a direct message."
+        sent: Any = None
+        with _translated():
+            for index, message in enumerate(_messages(card)):
+                if as_reply and index == 0:
+                    sent = await interaction.edit_original_response(content=note, **_as_edit(message))
+                else:
+                    message |= {"content": note} if note and index == 0 else {}
+                    sent = await interaction.followup.send(**message, ephemeral=hidden, wait=True)
+        if hidden and card.proposal:
+            self.keep_editable(sent.id, sent.edit)
+        return f"hidden:{sent.id}" if hidden else str(sent.id)
 
     async def _post(self, chat: Chat, card: Card, replacing: str | None) -> str:
         sent = ""
