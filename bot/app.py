@@ -141,7 +141,7 @@ async def assemble(
     news = News(market, lambda: configuration.switched_off(NEWS_SOURCES).value)
     charts = Charts(db, market, clock, snapshots)
     presenter = Presenter(db, charts)
-    outbox = Outbox(db, clock, f"Prices are not live: {market.source}." if isinstance(market, ReplayMarket) else None)
+    outbox = Outbox(db, clock, market.source if isinstance(market, ReplayMarket) else None)
     redact = Redactor(settings.secrets)
     answers = Answers(Services(db, clock, market, snapshots, drafts, news), outbox, presenter, redact, health)
     try:

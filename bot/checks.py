@@ -98,7 +98,7 @@ async def for_desk(desk: Desk, settings: Settings) -> dict[str, Check]:
                 quote = await desk.market.quote(await desk.market.lookup(symbol))
             except UnknownSymbol:
                 continue
-            return f"{desk.market.source}; {symbol} as of {market_time(quote.as_of)}"
+            return f"{quote.source}; {symbol} as of {market_time(quote.as_of)}"
         raise DeskError(f"{desk.market.source} has none of SPY, KO and AAPL to try.")
 
     async def broker(book: Book) -> str:

@@ -13,22 +13,25 @@ from bot.answers import Question
 from bot.cards import Card, error_card
 from bot.cards.replies import choices_card, in_private_card, key_card, not_understood_card, too_late_card
 from bot.commands import COMMANDS
-from bot.commands.declare import Call
+from bot.commands.declare import Call, Command
 from bot.incoming import Incoming
-from bot.outbox import Undeliverable
+from bot.outbox import Undeliverable, bound, unbound
 from bot.plain_words import Situation, understand
 from core.errors import BadInput, DeskError, Unavailable, Unclear
 from core.limits import MAX_MESSAGE_AGE, MAX_MESSAGE_CHARACTERS
 from core.messages import Message, Role
 from core.order_words import tidy
+from core.people import Book
 from core.plans import ProposalStatus
-from storage import cards, proposals, threads
+from storage import cards, people, proposals, threads
 from trading.approvals import Closed
 
 log = logging.getLogger(__name__)
 
 BUTTON = re.compile(r"([a-z0-9]{1,16}):([0-9]{1,15}):([0-9]{1,9})")
-_TOLD_TO_THE_AGENT = ("Market", "Trading", "Account")
+# Pressing one of these turns its card into the answer.
+IN_PLACE = ("redo:", "reject:", "ruleyes:", "ruleno:")
+_TOLD_TO_THE_AGENT = ("Market", "Trading", "Account", "Safety")
 
 Work = Callable[["Exchange"], Awaitable[Card | None]]
 
@@ -60,7 +63,7 @@ class Exchange:
             if desk.serving:
                 await desk.delivery.flush(call.chat.platform)
         if card:
-            in_place = (incoming.press or "").startswith(("redo:", "reject:")) and card.kind != "error"
+            in_place = (incoming.press or "").startswith(IN_PLACE) and card.kind != "error"
             replacing = incoming.message if in_place and card.kind != "private" else None
             await desk.outbox.send(call.person_id, call.chat, card, replacing or incoming.placeholder)
 
@@ -157,10 +160,12 @@ class Exchange:
             raise BadInput("That button is for whoever asked. Send the command yourself, such as /quote KO.")
         if not command:
             raise BadInput("I do not know that button, so nothing was done.")
-        return await replace(self, call=replace(call, said=re.sub(r"\$(?=[A-Z])", "", command)))._command(command)
+        said = re.sub(r"\$(?=[A-Z])", "", unbound(command)[1])
+        return await replace(self, call=replace(call, said=said))._command(command)
 
     async def _command(self, text: str) -> Card | None:
-        call, (name, words) = self.call, split_command(text)
+        book_id, typed = unbound(text)
+        call, (name, words) = self.call, split_command(typed)
         command = COMMANDS.get(name)
         if command is None:
             near = get_close_matches(name, [each.name for each in COMMANDS.values() if each.listed], n=1)
@@ -174,18 +179,35 @@ class Exchange:
         if not (command.reads or command.urgent):
             call.require_serving()
             if self.incoming.age > MAX_MESSAGE_AGE:
-                return too_late_card(call.said, text)
+                return too_late_card(call.said, typed)
+        book = await self._book_for(command, book_id)
         try:
-            card = await command.handler(replace(call, name=name, words=words))
+            card = await command.handler(replace(call, book=book, name=name, words=words))
         except Unclear as error:
-            return choices_card(error, name, words)
+            card = choices_card(error, name, words)
         except Unavailable as error:
             if not command.reads:
                 raise
             return error_card(str(error))
         if command.subject in _TOLD_TO_THE_AGENT:
             await self._tell_the_agent({"person_sent": call.said[:300], "code_answered": card.title})
+        if command.is_about_a_book and not card.book_id:
+            card = replace(card, book_id=book.id)
+        if card.awaiting and book.id != call.book.id:
+            card = replace(card, awaiting=bound(book.id, card.awaiting))
         return card
+
+    async def _book_for(self, command: Command, book_id: int | None) -> Book:
+        """A button acts on the book that its card was about, whichever is active now."""
+        call = self.call
+        if book_id is None or book_id == call.book.id:
+            return call.book
+        books = await people.books_of(call.desk.db.reader, call.person_id)
+        if book := next((each for each in books if each.id == book_id), None):
+            return book
+        if command.is_about_a_book:
+            raise BadInput("That button was for a book that is no longer in use, so nothing was done. See /account.")
+        return call.book
 
     async def _situation(self) -> Situation:
         call, desk, thread, message = self.call, self.call.desk, self.call.thread, self.incoming.message

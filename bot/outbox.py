@@ -42,8 +42,8 @@ class Platform(Protocol):
 
 
 class Outbox:
-    def __init__(self, db: Database, clock: Clock, price_label: str | None) -> None:
-        self._db, self._clock, self._price_label = db, clock, price_label
+    def __init__(self, db: Database, clock: Clock, replayed_source: str | None) -> None:
+        self._db, self._clock, self._replayed_source = db, clock, replayed_source
         self.platforms: dict[str, Platform] = {}
 
     def attach(self, platform: Platform) -> None:
@@ -99,14 +99,25 @@ class Outbox:
                 card = replace(card, blocks=[*card.blocks, Text(book.label, "quiet")])
             if book.live:
                 card = replace(card, title=f"{LIVE} · {card.title}".removesuffix(" · "))
-        label = self._price_label
-        if label and (card.image or re.search(r"\d", visible_text(card))):
-            return replace(card, blocks=[*card.blocks, Text(label, "quiet")])
+        source = self._replayed_source
+        if source and (card.image or re.search(r"\d", visible_text(card))):
+            sourced = Text(f"Prices: {source}.", "quiet")
+            blocks = [each for each in card.blocks if each != sourced]
+            return replace(card, blocks=[*blocks, Text(f"Prices are not live: {source}.", "quiet")])
         return card
+
+
+def bound(book_id: int | None, command: str) -> str:
+    return f"@{book_id} {command}" if book_id else command
+
+
+def unbound(stored: str) -> tuple[int | None, str]:
+    found = re.match(r"@(\d+) ", stored)
+    return (int(found[1]), stored[found.end() :]) if found else (None, stored)
 
 
 async def _pressable(tx: Transaction, person_id: int, book_id: int | None, button: Button) -> Button:
     if not button.action.startswith("/"):
         return button
-    command_id = await cards.command_id(tx, person_id, f"@{book_id} {button.action}" if book_id else button.action)
+    command_id = await cards.command_id(tx, person_id, bound(book_id, button.action))
     return replace(button, action=f"{'redo' if button.in_place else 'run'}:{command_id}:0")

@@ -47,7 +47,7 @@ class Router:
                 # A halt jumps the queue, and a resume that was sent before it must not undo it.
                 overtaken = command is COMMANDS["resume"] and self._halts[person_id] != halts_on_arrival
                 # These two are safe to repeat, and a crash must not swallow them: they count as seen once done.
-                repeatable = command is COMMANDS["halt"] or (incoming.press or "").startswith("approve:")
+                repeatable = command is COMMANDS["halt"] or (incoming.press or "").startswith(("approve:", "confirm:"))
                 call = await self._begin(incoming, claim=not repeatable)
                 if call and overtaken:
                     await self.desk.outbox.send(person_id, incoming.chat, still_halted_card(), incoming.placeholder)
@@ -92,7 +92,7 @@ class Router:
             # A question stands for one message only.
             await threads.set_awaiting(tx, thread.id, None)
             pressed = BUTTON.fullmatch(incoming.press or "")
-            if pressed and pressed[1] in ("approve", "edit", "reject") and incoming.message:
+            if pressed and pressed[1] in ("approve", "confirm", "edit", "reject") and incoming.message:
                 await cards.learn_message(tx, person_id, chat, int(pressed[2]), int(pressed[3]), incoming.message)
             book = (await people.books_of(tx, person_id))[0]
         typed = (incoming.text or "")[: MAX_MESSAGE_CHARACTERS + 1].encode(errors="replace").decode().strip()

@@ -66,7 +66,7 @@ class Protection:
     @cached_property
     def sellable(self) -> Decimal:
         """What is held, less what is being sold at market. Exits can make way."""
-        return self.size - reserved(self.orders, self.symbol) + covered(map(Exit.of, self.resting))
+        return self.size - reserved([each for each in self.orders if each.type is OrderType.MARKET], self.symbol)
 
     @cached_property
     def wanted(self) -> tuple[Exit, ...]:
@@ -86,7 +86,14 @@ class Protection:
         working = [Exit.of(group) for group in self.resting]
         stops = without(_only(self.exits, "stop"), _only(working, "stop"))
         targets = without(_only(self.exits, "target"), _only(working, "target"))
-        return (*stops, *targets)
+        # A stop and a target over the same number of shares read as one exit.
+        alone = list(targets)
+        paired = []
+        for each in stops:
+            if partner := next((target for target in alone if target.quantity == each.quantity), None):
+                alone.remove(partner)
+            paired.append(replace(each, target=partner.target if partner else None))
+        return (*paired, *alone)
 
     @property
     def unprotected(self) -> Decimal:

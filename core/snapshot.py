@@ -150,7 +150,7 @@ class Snapshot:
                 return None
             traded_today = quote.as_of >= self.sessions[symbol].opens
             previous_close = quote.previous_close if traded_today else quote.price
-            if previous_close is None:
+            if previous_close is None or not (traded_today or self.fresh_quote(symbol)):
                 return None
             gain -= opening_quantity * previous_close
         return gain

@@ -48,7 +48,7 @@ async def test_every_tool_works_and_none_reaches_the_broker(world, model_server)
             ("chart", {"symbols": ["ko"], "rsi": True}),
         ],
         [("watch", ko), ("remember", {"note": "Holds for years"}), ("propose_close", ko | {"size": "half"})],
-        [("propose_stop", ko | {"stop": 97}), ("watchlist", {}), ("forget", {"note_id": 1})],
+        [("propose_stop", ko | {"stop": 97}), ("watchlist", {}), ("forget", {"note_id": 1}), ("risk", {})],
         [("unwatch", ko), ("propose_trade", {"symbol": "nvidia", "size": "$2000", "limit": "", "stop": None})],
         [("edit_card", {"change": "half"}), ("house_rules", {}), ("draft_rules", {"changes": "trades 3"})],
     ]

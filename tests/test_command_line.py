@@ -95,7 +95,8 @@ def test_a_replay_keeps_its_own_database_and_clock(replay, tmp_path):
     assert pocketdesk("do", "/press Approve", *replay, "2026-08-17T14:05Z").cards[0]["kind"] == "fill"
     earlier = pocketdesk("do", "/positions", *replay, "2026-08-17T10:04")
     assert (earlier.returncode, earlier.cards, "--fresh" in earlier.stderr) == (1, [], True)
-    stop, positions = pocketdesk("do", "/positions", *replay, "2026-08-25").cards
+    warning, stop, positions = pocketdesk("do", "/positions", *replay, "2026-08-25").cards
+    assert warning["text"].startswith("NVDA is near your stop")
     assert (stop["data"]["price"], positions["data"]["positions"]) == ("209.895", [])
     assert "20 Aug 2026" in stop["text"]
     assert pocketdesk("do", "/balance", "--fresh", *replay, "2026-08-03").cards[0]["data"]["cash"] == "100000"

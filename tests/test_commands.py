@@ -37,6 +37,8 @@ async def test_positions_show_quantity_cost_price_value_day_pnl_and_stop(world):
         "Cost 100.00 · now 105.00",
         "P&L +$50.00 (+5.00%) · day +$30.00",
         "Stop 96.00 · target 108.00",
+        "",
+        "Prices: test prices.",
     ]
     assert labels(card) == ["Sell KO", "Refresh", "Allocation"]
     assert (await world.press("Sell KO"))[0].title == "Sell 10 KO?"

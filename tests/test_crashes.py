@@ -212,6 +212,6 @@ async def test_seeded_crashes_leave_every_approval_done_once_and_protected(world
 
     at_broker = {tuple(row) for row in await world.db.reader.all("SELECT client_id, order_json FROM paper_orders")}
     assert {tuple(row) for row in await world.db.reader.all("SELECT client_id, order_json FROM orders")} == at_broker
-    assert await world.tickets_at_broker() == 7
+    assert await world.tickets_at_broker() == 6
     assert kinds(world.screen.cards).count("fill") == 4
     assert (await world.audit_kinds()).count("approved") == len(script)

@@ -11,7 +11,7 @@ from agent.tools import ALL_TOOLS
 from bot import buttons, rule_buttons
 from bot.commands import COMMANDS
 from core.clock import ManualClock
-from storage import audit
+from storage import audit, saved_settings
 from storage.personal_data import export
 from tests.apps import on_telegram
 from tests.standins.models import calling
@@ -22,7 +22,7 @@ from tests.world import MONDAY, kinds, labels, text
 PRIVATE = ("Zanzibar", "Quokka", "Nebula", "37 TSLA", "231.17", "41 FCX", "Toyota", "90,750", "13.37%", "0.4321")
 VERBS = ("approve", "reject", "edit", "half", "double", "all", "stop2", "stop8", "breakeven", "notarget", "target2")
 VERBS += ("withdraw", "renew", "fit", "oldlimit", "show", "run", "redo")
-VERBS += ("ruleyes", "ruleno", "rulekeep")
+VERBS += ("ruleyes", "ruleno", "rulekeep", "confirm", "whole")
 
 
 @pytest.fixture
@@ -55,12 +55,13 @@ async def owners_rows(world):
 def test_the_walk_knows_every_verb():
     source = inspect.getsource(buttons)
     tabled = {*buttons._EDITS, *rule_buttons.VERBS, "run", "redo"}
-    assert set(re.findall(r'(?:case|verb ==) "(\w+)"', source)) | tabled == set(VERBS)
+    assert set(re.findall(r'(?:case |verb == |verb in \()"(\w+)"', source)) | tabled == set(VERBS)
 
 
 async def test_a_member_finds_and_changes_nothing_of_the_owners(furnished, model_server):
     world, mia = furnished, await furnished.member()
     before, seen, asked = await owners_rows(world), len(world.screen.cards), len(model_server.requests)
+    settings = await saved_settings.load_all(world.db.reader)
     order_ids = [row[0] for row in await world.db.reader.all("SELECT client_id FROM orders")]
     for verb in VERBS:
         for number in range(1, await world.count("button_commands") + 1 if verb in ("run", "redo") else 6):
@@ -118,7 +119,7 @@ async def test_a_member_finds_and_changes_nothing_of_the_owners(furnished, model
     assert [each for each in PRIVATE if each in exposed] == []
     assert "went wrong" not in exposed
     assert await owners_rows(world) == before
-    assert await world.count("saved_settings") == 0
+    assert await saved_settings.load_all(world.db.reader) == settings
 
 
 async def test_the_owner_does_see_all_that_the_walk_looks_for(furnished):

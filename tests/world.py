@@ -168,9 +168,12 @@ class World:
         self.market = SetMarket(self.clock)
         self.screen = Screen() if screen else None
 
+    def open_database(self):
+        return open_database(self.path)
+
     async def start(self):
         self._stack = AsyncExitStack()
-        self.db = await self._stack.enter_async_context(open_database(self.path))
+        self.db = await self._stack.enter_async_context(self.open_database())
         parts = assemble(self.settings, self.db, self.clock, self.market, alpaca=self.alpaca, through=self.through)
         self.desk = await self._stack.enter_async_context(parts)
         if self.screen:

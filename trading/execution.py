@@ -174,6 +174,9 @@ class Executor:
             if ruling.next is not Next.SEND:
                 await self._set_aside(tx, proposal, ruling)
                 return True
+            # One that waited for the open must not go out hours after this check, should the desk now stop.
+            send_by = min(proposal.expires_at, snapshot.now + snapshot.book.rules.card_lifetime)
+            proposal = replace(proposal, expires_at=send_by)
             if not await self._begin(tx, proposal, snapshot):
                 return True
         return await self._steps.take(replace(proposal, status=ProposalStatus.EXECUTING))
@@ -238,6 +241,8 @@ class Executor:
         async with self._db.transaction() as tx:
             sent = bool(await orders.of_proposal(tx, proposal.id))
             fate = "An order may have reached it." if sent else "No order has been sent yet."
+            if proposal.plan.action is Action.CANCEL:
+                fate = "Until it does, the order can still fill."
             text = f"The broker has not confirmed this. {fate} I keep checking, so do not place it again."
             await outcomes.tell(tx, proposal, f"delayed:{sent}", f"Not confirmed yet: {proposal.plan.title}", text)
 

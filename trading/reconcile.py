@@ -7,6 +7,7 @@ from decimal import Decimal
 
 from core.broker import Broker, Position
 from core.clock import Clock
+from core.instruments import Instrument
 from core.market import MarketData
 from core.money import ZERO, units
 from core.orders import Order, OrderStatus
@@ -76,7 +77,14 @@ class Reconciler:
                 await self._splits.check(stake)
         # In the order in which things happened, so that a catch-up reads like the day did.
         for group in sorted(groups.values(), key=lambda group: _first_news(group, ledger)):
-            await self._sender.store(group)
+            is_new = group[0].fill and not await orders.get(self._db.reader, group[0].client_id)
+            named = await self._named(group[0].instrument) if is_new else group[0].instrument
+            await self._sender.store([replace(order, instrument=named) for order in group])
+
+    async def _named(self, bare: Instrument) -> Instrument:
+        """A broker knows only the symbol."""
+        found = (await known(lambda each: self._market.lookup(each.symbol), [bare])).get(bare.symbol, bare)
+        return found if found.is_tradable and found.symbol == bare.symbol else bare
 
     async def _read_positions(self, at_once: bool) -> None:
         recorded = await stakes.of_book(self._db.reader, self._book.id)
@@ -127,10 +135,7 @@ class Reconciler:
                 told_unprotected=stake.told_unprotected and not grew,
             )
         else:
-            named = await known(lambda each: self._market.lookup(each.symbol), [position.instrument])
-            instrument = named.get(symbol, position.instrument)
-            instrument = instrument if instrument.is_tradable and instrument.symbol == symbol else position.instrument
-            after = Stake(instrument, position.quantity, position.average_cost, now)
+            after = Stake(await self._named(position.instrument), position.quantity, position.average_cost, now)
         async with self._db.transaction() as tx:
             if await stakes.get(tx, book.id, symbol) != stake:
                 return

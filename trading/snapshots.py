@@ -81,7 +81,7 @@ class Snapshots:
             *(held_here if with_dealings else ()),
             *(order.symbol for order in open_orders if with_dealings),
         }
-        dealings = {symbol: await account.dealing(involved[symbol]) for symbol in dealt if involved[symbol].is_tradable}
+        dealings = {each: await account.dealing(involved[each]) for each in sorted(dealt) if involved[each].is_tradable}
 
         commitments = [Commitment(each.plan.instrument, each.plan.worst_cost, each.plan.direction) for each in entries]
         commitments += [await self._commitment(order) for order in open_orders if order.is_entry]

@@ -111,6 +111,11 @@ class Command:
     # Given the words: whether the answer may be shown in a shared chat.
     is_public: Callable[[str], bool]
 
+    @property
+    def is_about_a_book(self) -> bool:
+        """A halt and an outage cover all of a person's books."""
+        return self.subject in ("Trading", "Account", "Safety") and self.name not in ("halt", "resume", "downtime")
+
 
 def always(_: str) -> bool:
     return True

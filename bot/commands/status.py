@@ -80,7 +80,7 @@ async def _prices(call: Call) -> str:
     except DeskError as error:
         return f"{market.source}, ⚠️ {error}"
     stale = quote.from_outage or quote.is_stale(calendar.session_at(instrument.calendar, now), now)
-    return f"{market.source}, {'⚠️ stale: ' * stale}{instrument.symbol} is from {_ago(now - quote.as_of)}"
+    return f"{quote.source}, {'⚠️ stale: ' * stale}{instrument.symbol} is from {_ago(now - quote.as_of)}"
 
 
 def _told(call: Call, outcome: Outcome, success: str) -> str:

@@ -260,7 +260,7 @@ CREATE TABLE cards (
 CREATE INDEX cards_live ON cards (platform) WHERE shown_status IS NOT NULL;
 CREATE INDEX cards_of_chat ON cards (person_id, platform, address, id);
 
--- What a button runs, when that is a command too long for the button to carry.
+-- What a button runs, when that is a command too long for the button to carry. `@3 /sell KO` is for book 3.
 CREATE TABLE button_commands (
     id INTEGER PRIMARY KEY AUTOINCREMENT,
     person_id INTEGER NOT NULL REFERENCES people,

@@ -13,7 +13,7 @@ from discord import app_commands
 
 from bot.commands import COMMANDS
 from bot.commands.declare import Command
-from bot.dispatch import BUTTON
+from bot.dispatch import BUTTON, IN_PLACE
 from bot.incoming import Incoming
 from bot.platforms.discord.rendering import FORM_FIELDS, edit_form
 from bot.platforms.discord.sending import NAME, DiscordSender, chat_of
@@ -30,7 +30,7 @@ _WRONG_CODE = (
     "After several wrong codes, you must wait an hour."
 )
 _MOST_CHOICES, _LONGEST_CHOICE = 25, 100
-_WITH_SYMBOLS = ("Market", "Trading", "Account")
+_WITH_SYMBOLS = ("Market", "Trading", "Account", "Safety")
 
 
 class DeskClient(discord.Client):
@@ -110,8 +110,8 @@ class DeskClient(discord.Client):
 
         pressed = interaction.message
         hidden = bool(pressed and pressed.flags.ephemeral)
-        in_place = data["custom_id"].startswith(("redo:", "reject:"))
-        approving = data["custom_id"].startswith("approve:")
+        in_place = data["custom_id"].startswith(IN_PLACE)
+        approving = data["custom_id"].startswith(("approve:", "confirm:"))
         await _acknowledge(interaction, ephemeral=hidden, thinking=hidden and not (in_place or approving))
         incoming = Incoming(
             person.id,

@@ -56,6 +56,10 @@ class Venue(Ledger, Lifecycle):
         usual = {"type": "market", "time_in_force": "gtc" if is_coin(symbol) else "day"}
         return self._submit(usual | body | {"symbol": spelled(symbol)})
 
+    def transfer_out(self, symbol):
+        """The position goes with no order, and its orders stay."""
+        self._hold(symbol, Decimal(0), Decimal(0), timedelta(0))
+
     def working(self, symbol=None):
         rows = [
             (each.symbol, each.side, each.type, each.unfilled, each.stop_price or each.limit_price)

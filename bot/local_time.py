@@ -1,0 +1,93 @@
+"""Time zones and hours of the day, as people type them."""
+
+import re
+import unicodedata
+from datetime import time
+from itertools import product
+from zoneinfo import available_timezones
+
+from core.errors import Ambiguous, BadInput, Choice
+
+# Names that the time zone database lacks. An abbreviation means its region, with summer time.
+_ALSO_CALLED = {
+    "America/New_York": "et, est, edt, eastern, nyc, ny, boston, washington, miami, atlanta, philadelphia",
+    "America/Chicago": "ct, cst, cdt, central, dallas, houston, austin",
+    "America/Denver": "mt, mst, mdt, mountain, salt lake city",
+    "America/Los_Angeles": "pt, pst, pdt, pacific, la, sf, san francisco, seattle, san diego, las vegas",
+    "Europe/London": "bst, uk, manchester, edinburgh",
+    "Europe/Berlin": "cet, cest, frankfurt, munich, hamburg",
+    "Europe/Athens": "eet, eest",
+    "Europe/Madrid": "barcelona",
+    "Europe/Rome": "milan",
+    "Europe/Zurich": "geneva",
+    "Asia/Dubai": "abu dhabi",
+    "Asia/Kolkata": "ist, india, mumbai, delhi, new delhi, bangalore, bengaluru, chennai, hyderabad, utc+5:30",
+    "Asia/Kathmandu": "utc+5:45",
+    "Asia/Tehran": "utc+3:30",
+    "Asia/Shanghai": "china, beijing, shenzhen, guangzhou",
+    "Asia/Hong_Kong": "hkt",
+    "Asia/Singapore": "sgt",
+    "Asia/Tokyo": "jst, japan, osaka",
+    "Australia/Darwin": "utc+9:30",
+    "Australia/Sydney": "aest, aedt",
+    "UTC": "gmt, utc+0, utc-0",
+}
+_CLOCK = r"([0-9]{1,2})(?:[:.]([0-9]{2}))? ?(am|pm)?"
+_HALF_A_DAY, _DAY = 12 * 60, 24 * 60
+
+
+def zone_named(words: str) -> str:
+    """Its name in the time zone database. Raises `BadInput`."""
+    wanted = "".join(c for c in unicodedata.normalize("NFKD", words.lower()) if not unicodedata.combining(c))
+    wanted = re.sub(r"^(?:utc|gmt)? ?([+-]) ?0?(\d\d?)(?::00)?", r"utc\1\2", wanted.removesuffix(" time"))
+    for zone, names in _ALSO_CALLED.items():
+        if wanted in names.split(", "):
+            return zone
+    # The database's fixed offsets have their signs reversed.
+    wanted = wanted.replace("utc+", "etc/gmt-").replace("utc-", "etc/gmt+").replace(" ", "_")
+    zones = sorted(z for z in available_timezones() if "/" in z or z == "UTC")
+    found = [z for z in zones if z.lower() == wanted] or [
+        z for z in zones if z.lower().endswith(f"/{wanted}") and not z.startswith("Etc/")
+    ]
+    if not found:
+        raise BadInput(
+            f"I know no time zone called “{words[:40]}”; try a large city near you, or a name like Asia/Tokyo."
+        )
+    return found[0]
+
+
+def zone_label(zone: str) -> str:
+    return zone.replace("Etc/GMT-", "UTC+").replace("Etc/GMT+", "UTC-")
+
+
+def hours_in(words: str) -> tuple[time, time]:
+    """Raises `BadInput`, or `Ambiguous` where a missing "pm" would make it most of the day."""
+    found = re.fullmatch(rf"(?:from )?{_CLOCK}(?: ?(?:-|to|until) ?| ){_CLOCK}", words)
+    ends = [found.groups()[:3], found.groups()[3:]] if found else []
+    readings = list(product(*(_minutes(*end) for end in ends))) if ends else []
+    if not readings or not _length(readings[0]):
+        raise BadInput("Give two different times, such as 22:00-07:00 or 10pm to 7am.")
+    literal, *others = readings
+    by_24_hours = any(hour.startswith("0") or int(hour) > 12 for hour, _, half in ends if not half)
+    shorter = sorted((each for each in others if 0 < _length(each) <= _HALF_A_DAY), reverse=True)
+    if _length(literal) > _HALF_A_DAY and shorter and not by_24_hours:
+        raise Ambiguous("Which hours do you mean?", words, tuple(map(_choice, [*shorter, literal])))
+    return time(*divmod(literal[0], 60)), time(*divmod(literal[1], 60))
+
+
+def _minutes(hour: str, minute: str | None, half: str | None) -> list[int]:
+    """After midnight: as written, then in the other half of the day if that could be meant."""
+    if int(hour) > (12 if half else 24) or int(minute or 0) >= 60:
+        return []
+    written = (int(hour) % 12 + 12 * (half == "pm") if half else int(hour) % 24) * 60 + int(minute or 0)
+    return [written] if half else [written, (written + _HALF_A_DAY) % _DAY]
+
+
+def _length(ends: tuple[int, ...]) -> int:
+    return (ends[1] - ends[0]) % _DAY
+
+
+def _choice(ends: tuple[int, ...]) -> Choice:
+    times = [time(*divmod(each, 60)) for each in ends]
+    words = (f"{each:%I:%M}{'am' if each.hour < 12 else 'pm'}" for each in times)
+    return Choice(" to ".join(f"{each:%H:%M}" for each in times), "-".join(words))

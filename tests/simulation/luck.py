@@ -1,0 +1,132 @@
+"""All that can go wrong between the desk and the world, drawn from one seed."""
+
+import asyncio
+import sqlite3
+from contextlib import asynccontextmanager, closing, nullcontext
+from datetime import timedelta
+from types import SimpleNamespace
+
+from core.errors import Refused, Unavailable
+from storage.db import Database, open_database
+from tests.world import Screen
+
+# With the venue's own lag, this stays inside the broker's `lookup_lag`, on which the desk relies.
+LATEST_ARRIVAL_SECONDS = 4
+
+
+class Crash(BaseException):
+    """The process dies here."""
+
+
+class Luck:
+    def __init__(self, random, tally):
+        self.random, self.tally = random, tally
+        self.severity = 0
+        self.dead = False
+
+    def strikes(self, chance, what):
+        """Nothing more is written or sent by a process that has died, not even from a `finally`."""
+        if self.dead:
+            raise Crash
+        struck = self.random.random() < chance * self.severity
+        self.tally[what] += struck
+        return struck
+
+    def may_crash(self, chance):
+        if self.strikes(chance, "crashes"):
+            self.dead = True
+            raise Crash
+
+
+class Line:
+    """Stands where `AlpacaClient` does."""
+
+    def __init__(self, venue, luck, on_accepted):
+        self.venue, self.luck, self.on_accepted = venue, luck, on_accepted
+        # Requests still on their way, each with the time at which it arrives.
+        self.in_transit = []
+
+    async def trade(self, method, path, data=None):
+        await asyncio.sleep(0)
+        luck, chance = self.luck, 0.01 if method == "GET" else 0.2
+        luck.may_crash(chance / 3)
+        if luck.strikes(chance / 2, "lost requests"):
+            raise Unavailable("The request was lost.")
+        if method != "GET" and luck.strikes(chance, "late arrivals"):
+            delay = timedelta(seconds=luck.random.randint(1, LATEST_ARRIVAL_SECONDS))
+            self.in_transit.append((self.venue.clock.now() + delay, method, path, data))
+            luck.may_crash(chance)
+            raise Unavailable("The request timed out.")
+        status, answer = self.arrive(method, path, data)
+        luck.may_crash(chance / 2)
+        if luck.strikes(chance, "lost replies"):
+            raise Unavailable("The reply was lost.")
+        if 400 <= status != 404:
+            raise Refused(answer["message"])
+        return None if status == 404 else answer
+
+    def arrive(self, method, path, data):
+        status, answer = self.venue.call(method, path, data)
+        if (method, status) == ("POST", 200):
+            self.on_accepted(data)
+        return status, answer
+
+    async def listen(self, wake):
+        raise AssertionError("polling alone must be enough")
+
+
+class Phone(Screen):
+    def __init__(self, luck):
+        super().__init__()
+        self.luck = luck
+
+    async def send(self, chat, number, card, replacing):
+        self.luck.may_crash(0.02)
+        if self.luck.strikes(0.05, "lost messages"):
+            raise Unavailable("The chat app is down.")
+        sent = await super().send(chat, number, card, replacing)
+        self.luck.may_crash(0.02)
+        return sent
+
+
+class Connection:
+    """SQLite with no thread, so that a seed always gives the same run. The process can die around any commit."""
+
+    def __init__(self, connection, luck):
+        connection.row_factory = sqlite3.Row
+        self.connection, self.luck = connection, luck
+
+    async def execute_fetchall(self, statement, values):
+        return self.connection.execute(statement, values).fetchall()
+
+    def execute(self, statement, values=None):
+        if values is None:
+            return self._begin(statement)
+        return nullcontext(SimpleNamespace(rowcount=self.connection.execute(statement, values).rowcount))
+
+    async def _begin(self, statement):
+        await asyncio.sleep(0)
+        self.connection.execute(statement)
+
+    async def commit(self):
+        self.luck.may_crash(0.008)
+        self.connection.commit()
+        self.luck.may_crash(0.008)
+        await asyncio.sleep(0)
+
+    async def rollback(self):
+        self.connection.rollback()
+
+
+@asynccontextmanager
+async def mortal_database(path, luck):
+    if not path.exists():
+        async with open_database(path):
+            pass
+    with (
+        closing(sqlite3.connect(path, isolation_level=None)) as writer,
+        closing(sqlite3.connect(path, isolation_level=None)) as reader,
+    ):
+        # It is the process that dies here and never the disk, so there is no need to wait for one.
+        writer.executescript("PRAGMA foreign_keys = ON; PRAGMA synchronous = OFF")
+        yield Database(Connection(writer, luck), Connection(reader, luck))

@@ -1,0 +1,197 @@
+"""The seven promises, judged from what the broker took and what the person tapped and saw."""
+
+import re
+from collections import Counter
+from datetime import timedelta
+from decimal import Decimal
+
+from core.money import level, units
+from core.orders import OrderStatus
+from core.plans import ProposalStatus, StepKind
+from market.directory import DIRECTORY
+from storage import audit, notices, orders, proposals
+from tests.standins.alpaca.wire import is_coin
+from tests.world import text
+
+APPROVED, ONCE, TRACKED = "no order without an approval", "no order twice", "no order untracked"
+WITHIN_LIMITS, PROTECTED = "no limit passed by an entry", "exits, or the person has been told"
+NO_LARGER, TOLD = "no exit larger than its position", "no notice lost"
+
+SYMBOL_CAP, SECTOR_CAP = Decimal("0.10"), Decimal("0.15")
+# An entry is sent within a card's lifetime of its check.
+_CHECKED_WITHIN = timedelta(minutes=16)
+_UNPROTECTED = re.compile(r"no stop|Stop: none|cancelled at the broker|past your stop|has no exits|Cancelled: .* stop")
+
+
+class Broken(AssertionError):
+    def __init__(self, promise, detail):
+        super().__init__(f"{promise}: {detail}")
+        self.promise = promise
+
+
+def require(holds, promise, detail):
+    if not holds:
+        raise Broken(promise, detail)
+
+
+class Witness:
+    def __init__(self, run):
+        self.run, self.venue = run, run.venue
+        self.standing_rules, self.approved, self.sent, self.overruns = set(), {}, [], []
+        self._marks, self._meddled_at = [], {}
+        # By symbol: how many cards had been seen when it last had a stop on all of it, or was flat.
+        self._safe_at = Counter()
+        self._held_before_the_fall = {}
+
+    def tapped(self, proposal):
+        self.approved[proposal.id] = proposal
+
+    def meddled(self, symbol):
+        self._meddled_at[symbol] = self.run.clock.now()
+
+    def look(self):
+        venue = self.venue
+        self._marks.append((self.run.clock.now(), dict(venue.prices), venue.cash + sum(venue.values().values())))
+        for symbol in venue.prices:
+            if not venue.held(symbol):
+                self._safe_at[symbol] = len(self.run.screen.cards)
+
+    def accepted(self, body):
+        order = self.venue.by_client_id[body["client_order_id"]]
+        self.sent.append(order)
+        if _is_entry(order) and order.symbol != "SGOV":
+            self._measure(order)
+
+    def _measure(self, entry):
+        """At the kindest prices that its check could have seen, leaving out what was lately traded elsewhere."""
+        self.look()
+        since = self.run.clock.now() - _CHECKED_WITHIN
+        marks = [mark for mark in self._marks if mark[0] >= since]
+        equity = max(mark[2] for mark in marks)
+
+        def exposure(symbol):
+            price = min(Decimal(str(mark[1][symbol])) for mark in marks)
+            on_order = sum(o.unfilled for o in self.sent if o.symbol == symbol and _is_entry(o) and not o.is_final)
+            mine = on_order + abs(self.venue.held(symbol)) * (self._meddled_at.get(symbol, since) <= since)
+            return mine * price * Decimal("0.98")
+
+        sector = [each for each in self.venue.prices if _sector(each) == _sector(entry.symbol)]
+        for symbols, cap in (([entry.symbol], SYMBOL_CAP), (sector, SECTOR_CAP)):
+            if (share := sum(map(exposure, symbols)) / equity) > cap:
+                self.overruns.append(f"{entry.qty} {entry.symbol} took {symbols} to {share:.1%}")
+
+    async def check_the_books(self):
+        await self._check_orders()
+        require(not self.overruns, WITHIN_LIMITS, self.overruns)
+        self._check_exits()
+        await self._check_notices()
+        self._held_before_the_fall = {symbol: self.venue.held(symbol) for symbol in self.venue.prices}
+
+    async def check_the_fall(self):
+        """What a stop did not close, wherever that stop was kept, the person knew to have none."""
+        for symbol, before in self._held_before_the_fall.items():
+            held = self.venue.held(symbol)
+            require(held * before >= 0 or self._has_entered(symbol), NO_LARGER, f"{before} {symbol} became {held}")
+            if symbol != "SGOV" and abs(held) * self.venue.price(symbol) >= 10:
+                require(self._was_warned_of(symbol), PROTECTED, f"{held} {symbol} outlived the fall")
+        await self._check_orders()
+        await self._check_notices()
+
+    async def _check_orders(self):
+        sql, book = self.run.db.reader, self.run.book
+        self._check_each_card_was_sent_once()
+        for order in self.sent:
+            tracked = await orders.get(sql, order.client_order_id)
+            require(tracked and tracked.proposal_id, TRACKED, f"{_named(order)} is not known as the desk's")
+            await self._check_approval(order, await proposals.get(sql, book.person_id, tracked.proposal_id))
+        for order in (each for each in self.venue.orders if not each.replaces):
+            latest, tracked = _latest(order), await orders.get(sql, order.client_order_id)
+            known = tracked and (tracked.order.is_open, tracked.order.filled)
+            require(known == (not latest.is_final, latest.filled_qty), TRACKED, f"{_named(order)} is {known} here")
+        for row in await sql.all(
+            "SELECT json_extract(payload, '$.order') FROM audit JOIN audit_payloads ON id = audit_id WHERE kind = 'order'"
+        ):
+            given_up = [each for each in self.sent if each.client_order_id in row[0] and _says_not_placed(row[0])]
+            require(all(each.status == "rejected" for each in given_up), TRACKED, f"given up on: {row[0]}")
+        stuck = await proposals.with_status(sql, book.id, ProposalStatus.APPROVED, ProposalStatus.EXECUTING)
+        unresolved = await self.run.count("orders", "status = 'recorded'")
+        require(not stuck and not unresolved, TRACKED, f"left unfinished: {[each.plan.title for each in stuck]}")
+        require((await audit.verify(sql)).fault is None, TRACKED, "the audit trail does not verify")
+
+    def _check_each_card_was_sent_once(self):
+        """From the cards alone, with no help from the desk's records."""
+        plans = [each.plan for each in self.approved.values() if each.plan.action.is_entry]
+        allowed = Counter((plan.symbol, plan.quantity, plan.limit) for plan in plans)
+        entries = Counter((o.symbol, o.qty, o.limit_price) for o in self.sent if _is_entry(o) and o.symbol != "SGOV")
+        for entry, times in entries.items():
+            require(allowed[entry], APPROVED, f"no card was for {entry}")
+            require(times <= allowed[entry], ONCE, f"{entry} went out {times} times")
+
+    async def _check_approval(self, order, proposal):
+        approvals = {f"proposal:{each}" for each in self.approved} | self.standing_rules
+        require(proposal.as_authority in approvals, APPROVED, f"{_named(order)} rests on {proposal.as_authority}")
+        steps = await proposals.steps(self.run.db.reader, proposal.id)
+        ids = [
+            proposal.client_id(n) for n, step in enumerate(steps) if step.kind not in (StepKind.CANCEL, StepKind.MOVE)
+        ]
+        require(order.client_order_id in ids, ONCE, f"{_named(order)} is no step of {proposal.plan.title}")
+
+    def _check_exits(self):
+        venue = self.venue
+        for symbol in venue.prices:
+            held = venue.held(symbol)
+            for side, size in (("sell", max(held, 0)), ("buy", max(-held, 0))):
+                exits = [each for each in venue.active(symbol, side) if not _is_entry(each)]
+                claimed = sum({each.parent or each: each.unfilled for each in exits}.values())
+                require(claimed <= size, NO_LARGER, f"{claimed} {symbol} are on offer, of {held}")
+                filled = [_latest(o) for o in venue.orders if o.symbol == symbol and not o.replaces]
+                closed = sum(o.filled_qty for o in filled if o.side == side and not _is_entry(o))
+                opened = sum(o.filled_qty for o in filled if o.side != side and _is_entry(o))
+                require(closed <= opened, NO_LARGER, f"{closed} {symbol} were closed, of {opened}")
+            stopped = sum(o.unfilled for o in venue.active(symbol, "sell" if held > 0 else "buy") if o.stop_price)
+            bare = abs(held) - stopped
+            if symbol != "SGOV" and bare >= (Decimal("0.001") if is_coin(symbol) else 1):
+                excused = self._was_warned_of(symbol) or self._was_told(symbol, re.compile("desk is running|until the rest fills"))
+                require(excused, PROTECTED, f"{bare} of {held} {symbol} have no stop at the broker")
+
+    async def _check_notices(self):
+        waiting = await notices.unsent_after(self.run.db.reader, 0)
+        require(not waiting, TOLD, f"still waiting: {[each.key for each in waiting]}")
+        seen = "\n".join(text(each) for each in self.run.screen.cards)
+        for order in (_latest(each) for each in self.venue.orders if not each.replaces):
+            if order.filled_qty:
+                price = level(round(order.filled_value / order.filled_qty, 9))
+                fill = rf" {re.escape(units(order.filled_qty))}( of \S+)? {order.symbol} at {re.escape(price)}"
+                require(re.search(rf"(?i)(bought|sold|sold short|covered){fill}", seen), TOLD, f"{_named(order)} filled")
+
+    def _has_entered(self, symbol):
+        return any(o.symbol == symbol and _is_entry(o) and o.sign * self.venue.held(symbol) > 0 for o in self.sent)
+
+    def _was_warned_of(self, symbol):
+        return self._was_told(symbol, _UNPROTECTED)
+
+    def _was_told(self, symbol, words):
+        """By a notice or a card that they approved, since the position was opened."""
+        cards = self.run.screen.cards[self._safe_at[symbol] :]
+        read = [text(each) for each in cards if each.kind != "proposal" or each.proposal.id in self.approved]
+        return any(symbol in each and words.search(each) for each in read)
+
+
+def _sector(symbol):
+    return (symbol in DIRECTORY and DIRECTORY[symbol].sector) or symbol
+
+
+def _is_entry(order):
+    return order.position_intent.endswith("open")
+
+
+def _latest(order):
+    return _latest(order.replaced_by) if order.status == "replaced" else order
+
+
+def _says_not_placed(stored_order):
+    return any(f'"status":"{each}"' in stored_order for each in (OrderStatus.UNSENT, OrderStatus.REFUSED))
+
+
+def _named(order):
+    return f"{order.client_order_id[:8]} ({order.side} {order.qty} {order.symbol} {order.type}, {order.status})"
