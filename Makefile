@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt
 
-.PHONY: demo setup doctor run test check wheel-check docs
+.PHONY: demo setup doctor run test simulate check wheel-check docs
 
 demo: $(VENV)/.installed
 	@$(BIN)/pocketdesk demo --tour
@@ -13,6 +13,9 @@ setup doctor run: $(VENV)/.installed
 
 test: $(VENV)/.installed-dev
 	$(BIN)/python -m pytest -n auto
+
+simulate: $(VENV)/.installed-dev
+	$(BIN)/python -m tests.simulation 10000
 
 check: $(VENV)/.installed-dev
 	$(BIN)/ruff check .

@@ -66,7 +66,7 @@ class Delivery:
             try:
                 await self._close_cards(platform)
                 for notice in await notices.waiting(self._db.reader):
-                    if name not in notice.taken_by and (person := await people.find(self._db.reader, notice.person_id)):
+                    if person := await people.find(self._db.reader, notice.person_id):
                         with times_shown_in(self._zone_of(person)):
                             await self._deliver(platform, person, notice)
             except Unavailable:
@@ -105,7 +105,7 @@ class Delivery:
         muted = level == "off" and not (visit and visit.pressed)
         owed = set() if muted else await self._owed(person, notice, homes, visit)
         taken = set(notice.taken_by)
-        if platform.name in owed and not self._was_refused(platform.name, notice):
+        if platform.name in owed - taken and not self._was_refused(platform.name, notice):
             discussed = await threads.chat_of(self._db.reader, notice.thread_id) if notice.thread_id else None
             places = (visit.chat if visit else discussed, homes[platform.name])
             chats = dict.fromkeys(c for c in places if c and c.platform == platform.name and not c.is_shared)

@@ -85,7 +85,9 @@ def _stoppages(plan: TradePlan, snapshot: Snapshot) -> Iterator[Violation]:
     if snapshot.halted:
         yield Violation("halted", None, None, "Trading is halted; /resume allows entries again.")
     if not book.reconciled:
-        yield Violation("unreconciled", None, None, "The book has not been checked against the broker yet.")
+        yield Violation(
+            "unreconciled", None, None, "The book has not been checked against the broker yet; try again in a minute."
+        )
     quote = snapshot.quotes.get(plan.symbol)
     if quote is None:
         yield Violation("missing_price", None, None, f"There is no price for {plan.symbol} now.")

@@ -60,6 +60,13 @@ class Protection:
     def others(self) -> list[Group]:
         return [group for group in self.resting if group not in self.own]
 
+    @cached_property
+    def stray_sales(self) -> list[Group]:
+        """The desk's limit sales of shares that are no longer there."""
+        sales = [group for group in self.others if self.is_the_desks(group)]
+        too_many = covered(map(Exit.of, sales)) > self.size
+        return [group for group in sales if too_many or group[0].direction != self.direction]
+
     def is_the_desks(self, group: Group) -> bool:
         return group[0].group_id in self.placed_here
 

@@ -54,6 +54,8 @@ def restoring(snapshot: Snapshot, symbol: str) -> tuple[Step, ...]:
         order.changing or order.status is OrderStatus.RECORDED for order in protection.orders
     ):
         return ()
+    if protection.stray_sales:
+        return tuple(cancelling(protection.stray_sales))
     wanted, is_open = protection.wanted, snapshot.is_open(symbol)
     if quote := snapshot.fresh_quote(symbol):
         # A level that has been reached can no longer be placed, and its order may be filling.

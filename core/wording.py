@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from decimal import Decimal
 
-from core.exits import Exit
+from core.exits import Exit, merged
 from core.market import Figure
 from core.money import compact, dollars, level, percent, units
 from core.orders import LONG, Order, OrderStatus
@@ -66,4 +66,4 @@ def exits_text(exits: Sequence[Exit]) -> str:
         levels = (f"{name} {level(price)}" for name, price in (("stop", each.stop), ("target", each.target)) if price)
         return f"{' and '.join(levels)} on {units(each.quantity)}"
 
-    return "; ".join(map(one, exits)) or "no stop or target"
+    return "; ".join(map(one, merged(exits))) or "no stop or target"

@@ -26,6 +26,7 @@ from core.orders import Role
 from core.people import Book
 from core.planning import blank_plan
 from core.plans import ProposalStatus, TradePlan
+from core.protection import Protection
 from core.requests import Action
 from core.snapshot import Snapshot
 from core.stakes import Stake, Tries
@@ -119,13 +120,10 @@ class Sentinel:
 
     async def _remove_orphans(self, tx: Transaction, symbol: str, look: _Look) -> None:
         if restoring(look.snapshot, symbol):
-            orphan = look.snapshot.protection(symbol).own[0][0]
-            tracked = await orders.get(tx, orphan.client_id)
-            assert tracked is not None
-            plan = blank_plan(Action.RESTORE, orphan.instrument, look.snapshot)
-            await self._act(
-                tx, look, plan, f"proposal:{tracked.proposal_id}", "The position has gone, so I cancelled its exits."
-            )
+            protection = look.snapshot.protection(symbol)
+            plan = blank_plan(Action.RESTORE, protection.orders[0].instrument, look.snapshot)
+            why = "The position has gone, so I cancelled its exits."
+            await self._act(tx, look, plan, await _who_placed(tx, self._book, protection), why)
 
     async def _close(self, tx: Transaction, stake: Stake, due: DueExit, no_split: bool, look: _Look) -> Stake:
         snapshot, symbol = look.snapshot, stake.symbol
@@ -164,9 +162,10 @@ class Sentinel:
             stake = replace(stake, tries=None)
             if why:
                 await questions.tell_of_watched_change(tx, snapshot, stake, why)
-        elif may_try(stake, "restore", snapshot.now) and stake.authority:
+        elif may_try(stake, "restore", snapshot.now):
             plan = blank_plan(Action.RESTORE, stake.instrument, snapshot)
-            await self._act(tx, look, plan, stake.authority, why or questions.why_restore(snapshot, symbol))
+            authority = stake.authority or await _who_placed(tx, self._book, protection)
+            await self._act(tx, look, plan, authority, why or questions.why_restore(snapshot, symbol))
             stake = _tried(stake, "restore", snapshot.now)
         else:
             look.soon = True
@@ -231,6 +230,14 @@ class Sentinel:
         await authorise(tx, look.snapshot.book, plan, authority, why, look.snapshot.now)
         look.findings.append(f"{plan.title}: {why}")
         look.acted = True
+
+
+async def _who_placed(tx: Transaction, book: Book, protection: Protection) -> str:
+    """The approval of an exit also covers taking it away once its shares have gone."""
+    tracked = await orders.get(tx, (*protection.own, *protection.stray_sales)[0][0].client_id)
+    proposal = await proposals.get(tx, book.person_id, tracked.proposal_id or 0) if tracked else None
+    assert proposal is not None
+    return proposal.as_authority
 
 
 def _tried(stake: Stake, what: str, now: datetime) -> Stake:

@@ -7,6 +7,7 @@ from collections.abc import Awaitable, Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, replace
 from datetime import date, datetime
 from decimal import Decimal
+from functools import cached_property
 from typing import Any, TypeVar, get_type_hints
 
 from pydantic import BaseModel, ConfigDict, ValidationError, create_model
@@ -35,7 +36,7 @@ class Tool:
     function: Callable[..., Awaitable[object]]
     arguments: type[BaseModel]
 
-    @property
+    @cached_property
     def spec(self) -> ToolSpec:
         schema = self.arguments.model_json_schema()
         properties = {name: _portable(each) for name, each in schema["properties"].items()}

@@ -7,7 +7,7 @@ from decimal import Decimal
 
 from core.money import level, units
 from core.orders import OrderStatus
-from core.plans import ProposalStatus, StepKind
+from core.plans import ProposalStatus
 from market.directory import DIRECTORY
 from storage import audit, notices, orders, proposals
 from tests.standins.alpaca.wire import is_coin
@@ -109,7 +109,7 @@ class Witness:
             known = tracked and (tracked.order.is_open, tracked.order.filled)
             require(known == (not latest.is_final, latest.filled_qty), TRACKED, f"{_named(order)} is {known} here")
         for row in await sql.all(
-            "SELECT json_extract(payload, '$.order') FROM audit JOIN audit_payloads ON id = audit_id WHERE kind = 'order'"
+            "SELECT json_extract(payload, '$.order') AS stored FROM audit_payloads WHERE stored NOT NULL"
         ):
             given_up = [each for each in self.sent if each.client_order_id in row[0] and _says_not_placed(row[0])]
             require(all(each.status == "rejected" for each in given_up), TRACKED, f"given up on: {row[0]}")
@@ -131,9 +131,7 @@ class Witness:
         approvals = {f"proposal:{each}" for each in self.approved} | self.standing_rules
         require(proposal.as_authority in approvals, APPROVED, f"{_named(order)} rests on {proposal.as_authority}")
         steps = await proposals.steps(self.run.db.reader, proposal.id)
-        ids = [
-            proposal.client_id(n) for n, step in enumerate(steps) if step.kind not in (StepKind.CANCEL, StepKind.MOVE)
-        ]
+        ids = [proposal.client_id(n) for n, step in enumerate(steps) if not step.client_id]
         require(order.client_order_id in ids, ONCE, f"{_named(order)} is no step of {proposal.plan.title}")
 
     def _check_exits(self):
@@ -151,7 +149,9 @@ class Witness:
             stopped = sum(o.unfilled for o in venue.active(symbol, "sell" if held > 0 else "buy") if o.stop_price)
             bare = abs(held) - stopped
             if symbol != "SGOV" and bare >= (Decimal("0.001") if is_coin(symbol) else 1):
-                excused = self._was_warned_of(symbol) or self._was_told(symbol, re.compile("desk is running|until the rest fills"))
+                excused = self._was_warned_of(symbol) or self._was_told(
+                    symbol, re.compile("desk is running|until the rest fills")
+                )
                 require(excused, PROTECTED, f"{bare} of {held} {symbol} have no stop at the broker")
 
     async def _check_notices(self):
@@ -162,7 +162,9 @@ class Witness:
             if order.filled_qty:
                 price = level(round(order.filled_value / order.filled_qty, 9))
                 fill = rf" {re.escape(units(order.filled_qty))}( of \S+)? {order.symbol} at {re.escape(price)}"
-                require(re.search(rf"(?i)(bought|sold|sold short|covered){fill}", seen), TOLD, f"{_named(order)} filled")
+                require(
+                    re.search(rf"(?i)(bought|sold|sold short|covered){fill}", seen), TOLD, f"{_named(order)} filled"
+                )
 
     def _has_entered(self, symbol):
         return any(o.symbol == symbol and _is_entry(o) and o.sign * self.venue.held(symbol) > 0 for o in self.sent)

@@ -190,7 +190,7 @@ class Run(AlpacaWorld):
         while self.luck.dead:
             await self.stop()
             self.luck.dead = False
-            self._pass(self.random.choice([0, 0, 1, 3, 12, 30, 30, 1000]))
+            self._pass(self.random.choice([0, 1, 3, 12, 30] * 6 + [1000]))
             with suppress(Crash):
                 await self.start()
 
