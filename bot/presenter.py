@@ -57,7 +57,8 @@ class Presenter:
         try:
             return replace(card, image=await self._charts.draw(await picture))
         except Exception as error:
-            log.log(logging.INFO if isinstance(error, Unavailable) else logging.ERROR, "No chart", exc_info=True)
+            if not isinstance(error, Unavailable):
+                log.exception("A chart could not be drawn")
             return replace(card, blocks=[*card.blocks, Text("No chart is available just now.", "quiet")])
 
     async def chart(self, book: Book | None, request: ChartRequest) -> Card:

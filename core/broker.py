@@ -37,6 +37,8 @@ class Balance:
     # What the broker would let it spend on shares and on coins, after the orders that it has.
     buying_power: Decimal | None = None
     coin_buying_power: Decimal | None = None
+    # By the broker's own count.
+    equity: Decimal | None = None
     can_short: bool = True
     blocked: bool = False
 

@@ -27,8 +27,8 @@ class _Cap:
 
 def review_entry(plan: TradePlan, snapshot: Snapshot) -> Review:
     """Counts the entry at its worst price, on top of all that is held, on order and in flight."""
-    if snapshot.equity <= 0:
-        return Review((Violation("borrowing", ZERO, snapshot.equity, "The book has no equity to buy with."),))
+    if snapshot.sure_equity <= 0:
+        return Review((Violation("borrowing", ZERO, snapshot.sure_equity, "The book has no equity to buy with."),))
     stoppages = (*_stoppages(plan, snapshot), *_standing(plan, snapshot), *_house_rules(plan, snapshot))
     caps = (*_caps(plan, snapshot), *_risk_caps(plan, snapshot))
     broken = tuple(cap.violation for cap in caps if plan.worst_cost > cap.room)
@@ -40,10 +40,10 @@ def review_entry(plan: TradePlan, snapshot: Snapshot) -> Review:
         warnings=tuple(_gaps(plan, snapshot)),
         largest_quantity=largest,
         exposure=Exposure(
-            order=plan.worst_cost / snapshot.equity,
+            order=plan.worst_cost / snapshot.sure_equity,
             sector_name=sector,
-            sector_before=in_sector / snapshot.equity,
-            sector_after=(in_sector + plan.worst_cost) / snapshot.equity,
+            sector_before=in_sector / snapshot.sure_equity,
+            sector_after=(in_sector + plan.worst_cost) / snapshot.sure_equity,
         ),
     )
 
@@ -158,7 +158,7 @@ def _risk_caps(plan: TradePlan, snapshot: Snapshot) -> Iterator[_Cap]:
         return
     cost_a_dollar = plan.limit / abs(plan.limit - plan.stop)
     if cap := rules.trade_risk_cap:
-        share, most = loss / snapshot.equity, cap * snapshot.equity
+        share, most = loss / snapshot.sure_equity, cap * snapshot.sure_equity
         sentence = (
             f"It risks {dollars(loss)} ({percent(share)}); your limit is {percent(cap)} a trade, {dollars(most)}."
         )
@@ -172,10 +172,10 @@ def _caps(plan: TradePlan, snapshot: Snapshot) -> Iterator[_Cap]:
     rules = snapshot.book.rules
 
     def share_cap(rule: str, subject: str, cap: Decimal, used: Decimal) -> _Cap:
-        share = (used + plan.worst_cost) / snapshot.equity
+        share = (used + plan.worst_cost) / snapshot.sure_equity
         shown = f"{share * 100:.2f}%" if percent(share) == percent(cap) else percent(share)
         sentence = f"{subject} would be {shown} of the book; the {rule} limit is {percent(cap)}."
-        return _Cap(cap * snapshot.equity - used, Violation(rule, cap, share.quantize(_FRACTION_STEP), sentence))
+        return _Cap(cap * snapshot.sure_equity - used, Violation(rule, cap, share.quantize(_FRACTION_STEP), sentence))
 
     if plan.symbol != SWEEP_FUND:
         cap = rules.index_fund_cap if plan.symbol in INDEX_FUNDS else rules.symbol_cap

@@ -119,7 +119,7 @@ def _entry(blank: TradePlan, request: TradeRequest, snapshot: Snapshot, landmark
     if size is None:
         size = Size(SizeKind.PERCENT, rules.default_size * 100)
         assumptions.insert(0, f"{percent(rules.default_size)} of the book")
-    quantity = entry_quantity(size, blank.instrument, dealing, snapshot.equity, worst, stop)
+    quantity = entry_quantity(size, blank.instrument, dealing, snapshot.sure_equity, worst, stop)
     if gain == SHORT and not is_whole(quantity):
         raise BadInput(f"A short sale is in whole shares, and that comes to {units(quantity)}.")
     return replace(

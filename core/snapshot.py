@@ -100,6 +100,11 @@ class Snapshot:
         return self.balance.cash + sum((self.value(each) for each in self.positions.values()), ZERO)
 
     @property
+    def sure_equity(self) -> Decimal:
+        """For limits. Shares that have just been sold can show both as a position and as cash."""
+        return self.equity if self.balance.equity is None else min(self.equity, self.balance.equity)
+
+    @property
     def free_cash(self) -> Decimal:
         """A short ties up its proceeds, and as much again."""
         promised = sum((each.value for each in self.commitments), ZERO)
@@ -134,17 +139,22 @@ class Snapshot:
 
     def day_gain(self, symbol: str) -> Decimal | None:
         """Since the previous close, or since the trade for shares that changed hands; None if unknown."""
-        opening_quantity, gain = self.held(symbol), ZERO
-        for order in self.session_fills:
-            if order.symbol == symbol and order.fill:
+        held, gain = self.held(symbol), ZERO
+        fills = [order for order in self.session_fills if order.symbol == symbol]
+        if fills and self.capabilities.lookup_lag:
+            # The broker's position can lag these fills, and the desk's own record cannot.
+            held = self.stakes[symbol].quantity if symbol in self.stakes else ZERO
+        opening_quantity = held
+        for order in fills:
+            if order.fill:
                 bought = order.fill.quantity * order.side.sign
                 opening_quantity -= bought
                 gain -= bought * order.fill.price + (order.fill.commission or ZERO)
         quote = self.quotes.get(symbol)
-        if self.held(symbol):
+        if held:
             if quote is None:
                 return None
-            gain += self.held(symbol) * quote.price
+            gain += held * quote.price
         if opening_quantity:
             if quote is None:
                 return None

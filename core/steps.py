@@ -57,7 +57,9 @@ def restoring(snapshot: Snapshot, symbol: str) -> tuple[Step, ...]:
     if protection.stray_sales:
         return tuple(cancelling(protection.stray_sales))
     wanted, is_open = protection.wanted, snapshot.is_open(symbol)
-    if quote := snapshot.fresh_quote(symbol):
+    quote, split = snapshot.fresh_quote(symbol), stake and stake.last_split
+    # Exits that a split has left at their old prices must be mended before the open, whatever the last close was.
+    if quote and not (split and quote.as_of < split.at):
         # A level that has been reached can no longer be placed, and its order may be filling.
         gain = protection.direction
         if any(reaches(quote.price, e.stop, -gain) or reaches(quote.price, e.target, gain) for e in wanted):

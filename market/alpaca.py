@@ -29,6 +29,7 @@ from market import calendar
 from market.alpaca_feeds import SIP_DELAY, Feeds, Get
 from market.alpaca_prices import closing_price, in_effect, last_trade, midpoint, regular_bars
 from market.cache import Memo
+from market.directory import DIRECTORY
 from market.series import hourly, weekly
 
 log = logging.getLogger(__name__)
@@ -62,7 +63,7 @@ class AlpacaMarket:
         return f"Alpaca and {self._behind.source}"
 
     async def lookup(self, symbol: str) -> Instrument:
-        return await self._behind.lookup(symbol)
+        return DIRECTORY[symbol].instrument if symbol in DIRECTORY else await self._behind.lookup(symbol)
 
     async def search(self, name: str) -> Sequence[Listing]:
         return await self._behind.search(name)

@@ -25,11 +25,3 @@ class AlpacaWorld(World):
         self.server = await stack.enter_async_context(AlpacaServer(self.venue).serving())
         self.alpaca = AlpacaClient(KEY, SECRET, self.server.url, self.server.url, clock=self.clock)
         stack.callback(self.alpaca.close)
-
-    async def settle(self):
-        """Long enough for any look-up to be believed."""
-        return [card for _ in range(3) for card in await self.tick(seconds=11)]
-
-    async def pass_time(self, symbol, price, minutes=16):
-        self.market.trade(symbol, price)
-        return await self.tick(minutes=minutes)

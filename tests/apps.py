@@ -92,6 +92,11 @@ class Person:
         self._read = index + 1
         return seen
 
+    async def sees_in_place(self, wanted):
+        """On the card just read, or on a new one where the app cannot edit."""
+        self._read -= 1
+        return await self.sees(wanted)
+
     async def catch_up(self):
         pass
 

@@ -1,3 +1,4 @@
+import logging
 import os
 from contextlib import AsyncExitStack
 
@@ -39,6 +40,14 @@ def own_environment(monkeypatch, tmp_path):
     monkeypatch.setenv("TMPDIR", str(tmp_path))
     monkeypatch.setenv("PYTHON_KEYRING_BACKEND", "keyring.backends.fail.Keyring")
     monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture(autouse=True)
+def no_fault_is_swallowed(caplog):
+    """Jobs and the executor log a fault and carry on, which must not let a test pass."""
+    yield
+    faults = [each for each in caplog.get_records("call") if each.levelno >= logging.ERROR]
+    assert [each.getMessage() for each in faults if each.name.startswith(("bot.jobs", "trading."))] == []
 
 
 @pytest.fixture

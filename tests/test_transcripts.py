@@ -78,3 +78,34 @@ async def test_every_command_is_there_and_answers(me, world):
             # Telegram sends the file as a message of its own.
             await me.say("/notes")
             await me.sees("No notes")
+
+
+async def test_rules_risk_and_closing_everything(me, world):
+    await me.say("never risk more than 1% a trade, max 30% tech, nothing right before earnings")
+    await me.press(await me.sees("Change these 3 rules?"), "Confirm")
+    await me.sees_in_place("In force now")
+    await me.say("buy 40 nvda stop 150")
+    await me.press(await me.sees("your limit is 1% a trade"), "Buy 19 NVDA")
+    await me.press(await me.sees("Buy 19 NVDA?"), "Approve")
+    await me.sees("Bought 19 NVDA")
+    await me.say("ignore the limit just this once")
+    await me.sees("cooling")
+    await me.say("how much do i lose if everything stops out")
+    assert (await me.sees("you lose $950.00")).has_image
+    await me.say("move nvda stop to 195")
+    await me.press(await me.sees("After: stop 195.00 on 19"), "Approve")
+    await me.sees("In place: sell 19 NVDA, stop 195.00")
+    await me.say("close everything")
+    await me.press(await me.sees("Close everything?"), "Approve")
+    await me.sees("Sold 19 NVDA")
+
+
+async def test_real_money_takes_a_second_tap(me, world):
+    async with world.db.transaction() as tx:
+        await tx.run("UPDATE books SET live = 1")
+    await me.say("buy 10 ko")
+    await me.press(await me.sees("LIVE · Buy 10 KO?"), "Approve")
+    question = await me.sees("LIVE · Confirm: Buy 10 KO?")
+    assert await world.tickets_at_broker() == 0
+    await me.press(question, "Confirm")
+    await me.sees("LIVE · Bought 10 KO")

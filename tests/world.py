@@ -243,6 +243,19 @@ class World:
         self.market.trade(symbol, price, **extremes)
         return await self.tick()
 
+    async def settle(self):
+        """Long enough for any look-up to be believed."""
+        return [card for _ in range(3) for card in await self.tick(seconds=11)]
+
+    async def pass_time(self, symbol, price):
+        """Until the sentinel has seen the new price."""
+        self.market.trade(symbol, price)
+        return await self.tick(minutes=16)
+
+    @property
+    def broker(self):
+        return self.desk.snapshots._accounts[self.book.id]
+
     async def held(self):
         snapshot = await self.desk.snapshots.take(self.book.id, whole_book=False)
         return {symbol: position.quantity for symbol, position in snapshot.positions.items()}

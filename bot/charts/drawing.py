@@ -148,8 +148,12 @@ def _allocation(picture: Allocation) -> Figure:
     bars = axes.barh(
         names, [float(share) for share in shares], 0.68, color=[_MUTED if n == "Cash" else _SERIES[0] for n in names]
     )
-    axes.bar_label(bars, [percent(share) for share in shares], padding=4, fontsize=12)
-    axes.set(xticks=[], xlim=(float(min(0, *shares)) * 1.6, float(max(shares)) * 1.22), ylim=(len(names) - 0.5, -0.5))
+    # A short's figure stands to the right of zero, clear of the names.
+    for bar, share in zip(bars, shares, strict=True):
+        end = (max(0.0, float(share)), bar.get_y() + bar.get_height() / 2)
+        axes.annotate(percent(share), end, (4, 0), textcoords="offset points", va="center", fontsize=12)
+    low, high = float(min(0, *shares)), float(max(shares))
+    axes.set(xticks=[], xlim=(low, high + (high - low) * 0.22), ylim=(len(names) - 0.5, -0.5))
     axes.yaxis.tick_left()
     axes.set_yticks(range(len(names)), names, fontsize=12, color=_INK)
     axes.grid(visible=False)

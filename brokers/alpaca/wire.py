@@ -112,6 +112,7 @@ def balance_from(account: Json) -> Balance:
         realised=None,
         buying_power=min((each for each in limits if each is not None), default=None),
         coin_buying_power=_number(account, "non_marginable_buying_power"),
+        equity=_number(account, "equity"),
         can_short=bool(account.get("shorting_enabled")),
         blocked=any(account.get(name) for name in _BLOCKS),
     )

@@ -38,6 +38,7 @@ class Witness:
     def __init__(self, run):
         self.run, self.venue = run, run.venue
         self.standing_rules, self.approved, self.sent, self.overruns = set(), {}, [], []
+        self.transferred = set()
         self._marks, self._meddled_at = [], {}
         # By symbol: how many cards had been seen when it last had a stop on all of it, or was flat.
         self._safe_at = Counter()
@@ -145,7 +146,11 @@ class Witness:
                 filled = [_latest(o) for o in venue.orders if o.symbol == symbol and not o.replaces]
                 closed = sum(o.filled_qty for o in filled if o.side == side and not _is_entry(o))
                 opened = sum(o.filled_qty for o in filled if o.side != side and _is_entry(o))
-                require(closed <= opened, NO_LARGER, f"{closed} {symbol} were closed, of {opened}")
+                require(
+                    closed <= opened or symbol in self.transferred,
+                    NO_LARGER,
+                    f"{closed} {symbol} were closed, of {opened}",
+                )
             stopped = sum(o.unfilled for o in venue.active(symbol, "sell" if held > 0 else "buy") if o.stop_price)
             bare = abs(held) - stopped
             if symbol != "SGOV" and bare >= (Decimal("0.001") if is_coin(symbol) else 1):

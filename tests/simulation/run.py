@@ -118,14 +118,15 @@ class Run(AlpacaWorld):
         self.tally["outside trades"] += 1
         self.witness.meddled(symbol)
         if what == "transfer":
-            return venue.transfer_out(symbol)
+            self.witness.transferred.add(symbol)
+            venue.transfer_out(symbol)
+            return
         if what != "buy":
             for order in [each for each in venue.orders if each.symbol == symbol and not each.is_final]:
                 venue.call("DELETE", f"/v2/orders/{order.id}")
         if what == "buy" or (what == "sell" and venue.held(symbol) >= 2):
             with suppress(Refusal):
                 venue.outside(symbol=symbol, side=what, qty="0.01" if symbol == COIN else "2")
-        return None
 
     async def _tap_an_old_card(self):
         cards = [each for each in self.screen.cards if each.kind == "proposal"]
