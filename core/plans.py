@@ -101,6 +101,8 @@ class Review:
     largest_quantity: Decimal | None = None
     # Offered in place of a fraction on which the broker can hold no stop.
     whole_shares: Decimal | None = None
+    # Whether the card says that the position's exits leave the broker until the entry has filled.
+    lifts_exits: bool = False
     exposure: Exposure | None = None
     # Set when its market is closed: the time at which an approval would be acted on.
     waits_until: datetime | None = None

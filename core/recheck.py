@@ -13,7 +13,7 @@ from core.money import dollars, level, percent, to_tick, units
 from core.plans import Origin, Proposal, ProposalStatus, Review
 from core.requests import Action, Size, SizeKind, Terms, TradeRequest
 from core.snapshot import Snapshot
-from core.steps import restoring
+from core.steps import restoring, sets_exits_aside
 
 # A feed can take some minutes to show the day's first price.
 _FIRST_PRICE_GRACE = timedelta(minutes=30)
@@ -72,7 +72,9 @@ def _entry_objection(proposal: Proposal, snapshot: Snapshot) -> Ruling | None:
             return Ruling(Next.VOID, f"{plan.symbol} is at {level(quote.price)}, {beyond}.")
     review = review_entry(plan, snapshot)
     if not review.violations:
-        return None
+        lifts = sets_exits_aside(plan, snapshot.protection(plan.symbol), snapshot.dealings[plan.symbol])
+        unsaid = f"Your {plan.symbol} exits would have to make way, which the card did not say."
+        return Ruling(Next.OFFER_AGAIN, unsaid) if lifts and not proposal.review.lifts_exits else None
     just_opened = snapshot.now - snapshot.sessions[plan.symbol].opens < _FIRST_PRICE_GRACE
     only_the_price = {violation.rule for violation in review.violations} <= _NO_PRICE
     if proposal.status is ProposalStatus.WAITING and just_opened and only_the_price:

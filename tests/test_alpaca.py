@@ -246,3 +246,13 @@ async def test_shares_just_sold_do_not_count_twice_towards_a_limit(alpaca):
     await alpaca.tick(minutes=1)
     await alpaca.do("/close spy")
     assert [each["rule"] for each in (await alpaca.say("buy 120 ko")).data["violations"]] == ["symbol"]
+
+
+async def test_exits_make_way_for_an_entry_only_if_its_card_said_so(alpaca):
+    early = await alpaca.say("buy 5 ko at 99 no stop")
+    await alpaca.do("buy 10 ko stop 95")
+    (again,) = await alpaca.press("Approve", early)
+    assert ("lifted until it has filled" in text(again), len(alpaca.venue.accepted)) == (True, 1)
+    await alpaca.press("Approve", again)
+    await alpaca.trade("KO", 99)
+    assert alpaca.venue.working() == [("KO", "sell", "stop", 10, 95)]

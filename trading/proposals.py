@@ -20,6 +20,7 @@ from core.planning import edited, make_plan, require_tradable
 from core.plans import Origin, Proposal, ProposalStatus, Review, TradePlan, Violation
 from core.requests import Action, Size, SizeKind, Terms, TradeRequest
 from core.snapshot import Snapshot
+from core.steps import sets_exits_aside
 from market import calendar
 from market.directory import DIRECTORY
 from storage import proposals, watchlists
@@ -154,9 +155,15 @@ class Proposals:
         warnings = [*(finding.sentence for finding in findings), *review.warnings]
         if asker.origin is Origin.AGENT and (dropped := terms_left_out(request.said, request.terms)):
             warnings.append(f"You seem to have named a {' and a '.join(dropped)}, which the agent left out.")
-        unheld = plan.stop and not snapshot.dealings[plan.symbol].keeps(plan.quantity)
+        dealing = snapshot.dealings[plan.symbol]
+        unheld = plan.stop and not dealing.keeps(plan.quantity)
         whole = max(ONE, round_down(plan.quantity, ONE)) if unheld else None
-        return replace(review, whole_shares=whole, warnings=(*warnings, *entry_cautions(plan, snapshot)))
+        return replace(
+            review,
+            whole_shares=whole,
+            lifts_exits=sets_exits_aside(plan, snapshot.protection(plan.symbol), dealing),
+            warnings=(*warnings, *entry_cautions(plan, snapshot)),
+        )
 
     async def _criticise(self, person_id: int, plan: TradePlan, snapshot: Snapshot) -> tuple[Violation, ...]:
         earnings = (await known(self._market.earnings, [plan.instrument])).get(plan.symbol)
