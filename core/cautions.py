@@ -5,15 +5,16 @@ from dataclasses import replace
 from decimal import Decimal
 
 from core.broker import Dealing
-from core.exits import Exit, merged
+from core.exits import Exit, covered, merged
 from core.instruments import SWEEP_FUND, AssetKind
 from core.levels import side_of
-from core.money import ZERO, level, percent, units
+from core.money import ZERO, dollars, level, percent, units
 from core.orders import SHORT
 from core.plans import TradePlan
+from core.protection import Protection
 from core.requests import Action
 from core.snapshot import Snapshot
-from core.steps import funding_shares, sets_exits_aside
+from core.steps import funding_shares, sets_exits_aside, ties_a_stop
 from core.wording import exits_text, order_text
 
 _FAR_FROM_THE_MARKET = Decimal("0.2")
@@ -38,6 +39,7 @@ def entry_cautions(plan: TradePlan, snapshot: Snapshot) -> Iterator[str]:
             f"The broker will not take this beside your {plan.symbol} exits, so they are lifted until it has "
             f"filled. Until then they work {ONLY_WHILE_RUNNING}."
         )
+        yield from _given_up(protection)
     if shares := funding_shares(plan, snapshot):
         yield f"About {units(shares)} {SWEEP_FUND} are sold first, to pay for it."
     elif plan.worst_cost > max(snapshot.free_cash, ZERO) and snapshot.book.rules.margin:
@@ -59,11 +61,37 @@ def exit_cautions(plan: TradePlan, snapshot: Snapshot) -> Iterator[str]:
     if plan.quote and plan.limit and (plan.quote.price - plan.limit) * plan.direction > 0:
         near = level(plan.quote.price)
         yield f"Your limit is {side_of(-plan.direction)} the market, so this {plan.action}s at once, near {near}."
-    if plan.action.is_sale and plan.stop and not dealing.links(plan.quantity):
-        yield f"While this waits, its stop works {ONLY_WHILE_RUNNING}."
+    if plan.action.is_sale and plan.stop and not ties_a_stop(plan, dealing):
+        yield f"If this has to wait, its stop works {ONLY_WHILE_RUNNING}."
     if plan.action is Action.PROTECT and protection.entries and dealing.refuses_both_sides:
         yield f"While your entry is open, the broker may refuse these; they then work {ONLY_WHILE_RUNNING}."
+    if plan.action is Action.PROTECT or plan.quantity > protection.sellable - covered(map(Exit.of, protection.resting)):
+        yield from _given_up(protection) if plan.exits_after else ()
+    if plan.action is Action.PROTECT:
+        yield from _over_the_risk_limit(plan, snapshot)
     yield from _unheld(plan.exits_after, plan, dealing)
+
+
+def _given_up(protection: Protection) -> Iterator[str]:
+    for order in (order for group in protection.outside for order in group):
+        fixed = " It is a trailing stop, and the one that replaces it does not trail." * order.trails
+        yield f"This cancels the order that you placed elsewhere: {order_text(order)}.{fixed}"
+
+
+def _over_the_risk_limit(plan: TradePlan, snapshot: Snapshot) -> Iterator[str]:
+    """No rule blocks a change of exits, so the card must say when one undoes the rule."""
+    rules, cost = snapshot.book.rules, plan.average_cost or ZERO
+    caps = (rules.trade_risk_dollars, rules.trade_risk_cap and rules.trade_risk_cap * snapshot.equity)
+
+    def at_risk(exits: Iterable[Exit]) -> Decimal:
+        stopped = [each for each in exits if each.stop]
+        to_stops = sum((each.quantity * (cost - (each.stop or ZERO)) * plan.direction for each in stopped), ZERO)
+        return to_stops + (plan.quantity - covered(stopped)) * cost
+
+    if (cap := min(filter(None, caps), default=None)) and at_risk(plan.exits_after) > max(
+        cap, at_risk(plan.exits_before)
+    ):
+        yield f"This puts {dollars(at_risk(plan.exits_after))} at risk; your limit for one trade is {dollars(cap)}."
 
 
 def _unheld(exits: Iterable[Exit], plan: TradePlan, dealing: Dealing) -> Iterator[str]:

@@ -70,8 +70,8 @@ class ReadBack:
     """A draft as its card shows it."""
 
     draft_id: int
+    book_id: int
     book_label: str
-    live: bool
     effects: tuple[Effect, ...]
     expires_at: datetime
     assumed: tuple[str, ...] = ()

@@ -4,9 +4,9 @@ from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from decimal import Decimal
 
-from core.exits import Exit, covered, merged, reaches, without
+from core.exits import Exit, covered, merged, reaches, shrunk_to, without
 from core.guard import review_entry
-from core.instruments import SWEEP_FUND, Instrument
+from core.instruments import SWEEP_FUND, AssetKind, Instrument
 from core.limits import CLEAR_OF_STOP, LADDER, LEAST_SWEEP, NEAR_STOP, OFFERED_STOP
 from core.money import ONE, ZERO, round_down
 from core.orders import LONG, Role
@@ -21,6 +21,7 @@ from core.stakes import Stake
 # The fund moves about a cent a day.
 _SWEEP_ALLOWANCE = Decimal("0.0005")
 _QUICK_TRIES = 2
+_NEAR_A_RATIO = Decimal("0.04")
 _LONGEST_PAUSES = {"exit": timedelta(minutes=5), "restore": timedelta(hours=1)}
 
 
@@ -49,8 +50,7 @@ def due_exit(snapshot: Snapshot, symbol: str) -> DueExit | None:
     if price is None or protection.stake is None or not protection.is_settled:
         return None
     dealing, gain = snapshot.dealings[symbol], protection.direction
-    outside = [Exit.of(group) for group in protection.others if not protection.is_the_desks(group)]
-    meant = without(protection.exits, outside)
+    meant = without(protection.exits, map(Exit.of, protection.outside))
     working = [group for group in protection.resting if protection.is_the_desks(group)]
 
     stops = [each for each in meant if reaches(price, each.stop, -gain)]
@@ -74,10 +74,23 @@ def climbed(stake: Stake, snapshot: Snapshot) -> Stake:
     rungs = sum((price / stake.average_cost - 1) * gain >= reached for reached, _ in LADDER)
     if rungs <= stake.rungs:
         return stake
-    stop = snapshot.dealings[stake.symbol].rounded(stake.average_cost * (1 + gain * LADDER[rungs - 1][1]))
-    lots = (*stake.exits, Exit(stake.size - covered(stake.exits), None, None))
-    raised = (each if each.stop and reaches(each.stop, stop, gain) else replace(each, stop=stop) for each in lots)
-    return replace(stake, rungs=rungs).with_exits(raised)
+    stake = replace(stake, rungs=rungs)
+    stop, elsewhere = ladder_stop(stake, snapshot), covered(map(Exit.of, snapshot.protection(stake.symbol).outside))
+    lots = shrunk_to((*stake.exits, Exit(stake.size, None, None)), stake.size - elsewhere)
+    return stake.with_exits(e if e.stop and reaches(e.stop, stop, gain) else replace(e, stop=stop) for e in lots)
+
+
+def ladder_stop(stake: Stake, snapshot: Snapshot) -> Decimal:
+    kept_gain = LADDER[stake.rungs - 1][1]
+    return snapshot.dealings[stake.symbol].rounded(stake.average_cost * (1 + stake.direction * kept_gain))
+
+
+def looks_like_a_split(stake: Stake, snapshot: Snapshot) -> bool:
+    """A source can list one days late. The signs are a move by a usual ratio, or exits that the broker has dropped."""
+    quote = snapshot.quotes[stake.symbol]
+    ratio = max(before / quote.price, quote.price / before) if (before := quote.previous_close) else ONE
+    usual = any(abs(ratio / each - 1) < _NEAR_A_RATIO for each in (Decimal("1.5"), max(2, round(ratio))))
+    return stake.instrument.kind is not AssetKind.COIN and (usual or bool(stake.dropped))
 
 
 def with_automatic_stop(stake: Stake, snapshot: Snapshot) -> Stake:

@@ -187,6 +187,8 @@ def _caps(plan: TradePlan, snapshot: Snapshot) -> Iterator[_Cap]:
     cash, needed = to_cents(spendable), to_cents(plan.worst_cost * with_commission)
     free = "the broker allows {}" if rules.margin else "{} of cash is free; the desk does not borrow"
     sentence = f"It needs {dollars(needed)} and {free.format(dollars(cash))}."
+    if plan.instrument.kind is AssetKind.COIN and snapshot.swept_shares and not snapshot.is_open(SWEEP_FUND):
+        sentence += f" What is in {SWEEP_FUND} can be used once its market opens."
     yield _Cap(spendable / with_commission, Violation("borrowing", cash, needed, sentence))
 
 

@@ -154,6 +154,7 @@ class Order:
     lapses_at: datetime | None = None
     # The worst price that a triggered stop accepts.
     stop_limit: Decimal | None = None
+    trails: bool = False
     # The dollars of an order that names no quantity.
     notional: Decimal | None = None
     # A cancel or a new price has been asked for, and it can still fill as it was.

@@ -36,6 +36,7 @@ def blank_plan(action: Action, instrument: Instrument, snapshot: Snapshot) -> Tr
         direction=protection.direction,
         held=protection.size,
         average_cost=position.average_cost if position else None,
+        held_since=protection.stake.opened_at if protection.stake else None,
         exits_before=protection.exits,
     )
 
@@ -103,7 +104,10 @@ def _entry(blank: TradePlan, request: TradeRequest, snapshot: Snapshot, landmark
             # A limit this far through the market fills near the quote, so the exits are measured from there.
             entry = price
         assumptions.append(f"a stop {percent(rules.default_stop)} {side_of(loss)} {level(entry)}")
-        if target_level is None:
+        usual = entry * (1 + gain * rules.default_stop * rules.default_target_multiple)
+        if target_level is None and dealing.exit_gap and reaches(price + 2 * gain * dealing.exit_gap, usual, gain):
+            assumptions.append(f"no target, since the broker takes none {side_of(loss)} today's price")
+        elif target_level is None:
             target_level = Level(LevelKind.RISK_MULTIPLE, rules.default_target_multiple)
             assumptions.append(f"a target at {plain(rules.default_target_multiple)}R")
     stop = landmarks.price(stop_level, entry, loss)

@@ -33,6 +33,8 @@ class TradePlan:
     # The size of the position, whichever its direction.
     held: Decimal = Decimal(0)
     average_cost: Decimal | None = None
+    # Tells the position from a later one in the same symbol.
+    held_since: datetime | None = None
     exits_before: tuple[Exit, ...] = ()
     exits_after: tuple[Exit, ...] = ()
     cancels: tuple[Order, ...] = ()

@@ -61,6 +61,10 @@ class Protection:
         return [group for group in self.resting if group not in self.own]
 
     @cached_property
+    def outside(self) -> list[Group]:
+        return [group for group in self.others if not self.is_the_desks(group)]
+
+    @cached_property
     def stray_sales(self) -> list[Group]:
         """The desk's limit sales of shares that are no longer there."""
         sales = [group for group in self.others if self.is_the_desks(group)]
@@ -118,11 +122,12 @@ class Protection:
         return merged(filter(None, map(dealing.holdable, rest)))
 
     def _with_its_stop(self, group: Group) -> Exit:
-        """Shares on offer at a limit keep their stop, even where the broker cannot tie one to the offer."""
+        """Shares on offer at a limit keep their stop, even where the broker has none, or an older one, tied to it."""
         shown = Exit.of(group)
-        if shown.stop or not self.stake or not self.is_the_desks(group):
+        if not self.stake or not self.is_the_desks(group):
             return shown
-        return replace(shown, stop=stop_released_by(self.stake.exits, self.sellable - shown.quantity))
+        kept = replace(shown, stop=stop_released_by(self.stake.exits, self.sellable - shown.quantity))
+        return tightest_first([shown, kept], self.direction)[0]
 
 
 def _only(exits: Iterable[Exit], level: str) -> tuple[Exit, ...]:

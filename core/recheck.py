@@ -17,6 +17,7 @@ from core.steps import restoring, sets_exits_aside
 
 # A feed can take some minutes to show the day's first price.
 _FIRST_PRICE_GRACE = timedelta(minutes=30)
+_STALE_SALE = timedelta(days=1)
 _NO_PRICE = {"missing_price", "stale_price"}
 
 
@@ -70,6 +71,11 @@ def _entry_objection(proposal: Proposal, snapshot: Snapshot) -> Ruling | None:
         if plan.stop is not None and reaches(quote.price, plan.stop, -plan.direction):
             beyond = f"at or {side_of(-plan.direction)} the stop of {level(plan.stop)}"
             return Ruling(Next.VOID, f"{plan.symbol} is at {level(quote.price)}, {beyond}.")
+        dealing = snapshot.dealings[plan.symbol]
+        if dealing.exit_gap and reaches(
+            quote.price + plan.direction * dealing.exit_gap / 2, plan.target, plan.direction
+        ):
+            return Ruling(Next.VOID, f"{plan.symbol} is at {level(quote.price)}, which has reached the card's target.")
     review = review_entry(plan, snapshot)
     if not review.violations:
         lifts = sets_exits_aside(plan, snapshot.protection(plan.symbol), snapshot.dealings[plan.symbol])
@@ -88,6 +94,10 @@ def _exit_objection(proposal: Proposal, snapshot: Snapshot) -> Ruling | None:
     sellable = protection.sellable
     if sellable <= 0 or protection.direction != plan.direction:
         return Ruling(Next.VOID, f"You have no {plan.symbol} left.")
+    if plan.held_since and protection.stake and protection.stake.opened_at != plan.held_since:
+        return Ruling(Next.OFFER_AGAIN, f"The {plan.symbol} that you hold now are not those on the card.")
+    if plan.action.is_sale and snapshot.now - proposal.expires_at > _STALE_SALE:
+        return Ruling(Next.OFFER_AGAIN, "It could not be sent for over a day, so I am asking again.")
     if plan.action.is_sale:
         # "Close everything" is an approval of whatever is left, up to what its card showed.
         if plan.quantity <= sellable or proposal.authority:
@@ -98,10 +108,10 @@ def _exit_objection(proposal: Proposal, snapshot: Snapshot) -> Ruling | None:
     if sellable > plan.quantity or any(each.stop and reaches(each.stop, each.target, plan.direction) for each in after):
         return Ruling(Next.OFFER_AGAIN, f"Your {plan.symbol} position or its exits changed after the card was made.")
     quote = snapshot.fresh_quote(plan.symbol)
-    if quote and reaches(quote.price, plan.stop, -plan.direction):
-        beyond = f"at or {side_of(-plan.direction)} the new stop"
-        why = f"{plan.symbol} is at {level(quote.price)}, {beyond}, so your exits were not changed."
-        return Ruling(
-            Next.OFFER_AGAIN, why, instead=replace(request, action=Action.closing(plan.direction), terms=Terms())
-        )
+    for name, price, way in (("stop", plan.stop, -plan.direction), ("target", plan.target, plan.direction)):
+        if quote and reaches(quote.price, price, way):
+            beyond = f"at or {side_of(way)} the new {name}"
+            why = f"{plan.symbol} is at {level(quote.price)}, {beyond}, so your exits were not changed."
+            closing = replace(request, action=Action.closing(plan.direction), terms=Terms())
+            return Ruling(Next.OFFER_AGAIN, why, instead=closing)
     return None

@@ -74,6 +74,12 @@ def sets_exits_aside(entry: TradePlan, protection: Protection, dealing: Dealing)
     return dealing.refuses_both_sides and stands_alone and bool(protection.resting)
 
 
+def ties_a_stop(sale: TradePlan, dealing: Dealing) -> bool:
+    """A broker that keeps exits off the market refuses to tie a stop to a limit that would fill at once."""
+    room = (sale.limit - sale.quote.price) * sale.direction if sale.limit and sale.quote else None
+    return dealing.links(sale.quantity) and not (dealing.exit_gap and room is not None and room < dealing.exit_gap)
+
+
 def funding_shares(entry: TradePlan, snapshot: Snapshot) -> Decimal:
     """Of the sweep fund: what must be sold to pay for the entry."""
     shortfall = entry.worst_cost * (1 + snapshot.capabilities.commission_rate) - snapshot.free_cash
@@ -126,14 +132,10 @@ def _sale(proposal: Proposal, snapshot: Snapshot, protection: Protection, dealin
     quantity = min(plan.quantity, protection.sellable)
     remaining = protection.sellable - quantity
     stop = stop_kept_by_sale(protection.exits, remaining, plan.limit, plan.direction)
-    quote = snapshot.quotes.get(plan.symbol)
-    # A broker that keeps exits off the market refuses to tie a stop to a limit that would fill at once.
-    too_near = (
-        dealing.exit_gap and quote and plan.limit and (plan.limit - quote.price) * plan.direction < dealing.exit_gap
+    tied = (
+        stop if ties_a_stop(replace(plan, quantity=quantity, quote=snapshot.quotes.get(plan.symbol)), dealing) else None
     )
-    sale = Step(
-        StepKind.SELL, exit=Exit(quantity, stop if dealing.links(quantity) and not too_near else None, plan.limit)
-    )
+    sale = Step(StepKind.SELL, exit=Exit(quantity, tied, plan.limit))
     named = {order.client_id for order in plan.cancels}
     entries = [
         [order]

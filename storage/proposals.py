@@ -113,7 +113,7 @@ async def begin(tx: Transaction, proposal: Proposal, steps: tuple[Step, ...], no
 
 
 async def steps(sql: Sql, proposal_id: int) -> list[Step]:
-    return load(list[Step], await sql.value("SELECT steps_json FROM proposals WHERE id = ?", proposal_id))
+    return load(list[Step], await sql.value("SELECT steps_json FROM proposals WHERE id = ?", proposal_id) or "[]")
 
 
 async def steps_left(sql: Sql, proposal_id: int) -> list[tuple[int, Step]]:

@@ -256,3 +256,49 @@ async def test_exits_make_way_for_an_entry_only_if_its_card_said_so(alpaca):
     await alpaca.press("Approve", again)
     await alpaca.trade("KO", 99)
     assert alpaca.venue.working() == [("KO", "sell", "stop", 10, 95)]
+
+
+async def test_a_limit_at_the_market_that_has_to_wait_says_who_keeps_its_stop(alpaca):
+    await alpaca.do("buy 10 ko stop 96")
+    alpaca.venue.prices = alpaca.market.prices | {"KO": 99.9}
+    assert "only while the desk is running" in text(await alpaca.say("sell 10 ko at 99.95"))
+    assert "The desk watches the stop 96.00 on 10" in text((await alpaca.press("Approve"))[-1])
+
+
+async def test_an_outage_in_mid_sale_says_that_the_stop_has_gone(alpaca, monkeypatch):
+    await alpaca.do("buy 10 ko")
+    cancel = alpaca.broker.cancel
+
+    async def then_down(order):
+        group = await cancel(order)
+        for _ in range(3):
+            alpaca.server.trouble("GET", "/v2/*", "504 before")
+        return group
+
+    monkeypatch.setattr(alpaca.broker, "cancel", then_down)
+    assert "stop had to make way" in text((await alpaca.do("sell half ko"))[-1])
+    await alpaca.settle()
+    assert alpaca.venue.working() == [("KO", "sell", "limit", 5, 108), ("KO", "sell", "stop", 5, 96)]
+
+
+@pytest.mark.parametrize("words", ["sell half ko", "/stoploss ko target 130"])
+async def test_a_card_says_when_it_ends_a_trailing_stop(alpaca, words):
+    alpaca.venue.outside(symbol="KO", side="buy", qty="20")
+    alpaca.venue.outside(symbol="KO", side="sell", qty="20", type="trailing_stop", trail_percent="5")
+    await alpaca.settle()
+    assert "does not trail" in text(await alpaca.say(words))
+
+
+@pytest.mark.parametrize("words", ["buy 10 ko at 99 stop 95 target 101", "/stoploss ko 97 target 101"])
+async def test_a_target_that_the_price_has_passed_is_not_sent(alpaca, words):
+    await alpaca.do("buy 10 ko stop 90")
+    await alpaca.say(words)
+    alpaca.market.prices["KO"] = 101.5
+    assert "target" in text((await alpaca.press("Approve"))[0])
+    assert alpaca.venue.working() == [("KO", "sell", "stop", 10, 90)]
+
+
+async def test_a_deep_limit_goes_without_the_target_that_alpaca_would_refuse(alpaca):
+    assert "no target, since" in text(await alpaca.say("buy 10 ko at 90"))
+    await alpaca.press("Approve")
+    assert sent(alpaca, "order_class") == [("oto",)]

@@ -181,3 +181,11 @@ async def test_close_everything_at_night_sells_the_coin_now_and_the_stock_at_the
     assert (await either.held(), await either.open_orders()) == ({"KO": 10}, [("KO", "sell", "stop", 10, 90)])
     await either.tick(to="2026-03-10T09:31")
     assert (await either.held(), await either.open_orders()) == ({}, [])
+
+
+async def test_close_everything_names_what_filled_after_its_card(either):
+    await either.do("buy 10 ko")
+    await either.do("buy 10 amd at 150")
+    card = await either.say("/close all")
+    await either.trade("AMD", 150)
+    assert "You will still hold 10 AMD" in [each.title for each in await either.press("Approve", card)]

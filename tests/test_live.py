@@ -55,9 +55,10 @@ async def test_an_order_takes_two_different_taps_and_every_card_says_live(live):
     assert len(live.venue.accepted) == 1
     for words in ("/positions", "/orders", "/balance", "/risk", "/rules", "/sentinel", "/history", "sell half ko"):
         await live.say(words)
+    await live.rule("trades 5")
     await live.trade("KO", 95)
     shown = [each for each in [*live.screen.cards[seen:], *live.screen.edits] if each.kind != "error"]
-    assert [each.title for each in shown if text(each).count(LIVE) != 1] == []
+    assert [each.title for each in shown if not each.title.startswith(LIVE) or text(each).count("LIVE") != 1] == []
 
 
 async def test_an_edit_undoes_the_first_tap(live):

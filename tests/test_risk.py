@@ -119,3 +119,10 @@ async def test_an_entry_that_waited_for_the_open_is_not_sent_hours_after_its_che
     await alpaca.tick(hours=3)
     assert "too late to send" in text((await alpaca.settle())[-1])
     assert alpaca.venue.accepted == []
+
+
+async def test_widening_a_stop_past_the_risk_limit_is_warned_of(world):
+    await world.rule("risk $100")
+    await world.do("buy 90 ko stop 99.5")
+    assert "$1,800.00 at risk; your limit for one trade is $100.00" in text(await world.say("/stoploss ko 80"))
+    assert "your limit" not in text(await world.say("/stoploss ko 99"))

@@ -235,3 +235,41 @@ async def test_downtime_ends_in_one_catch_up_and_no_old_order(either):
         assert fact in text(card)
     assert (await either.settle(), await either.held()) == ([], {"AMD": 10})
     assert text(await either.say("were u down? miss anything")) == text(card)
+
+
+async def test_the_ladder_guards_shares_that_are_on_offer(either):
+    await either.rule("ladder on")
+    await either.do("buy 20 ko stop 80")
+    await either.do("sell all ko at 160")
+    assert "watches the stop 115.00" in text((await either.pass_time("KO", 141))[0])
+    await either.trade("KO", 110)
+    assert (await either.held(), await either.open_orders()) == ({}, [])
+
+
+async def test_the_ladder_asks_about_a_stop_placed_elsewhere(alpaca):
+    await alpaca.rule("ladder on")
+    alpaca.venue.outside(symbol="KO", side="buy", qty="20")
+    alpaca.venue.outside(symbol="KO", side="sell", qty="20", type="stop", stop_price="80", time_in_force="gtc")
+    await alpaca.settle()
+    (question,) = await alpaca.pass_time("KO", 141)
+    assert (labels(question), alpaca.venue.accepted) == (["Stop at 115.00"], [])
+
+
+async def test_a_price_that_halves_overnight_is_asked_about_though_no_split_is_listed(alpaca):
+    await alpaca.do("buy 0.5 nvda stop 190")
+    alpaca.market.previous_closes["NVDA"] = 200
+    cards = await split_overnight(alpaca, "2", applied=False, listed=False)
+    assert ([each.title for each in cards], alpaca.venue.held("NVDA")) == (["NVDA is past your stop. Close it?"], 0.5)
+
+
+@pytest.mark.parametrize("reopened", [True, False])
+async def test_a_sale_approved_weeks_ago_is_asked_about_again(alpaca, reopened):
+    await alpaca.do("buy 10 ko no stop")
+    await alpaca.tick(to="2026-03-09T20:00")
+    await alpaca.do("/close ko")
+    alpaca.clock.move_to(at("2026-03-10T11:00" if reopened else "2026-03-30T11:00"))
+    for side in ("sell", "buy") * reopened:
+        alpaca.venue.outside(symbol="KO", side=side, qty="10")
+        alpaca.venue.step()
+    assert "proposal" in kinds(await alpaca.tick())
+    assert (alpaca.venue.held("KO"), len(alpaca.venue.accepted)) == (10, 1)

@@ -36,6 +36,7 @@ async def test_a_seed_always_tells_the_same_story(tmp_path):
         (shortcuts.sending_before_committing, promises.TRACKED),
         (shortcuts.a_guard_that_ignores_orders_in_flight, promises.WITHIN_LIMITS),
         (shortcuts.acting_on_a_card_that_nobody_tapped, promises.APPROVED),
+        (shortcuts.selling_more_than_the_card, promises.APPROVED),
         (shortcuts.a_sentinel_that_never_looks, promises.PROTECTED),
         (shortcuts.exits_left_behind, promises.NO_LARGER),
         (shortcuts.no_word_of_an_exit, promises.TOLD),

@@ -3,10 +3,11 @@
 from datetime import datetime
 from uuid import uuid4
 
+from core.money import units
 from core.people import Book
 from core.plans import Origin, Proposal, ProposalStatus, Review, TradePlan
 from core.requests import Terms, TradeRequest
-from storage import proposals
+from storage import proposals, stakes
 from storage.db import Transaction
 from trading import outcomes
 
@@ -52,3 +53,8 @@ async def fan_out(tx: Transaction, book: Book, whole: Proposal, now: datetime) -
         await authorise(tx, book, part, whole.as_authority, whole.request.said, now, whole)
     text = "Each fill is reported as it comes. What cannot trade now waits for its open; /orders shows it."
     await outcomes.tell(tx, whole, "closing", "Closing everything", text)
+    shown = {part.symbol: part.held for part in whole.plan.parts if part.action.is_sale}
+    held = (await stakes.of_book(tx, book.id)).values()
+    if left := [f"{units(more)} {each.symbol}" for each in held if (more := each.size - shown.get(each.symbol, 0)) > 0]:
+        title, text = f"You will still hold {', '.join(left)}", "They came after the card, so it did not cover them."
+        await outcomes.announce(tx, book, f"closing:{whole.id}:left", title, text, [("Close the rest", "/close all")])

@@ -16,10 +16,11 @@ from core.requests import Action
 from core.snapshot import Snapshot
 from core.steps import course_for
 from market import calendar
-from storage import orders, people, proposals, stakes
+from storage import people, proposals, stakes
 from storage.db import Database, Transaction
 from trading import outcomes
 from trading.authorised import fan_out
+from trading.finishing import tell_of_delay
 from trading.halts import cancel_entries
 from trading.proposals import Proposals
 from trading.reconcile import Reconciler
@@ -93,7 +94,8 @@ class Executor:
             for proposal in (*unfinished, *due):
                 if not await self._advance(proposal, reconciled, proposal.plan.symbol in stuck):
                     stuck.add(proposal.plan.symbol)
-                    await self._tell_of_delay(proposal)
+                    async with self._db.transaction() as tx:
+                        await tell_of_delay(tx, proposal, self._clock.now())
             if unfinished or due:
                 await self._reconcile()
 
@@ -234,17 +236,6 @@ class Executor:
             if await proposals.move(tx, proposal, ProposalStatus.REPLACED, now, ruling.why):
                 fresh = await self._drafts.store(tx, draft, f"renew:{proposal.id}")
                 await outcomes.show(tx, fresh, f"Not sent: {proposal.plan.title}. {ruling.why}")
-
-    async def _tell_of_delay(self, proposal: Proposal) -> None:
-        if proposal.origin is Origin.SENTINEL and self._clock.now() < proposal.expires_at:
-            return
-        async with self._db.transaction() as tx:
-            sent = bool(await orders.of_proposal(tx, proposal.id))
-            fate = "An order may have reached it." if sent else "No order has been sent yet."
-            if proposal.plan.action is Action.CANCEL:
-                fate = "Until it does, the order can still fill."
-            text = f"The broker has not confirmed this. {fate} I keep checking, so do not place it again."
-            await outcomes.tell(tx, proposal, f"delayed:{sent}", f"Not confirmed yet: {proposal.plan.title}", text)
 
 
 def _is_due(queued: Proposal, now: datetime) -> bool:

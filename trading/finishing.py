@@ -51,6 +51,25 @@ async def finish(tx: Transaction, book: Book, proposal: Proposal, now: datetime)
         )
 
 
+async def tell_of_delay(tx: Transaction, proposal: Proposal, now: datetime) -> None:
+    """For one that the broker has left unfinished."""
+    plan = proposal.plan
+    if proposal.origin is Origin.SENTINEL and now < proposal.expires_at:
+        return
+    sent = bool(await orders.of_proposal(tx, proposal.id))
+    fate = "An order may have reached it." if sent else "No order has been sent yet."
+    touched = [
+        await orders.get(tx, step.client_id) for step in await proposals.steps(tx, proposal.id) if step.client_id
+    ]
+    bare = any(each and each.cancel_asked and each.order.stop for each in touched)
+    if plan.action is Action.CANCEL:
+        fate = "Until it does, the order can still fill."
+    elif bare:
+        fate += f" ⚠️ Your {plan.symbol} stop had to make way, and may not be at the broker now."
+    text = f"The broker has not confirmed this. {fate} I keep checking, so do not place it again."
+    await outcomes.tell(tx, proposal, f"delayed:{sent}:{bare}", f"Not confirmed yet: {plan.title}", text)
+
+
 async def _why_nothing_happened(
     tx: Transaction, proposal: Proposal, steps: Sequence[Step], placed: Sequence[Order]
 ) -> str | None:
@@ -77,9 +96,9 @@ async def _changed_exits(
 ) -> bool:
     action = proposal.plan.action
     if action.is_sale:
-        return (
-            protection.sellable > 0 and bool(protection.wanted) and any(step.kind is StepKind.PROTECT for step in steps)
-        )
+        restored = bool(protection.wanted) and any(step.kind is StepKind.PROTECT for step in steps)
+        waits_bare = proposal.plan.limit is not None and any(each.stop for each in protection.watched)
+        return protection.sellable > 0 and (restored or waits_bare)
     if action is not Action.RESTORE:
         return action is Action.PROTECT
     touched = [(step, await orders.get(tx, step.client_id)) for step in steps if step.client_id]

@@ -84,8 +84,9 @@ async def apply_due(db: Database, clock: Clock) -> None:
                 f"rule_due:{waiting.id}",
                 "text",
                 title=f"Now in force · {change.label}: {present(book, *change.key).shown} → {change.shown}",
-                text=f"{sentence(change, changed(book, change))}\n\n{'LIVE · ' * book.live}{book.label}",
+                text=f"{sentence(change, changed(book, change))}\n\n{book.label}",
                 button=("Rules", "/rules"),
+                book_id=book.id,
             )
 
 

@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 from decimal import Decimal
 
-from core.findings import DueExit
+from core.exits import Exit, reaches
+from core.findings import DueExit, ladder_stop
 from core.levels import side_of
 from core.limits import OFFERED_STOP, OFFERED_TARGET, STALE_AFTER
 from core.mending import lapses_soon
@@ -60,15 +61,32 @@ async def ask_about_dropped(tx: Transaction, snapshot: Snapshot, stake: Stake) -
     levels = " ".join(
         f"{name} {plain(price)}" for name, price in (("stop", first.stop), ("target", first.target)) if price
     )
+    again = "Put it back" if len(stake.dropped) == 1 else f"{levels.capitalize()} on all"
+    unless = "" if snapshot.is_open(symbol) else " If a split is the cause, I restore them at the open, rescaled."
     await announce(
         tx,
         book,
         f"unprotected:{book.id}:{symbol}:dropped:{stake.dropped_at}",
         f"Your {symbol} exits were cancelled at the broker",
         f"It was not the desk that cancelled the {exits_text(stake.dropped)}, so I have not put anything back. "
-        f"What is left: {exits_text(snapshot.exits(symbol))}.",
-        [("Put it back", f"/stoploss ${symbol} {levels}"), ("Other choices", f"/fix ${symbol}")],
+        f"What is left: {exits_text(snapshot.exits(symbol))}.{unless}",
+        [(again, f"/stoploss ${symbol} {levels}"), ("Other choices", f"/fix ${symbol}")],
     )
+
+
+async def offer_the_rung(tx: Transaction, snapshot: Snapshot, stake: Stake) -> None:
+    """Where an order placed elsewhere stands in the ladder's way."""
+    book, symbol, stop = snapshot.book, stake.symbol, ladder_stop(stake, snapshot)
+    theirs = [Exit.of(group) for group in snapshot.protection(symbol).outside]
+    if behind := [each for each in theirs if not (each.stop and reaches(each.stop, stop, stake.direction))]:
+        await announce(
+            tx,
+            book,
+            f"exits:{book.id}:{symbol}:rung:{snapshot.now}",
+            f"{symbol} has reached a rung of your ladder",
+            f"You placed the {exits_text(behind)} elsewhere, so I have not moved it.",
+            [(f"Stop at {level(stop)}", f"/stoploss ${symbol} {plain(stop)}")],
+        )
 
 
 async def ask_about_breach(

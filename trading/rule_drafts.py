@@ -40,7 +40,7 @@ async def draft(tx: Transaction, book_id: int, reading: Reading, cause: str, by:
     standing = await rule_drafts.standing(tx, book_id, now)
     book, effects = standing.book, judge(standing, reading.changes)
     assumed = tuple(_assumed(book, reading.changes))
-    shown = ReadBack(0, book.label, book.live, effects, now, assumed, reading.unread)
+    shown = ReadBack(0, book.id, book.label, effects, now, assumed, reading.unread)
     if all(effect.is_idle for effect in effects):
         return shown
     stored = await rule_drafts.add(tx, book, reading.changes, reading.unread, cause, by, now)

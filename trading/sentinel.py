@@ -13,6 +13,7 @@ from core.findings import (
     due_exit,
     idle_cash,
     live_price,
+    looks_like_a_split,
     may_try,
     stop_to_warn_of,
     sweep_plan,
@@ -130,11 +131,8 @@ class Sentinel:
         price = snapshot.quotes[symbol].price
         why = f"{symbol} reached {level(price)}, past your {due.role} of {level(due.level)}"
         why += ", and no order at the broker would fill."
-        could_be_a_split = (
-            not no_split
-            and not self._splits.is_ruled_out(stake)
-            and abs(price / due.level - 1) > _TOO_SMALL_FOR_A_SPLIT
-        )
+        unsure = not (no_split or self._splits.is_ruled_out(stake)) or looks_like_a_split(stake, snapshot)
+        could_be_a_split = unsure and abs(price / due.level - 1) > _TOO_SMALL_FOR_A_SPLIT
         look.soon = True
         if could_be_a_split or not due.approved or stake.authority is None:
             look.findings.append(f"{why} I have asked you.")
@@ -199,6 +197,8 @@ class Sentinel:
         )
         for name, rule, why in rules:
             before, stake = stake, rule(stake, snapshot)
+            if stake.rungs > before.rungs:
+                await questions.offer_the_rung(tx, snapshot, stake)
             if stake.exits != before.exits:
                 stake = replace(stake, authority=f"rule:{name}", tries=None)
                 await audit.append(tx, snapshot.now, self._book.person_id, name, book_id=self._book.id, stake=stake)

@@ -63,7 +63,8 @@ class Splits:
                     book,
                     f"split:{book.id}:{stake.symbol}:{split.at}",
                     f"{stake.symbol} split {ratio_text(split.ratio)}",
-                    f"That is no gain or loss. Your exits are now: {exits_text(after.exits)}. If the broker still "
-                    "shows the old quantity, as Alpaca's paper accounts do, they cover that.",
+                    f"That is no gain or loss. On the new shares, your exits are: {exits_text(after.exits)}. An Alpaca "
+                    "paper account keeps the old quantity and cost, so there they cover fewer shares, and its P&L "
+                    "shows a loss that is not real.",
                 )
         return after

@@ -38,7 +38,7 @@ def rules_card(standing: Standing) -> Card:
     cancels = [_cancel(f"Cancel {n}", each) for n, each in enumerate(standing.waiting[:_MOST_CANCEL_BUTTONS], 1)]
     return Card(
         "rules",
-        f"House rules · {_where(book.label, book.live)}",
+        f"House rules · {book.label}",
         blocks,
         [*in_rows(cancels, 3), [Button("How to change them", "/rules help")]],
         {
@@ -60,7 +60,7 @@ def help_card() -> Card:
 
 
 def draft_card(shown: ReadBack, why: str | None = None) -> Card:
-    effects, where = _worth_showing(shown.effects), _where(shown.book_label, shown.live)
+    effects, where = _worth_showing(shown.effects), shown.book_label
     blocks: list[Block] = [Text(why)] if why else []
     blocks += [_item(each, _promise(each)) for each in effects]
     if shown.assumed:
@@ -70,15 +70,17 @@ def draft_card(shown: ReadBack, why: str | None = None) -> Card:
         blocks.append(Text(f"⚠️ Not understood, so not included: {parts}. /rules help lists what can be a rule."))
     data = {"changes": [_effect_data(each) for each in effects], "unread": list(shown.unread)}
     if not shown.draft_id:
-        return Card("notice", "Nothing to change", [*blocks, Text(where, "quiet")], [[_RULES]], data)
+        return Card(
+            "notice", "Nothing to change", [*blocks, Text(where, "quiet")], [[_RULES]], data, book_id=shown.book_id
+        )
     blocks.append(Text(f"{where}. Nothing changes unless you confirm by {short_time(shown.expires_at)}.", "quiet"))
     count = sum(not each.is_idle for each in effects)
     buttons = [
         Button("Confirm", f"ruleyes:{shown.draft_id}:{REVISION}", "success"),
         Button("Cancel", f"ruleno:{shown.draft_id}:{REVISION}", "danger"),
     ]
-    title = f"{'LIVE · ' * shown.live}Change {'this rule' if count == 1 else f'these {count} rules'}?"
-    return Card("rule_change", title, blocks, [buttons], data)
+    title = f"Change {'this rule' if count == 1 else f'these {count} rules'}?"
+    return Card("rule_change", title, blocks, [buttons], data, book_id=shown.book_id)
 
 
 def confirmed_card(done: Confirmed) -> Card:
@@ -94,9 +96,10 @@ def confirmed_card(done: Confirmed) -> Card:
     return Card(
         "notice",
         f"✅ Confirmed · {title}",
-        [*blocks, Text(_where(book.label, book.live), "quiet")],
+        [*blocks, Text(book.label, "quiet")],
         [*in_rows(cancels, 1), [_RULES]],
         {"changes": [_effect_data(each) for each in effects]},
+        book_id=book.id,
     )
 
 
@@ -106,8 +109,8 @@ def cancelled_card() -> Card:
 
 def kept_card(book: Book, waiting: Waiting) -> Card:
     kept = present(book, *waiting.change.key)
-    blocks = [Text(f"{kept.label} stays {kept.shown}."), Text(_where(book.label, book.live), "quiet")]
-    return Card("notice", "✖ That change is cancelled", blocks, [[_RULES]])
+    blocks = [Text(f"{kept.label} stays {kept.shown}."), Text(book.label, "quiet")]
+    return Card("notice", "✖ That change is cancelled", blocks, [[_RULES]], book_id=book.id)
 
 
 def no_exception_card(standing: Standing) -> Card:
@@ -164,10 +167,6 @@ def _step(before: Change, after: Change) -> str:
 
 def _table(heading: str, rules: Sequence[Change]) -> Table:
     return Table([(heading, ""), *((each.label, each.shown) for each in rules)])
-
-
-def _where(label: str, live: bool) -> str:
-    return f"{'LIVE · ' * live}{label}"
 
 
 def _cancel(label: str, waiting: Waiting) -> Button:

@@ -179,6 +179,7 @@ def _order(placed: Json, raw: Json, group_id: str, is_entry: bool, waits: bool) 
         note="Alpaca rejected it and gave no reason" if status is OrderStatus.REFUSED else None,
         lapses_at=_time(raw, "expires_at") if raw.get("time_in_force") == "gtc" else None,
         stop_limit=limit if kind is OrderType.STOP else None,
+        trails=raw["type"] == "trailing_stop",
         notional=_number(raw, "notional"),
         changing=raw["status"] in ("pending_cancel", "pending_replace"),
     )

@@ -131,6 +131,12 @@ class Witness:
     async def _check_approval(self, order, proposal):
         approvals = {f"proposal:{each}" for each in self.approved} | self.standing_rules
         require(proposal.as_authority in approvals, APPROVED, f"{_named(order)} rests on {proposal.as_authority}")
+        if (
+            card := self.approved.get(proposal.parent_id if proposal.authority else proposal.id)
+        ) and order.type == "market":
+            shown = [each.quantity for each in card.plan.parts or [card.plan] if each.symbol == order.symbol]
+            funds_it = order.symbol == "SGOV" and card.plan.action.is_entry
+            require(funds_it or order.qty <= max(shown, default=0), APPROVED, f"{_named(order)} is more than {shown}")
         steps = await proposals.steps(self.run.db.reader, proposal.id)
         ids = [proposal.client_id(n) for n, step in enumerate(steps) if not step.client_id]
         require(order.client_order_id in ids, ONCE, f"{_named(order)} is no step of {proposal.plan.title}")

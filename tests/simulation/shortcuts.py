@@ -3,6 +3,7 @@
 from dataclasses import replace
 from uuid import uuid4
 
+from core import steps
 from core.errors import Refused, Unavailable
 from core.orders import OrderStatus
 from storage import orders
@@ -105,3 +106,13 @@ def acting_on_a_card_that_nobody_tapped(patch):
         await work(self)
 
     patch(Executor, "_work", mistaken)
+
+
+def selling_more_than_the_card(patch):
+    sale = steps._sale
+
+    def mistaken(proposal, snapshot, protection, dealing):
+        everything = replace(proposal, plan=replace(proposal.plan, quantity=protection.sellable))
+        return sale(everything, snapshot, protection, dealing)
+
+    patch(steps, "_sale", mistaken)
