@@ -32,11 +32,13 @@ from core.secrets import Redactor
 from market import calendar
 from market.alpaca import AlpacaMarket
 from market.cache import CachedMarket
+from market.fred import Fred
 from market.news import News
 from market.recorded import RecordedFolder
 from market.replay import ReplayMarket
 from market.simulated import SimulatedArchive
-from market.yahoo import Yahoo, YahooArchive
+from market.yahoo import Yahoo
+from market.yahoo_archive import YahooArchive
 from storage import people, replay_clock
 from storage.codec import dump, load
 from storage.db import Database, open_database
@@ -92,7 +94,7 @@ async def open_desk(settings: Settings, mode: Mode) -> AsyncIterator[Desk]:
         if settings.alpaca_keys and not replaying:
             alpaca = AlpacaClient(*settings.alpaca_keys, settings.alpaca_base_url, settings.alpaca_data_url)
             stack.callback(alpaca.close)
-        market = market_for(mode, home, db, clock, alpaca)
+        market = market_for(settings, mode, home, db, clock, alpaca)
         await asyncio.to_thread(calendar.warm_up, US_CALENDAR, clock.now())
         health = Health(home.health_file) if serving else Health.of_another(home.health_file)
         yield await stack.enter_async_context(assemble(settings, db, clock, market, serving, health, alpaca))
@@ -184,7 +186,9 @@ async def _replay_clock(db: Database, at: datetime, serving: bool) -> ManualCloc
     return ManualClock(reached or at)
 
 
-def market_for(mode: Mode, home: Home, db: Database, clock: Clock, alpaca: AlpacaClient | None = None) -> MarketData:
+def market_for(
+    settings: Settings, mode: Mode, home: Home, db: Database, clock: Clock, alpaca: AlpacaClient | None = None
+) -> MarketData:
     if mode.simulated:
         return ReplayMarket(SimulatedArchive(clock), clock)
     if mode.data:
@@ -192,4 +196,5 @@ def market_for(mode: Mode, home: Home, db: Database, clock: Clock, alpaca: Alpac
     if mode.at:
         return ReplayMarket(YahooArchive(Yahoo(home.path / "yahoo", SystemClock()), clock), clock)
     yahoo = Yahoo(home.path / "yahoo", clock)
-    return CachedMarket(AlpacaMarket(alpaca.data, yahoo, clock) if alpaca else yahoo, db, clock)
+    fred = Fred(clock, settings.fred_key, settings.fred_base_url)
+    return CachedMarket(AlpacaMarket(alpaca.data, yahoo, clock) if alpaca else yahoo, db, clock, fred)

@@ -104,6 +104,9 @@ class Settings(BaseSettings):
         Decimal(0), ge=0, le=Decimal("0.1"), description="Of each fill's value: 0.001 or 0.1%"
     )
 
+    fred_api_key: Secret = Field(None, description="For yields and the high-yield spread. FRED also works without one")
+    fred_base_url: Address | None = Field(None, description="Default: FRED's API with a key, and its website without")
+
     @property
     def home(self) -> Path:
         return (self.pocketdesk_home or user_data_path("pocketdesk", appauthor=False)).resolve()
@@ -116,6 +119,10 @@ class Settings(BaseSettings):
     def alpaca_keys(self) -> tuple[str, str] | None:
         key, secret = self.alpaca_api_key, self.alpaca_secret_key
         return (key.get_secret_value(), secret.get_secret_value()) if key and secret else None
+
+    @property
+    def fred_key(self) -> str | None:
+        return self.fred_api_key.get_secret_value() if self.fred_api_key else None
 
     @property
     def alpaca_is_live(self) -> bool:

@@ -20,6 +20,31 @@ class Timeframe(StrEnum):
     WEEK = "1wk"
 
 
+class Series(StrEnum):
+    """VIX is in index points, and the others in percent: a spread of 3.2 is 320 basis points."""
+
+    VIX = "vix"
+    HIGH_YIELD_SPREAD = "high_yield_spread"
+    TEN_YEAR_YIELD = "ten_year_yield"
+    THREE_MONTH_YIELD = "three_month_yield"
+
+    @property
+    def label(self) -> str:
+        return {
+            Series.VIX: "VIX",
+            Series.HIGH_YIELD_SPREAD: "high-yield spread",
+            Series.TEN_YEAR_YIELD: "10-year Treasury yield",
+            Series.THREE_MONTH_YIELD: "3-month Treasury yield",
+        }[self]
+
+
+@dataclass(frozen=True)
+class Observation:
+    day: date
+    value: Decimal
+    source: str
+
+
 @dataclass(frozen=True)
 class Session:
     day: date
@@ -183,3 +208,9 @@ class MarketData(Protocol):
         """Newest first."""
 
     async def earnings(self, instrument: Instrument) -> Earnings: ...
+
+    async def macro(self, series: Series, days: int) -> Sequence[Observation]:
+        """What is known of the last `days` calendar days: oldest first, never empty, and without days that have none.
+
+        Publication lags by up to two sessions, so ask for a week or more.
+        """

@@ -22,7 +22,9 @@ from core.market import (
     Headline,
     Listing,
     MarketData,
+    Observation,
     Quote,
+    Series,
     Timeframe,
 )
 from market import calendar
@@ -76,6 +78,9 @@ class AlpacaMarket:
 
     async def earnings(self, instrument: Instrument) -> Earnings:
         return await self._behind.earnings(instrument)
+
+    async def macro(self, series: Series, days: int) -> Sequence[Observation]:
+        return await self._behind.macro(series, days)
 
     async def quote(self, instrument: Instrument) -> Quote:
         """For a stock, always a price of the regular session."""

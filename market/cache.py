@@ -18,10 +18,13 @@ from core.market import (
     Headline,
     Listing,
     MarketData,
+    Observation,
     Quote,
+    Series,
     Timeframe,
     feed_of,
 )
+from market.fred import Fred
 from storage import market_cache
 from storage.codec import dump, load
 from storage.db import Database
@@ -32,6 +35,7 @@ FOREVER = timedelta.max
 _QUOTE_LIFE = timedelta(seconds=10)
 _BARS_LIFE = timedelta(minutes=2)
 _NEWS_LIFE = timedelta(minutes=10)
+_FRED_LIFE = timedelta(hours=1)
 _FUNDAMENTALS_LIFE = timedelta(hours=6)
 _EARNINGS_LIFE = timedelta(hours=24)
 _IDENTITY_LIFE = timedelta(days=30)
@@ -75,8 +79,8 @@ class Memo:
 class CachedMarket:
     """A live source, asked as seldom as each kind of answer allows."""
 
-    def __init__(self, live: MarketData, db: Database, clock: Clock) -> None:
-        self._live, self._db, self._clock = live, db, clock
+    def __init__(self, live: MarketData, db: Database, clock: Clock, fred: Fred | None = None) -> None:
+        self._live, self._db, self._clock, self._fred = live, db, clock, fred
         self._small = Memo(clock, capacity=4096)
         self._series = Memo(clock, capacity=64)
 
@@ -132,6 +136,17 @@ class CachedMarket:
         found = await self._kept(key, Earnings, _EARNINGS_LIFE, lambda: self._live.earnings(instrument), strict=True)
         today = self._clock.now().astimezone(NEW_YORK).date()
         return found if found.day and found.day >= today else Earnings(None, source=found.source)
+
+    async def macro(self, series: Series, days: int) -> Sequence[Observation]:
+        """FRED has all four, but a day late, so VIX comes from there only when the prices' source fails."""
+        fred = self._fred
+        if series is Series.VIX or fred is None:
+            try:
+                return await self._small.get((series, days), _BARS_LIFE, lambda: self._live.macro(series, days))
+            except Unavailable:
+                if fred is None:
+                    raise
+        return await self._small.get((fred.source, series, days), _FRED_LIFE, lambda: fred.macro(series, days))
 
     async def _kept(
         self, key: str, kind: type[T], life: timedelta, fetch: Callable[[], Awaitable[T]], strict: bool = False

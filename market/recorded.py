@@ -14,12 +14,13 @@ from typing import TypeVar
 from core.clock import Clock
 from core.errors import CannotStart, UnknownSymbol
 from core.instruments import INDEX_FUNDS, AssetKind, Instrument, coin
-from core.market import Bar, Figure, Headline, Listing
+from core.market import Bar, Figure, Headline, Listing, Observation, Series
 from market import calendar
 from market.cache import FOREVER, Memo
 from market.directory import DIRECTORY
 from market.exchanges import listing_abroad
 from market.figures import INFO_FIELDS, Fields, figures_in
+from market.macro import FRED_IDS
 from market.symbols import name_key
 from market.tables import Record, read_table
 
@@ -118,7 +119,10 @@ class RecordedFolder:
     async def earnings_days(self, instrument: Instrument) -> Sequence[date]:
         return (await self._read(self._earnings)).get(instrument.symbol, [])
 
-    async def _read(self, read: Callable[..., T], *arguments: Instrument) -> T:
+    async def observations(self, series: Series) -> Sequence[Observation]:
+        return await self._read(self._observations, series)
+
+    async def _read(self, read: Callable[..., T], *arguments: Instrument | Series) -> T:
         return await self._memo.get((read.__name__, *arguments), FOREVER, lambda: asyncio.to_thread(read, *arguments))
 
     def _daily(self, instrument: Instrument) -> list[Bar]:
@@ -140,6 +144,16 @@ class RecordedFolder:
             Headline(each.text("headline"), each.text("source"), each.moment("published_at")) for each in records
         )
         return sorted({each.title: each for each in headlines}.values(), key=lambda each: each.published_at)
+
+    def _observations(self, series: Series) -> list[Observation]:
+        name, column = ("VIX", "close") if series is Series.VIX else (FRED_IDS[series], "value")
+        found = (
+            Observation(record.day("date"), record.number(column), self.source)
+            for record in read_table(self._folder / "macro" / f"{name}.csv", ("date", column))
+            # FRED writes a full stop for a day without a value.
+            if record.has(column) and record.text(column) != "."
+        )
+        return sorted(found, key=lambda each: each.day)
 
     def _earnings(self) -> dict[str, list[date]]:
         days: dict[str, list[date]] = {}

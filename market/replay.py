@@ -8,8 +8,20 @@ from typing import Protocol
 from core.clock import Clock, market_time
 from core.errors import NoData
 from core.instruments import AssetKind, Instrument
-from core.market import Bar, CorporateAction, Earnings, Figure, Fundamentals, Headline, Listing, Quote, Timeframe
-from market import calendar
+from core.market import (
+    Bar,
+    CorporateAction,
+    Earnings,
+    Figure,
+    Fundamentals,
+    Headline,
+    Listing,
+    Observation,
+    Quote,
+    Series,
+    Timeframe,
+)
+from market import calendar, macro
 from market.series import hourly, local_day, weekly
 
 _NEWS_WINDOW = timedelta(days=14)
@@ -41,6 +53,8 @@ class Archive(Protocol):
     async def figures(self, instrument: Instrument) -> Sequence[Figure]: ...
 
     async def earnings_days(self, instrument: Instrument) -> Sequence[date]: ...
+
+    async def observations(self, series: Series) -> Sequence[Observation]: ...
 
 
 class ReplayMarket:
@@ -121,6 +135,11 @@ class ReplayMarket:
         if coming is None or (coming - today).days > _EARNINGS_FORESEEABLE_DAYS:
             return Earnings(None)
         return Earnings(coming, estimated=(coming - today).days > _EARNINGS_ANNOUNCED_DAYS)
+
+    async def macro(self, series: Series, days: int) -> Sequence[Observation]:
+        found, now = await self._archive.observations(series), self._clock.now()
+        count = bisect_right(found, now, key=lambda each: macro.known_at(series, each.day))
+        return macro.recent(series, found[:count], now, days, "The data")
 
     async def _days(self, instrument: Instrument) -> tuple[Sequence[Bar], Bar | None]:
         """The daily bars that have closed, and the one in progress, of which only the open may be shown."""

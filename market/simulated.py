@@ -10,8 +10,8 @@ from random import Random
 
 from core.clock import Clock
 from core.errors import UnknownSymbol
-from core.instruments import SWEEP_FUND, AssetKind, Instrument
-from core.market import Bar, Figure, Headline, Listing, Session
+from core.instruments import SWEEP_FUND, US_CALENDAR, AssetKind, Instrument
+from core.market import Bar, Figure, Headline, Listing, Observation, Series, Session
 from core.money import to_tick
 from market import calendar
 from market.cache import FOREVER, Memo
@@ -27,6 +27,13 @@ _QUARTER = timedelta(weeks=13)
 _ANCHORS = {"NVDA": 215, "AAPL": 290, "MSFT": 430, "KO": 80, "SPY": 700, "QQQ": 620, "TSLA": 380, "AMD": 180}
 _ANCHORS |= {"BTC-USD": 75_000, "ETH-USD": 2_500, "SOL-USD": 110, "XRP-USD": 2, SWEEP_FUND: 100}
 _DAILY_VOLATILITY = {AssetKind.STOCK: 0.017, AssetKind.FUND: 0.009, AssetKind.COIN: 0.03}
+# Each wanders about its usual level, by this fraction a day, and is pulled back by this fraction of the gap.
+_MACRO = {
+    Series.VIX: (17, 0.06, 0.05),
+    Series.HIGH_YIELD_SPREAD: (3.4, 0.015, 0.01),
+    Series.TEN_YEAR_YIELD: (4.2, 0.01, 0.005),
+    Series.THREE_MONTH_YIELD: (3.8, 0.004, 0.002),
+}
 _GOOD_NEWS = ("{} climbs as analysts lift their targets", "Buyers return to {}", "{} gains on heavy volume")
 _BAD_NEWS = ("{} slips after a downgrade", "Profit-taking weighs on {}", "{} falls as the mood sours")
 
@@ -89,6 +96,17 @@ class SimulatedArchive:
         random = self._random(instrument, "earnings")
         first = date(2020, 1, 21) + timedelta(weeks=random.randrange(5), days=random.randrange(3))
         return [first + quarter * _QUARTER for quarter in range((_LAST_DAY - first) // _QUARTER)]
+
+    async def observations(self, series: Series) -> Sequence[Observation]:
+        return await self._memo.get(series, FOREVER, lambda: asyncio.to_thread(self._observations, series))
+
+    def _observations(self, series: Series) -> list[Observation]:
+        random, (usual, volatility, pull) = Random(f"{self._seed}:{series}"), _MACRO[series]
+        found, gap = [], 0.0
+        for session in calendar.sessions_between(US_CALENDAR, _FIRST_DAY, _LAST_DAY):
+            gap += random.gauss(0, volatility) - pull * gap
+            found.append(Observation(session.day, Decimal(f"{usual * math.exp(gap):.2f}"), self.source))
+        return found
 
     def _random(self, instrument: Instrument, purpose: object) -> Random:
         return Random(f"{self._seed}:{instrument.symbol}:{purpose}")

@@ -1,4 +1,4 @@
-"""Yahoo Finance as a live market, and as an archive of daily bars for replay."""
+"""Yahoo Finance as a live market."""
 
 import asyncio
 import math
@@ -17,19 +17,21 @@ from core.market import (
     Bar,
     CorporateAction,
     Earnings,
-    Figure,
     Fundamentals,
     Headline,
     Listing,
+    Observation,
     Quote,
+    Series,
     Timeframe,
     with_delay,
 )
 from market import calendar
-from market.cache import FOREVER, Memo
+from market.cache import Memo
 from market.directory import DIRECTORY
 from market.exchanges import listing_abroad
 from market.figures import INFO_FIELDS, figures_in
+from market.macro import VIX, recent, vix_closes
 from market.series import from_float, local_day, weekly
 
 if TYPE_CHECKING:
@@ -175,6 +177,11 @@ class Yahoo:
         estimated = len(days) > 1 or bool(events.get("Is Earnings Date Estimate"))
         return Earnings(max(min(days), today), estimated, self.source)
 
+    async def macro(self, series: Series, days: int) -> Sequence[Observation]:
+        """VIX alone. During a session, its last value is the level now."""
+        bars = await self.bars(VIX, Timeframe.DAY, days + 1) if series is Series.VIX else ()
+        return recent(series, vix_closes(bars, self.source), self._clock.now(), days, self.source)
+
     async def whole_history(self, instrument: Instrument) -> Sequence[Bar]:
         """Finished daily bars, adjusted for splits and dividends."""
         bars = await self._bars(instrument, "1d", 0, period="max", adjusted=True)
@@ -222,40 +229,6 @@ class Yahoo:
             wait=wait_exponential(self._backoff_seconds),
             reraise=True,
         )(in_a_thread)
-
-
-class YahooArchive:
-    """Replay with no folder. Yahoo keeps no past news, fundamentals or intraday bars to go with the prices."""
-
-    source = "Yahoo Finance history (replay)"
-
-    def __init__(self, yahoo: Yahoo, clock: Clock) -> None:
-        self._yahoo = yahoo
-        self._memo = Memo(clock, capacity=256)
-
-    async def lookup(self, symbol: str) -> Instrument:
-        return await self._memo.get(symbol, FOREVER, lambda: self._yahoo.lookup(symbol))
-
-    async def search(self, name: str) -> Sequence[Listing]:
-        return await self._yahoo.search(name)
-
-    async def sector(self, instrument: Instrument) -> str | None:
-        return await self._memo.get(("sector", instrument), FOREVER, lambda: self._yahoo.sector(instrument))
-
-    async def daily(self, instrument: Instrument) -> Sequence[Bar]:
-        return await self._memo.get(instrument, FOREVER, lambda: self._yahoo.whole_history(instrument))
-
-    async def intraday(self, instrument: Instrument, day: Bar) -> Sequence[Bar]:
-        return ()
-
-    async def headlines(self, instrument: Instrument) -> Sequence[Headline]:
-        raise NoData("A replay of Yahoo's history has no news; a --data folder can supply some.")
-
-    async def figures(self, instrument: Instrument) -> Sequence[Figure]:
-        return ()
-
-    async def earnings_days(self, instrument: Instrument) -> Sequence[date]:
-        return ()
 
 
 def _range_for(days: int) -> str:

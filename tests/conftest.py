@@ -22,6 +22,7 @@ _SETTINGS = (
     "TELEGRAM_",
     "DISCORD_",
     "NEWS_",
+    "FRED_",
     "PAPER_",
     "BROKER_",
     "POCKETDESK_",

@@ -14,7 +14,8 @@ from core.market import Earnings, Timeframe
 from market.cache import CachedMarket
 from market.replay import ReplayMarket
 from market.symbols import resolve
-from market.yahoo import Yahoo, YahooArchive
+from market.yahoo import Yahoo
+from market.yahoo_archive import YahooArchive
 from tests.shared import CONTRACTS, MARKET, needs_recordings
 from tests.standins.yahoo import YahooTransport, chart
 from tests.world import MONDAY, D, at

@@ -59,6 +59,7 @@ class SetMarket:
         self.prices |= {"7203.T": 2800, "TSLA": 250, "SGOV": 100, "FCX": 52}
         self.previous_closes, self.as_of, self.earnings_days = {}, {}, {}
         self.tape, self.daily, self.corporate, self.headlines = {}, {}, {}, {}
+        self.series = {}
         self.down = set()
 
     def trade(self, symbol, price, low=None, high=None):
@@ -118,6 +119,12 @@ class SetMarket:
 
     async def earnings(self, instrument):
         return Earnings(self.earnings_days.get(instrument.symbol, self.clock.now().date() + timedelta(days=45)))
+
+    async def macro(self, series, days):
+        self._reach(series)
+        if not self.series.get(series):
+            raise NoData(f"There is no {series.label}.")
+        return self.series[series]
 
 
 class Screen:

@@ -1,0 +1,102 @@
+"""One HTTP request to a data service. No error from here holds an address, a header or a reply: any may hold a key."""
+
+import asyncio
+import importlib
+import logging
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import TypeVar
+
+from pydantic import BaseModel, ValidationError
+
+from core.errors import Unavailable
+
+log = logging.getLogger(__name__)
+
+Shape = TypeVar("Shape", bound=BaseModel)
+
+TIMEOUT_SECONDS = 8.0
+_LARGEST_REPLY_BYTES = 4_000_000
+
+
+@dataclass(frozen=True)
+class Access:
+    """Where a service is, and the key to it."""
+
+    base_url: str
+    key: str = field(repr=False)
+
+    def at(self, path: str) -> str:
+        return self.base_url.rstrip("/") + path
+
+
+class Failed(Unavailable):
+    """`why` is the trouble in two or three words, for a list of what is missing."""
+
+    def __init__(self, service: str, why: str, remedy: str = "Try again in a minute.") -> None:
+        super().__init__(f"{service}: {why}. {remedy}")
+        self.why, self.remedy = why, remedy
+
+
+class KeyRefused(Failed):
+    def __init__(self, service: str, setting: str) -> None:
+        super().__init__(service, "key refused", f"The owner should check {setting}.")
+
+
+class LimitReached(Failed):
+    def __init__(self, service: str, remedy: str = "Try again later.") -> None:
+        super().__init__(service, "limit reached", remedy)
+
+
+@dataclass(frozen=True)
+class Reply:
+    service: str
+    status: int
+    text: str = field(repr=False)
+
+    def checked(self) -> str:
+        """The body of a success. Raises `Failed` for any other status."""
+        if self.status == 200:
+            return self.text
+        log.warning("%s answered with status %s", self.service, self.status)
+        if self.status == 429:
+            raise LimitReached(self.service)
+        if self.status >= 500:
+            raise Failed(self.service, "not answering")
+        raise Failed(self.service, f"error {self.status}", "If that lasts, check its address in the settings.")
+
+    def read(self, shape: type[Shape]) -> Shape:
+        try:
+            return shape.model_validate_json(self.checked())
+        except ValidationError:
+            raise self.unreadable() from None
+
+    def unreadable(self) -> Failed:
+        log.warning("%s gave a reply that cannot be read", self.service)
+        return Failed(self.service, "unreadable reply")
+
+
+async def get(service: str, url: str, query: Mapping[str, str], headers: Mapping[str, str] | None = None) -> Reply:
+    """Raises `Failed` when no whole reply came."""
+    await asyncio.to_thread(importlib.import_module, "aiohttp")
+    import aiohttp
+
+    body = bytearray()
+    try:
+        async with (
+            asyncio.timeout(TIMEOUT_SECONDS),
+            aiohttp.ClientSession(trust_env=True) as session,
+            # A redirect would carry the key to whatever host it names.
+            session.get(url, params=query, headers=headers, allow_redirects=False) as response,
+        ):
+            async for chunk in response.content.iter_any():
+                body += chunk
+                if len(body) > _LARGEST_REPLY_BYTES:
+                    raise Failed(service, "unreadable reply")
+    except (TimeoutError, aiohttp.ClientError, OSError, ValueError) as error:
+        why = "timed out" if isinstance(error, TimeoutError) else "not answering"
+        log.warning("%s failed: %s", service, type(error).__name__)
+    else:
+        return Reply(service, response.status, body.decode("utf-8-sig", "replace"))
+    # Raised out here so that it has no context, which would hold the address.
+    raise Failed(service, why)

@@ -1,0 +1,51 @@
+"""Yahoo Finance as an archive of daily bars, for replay."""
+
+from collections.abc import Sequence
+from datetime import date
+
+from core.clock import Clock
+from core.errors import NoData
+from core.instruments import Instrument
+from core.market import Bar, Figure, Headline, Listing, Observation, Series
+from market.cache import FOREVER, Memo
+from market.macro import VIX, vix_closes
+from market.yahoo import Yahoo
+
+
+class YahooArchive:
+    """Replay with no folder. Yahoo keeps no past news, fundamentals or intraday bars to go with the prices."""
+
+    source = "Yahoo Finance history (replay)"
+
+    def __init__(self, yahoo: Yahoo, clock: Clock) -> None:
+        self._yahoo = yahoo
+        self._memo = Memo(clock, capacity=256)
+
+    async def lookup(self, symbol: str) -> Instrument:
+        return await self._memo.get(symbol, FOREVER, lambda: self._yahoo.lookup(symbol))
+
+    async def search(self, name: str) -> Sequence[Listing]:
+        return await self._yahoo.search(name)
+
+    async def sector(self, instrument: Instrument) -> str | None:
+        return await self._memo.get(("sector", instrument), FOREVER, lambda: self._yahoo.sector(instrument))
+
+    async def daily(self, instrument: Instrument) -> Sequence[Bar]:
+        return await self._memo.get(instrument, FOREVER, lambda: self._yahoo.whole_history(instrument))
+
+    async def intraday(self, instrument: Instrument, day: Bar) -> Sequence[Bar]:
+        return ()
+
+    async def headlines(self, instrument: Instrument) -> Sequence[Headline]:
+        raise NoData("A replay of Yahoo's history has no news; a --data folder can supply some.")
+
+    async def figures(self, instrument: Instrument) -> Sequence[Figure]:
+        return ()
+
+    async def earnings_days(self, instrument: Instrument) -> Sequence[date]:
+        return ()
+
+    async def observations(self, series: Series) -> Sequence[Observation]:
+        if series is not Series.VIX:
+            raise NoData(f"A replay of Yahoo's history has no {series.label}; a --data folder can supply it.")
+        return vix_closes(await self.daily(VIX), self.source)
