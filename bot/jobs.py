@@ -15,7 +15,7 @@ from brokers.paper import PaperBroker
 from core.clock import Clock, ManualClock
 from core.errors import Unavailable
 from market import calendar
-from storage import events, notices, replay_clock
+from storage import documents, events, notices, replay_clock
 from storage.db import Database
 from trading.downtime import Downtime
 from trading.execution import Executor
@@ -163,6 +163,7 @@ class Jobs:
     async def _tidy(self) -> None:
         async with self._db.transaction() as tx:
             await events.forget_before(tx, datetime.now(UTC) - _EVENTS_KEPT)
+            await documents.prune_headlines(tx, self._clock.now())
 
 
 async def _run_executor(executor: Executor) -> None:

@@ -63,8 +63,10 @@ class Database:
                 raise
 
     async def scrub(self) -> None:
-        """Empties the write-ahead log, where deleted rows would otherwise linger."""
+        """Rewrites the file and empties the write-ahead log, so that no deleted row lingers in either."""
         async with self._lock:
+            # `secure_delete` misses the copies that a row left behind when it moved between pages.
+            await self._writer.execute_fetchall("VACUUM")
             await self._writer.execute_fetchall("PRAGMA wal_checkpoint(TRUNCATE)")
 
 

@@ -4,7 +4,7 @@ import asyncio
 import json
 from datetime import datetime
 
-from storage import audit, orders
+from storage import audit, documents, orders
 from storage.db import Row, Sql, Transaction
 
 # Each batch is parsed on the event loop.
@@ -37,6 +37,7 @@ async def erase(tx: Transaction, person_id: int, now: datetime, keep_access: boo
     for table, condition in sorted((await _tables(tx)).items(), key=lambda each: each[0] == "books"):
         if table not in kept:
             await tx.run(f"DELETE FROM {table} WHERE {condition}", person_id)
+    await documents.purge(tx)
     if keep_access:
         await tx.run("UPDATE people SET name = '', preferences_json = '{}' WHERE id = ?", person_id)
     else:

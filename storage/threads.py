@@ -5,6 +5,7 @@ from datetime import datetime
 
 from core.messages import Message, Turn
 from core.people import Chat, Thread
+from storage import documents
 from storage.codec import dump, load
 from storage.db import Row, Sql, Transaction
 
@@ -84,7 +85,11 @@ async def ids_of(sql: Sql, person_id: int) -> list[int]:
 
 
 async def delete(tx: Transaction, thread: Thread) -> None:
+    """Its words stay in the file until `Database.scrub`."""
     await tx.run("DELETE FROM threads WHERE id = ?", thread.id)
+    # The buttons of a search hold the words that were searched for, which may be this thread's.
+    await tx.run("DELETE FROM button_commands WHERE person_id = ? AND command LIKE '/recall %'", thread.person_id)
+    await documents.purge(tx)
 
 
 async def set_focus(tx: Transaction, thread_id: int, symbol: str | None) -> None:
@@ -106,14 +111,17 @@ async def open_turn(tx: Transaction, thread: Thread, message: Message, said: str
     words = " ".join(said.split())
     title = words if len(words) <= _TITLE_CHARACTERS else words[: _TITLE_CHARACTERS - 1] + "…"
     await tx.run("UPDATE threads SET title = coalesce(title, ?), updated_at = ? WHERE id = ?", title, now, thread.id)
-    return await _insert(tx, thread, None, message, now)
+    if turn_id := await _insert(tx, thread, None, message, now):
+        await documents.put_said(tx, thread, turn_id, said, now)
+    return turn_id
 
 
 async def extend_turn(
     tx: Transaction, thread: Thread, turn_id: int, messages: Sequence[Message], now: datetime
 ) -> None:
     for message in messages:
-        await _insert(tx, thread, turn_id, message, now)
+        if await _insert(tx, thread, turn_id, message, now):
+            await documents.put_answer(tx, thread, turn_id, message, now)
 
 
 async def turns(sql: Sql, thread: Thread) -> list[Turn]:

@@ -110,4 +110,6 @@ async def _change(call: Call, verb: str, thread_id: int) -> Card:
         call.desk.answers.stop(thread.id)
     async with call.desk.db.transaction() as tx:
         await (threads.resume(tx, thread, call.chat) if verb == "resume" else threads.delete(tx, thread))
+    if verb != "resume":
+        await call.desk.db.scrub()
     return Card("notice", f"{'Resumed' if verb == 'resume' else 'Deleted'} “{title}”")
