@@ -55,6 +55,9 @@ class Ledger:
         return named <= set(self.ordered) - set(self.unsent) if named else bool(self.ordered) and not self.unsent
 
 
+NO_ORDERS = Ledger(ordered=(), unsent=())
+
+
 def without_false_orders(text: str, ledger: Ledger) -> tuple[str, bool]:
     """The text, and whether a sentence was struck."""
 

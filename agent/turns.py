@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from agent import memory
-from agent.grounding import CORRECTION, Ledger, without_false_orders
+from agent.grounding import CORRECTION, NO_ORDERS, Ledger, without_false_orders
 from agent.loop import Answer, Audience, react
 from agent.models.client import Model
 from agent.tools.context import ToolContext
@@ -90,7 +90,7 @@ class _Checked:
 async def _ledger(context: ToolContext) -> Ledger:
     sql, book_id = context.services.db.reader, context.book.id
     if context.shared:
-        return Ledger(ordered=(), unsent=())
+        return NO_ORDERS
     on_record = [*await orders.history(sql, book_id, 0, _RECENT_FILLS), *await orders.still_open(sql, book_id)]
     newest = await proposals.latest_in_thread(sql, context.thread.id, 1)
     return Ledger(

@@ -43,6 +43,21 @@ class Rules:
     sweep_reserve: Decimal = Decimal(500)
 
 
+@dataclass(frozen=True)
+class CostCaps:
+    """For the whole desk: dollars of model use, and research runs a day. 0 switches one off."""
+
+    day: Decimal = Decimal(1)
+    week: Decimal = Decimal(5)
+    month: Decimal = Decimal(15)
+    runs: Decimal = Decimal(0)
+
+
+MEMBER_SHARE, MONITORING_SHARE = Decimal("0.2"), Decimal("0.1")
+RESERVATION_LIFE = timedelta(minutes=15)
+OVERRIDE_ARMS_AFTER = timedelta(seconds=3)
+REPORT_REUSED_FOR, REPORT_TRADED_FOR = timedelta(hours=1), timedelta(hours=24)
+
 LIVE_COOLING = timedelta(hours=24)
 SENTINEL_EVERY = timedelta(minutes=15)
 WATCHED_EXITS_EVERY = timedelta(minutes=1)
@@ -70,3 +85,4 @@ MAX_NOTE_CHARACTERS = 300
 MAX_REASON_CHARACTERS = 500
 MAX_AGENT_STEPS = 12
 MAX_TURN_SECONDS = 180
+MAX_PROCEDURE_BYTES = 20_000

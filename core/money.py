@@ -79,3 +79,8 @@ def compact(amount: Decimal, currency: str) -> str:
 def _in_currency(figure: str, currency: str) -> str:
     sign = _SIGNS.get(currency)
     return f"{sign}{figure}" if sign else f"{figure} {currency}".rstrip()
+
+
+def cost_text(amount: Decimal) -> str:
+    """A model call can cost less than a cent, which must not read as free."""
+    return dollars(amount) if amount >= Decimal("0.1") or amount == to_cents(amount) else f"${max(amount, CENT / 10):.3f}"

@@ -32,6 +32,8 @@ async def erase(tx: Transaction, person_id: int, now: datetime, keep_access: boo
     """The audit chain keeps its links, which say only that something of a kind happened, and when."""
     await tx.run("PRAGMA defer_foreign_keys = ON")
     await audit.append(tx, now, person_id, "erased")
+    # Otherwise erasing would refill the desk's budget.
+    await tx.run("UPDATE spending SET person_id = NULL WHERE person_id = ?", person_id)
     kept = {"audit", "identities"} if keep_access else {"audit"}
     # Books go last: other rows are found through them.
     for table, condition in sorted((await _tables(tx)).items(), key=lambda each: each[0] == "books"):

@@ -41,7 +41,7 @@ class AnthropicMessages:
                 system=prompt.system,
                 messages=self._wire(prompt),
                 tools=tools or anthropic.omit,
-                max_tokens=self._profile.max_tokens,
+                max_tokens=prompt.most_tokens or self._profile.max_tokens,
                 extra_body=dict(options),
             ) as stream:
                 async for event in stream:

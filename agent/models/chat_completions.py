@@ -37,7 +37,7 @@ class ChatCompletions:
                 messages=messages,
                 tools=tools or openai.omit,
                 # DeepSeek and Ollama silently ignore `max_completion_tokens`.
-                max_tokens=self._profile.max_tokens,
+                max_tokens=prompt.most_tokens or self._profile.max_tokens,
                 stream=True,
                 extra_body=dict(options),
             )

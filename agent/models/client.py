@@ -4,17 +4,19 @@ import asyncio
 import logging
 import re
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from tenacity import AsyncRetrying, RetryCallState, retry_if_exception, stop_after_attempt
 
 from agent.models import text_calls
 from agent.models.faults import asked_wait_seconds, explained, is_passing
-from agent.models.protocol import Adapter, Completion, Ending, Fault, OnText, Prompt
+from agent.models.protocol import Adapter, Completion, Ending, Fault, OnText, Payer, Prompt
 from agent.models.providers import Profile
 
 log = logging.getLogger(__name__)
 
+_SCHEMA = "response_format"
 _NO_TOOLS = re.compile(
     r"(not|n't) support\w* (\w+ )?(tool|function)|(tool|function)[\w ]* (not |un)support"
     r"|--jinja|auto-tool-choice|support tool use",
@@ -32,16 +34,20 @@ class Model:
             self._options["temperature"] = profile.temperature
         if profile.provider.api == "chat":
             self._options["stream_options"] = {"include_usage": True}
+        if profile.provider.takes_schema:
+            self._options[_SCHEMA] = True
         self._adapter: Adapter | None = None
         self._loading = asyncio.Lock()
+        # For research, whose seats would otherwise all call at once.
+        self.turns = asyncio.Semaphore(profile.provider.at_once)
 
-    async def complete(self, prompt: Prompt, on_text: OnText) -> Completion:
-        """Raises `ModelDown`."""
+    async def complete(self, prompt: Prompt, payer: Payer, on_text: OnText = lambda _: None) -> Completion:
+        """Raises `ModelDown`. There is no way to a model but through a payer."""
         retrying = AsyncRetrying(
             retry=retry_if_exception(is_passing), stop=stop_after_attempt(3), wait=self._wait, reraise=True
         )
         try:
-            completion: Completion = await retrying(self._ask, prompt, lambda text: on_text(text_calls.prose_in(text)))
+            completion: Completion = await retrying(self._ask, prompt, payer, lambda text: on_text(text_calls.prose_in(text)))
         except Fault as fault:
             log.warning("%s failed (%s): %s", self.profile.provider.title, fault.status, fault)
             raise explained(fault, self.profile) from fault
@@ -68,14 +74,18 @@ class Model:
         if self._adapter:
             await self._adapter.close()
 
-    async def _ask(self, prompt: Prompt, on_text: OnText) -> Completion:
+    async def _ask(self, prompt: Prompt, payer: Payer, on_text: OnText) -> Completion:
         adapter = await self.load()
         while True:
+            sent = text_calls.without_native_tools(prompt) if self.uses_text_calls and prompt.tools else prompt
+            options = dict(self._options)
+            if options.pop(_SCHEMA, None) and prompt.schema:
+                options[_SCHEMA] = {"type": "json_schema", "json_schema": {"name": "answer", "schema": prompt.schema}}
             try:
-                sent = text_calls.without_native_tools(prompt) if self.uses_text_calls else prompt
-                return await adapter.complete(sent, self._options, on_text)
+                return await payer.pay_for(self.profile, sent, partial(adapter.complete, sent, options), on_text)
             except Fault as fault:
-                if not self._adapts_to(fault):
+                # Another call may have met the same refusal first.
+                if not self._adapts_to(fault) and options.keys() <= self._options.keys():
                     raise
 
     def _adapts_to(self, fault: Fault) -> bool:

@@ -39,7 +39,7 @@ class OpenAIResponses:
                 instructions=prompt.system,
                 input=[item for message in prompt.messages for item in self._items(message)],
                 tools=tools or openai.omit,
-                max_output_tokens=self._profile.max_tokens,
+                max_output_tokens=prompt.most_tokens or self._profile.max_tokens,
                 store=False,
                 stream=True,
                 extra_body=dict(options),

@@ -1,7 +1,8 @@
 """What every adapter takes and gives."""
 
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+import json
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from dataclasses import asdict, dataclass
 from enum import Enum, auto
 from typing import Any, Protocol
 
@@ -25,6 +26,17 @@ class Prompt:
     # User, assistant and tool messages only, with a result for every call.
     messages: Sequence[Message]
     tools: Sequence[ToolSpec] = ()
+    # Where the answer needs less room than the profile allows.
+    most_tokens: int | None = None
+    # The JSON Schema of the answer, for servers that can hold a model to one.
+    schema: dict[str, Any] | None = None
+
+    @property
+    def size(self) -> int:
+        """In bytes, with all that may be sent."""
+        messages = [(m.text, [each.arguments for each in m.calls], m.raw if m.calls else None) for m in self.messages]
+        tools = [asdict(each) for each in self.tools]
+        return len(json.dumps([self.system, messages, tools], ensure_ascii=False, default=str).encode(errors="replace"))
 
     @property
     def turn_start(self) -> int:
@@ -64,6 +76,13 @@ class Adapter(Protocol):
         """One streamed request, with `options` added to its body. Raises `Fault`."""
 
     async def close(self) -> None: ...
+
+
+class Payer(Protocol):
+    async def pay_for(
+        self, profile: Profile, prompt: Prompt, call: Callable[[OnText], Awaitable[Completion]], on_text: OnText
+    ) -> Completion:
+        """Makes the call if it can be afforded, and charges for it."""
 
 
 def written_by(message: Message, profile: Profile) -> bool:

@@ -19,6 +19,9 @@ class Provider:
     options: dict[str, Any] = field(default_factory=dict, hash=False)
     # How much of a thread is sent whole before older turns are summarised.
     history_tokens: int = 24_000
+    # Whether it holds a model to a JSON Schema, and how many research calls it takes at once.
+    takes_schema: bool = False
+    at_once: int = 32
 
 
 PROVIDERS = {
@@ -70,10 +73,11 @@ PROVIDERS = {
             None,
             "FEATHERLESS_API_KEY",
             history_tokens=8_000,
+            at_once=1,
         ),
         # Ollama's context is 4k on most machines, and the tools take half of it.
-        Provider("ollama", "Ollama", "chat", "http://localhost:11434/v1", None, None, history_tokens=1_200),
-        Provider("custom", "Your model server", "chat", None, None, None, history_tokens=8_000),
+        Provider("ollama", "Ollama", "chat", "http://localhost:11434/v1", None, None, history_tokens=1_200, takes_schema=True, at_once=1),
+        Provider("custom", "Your model server", "chat", None, None, None, history_tokens=8_000, takes_schema=True),
     )
 }
 

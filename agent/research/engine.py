@@ -1,0 +1,100 @@
+"""Runs a roster: stage after stage, the seats of each at once."""
+
+import asyncio
+from collections.abc import Callable
+from dataclasses import replace
+from decimal import Decimal
+
+from agent.budget import Budget, Tab
+from agent.models.client import Model
+from agent.models.faults import ModelDown
+from agent.models.protocol import Ending
+from agent.research.briefing import ANSWER_TOKENS, DIGEST_BYTES, briefing, opposed_by
+from agent.research.forms import Unreadable, read_form
+from agent.research.grading import Grader
+from agent.research.rosters import Roster, Seat
+from core.facts import FactSheet
+from core.messages import Message, Role
+from core.money import ZERO
+from core.research import Contribution, Report
+
+# Shorter than a reservation's life, which each call renews.
+SEAT_SECONDS = 600
+
+
+class Run:
+    """`report` is whole at every moment, so that a run which is stopped keeps what it has paid for."""
+
+    def __init__(self, roster: Roster, sheet: FactSheet, model: Model, tab: Tab) -> None:
+        self.roster, self._model, self._tab, self._grader = roster, model, tab, Grader(sheet)
+        self._most_tokens = min(ANSWER_TOKENS, model.profile.max_tokens)
+        self._report = Report(roster.name, sheet, model.profile.title, shortfall="It was stopped before the end.")
+        self.stage = 0
+
+    @property
+    def report(self) -> Report:
+        return replace(self._report, cost=self._tab.spent)
+
+    async def worst_case(self, budget: Budget) -> Decimal:
+        """With one call for each seat. A second try is paid for from what the others leave, or is not made."""
+        total = ZERO
+        for number, stage in enumerate(self.roster.stages):
+            for seat in stage:
+                size = briefing(seat, self._report, self._most_tokens).size + DIGEST_BYTES * bool(number)
+                total += await budget.worst_case(self._model.profile, size, self._most_tokens)
+        return total
+
+    async def play(self, on_progress: Callable[[], None]) -> None:
+        async def seat_speaks(seat: Seat, heard: Report) -> None:
+            said = await self._hear(seat, heard)
+            order = [each.mark for each in self.roster.seats]
+            everyone = sorted((*self._report.contributions, said), key=lambda each: order.index(each.seat))
+            self._report = replace(self._report, contributions=tuple(everyone))
+            on_progress()
+
+        for self.stage, stage in enumerate(self.roster.stages):
+            on_progress()
+            heard = self._report
+            async with asyncio.TaskGroup() as speaking:
+                for seat in stage:
+                    speaking.create_task(seat_speaks(seat, heard))
+            if all(each.failure for each in self._report.contributions):
+                self._report = replace(self._report, shortfall=self._report.contributions[0].failure)
+                return
+        self._report = replace(self._report, shortfall=self._shortfall())
+
+    def _shortfall(self) -> str | None:
+        last = self._report.contributions[-1]
+        if not self.roster.judges:
+            return None
+        if last.verdict is None:
+            return f"{last.title}: {last.failure or f'it wrote about {last.mistook_for}.'}"
+        if not any(each.support for each in self._report.claims):
+            return "No claim stood up to the facts, so a rating would rest on nothing."
+        return None
+
+    async def _hear(self, seat: Seat, heard: Report) -> Contribution:
+        opposed, asked = opposed_by(seat, heard), briefing(seat, heard, self._most_tokens)
+        failed = Contribution(seat.mark, seat.title, self.stage)
+        if seat.gives == ("rebuttals",) and not opposed:
+            return replace(failed, summary="No claim was left standing to answer.")
+        problem = ""
+        for _ in range(2):
+            again = [Message(Role.USER, f"{asked.messages[0].text}\n\nAn earlier answer could not be used: {problem}.")]
+            try:
+                async with self._model.turns, asyncio.timeout(SEAT_SECONDS):
+                    answer = await self._model.complete(replace(asked, messages=again) if problem else asked, self._tab)
+                if answer.ending is Ending.REFUSED:
+                    return replace(failed, failure=f"{self._model.profile.provider.title} declined to answer.")
+                if answer.warning:
+                    return replace(failed, failure="The model saw only part of the facts. Raise its context length.")
+                if answer.ending is not Ending.COMPLETE:
+                    raise Unreadable("it was too long")
+                return self._grader.graded(read_form(answer.message.text, seat, opposed), seat, self.stage, opposed)
+            except Unreadable as error:
+                problem = str(error)
+            except ModelDown as error:
+                return replace(failed, failure=str(error))
+            except TimeoutError:
+                return replace(failed, failure=f"The model gave no answer in {SEAT_SECONDS // 60} minutes.")
+        return replace(failed, failure=f"The model's answer could not be read, twice ({problem}).")

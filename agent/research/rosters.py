@@ -1,0 +1,97 @@
+"""Who speaks in each kind of research. A new role is an entry here, and a file in `agent/prompts/research`."""
+
+from dataclasses import dataclass
+
+from agent.budget import Feature
+from core.facts import Section as S
+
+_FOR = (S.PRICE, S.TREND, S.FUNDAMENTALS, S.NEWS, S.HISTORY, S.MACRO, S.RISK)
+_AGAINST = _FOR[::-1]
+_WITHOUT_HISTORY = tuple(each for each in _FOR if each is not S.HISTORY)
+_FOR_TRADING = (S.PRICE, S.TREND, S.RISK, S.FUNDAMENTALS, S.MACRO)
+
+
+@dataclass(frozen=True)
+class Seat:
+    title: str
+    # The name of its prompt. A file of that name ending in `_coin` takes its place for a coin.
+    prompt: str
+    # Its claims' ids start with this.
+    mark: str
+    # The sections of the fact sheet that it sees, in order. Every seat sees the person's own.
+    reads: tuple[S, ...] = _FOR
+    # What it answers with, besides a summary: names from `agent.research.forms.PARTS`.
+    gives: tuple[str, ...] = ("claims",)
+    # The marks of the seats whose claims it must rebut.
+    opposes: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Roster:
+    """The seats of a stage speak at once, and hear the stages before. The last one gives any verdict."""
+
+    feature: Feature
+    title: str
+    stages: tuple[tuple[Seat, ...], ...]
+
+    @property
+    def name(self) -> str:
+        return self.feature.value
+
+    @property
+    def seats(self) -> list[Seat]:
+        return [seat for stage in self.stages for seat in stage]
+
+    @property
+    def judges(self) -> bool:
+        return "verdict" in self.seats[-1].gives
+
+
+_BULL, _BEAR = Seat("Bull", "bull", "bull"), Seat("Bear", "bear", "bear", _AGAINST)
+
+ANALYZE = Roster(
+    Feature.ANALYZE,
+    "Analysis",
+    (
+        (Seat("Analyst", "analyst", "a", gives=("headlines", "claims", "themes", "risks", "gaps")),),
+        (Seat("Skeptic", "skeptic", "doubt", _AGAINST, ("rebuttals",), opposes=("a",)),),
+    ),
+)
+DEBATE = Roster(
+    Feature.DEBATE,
+    "Debate",
+    (
+        (_BULL, _BEAR),
+        (
+            Seat("Bull's rebuttal", "rebut_bear", "rbull", _FOR, ("rebuttals",), opposes=("bear",)),
+            Seat("Bear's rebuttal", "rebut_bull", "rbear", _AGAINST, ("rebuttals",), opposes=("bull",)),
+        ),
+        (Seat("Skeptic", "skeptic", "doubt", _FOR, ("assumptions", "rebuttals"), opposes=("bull", "bear")),),
+        (Seat("Judge", "judge", "judge", _FOR, ("verdict",)),),
+    ),
+)
+COMMITTEE = Roster(
+    Feature.COMMITTEE,
+    "Committee",
+    (
+        (
+            Seat("Technical analyst", "technical", "tech", (S.PRICE, S.TREND, S.RISK, S.HISTORY)),
+            Seat("Fundamental analyst", "fundamental", "fund", (S.PRICE, S.FUNDAMENTALS)),
+            Seat("News analyst", "news", "news", (S.PRICE, S.NEWS, S.MACRO)),
+            Seat("Sentiment analyst", "sentiment", "mood", (S.PRICE, S.NEWS, S.MACRO), ("headlines", "claims")),
+        ),
+        (
+            Seat("Bull researcher", "bull", "bull", _WITHOUT_HISTORY),
+            Seat("Bear researcher", "bear", "bear", _WITHOUT_HISTORY[::-1]),
+        ),
+        (Seat("Research manager", "manager", "lead", _WITHOUT_HISTORY, ("rebuttals",), opposes=("bull", "bear")),),
+        (Seat("Trader", "trader", "trade", _FOR_TRADING, ("trade",)),),
+        (
+            Seat("Aggressive risk", "aggressive", "bold", _FOR_TRADING),
+            Seat("Conservative risk", "conservative", "safe", _FOR_TRADING[::-1]),
+            Seat("Neutral risk", "neutral", "even", _FOR_TRADING),
+        ),
+        (Seat("Portfolio manager", "portfolio_manager", "pm", _WITHOUT_HISTORY, ("verdict",)),),
+    ),
+)
+ROSTERS = {roster.name: roster for roster in (ANALYZE, DEBATE, COMMITTEE)}

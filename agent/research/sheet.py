@@ -1,0 +1,207 @@
+"""Gathers the fact sheet. Each source is asked at once and fails alone, leaving a gap."""
+
+import asyncio
+from collections.abc import Awaitable, Iterator, Sequence
+from dataclasses import replace
+from datetime import UTC, date, datetime, time, timedelta
+from typing import TypeVar
+
+from agent.research import price_facts
+from agent.tools.context import Services
+from core.clock import NEW_YORK
+from core.errors import DeskError
+from core.facts import Fact, FactSheet, Section
+from core.instruments import AssetKind, Instrument
+from core.market import Bar, Coverage, Earnings, Fundamentals, Observation, Quote, Series, Timeframe, sources_of
+from core.money import ZERO, dollars, level, percent, priced, signed_dollars, signed_percent, units
+from core.people import Book
+from core.snapshot import Snapshot
+from core.wording import figure_text
+from market import calendar
+from market.directory import DIRECTORY
+from storage import notes, reports
+
+T = TypeVar("T")
+
+_PATIENCE_SECONDS = 15
+_DAYS = 420
+_HEADLINES, _LONGEST_HEADLINE, _NOTES = 8, 140, 4
+_OLD_NEWS = timedelta(days=30)
+_MACRO = {Series.VIX: "", Series.HIGH_YIELD_SPREAD: "%", Series.TEN_YEAR_YIELD: "%"}
+_DESK = "your desk"
+
+
+class _Gatherer:
+    def __init__(self, services: Services, instrument: Instrument) -> None:
+        self.services, self.instrument, self.now = services, instrument, services.clock.now()
+        self.gaps: list[str] = []
+
+    async def maybe(self, what: str, answer: Awaitable[T]) -> T | None:
+        try:
+            async with asyncio.timeout(_PATIENCE_SECONDS):
+                return await answer
+        except (DeskError, TimeoutError) as error:
+            self.gaps.append(f"{what}: {str(error) or 'no answer in time.'}")
+            return None
+
+    async def prices(self) -> tuple[Quote | None, Sequence[Bar], list[Fact]]:
+        market, instrument = self.services.market, self.instrument
+        spy = DIRECTORY["SPY"].instrument
+        quote, bars, market_bars = await asyncio.gather(
+            self.maybe("Price", market.quote(instrument)),
+            self.maybe("Price history", market.bars(instrument, Timeframe.DAY, _DAYS)),
+            self.maybe("SPY", market.bars(spy, Timeframe.DAY, _DAYS)) if instrument.symbol != "SPY" else _nothing(),
+        )
+        bars = [bar for bar in bars or () if bar.end <= self.now]
+        facts = list(self._quoted(quote)) if quote else []
+        if bars:
+            price, at = (quote.price, quote.as_of) if quote else (bars[-1].close, bars[-1].end)
+            lines = (*price_facts.price_lines(instrument, bars, price, at), *price_facts.month_lines(instrument, bars))
+            source = f"daily bars from {sources_of(bars, market.source)}"
+            facts += [Fact(label, text, source, at, section) for section, label, text in lines]
+            if len(bars) < 200:
+                self.gaps.append(f"Price history: only {len(bars)} days, too few for the longer measures.")
+        if market_bars:
+            at = min(market_bars[-1].end, self.now)
+            changes = price_facts.returns(market_bars, market_bars[-1].close, at)
+            source = sources_of(market_bars, market.source)
+            facts += [
+                Fact(f"SPY {span} return", signed_percent(changes[span]), source, at, Section.MACRO)
+                for span in ("1-month", "1-year")
+                if span in changes
+            ]
+        return quote, bars, facts
+
+    def _quoted(self, quote: Quote) -> Iterator[Fact]:
+        if quote.from_outage or quote.is_stale(calendar.session_at(self.instrument.calendar, self.now), self.now):
+            self.gaps.append(f"Price: the latest is stale, from {quote.as_of.astimezone(NEW_YORK):%d %b %Y}.")
+        yield Fact("Price", priced(quote.price, self.instrument.currency), quote.source, quote.as_of, Section.PRICE)
+        if quote.change is not None:
+            yield Fact("Change on the day", signed_percent(quote.change), quote.source, quote.as_of, Section.PRICE)
+
+    async def business(self) -> list[Fact]:
+        market, instrument, kind = self.services.market, self.instrument, self.instrument.kind
+        if kind is AssetKind.COIN:
+            self.gaps.append("A coin has no accounts or earnings, and the desk has no on-chain or funding data.")
+            return await self._against_bitcoin()
+        sector, found, earnings = await asyncio.gather(
+            self.maybe("Sector", market.sector(instrument)),
+            self.maybe("Fundamentals", market.fundamentals(instrument)),
+            self.maybe("Earnings date", market.earnings(instrument)) if kind is AssetKind.STOCK else _nothing(),
+        )
+        facts = [Fact("Sector", sector, market.source, self.now, Section.FUNDAMENTALS)] if sector else []
+        return [*facts, *(_figures(found) if found else ()), *(self._earnings(earnings) if earnings else ())]
+
+    async def _against_bitcoin(self) -> list[Fact]:
+        market, bitcoin = self.services.market, DIRECTORY["BTC-USD"].instrument
+        is_other = self.instrument.symbol != bitcoin.symbol
+        bars = await self.maybe("Bitcoin", market.bars(bitcoin, Timeframe.DAY, _DAYS)) if is_other else None
+        if not bars:
+            return []
+        at, source = min(bars[-1].end, self.now), sources_of(bars, market.source)
+        changes = price_facts.returns(bars, bars[-1].close, at)
+        spans = (span for span in ("1-month", "1-year") if span in changes)
+        return [
+            Fact(f"Bitcoin {span} return", signed_percent(changes[span]), source, at, Section.FUNDAMENTALS)
+            for span in spans
+        ]
+
+    def _earnings(self, earnings: Earnings) -> Iterator[Fact]:
+        if (day := earnings.day) is None:
+            self.gaps.append("Earnings date: none is announced.")
+            return
+        days = (day - self.now.astimezone(NEW_YORK).date()).days
+        text = f"{day.day} {day:%b %Y}, in {days} days" + " (estimated)" * earnings.estimated
+        yield Fact("Next earnings", text, earnings.source or self.services.market.source, self.now, Section.FUNDAMENTALS)
+
+    async def news(self) -> list[Fact]:
+        coverage: Coverage | None = await self.maybe("News", self.services.news.about(self.instrument))
+        if coverage is None:
+            return []
+        recent = [each for each in coverage.headlines if self.now - each.published_at < _OLD_NEWS][:_HEADLINES]
+        if coverage.missing:
+            self.gaps.append(f"News: nothing from {', '.join(coverage.missing)}.")
+        if not recent:
+            self.gaps.append("News: no headline in the last 30 days.")
+        return [
+            Fact(
+                f"Headline, {each.published_at.astimezone(NEW_YORK):%d %b}",
+                each.title[:_LONGEST_HEADLINE],
+                f"{each.publisher}, by way of {each.source or self.services.market.source}",
+                each.published_at,
+                Section.NEWS,
+            )
+            for each in recent
+        ]
+
+    async def macro(self) -> list[Fact]:
+        asked = (self.maybe(each.label, self.services.market.macro(each, 10)) for each in _MACRO)
+        found: list[Sequence[Observation] | None] = await asyncio.gather(*asked)
+        return [
+            Fact(series.label, f"{seen[-1].value:.2f}{unit}", seen[-1].source, _noon(seen[-1].day), Section.MACRO)
+            for (series, unit), seen in zip(_MACRO.items(), found, strict=True)
+            if seen
+        ]
+
+
+async def gather_sheet(services: Services, book: Book, instrument: Instrument) -> FactSheet:
+    sql, gatherer = services.db.reader, _Gatherer(services, instrument)
+    (quote, bars, priced_facts), business, news, macro, snapshot = await asyncio.gather(
+        gatherer.prices(),
+        gatherer.business(),
+        gatherer.news(),
+        gatherer.macro(),
+        gatherer.maybe("Your position", services.snapshots.take(book.id)),
+    )
+    horizon = await reports.horizon(sql, book.person_id, instrument.symbol)
+    own = [("Horizon", horizon or "not given"), *(_own(snapshot, instrument) if snapshot else ())]
+    own += [("Note", each) for each in list((await notes.of(sql, book.person_id)).values())[-_NOTES:]]
+    facts = [*priced_facts, *business, *news, *macro]
+    facts += [Fact(label, text, _DESK, gatherer.now, Section.PERSON) for label, text in own]
+    facts.sort(key=lambda each: list(Section).index(each.section or Section.PRICE))
+    price = quote.price if quote else bars[-1].close if bars else None
+    return FactSheet(
+        instrument,
+        gatherer.now,
+        tuple(replace(each, id=f"F{number}") for number, each in enumerate(facts, 1)),
+        tuple(sorted(gatherer.gaps)),
+        price,
+        snapshot.held(instrument.symbol) if snapshot else ZERO,
+        horizon,
+        tuple(price_facts.readings(bars, price)) if bars and price else (),
+    )
+
+
+def _figures(found: Fundamentals) -> Iterator[Fact]:
+    for figure in found.figures:
+        text = figure_text(figure, found.currency)
+        signed = f"+{text}" if "growth" in figure.name and figure.value > 0 else text
+        yield Fact(figure.name, signed, found.source, _noon(figure.as_of), Section.FUNDAMENTALS)
+
+
+def _own(snapshot: Snapshot, instrument: Instrument) -> Iterator[tuple[str, str]]:
+    rules, position = snapshot.book.rules, snapshot.positions.get(instrument.symbol)
+    if position is None:
+        yield "Your position", "none"
+    else:
+        yield "Your position", f"{'short ' * (position.quantity < 0)}{units(abs(position.quantity))}, worth {dollars(abs(snapshot.value(position)))}"
+        yield "Your average cost", level(position.average_cost)
+        if snapshot.equity > 0:
+            yield "Your weight", percent(abs(snapshot.value(position)) / snapshot.equity)
+        gain, cost = snapshot.unrealised(position), abs(position.quantity) * position.average_cost
+        yield "Your P&L", signed_dollars(gain) + (f" ({signed_percent(gain / cost)})" if cost else "")
+        stops = dict.fromkeys(level(each.stop) for each in snapshot.exits(instrument.symbol) if each.stop)
+        yield "Your stop", ", ".join(stops) or "none"
+    limits = [f"{percent(rules.symbol_cap)} in one symbol", f"{percent(rules.sector_cap)} in one sector"]
+    limits += [f"{percent(rules.trade_risk_cap)} at risk in one trade"] if rules.trade_risk_cap else []
+    limits += [f"{dollars(rules.trade_risk_dollars)} at risk in one trade"] if rules.trade_risk_dollars else []
+    limits += ["no shorts"] * (not rules.shorting) + ["this symbol is banned"] * (instrument.symbol in rules.banned)
+    yield "Your limits", ", ".join(limits)
+
+
+def _noon(day: date) -> datetime:
+    return datetime.combine(day, time(12), UTC)
+
+
+async def _nothing() -> None:
+    return None

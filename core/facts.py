@@ -1,0 +1,52 @@
+"""What code knows, in the form in which a model is shown it and a claim is checked against it."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from decimal import Decimal
+from enum import StrEnum
+
+from core.instruments import Instrument
+
+
+class Section(StrEnum):
+    PRICE = "price"
+    TREND = "trend"
+    RISK = "risk"
+    HISTORY = "history"
+    FUNDAMENTALS = "fundamentals"
+    NEWS = "news"
+    MACRO = "macro"
+    PERSON = "person"
+
+
+@dataclass(frozen=True)
+class Fact:
+    """Its label says what it measures, and its text holds the figures."""
+
+    label: str
+    text: str
+    source: str
+    # When it was true.
+    as_of: datetime
+    section: Section | None = None
+    id: str = ""
+    # The symbol that it is about, where facts about several are mixed.
+    subject: str | None = None
+
+
+@dataclass(frozen=True)
+class FactSheet:
+    instrument: Instrument
+    fetched_at: datetime
+    facts: tuple[Fact, ...]
+    # What could not be had, each as a sentence.
+    gaps: tuple[str, ...]
+    price: Decimal | None
+    # Negative when short.
+    held: Decimal
+    horizon: str | None
+    # What the indicators say, by rule.
+    readings: tuple[str, ...] = ()
+
+    def of(self, section: Section) -> list[Fact]:
+        return [each for each in self.facts if each.section is section]

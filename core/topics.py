@@ -1,0 +1,118 @@
+"""What a figure is a figure of. One table reads both a claim and a fact's label, so that the two can be paired."""
+
+import re
+from dataclasses import dataclass
+
+from core.numerals import MONTHS
+
+_MA = r"(?:[ -]?(?:simple )?(?:moving[ -])?(?:averages?|avg|line|[se]?mas?))"
+_LAST = r"(?:(?:last|past|trailing|prior) )"
+_YEAR = r"(?:52[ -]?w(?:ee)?k?|(?:one|1)[ -]year|12[ -]month|yearly|annual|year's)"
+
+
+def _average(days: int, word: str) -> str:
+    return rf"(?:{days}|{word})(?:[ -]?(?:day|d|dma|session)\b{_MA}?|{_MA}|-(?=,| and| or))|[se]?ma[ (-]?{days}\b"
+
+
+def _span(*lengths: str) -> str:
+    return "|".join(each.replace(" ", "[ -]") for each in lengths)
+
+
+# A name with a dot is one kind of the topic before it. Where two match at one place, the first wins.
+_TOPICS = {
+    "volume.average": r"(?:20[ -]day )?(?:average|avg|normal|usual|typical) (?:daily )?(?:trading )?(?:volume|turnover)",
+    "volume": r"volumes?|turnover|shares (?:traded|changed hands)|changed hands",
+    "volatility": r"(?:(?:20|30)[ -]day )?(?:reali[sz]ed |historical |annuali[sz]ed )*vol(?:atility)?",
+    "level.high": rf"{_YEAR} (?:high|peak|top)s?|(?:all-time|record) highs?|(?:high|peak) of the (?:past )?year",
+    "level.low": rf"{_YEAR} (?:low|trough|bottom)s?|(?:low|trough) of the (?:past )?year",
+    "level": rf"{_YEAR} range|(?<=its )(?:highs?|lows?|peak)|(?<=the )(?:highs?|lows?|peak)(?! of)(?![ -][a-z]+ spread)|drawdown",
+    "return.week": _span(
+        rf"{_LAST}week", "(?:this|one|1|a|the) week", "(?:5|five) (?:trading )?(?:day|session)s?", "weekly"
+    ),
+    "return.quarter": _span(
+        "(?:3|three) (?:month|mo)s?", "(?:60|63|90) (?:trading )?(?:day|session)s?", "past quarter"
+    ),
+    "return.half": _span("(?:6|six) (?:month|mo)s?", "half (?:a )?year", "126 (?:trading )?(?:day|session)s?"),
+    "return.month": _span(
+        f"{_LAST}month", "(?:one|1|a|the) month", "monthly", "(?:2[01]|30) (?:trading )?(?:day|session)s"
+    ),
+    "return.to_date": _span("ytd", "year to date", "(?:so far )?this year", "since (?:january|the start of)"),
+    "year_on_year": _span("year (?:on|over) year", "y/?o?y", "(?:from )?a year (?:ago|earlier)"),
+    "return.year": _span(f"{_LAST}year", "(?:one|1|a) year", "(?:12|twelve) months?", "52 weeks"),
+    "return.day": r"today|on the day|(?:the )?day's (?:change|move)|day[ _]change|(?:1|one)[ -]day|(?:last|latest) session"
+    r"|daily (?:change|gain|loss|move)|on (?:mon|tues|wednes|thurs|fri)day",
+    "average.20": _average(20, "twenty"),
+    "average.50": _average(50, "fifty"),
+    "average.200": _average(200, "two-hundred"),
+    "average": r"moving averages?",
+    "rsi": r"rsi(?:14)?|relative strength index",
+    "macd.signal": r"(?:macd[ _])?signal(?: line)?",
+    "macd": r"macd",
+    "atr": r"atr(?:14)?|(?:average )?true range",
+    "band.upper": r"upper (?:bollinger(?: band)?|band)|bollinger[ _]upper",
+    "band.lower": r"lower (?:bollinger(?: band)?|band)|bollinger[ _]lower",
+    "band": r"bollinger(?: bands?)?",
+    "cap": r"market[ -](?:cap(?:itali[sz]ation)?|value)|mkt cap|valued at|valuation|worth|company",
+    "multiple.forward": r"(?:forward|fwd|next year's)(?: (?:p/?e|price[ -]to[ -]earnings|earnings|multiple|estimates))?",
+    "multiple.book": r"p/b|price[ /-](?:to[ -])?book|book value|(?<=x )book|(?<=times )book",
+    "multiple.sales": r"p/s|price[ /-](?:to[ -])?sales|(?:(?<=x )|(?<=times ))(?:trailing )?(?:sales|revenues?)",
+    "multiple.ebitda": r"(?:ev ?/ ?)?ebitda",
+    "multiple.peg": r"peg",
+    "multiple.earnings": r"(?:trailing )?(?:p/?e\b|price[ /-](?:to[ -])?earnings)|(?:(?<=x )|(?<=times ))(?:trailing )?earnings"
+    r"|trailing(?: earnings| multiple)?",
+    "multiple": r"multiples?",
+    "margin.gross": r"gross(?: profit)?(?: margins?)?",
+    "margin.operating": r"(?:operating|op|ebit)(?: margins?|(?= and| at|,))",
+    "margin.net": r"(?:net(?: profit)?|profit) margins?|net(?= (?:of|at|is))|(?<=% )net",
+    "margin": r"margins?",
+    "eps": r"earnings per share",
+    "earnings_date": r"(?:next )?earnings (?:date|report|call|release|day)|next[ _]earnings|reports?(?: earnings)?|results"
+    r"|earnings(?= (?:are |is |come |land |arrive )?(?:on|in|due|scheduled|just|only|set|slated|expected on))|(?<=to )earnings|(?<=until )earnings",
+    "growth.revenue": r"(?:revenues?|sales|top[ -]line)(?: growth)?",
+    "growth.earnings": r"(?:earnings|eps|profits?|bottom[ -]line|net income)(?: growth)?",
+    "growth": r"growth|growing",
+    "roe": r"roe|return on equity",
+    "debt": r"debt(?:[ /-](?:to[ -])?equity)?|d/e|leverage",
+    "cash_flow": r"(?:free[ -])?cash[ -]flows?|fcf",
+    "expense": r"expense ratio",
+    "beta": r"beta",
+    "vix": r"vix|fear (?:gauge|index)",
+    "spread": r"(?:high[ -]yield|hy|credit|junk)(?:[ -]bond)?(?: credit)? spreads?|spreads?",
+    "rate.ten": r"(?:10|ten)[ -]?(?:year|yr|y)(?: treasury)?(?: yields?)?",
+    "rate.bill": r"t-bills?(?: yields?)?|(?:treasury )?bills?(?: yield)?",
+    "dividend": r"dividend(?: yield)?|yield(?:s|ing)?",
+    "market": r"spy|s&p(?: ?500)?|the (?:broad(?:er)? )?(?:market|index)(?![ -](?:cap|val))",
+    "bitcoin": r"bitcoin(?=(?:'s)? (?:1-|return|itself))|(?:(?<=than )|(?<=against )|(?<=while )|(?<=versus ))(?:bitcoin|btc)",
+    "unlisted": r"short interest|market share|insiders?|buybacks?|backlog|guidance|enterprise value|implied|institution\w+",
+    "cost": r"(?:average|avg)[ _](?:cost|entry)|cost(?: basis)?|basis|bought at|paid",
+    "weight": r"(?:of|in) (?:the|your) (?:book|portfolio|account)|share[ _]of[ _]book|weight(?:ing)?",
+    "equity": r"equity|account value",
+    "cash": r"cash",
+    "previous": r"(?:previous|prior|yesterday's) close",
+    "price": r"(?:share |stock |last |closing )?prices?|clos(?:ed|ing|e)(?= at| of)|trad(?:es|ing|ed)|quoted?|a share|per share",
+    **{f"month.{name}": rf"{name}|{name[:3]}\b" for name in MONTHS if name != "may"},
+    "month.may": r"(?-i:May)",
+}
+_NAMES = list(_TOPICS)
+_ANY = re.compile(
+    "|".join(rf"(?P<t{index}>(?<![a-z])(?:{pattern})(?![a-z]))" for index, pattern in enumerate(_TOPICS.values())),
+    re.IGNORECASE,
+)
+
+
+@dataclass(frozen=True)
+class Mention:
+    topic: str
+    start: int
+    end: int
+
+
+def mentions_in(text: str) -> list[Mention]:
+    found = (Mention(_NAMES[int(str(each.lastgroup)[1:])], *each.span()) for each in _ANY.finditer(text))
+    # It is in the table only to keep "year" from being read as the share's return.
+    return [each for each in found if each.topic != "year_on_year"]
+
+
+def is_kind_of(topic: str, named: str) -> bool:
+    """ "Margins" can mean the gross margin, and "the MACD" does not mean its signal line."""
+    return topic == named or (topic.startswith(f"{named}.") and named != "macd")
