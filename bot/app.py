@@ -18,6 +18,7 @@ from bot.delivery import Delivery
 from bot.desk import Desk
 from bot.health import Health
 from bot.jobs import Jobs
+from bot.news_sources import news_for
 from bot.outbox import Outbox
 from bot.presenter import Presenter
 from bot.settings import Settings
@@ -33,7 +34,6 @@ from market import calendar
 from market.alpaca import AlpacaMarket
 from market.cache import CachedMarket
 from market.fred import Fred
-from market.news import News
 from market.recorded import RecordedFolder
 from market.replay import ReplayMarket
 from market.simulated import SimulatedArchive
@@ -138,9 +138,9 @@ async def assemble(
     books = Books(db, clock, brokers, executor_for, settings.paper_initial_balance)
     streams = [alpaca.listen] if alpaca and any(venue.broker == "alpaca" for venue in brokers.venues) else []
     await books.load(owner.id, serving)
-    configuration = Configuration(settings, db)
+    news = news_for(settings, market, db, clock, lambda: configuration.switched_off(NEWS_SOURCES).value)
+    configuration = Configuration(settings, db, news.can_search)
     await configuration.load()
-    news = News(market, lambda: configuration.switched_off(NEWS_SOURCES).value)
     charts = Charts(db, market, clock, snapshots)
     presenter = Presenter(db, charts)
     outbox = Outbox(db, clock, market.source if isinstance(market, ReplayMarket) else None)

@@ -12,11 +12,16 @@ from bot.configuration import DEFAULT_MODEL
 from bot.desk import Desk
 from bot.settings import Settings
 from brokers.alpaca.client import AlpacaClient
-from core.clock import market_time
+from core.clock import Clock, market_time
 from core.errors import BadInput, DeskError, Refused, Unavailable, UnknownSymbol
+from core.market import Series
 from core.messages import Message, Role
 from core.money import dollars
 from core.people import Book
+from market.directory import DIRECTORY
+from market.fred import Fred
+from market.news.source import Source
+from market.replay import ReplayMarket
 from storage import people
 
 Check = Callable[[], Awaitable[str]]
@@ -74,6 +79,17 @@ async def alpaca(settings: Settings) -> str:
     return f"Alpaca took the keys of a {'real-money' if settings.alpaca_is_live else 'paper'} account"
 
 
+async def news(source: Source) -> str:
+    found = await source.fresh_headlines(DIRECTORY["AAPL"].instrument)
+    return f"{len(found)} headline{'s' * (len(found) != 1)} about AAPL"
+
+
+async def fred(settings: Settings, clock: Clock) -> str:
+    series = Series.TEN_YEAR_YIELD
+    last = (await Fred(clock, settings.fred_key, settings.fred_base_url).macro(series, 14))[-1]
+    return f"{'with' if settings.fred_key else 'without'} a key; the {series.label} was {last.value}% on {last.day}"
+
+
 async def for_desk(desk: Desk, settings: Settings) -> dict[str, Check]:
     """One for each service that is configured."""
 
@@ -101,6 +117,10 @@ async def for_desk(desk: Desk, settings: Settings) -> dict[str, Check]:
             return f"{quote.source}; {symbol} as of {market_time(quote.as_of)}"
         raise DeskError(f"{desk.market.source} has none of SPY, KO and AAPL to try.")
 
+    async def web_search() -> str:
+        pages = await desk.news.search("stock market")
+        return f"Brave found {len(pages)} page{'s' * (len(pages) != 1)}"
+
     async def broker(book: Book) -> str:
         return f"{book.label}, {dollars((await desk.snapshots.take(book.id, whole_book=False)).balance.cash)} in cash"
 
@@ -118,5 +138,10 @@ async def for_desk(desk: Desk, settings: Settings) -> dict[str, Check]:
         if name != DEFAULT_MODEL or settings.agent_provider or settings.agent_base_url:
             checks[f"Model “{name}”"] = partial(named_model, name)
     checks["Prices"] = prices
+    if not isinstance(desk.market, ReplayMarket):
+        checks["FRED"] = partial(fred, settings, desk.clock)
+        checks |= {f"News from {source.name}": partial(news, source) for source in desk.news.switched_on}
+        if desk.news.can_search:
+            checks["Web search"] = web_search
     books = await people.books_of(desk.db.reader, desk.owner_id)
     return checks | {f"Broker “{book.name}”": partial(broker, book) for book in books}

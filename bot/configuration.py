@@ -32,8 +32,10 @@ class Held(Generic[T]):
 
 
 class Configuration:
-    def __init__(self, settings: Settings, db: Database) -> None:
+    def __init__(self, settings: Settings, db: Database, can_search: bool = False) -> None:
         self._settings, self._db = settings, db
+        # Not switched off, but absent: the desk lacks what they need.
+        self.absent_tools = frozenset(() if can_search else ("web_search",))
         self._saved: dict[str, Any] = {}
         self._models: dict[Profile, Model] = {}
         self.agent: Agent | None = None
@@ -44,7 +46,8 @@ class Configuration:
         if set(listed(self._settings.news_sources_off)) - set(SOURCES):
             raise CannotStart(f"NEWS_SOURCES_OFF can name only: {', '.join(SOURCES)}.")
         self._saved = await saved_settings.load_all(self._db.reader)
-        toolbox = Toolbox(ALL_TOOLS, self.switched_off(TOOLS).value, self._settings.agent_tool_descriptions)
+        off = self.switched_off(TOOLS).value | self.absent_tools
+        toolbox = Toolbox(ALL_TOOLS, off, self._settings.agent_tool_descriptions)
         try:
             model = self.model_for("chat")
         except BadInput as missing:

@@ -28,6 +28,7 @@ _FORMS = {
     ("_descriptions",): 'a JSON object, such as {"quote": "The latest price."}',
     ("broker_service",): "paper, alpaca, or both with a comma",
     ("live_trading",): "empty, or the name of the broker that may use real money: alpaca",
+    ("_paid_plans",): "any of newsapi, massive and brave, with commas",
     ("_balance",): f"dollars above 0 and up to {MAX_ORDER_DOLLARS:,}, such as 50000, $50,000 or 50k",
     ("_rate",): "from 0 to 10%, such as 0.001 or 0.1%",
 }

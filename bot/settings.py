@@ -16,6 +16,7 @@ from bot import keychain, settings_file
 from bot.setting_forms import Address, Amount, Folder, JsonObject, Lowered, Secret, Zone, form_of
 from core.errors import BadInput, CannotStart
 from core.limits import MAX_AGENT_STEPS, MAX_ORDER_DOLLARS, MAX_TURN_SECONDS, PAPER_BALANCE
+from market.news import brave, massive, newsapi
 from storage.home import Home
 
 _BROKER = "(paper|alpaca)"
@@ -49,7 +50,11 @@ class Settings(BaseSettings):
     pocketdesk_keyring: str = Field(
         "", description="The settings that `pocketdesk setup` put in the system keychain, with commas"
     )
-    news_sources_off: str = Field("", description="News sources to switch off, with commas. The only one is market")
+    news_sources_off: str = Field(
+        "",
+        description="News sources to switch off, with commas: yahoo, alpaca, newsapi, massive, brave, "
+        "or market for all that come with prices",
+    )
 
     telegram_bot_token: Secret = Field(None, description="From @BotFather")
     telegram_owner_id: int | None = Field(
@@ -104,6 +109,17 @@ class Settings(BaseSettings):
         Decimal(0), ge=0, le=Decimal("0.1"), description="Of each fill's value: 0.001 or 0.1%"
     )
 
+    newsapi_key: Secret = Field(None, description="Adds NewsAPI's headlines")
+    newsapi_base_url: Address = Field(newsapi.URL, description="NewsAPI's host")
+    massive_api_key: Secret = Field(None, description="Adds Massive's headlines")
+    massive_base_url: Address = Field(massive.URL, description="Massive's host")
+    brave_api_key: Secret = Field(None, description="Adds Brave's headlines, and the agent's web search")
+    brave_base_url: Address = Field(brave.URL, description="Brave Search's host")
+    news_paid_plans: Annotated[str, Lowered] = Field(
+        "",
+        pattern=r"^((newsapi|massive|brave)([, ]+|$))*$",
+        description="Any of newsapi, massive and brave, with commas: those not to be held to their free plans",
+    )
     fred_api_key: Secret = Field(None, description="For yields and the high-yield spread. FRED also works without one")
     fred_base_url: Address | None = Field(None, description="Default: FRED's API with a key, and its website without")
 

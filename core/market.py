@@ -114,6 +114,22 @@ class Headline:
 
 
 @dataclass(frozen=True)
+class Coverage:
+    # Newest first, each story once, each with its `source`.
+    headlines: Sequence[Headline]
+    # The sources that were asked and failed, fit to print: `NewsAPI (limit reached)`.
+    missing: Sequence[str]
+
+
+@dataclass(frozen=True)
+class WebPage:
+    title: str
+    url: str
+    text: str
+    published_at: datetime | None
+
+
+@dataclass(frozen=True)
 class Figure:
     name: str
     value: Decimal

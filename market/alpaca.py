@@ -57,37 +57,37 @@ class AlpacaMarket:
     """Asks only for what the free plan allows. Each figure names the source that gave it."""
 
     def __init__(self, get: Get, behind: MarketData, clock: Clock) -> None:
-        self._feeds, self._behind, self._clock = Feeds(get), behind, clock
+        self._feeds, self.behind, self._clock = Feeds(get), behind, clock
         self._memo = Memo(clock, capacity=256)
 
     @property
     def source(self) -> str:
-        return f"Alpaca and {self._behind.source}"
+        return f"Alpaca and {self.behind.source}"
 
     async def lookup(self, symbol: str) -> Instrument:
-        return DIRECTORY[symbol].instrument if symbol in DIRECTORY else await self._behind.lookup(symbol)
+        return DIRECTORY[symbol].instrument if symbol in DIRECTORY else await self.behind.lookup(symbol)
 
     async def search(self, name: str) -> Sequence[Listing]:
-        return await self._behind.search(name)
+        return await self.behind.search(name)
 
     async def sector(self, instrument: Instrument) -> str | None:
-        return await self._behind.sector(instrument)
+        return await self.behind.sector(instrument)
 
     async def fundamentals(self, instrument: Instrument) -> Fundamentals:
-        return await self._behind.fundamentals(instrument)
+        return await self.behind.fundamentals(instrument)
 
     async def earnings(self, instrument: Instrument) -> Earnings:
-        return await self._behind.earnings(instrument)
+        return await self.behind.earnings(instrument)
 
     async def macro(self, series: Series, days: int) -> Sequence[Observation]:
-        return await self._behind.macro(series, days)
+        return await self.behind.macro(series, days)
 
     async def quote(self, instrument: Instrument) -> Quote:
         """For a stock, always a price of the regular session."""
         ours, failure = await self._attempt(instrument, lambda: self._quote(instrument))
         if ours is None or not self._is_current(instrument, ours.as_of):
             try:
-                theirs = await _instead(self._behind.quote(instrument), failure)
+                theirs = await _instead(self.behind.quote(instrument), failure)
                 if ours is None or theirs.as_of >= ours.as_of:
                     return theirs
             except Unavailable:
@@ -109,14 +109,14 @@ class AlpacaMarket:
                 return hourly(instrument, bars)
             return weekly(instrument, bars) if timeframe is Timeframe.WEEK else bars
 
-        return await self._either(instrument, ours, lambda: self._behind.bars(instrument, timeframe, days))
+        return await self._either(instrument, ours, lambda: self.behind.bars(instrument, timeframe, days))
 
     async def path(self, instrument: Instrument, since: datetime) -> Sequence[Bar]:
         ours, failure = await self._attempt(instrument, lambda: self._path(instrument, since))
         if ours is not None and self._is_current(instrument, ours[-1].end if ours else since):
             return ours
         try:
-            return await _instead(self._behind.path(instrument, since), failure) or ours or ()
+            return await _instead(self.behind.path(instrument, since), failure) or ours or ()
         except Unavailable:
             if not ours:
                 raise
@@ -133,18 +133,22 @@ class AlpacaMarket:
             found = in_effect(instrument, await self._feeds.actions(instrument, first, last), now)
             return sorted((each for each in found if each.effective > since), key=lambda each: each.effective)
 
-        return await self._either(instrument, ours, lambda: self._behind.actions(instrument, since))
+        return await self._either(instrument, ours, lambda: self.behind.actions(instrument, since))
 
     async def news(self, instrument: Instrument) -> Sequence[Headline]:
         async def ours() -> Sequence[Headline] | None:
-            headlines = [
-                Headline(html.unescape(each.headline), each.source.title(), each.created_at, each.url, _NEWS_SOURCE)
-                for each in await self._feeds.stories(instrument, self._clock.now() - _NEWS_AGE, _HEADLINES)
-                if each.headline.strip()
-            ]
-            return sorted(headlines, key=lambda each: each.published_at, reverse=True) or None
+            return await self.own_news(instrument) or None
 
-        return await self._either(instrument, ours, lambda: self._behind.news(instrument))
+        return await self._either(instrument, ours, lambda: self.behind.news(instrument))
+
+    async def own_news(self, instrument: Instrument) -> Sequence[Headline]:
+        """With nothing behind it, for merging with other sources."""
+        headlines = [
+            Headline(html.unescape(each.headline), each.source.title(), each.created_at, each.url, _NEWS_SOURCE)
+            for each in await self._feeds.stories(instrument, self._clock.now() - _NEWS_AGE, _HEADLINES)
+            if each.headline.strip()
+        ]
+        return sorted(headlines, key=lambda each: each.published_at, reverse=True)
 
     async def _either(
         self, instrument: Instrument, ours: Callable[[], Awaitable[T | None]], theirs: Callable[[], Awaitable[T]]
@@ -159,7 +163,7 @@ class AlpacaMarket:
         try:
             return await ours() if instrument.is_tradable else None, None
         except Unavailable as error:
-            log.info("%s takes over for %s: %s", self._behind.source, instrument.symbol, error)
+            log.info("%s takes over for %s: %s", self.behind.source, instrument.symbol, error)
             return None, error
 
     def _is_current(self, instrument: Instrument, moment: datetime) -> bool:

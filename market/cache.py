@@ -34,7 +34,7 @@ T = TypeVar("T")
 FOREVER = timedelta.max
 _QUOTE_LIFE = timedelta(seconds=10)
 _BARS_LIFE = timedelta(minutes=2)
-_NEWS_LIFE = timedelta(minutes=10)
+NEWS_LIFE = timedelta(minutes=10)
 _FRED_LIFE = timedelta(hours=1)
 _FUNDAMENTALS_LIFE = timedelta(hours=6)
 _EARNINGS_LIFE = timedelta(hours=24)
@@ -80,24 +80,24 @@ class CachedMarket:
     """A live source, asked as seldom as each kind of answer allows."""
 
     def __init__(self, live: MarketData, db: Database, clock: Clock, fred: Fred | None = None) -> None:
-        self._live, self._db, self._clock, self._fred = live, db, clock, fred
+        self.live, self._db, self._clock, self._fred = live, db, clock, fred
         self._small = Memo(clock, capacity=4096)
         self._series = Memo(clock, capacity=64)
 
     @property
     def source(self) -> str:
-        return self._live.source
+        return self.live.source
 
     async def lookup(self, symbol: str) -> Instrument:
-        return await self._kept(f"instrument:{symbol}", Instrument, _IDENTITY_LIFE, lambda: self._live.lookup(symbol))
+        return await self._kept(f"instrument:{symbol}", Instrument, _IDENTITY_LIFE, lambda: self.live.lookup(symbol))
 
     async def search(self, name: str) -> Sequence[Listing]:
-        return await self._small.get(("search", name.casefold()), _FUNDAMENTALS_LIFE, lambda: self._live.search(name))
+        return await self._small.get(("search", name.casefold()), _FUNDAMENTALS_LIFE, lambda: self.live.search(name))
 
     async def quote(self, instrument: Instrument) -> Quote:
         key = ("quote", instrument.symbol)
         try:
-            return await self._small.get(key, _QUOTE_LIFE, lambda: self._live.quote(instrument))
+            return await self._small.get(key, _QUOTE_LIFE, lambda: self.live.quote(instrument))
         except Unavailable as error:
             last: Quote | None = self._small.last(key)
             if last is None or isinstance(error, NoData):
@@ -106,34 +106,34 @@ class CachedMarket:
 
     async def bars(self, instrument: Instrument, timeframe: Timeframe, days: int) -> Sequence[Bar]:
         key = (instrument.symbol, timeframe, days)
-        return await self._series.get(key, _BARS_LIFE, lambda: self._live.bars(instrument, timeframe, days))
+        return await self._series.get(key, _BARS_LIFE, lambda: self.live.bars(instrument, timeframe, days))
 
     async def path(self, instrument: Instrument, since: datetime) -> Sequence[Bar]:
         return await self._series.get(
-            (instrument.symbol, since), timedelta(0), lambda: self._live.path(instrument, since)
+            (instrument.symbol, since), timedelta(0), lambda: self.live.path(instrument, since)
         )
 
     async def actions(self, instrument: Instrument, since: datetime) -> Sequence[CorporateAction]:
         # Never from memory: a split that is missed for a minute looks like a crash.
         key = ("actions", instrument.symbol, since)
-        return await self._small.get(key, timedelta(0), lambda: self._live.actions(instrument, since))
+        return await self._small.get(key, timedelta(0), lambda: self.live.actions(instrument, since))
 
     async def sector(self, instrument: Instrument) -> str | None:
         async def fetch() -> str:
-            return await self._live.sector(instrument) or ""
+            return await self.live.sector(instrument) or ""
 
         return await self._kept(f"sector:{instrument.symbol}", str, _IDENTITY_LIFE, fetch) or None
 
     async def fundamentals(self, instrument: Instrument) -> Fundamentals:
         key = ("fundamentals", instrument.symbol)
-        return await self._small.get(key, _FUNDAMENTALS_LIFE, lambda: self._live.fundamentals(instrument))
+        return await self._small.get(key, _FUNDAMENTALS_LIFE, lambda: self.live.fundamentals(instrument))
 
     async def news(self, instrument: Instrument) -> Sequence[Headline]:
-        return await self._small.get(("news", instrument.symbol), _NEWS_LIFE, lambda: self._live.news(instrument))
+        return await self._small.get(("news", instrument.symbol), NEWS_LIFE, lambda: self.live.news(instrument))
 
     async def earnings(self, instrument: Instrument) -> Earnings:
         key = f"earnings:{instrument.symbol}"
-        found = await self._kept(key, Earnings, _EARNINGS_LIFE, lambda: self._live.earnings(instrument), strict=True)
+        found = await self._kept(key, Earnings, _EARNINGS_LIFE, lambda: self.live.earnings(instrument), strict=True)
         today = self._clock.now().astimezone(NEW_YORK).date()
         return found if found.day and found.day >= today else Earnings(None, source=found.source)
 
@@ -142,7 +142,7 @@ class CachedMarket:
         fred = self._fred
         if series is Series.VIX or fred is None:
             try:
-                return await self._small.get((series, days), _BARS_LIFE, lambda: self._live.macro(series, days))
+                return await self._small.get((series, days), _BARS_LIFE, lambda: self.live.macro(series, days))
             except Unavailable:
                 if fred is None:
                     raise

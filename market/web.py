@@ -3,7 +3,8 @@
 import asyncio
 import importlib
 import logging
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import TypeVar
 
@@ -16,6 +17,7 @@ log = logging.getLogger(__name__)
 Shape = TypeVar("Shape", bound=BaseModel)
 
 TIMEOUT_SECONDS = 8.0
+NOT_ANSWERING = "not answering"
 _LARGEST_REPLY_BYTES = 4_000_000
 
 
@@ -62,7 +64,7 @@ class Reply:
         if self.status == 429:
             raise LimitReached(self.service)
         if self.status >= 500:
-            raise Failed(self.service, "not answering")
+            raise Failed(self.service, NOT_ANSWERING)
         raise Failed(self.service, f"error {self.status}", "If that lasts, check its address in the settings.")
 
     def read(self, shape: type[Shape]) -> Shape:
@@ -70,6 +72,16 @@ class Reply:
             return shape.model_validate_json(self.checked())
         except ValidationError:
             raise self.unreadable() from None
+
+    def each_of(self, items: Sequence[object], shape: type[Shape]) -> list[Shape]:
+        """An odd item is left out. If all are odd, the format has changed, which is not the same as no results."""
+        found = []
+        for item in items:
+            with suppress(ValidationError):
+                found.append(shape.model_validate(item))
+        if items and not found:
+            raise self.unreadable()
+        return found
 
     def unreadable(self) -> Failed:
         log.warning("%s gave a reply that cannot be read", self.service)
@@ -94,7 +106,7 @@ async def get(service: str, url: str, query: Mapping[str, str], headers: Mapping
                 if len(body) > _LARGEST_REPLY_BYTES:
                     raise Failed(service, "unreadable reply")
     except (TimeoutError, aiohttp.ClientError, OSError, ValueError) as error:
-        why = "timed out" if isinstance(error, TimeoutError) else "not answering"
+        why = "timed out" if isinstance(error, TimeoutError) else NOT_ANSWERING
         log.warning("%s failed: %s", service, type(error).__name__)
     else:
         return Reply(service, response.status, body.decode("utf-8-sig", "replace"))

@@ -103,7 +103,7 @@ async def test_watchlist_takes_names_fits_a_phone_and_has_a_limit(world):
 async def test_news_and_earnings(world):
     world.market.headlines["KO"] = [Headline("**Up** <b>5%</b>\x1b[2J", "Wire", MONDAY)]
     world.market.earnings_days |= {"KO": date(2026, 3, 10), "NVDA": None}
-    assert "**Up** <b>5%</b>[2J\nWire" in text(await world.say("/news ko"))
+    assert "**Up** 5%[2J\nWire" in text(await world.say("/news ko"))
     assert (await world.say("/earnings ko")).title == "KO earnings: 10 Mar 2026, tomorrow"
     assert (await world.say("/earnings nvda")).title == "NVDA earnings: unknown"
 

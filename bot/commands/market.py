@@ -122,19 +122,22 @@ async def news(call: Call) -> Card:
     if not call.words:
         return await call.ask_which("News of what?")
     instrument = await call.resolve(call.words)
-    headlines = (await call.desk.news.about(instrument))[:_HEADLINES]
+    coverage = await call.desk.news.about(instrument)
+    headlines = coverage.headlines[:_HEADLINES]
     blocks = [
-        Text(
-            "\n".join(filter(None, (each.title[:300], f"{each.publisher} · {short_time(each.published_at)}", each.url)))
-        )
+        Text("\n".join(filter(None, (each.title, f"{each.publisher} · {short_time(each.published_at)}", each.url))))
         for each in headlines
     ]
+    if headlines:
+        blocks.append(Text(f"From {sources_of(headlines, call.desk.market.source)}.", "quiet"))
+    if coverage.missing:
+        blocks.append(Text(f"Missing: {', '.join(coverage.missing)}.", "quiet"))
     return Card(
         "news",
         f"{instrument.symbol} news" if headlines else f"No recent headlines for {instrument.symbol}",
-        [*blocks, Text(f"From {sources_of(headlines, call.desk.market.source)}.", "quiet")],
+        blocks,
         [[Button("Quote", f"/quote ${instrument.symbol}")]],
-        {"symbol": instrument.symbol, "headlines": [asdict(each) for each in headlines]},
+        {"symbol": instrument.symbol, "headlines": [asdict(each) for each in headlines], "missing": coverage.missing},
         about=[instrument.symbol],
     )
 

@@ -127,14 +127,21 @@ async def _app(call: Call, words: str) -> Card:
 
 
 async def _news(call: Call, words: str) -> Card:
-    return await _switches(call, "news", "News sources", NEWS_SOURCES, SOURCES, words)
+    in_use = {name for source in call.desk.news.sources for name in source.switches}
+    unused = ", ".join(name for name in SOURCES if name not in in_use)
+    note = " “market” is all the feeds that come with prices."
+    note += f" Not asked even when on, for want of a key or of live prices: {unused}." if unused else ""
+    return await _switches(call, "news", "News sources", NEWS_SOURCES, SOURCES, words, note)
 
 
 async def _tools(call: Call, words: str) -> Card:
-    return await _switches(call, "tools", "The agent's tools", TOOLS, [tool.name for tool in ALL_TOOLS], words)
+    names = [tool.name for tool in ALL_TOOLS if tool.name not in call.desk.configuration.absent_tools]
+    return await _switches(call, "tools", "The agent's tools", TOOLS, names, words)
 
 
-async def _switches(call: Call, page: str, title: str, setting: str, names: Sequence[str], words: str) -> Card:
+async def _switches(
+    call: Call, page: str, title: str, setting: str, names: Sequence[str], words: str, note: str = ""
+) -> Card:
     call.require_owner()
     off = call.desk.configuration.switched_off(setting)
     if off.by == "the environment":
@@ -150,7 +157,7 @@ async def _switches(call: Call, page: str, title: str, setting: str, names: Sequ
         _button(f"{name}: {'off' if name in value else 'on'}", f"{page} {name} {'on' if name in value else 'off'}")
         for name in names
     ]
-    return _page(title, "Tap to switch one, for everyone on this desk.", in_rows(buttons, 2))
+    return _page(title, f"Tap to switch one, for everyone on this desk.{note}", in_rows(buttons, 2))
 
 
 async def _prefer(call: Call, preferences: Preferences) -> Call:
