@@ -45,7 +45,7 @@ async def react(
     asked: set[tuple[str, str]] = set()
     repeated_steps = 0
     for _ in range(max_steps):
-        completion = await model.complete(prompt, audience.writing)
+        completion = await model.complete(prompt, context.tab, audience.writing)
         reply = completion.message
         if completion.ending is Ending.REFUSED:
             # Marked as failed, the turn stays out of later prompts, where it would be refused again.

@@ -12,7 +12,6 @@ from agent.tools.context import ToolContext
 from agent.tools.registry import as_data, failure
 from core.messages import Message, Role, Turn
 from core.money import level
-from core.people import Thread
 from core.plans import Proposal, ProposalStatus
 from core.wording import order_text, state_of
 from storage import notes, orders, proposals, threads
@@ -22,6 +21,7 @@ log = logging.getLogger(__name__)
 
 _CHARACTERS_A_TOKEN = 3
 _CARDS_SHOWN = 6
+_SUMMARY_TOKENS = 2000
 _FATES = {ProposalStatus.PENDING: "not sent: awaits the person's tap", ProposalStatus.DONE: "approved and sent"}
 
 
@@ -77,10 +77,9 @@ def split_for_summary(turns: Sequence[Turn], budget_tokens: int) -> tuple[Sequen
     return turns[:cut], turns[cut:]
 
 
-async def summarise(
-    db: Database, model: Model, thread: Thread, older: Sequence[Turn], budget_tokens: int
-) -> str | None:
+async def summarise(context: ToolContext, model: Model, older: Sequence[Turn], budget_tokens: int) -> str | None:
     """The summary to use. If the model fails, the old one stands and these turns are tried again next time."""
+    db, thread = context.services.db, context.thread
     said = [
         f"{message.role}: {message.text}"
         for turn in older
@@ -89,8 +88,9 @@ async def summarise(
     ]
     conversation = "\n".join(said)[-2 * budget_tokens * _CHARACTERS_A_TOKEN :]
     request = Message(Role.USER, as_data({"summary_so_far": thread.summary, "conversation": conversation}))
+    room = min(_SUMMARY_TOKENS, model.profile.max_tokens)
     try:
-        completion = await model.complete(Prompt(prompt("summary"), [request]), lambda _: None)
+        completion = await model.complete(Prompt(prompt("summary"), [request], most_tokens=room), context.tab)
     except ModelDown as error:
         log.warning("Thread %s was not summarised: %s", thread.id, error)
         return thread.summary

@@ -1,22 +1,27 @@
 """One turn of the agent, from a person's message to a checked answer."""
 
 import asyncio
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from agent import memory
+from agent.evidence import FigureCheck
 from agent.grounding import CORRECTION, NO_ORDERS, Ledger, without_false_orders
 from agent.loop import Answer, Audience, react
 from agent.models.client import Model
+from agent.models.protocol import Prompt
+from agent.prompts import prompt
 from agent.tools.context import ToolContext
-from agent.tools.registry import Toolbox
+from agent.tools.registry import Toolbox, as_data
 from core.charts import ChartRequest
 from core.limits import MAX_AGENT_STEPS, MAX_TURN_SECONDS
-from core.messages import Message, Role
+from core.messages import Message, Role, Turn
 from core.plans import Proposal, ProposalStatus
 from storage import orders, people, proposals, threads
 
 _RECENT_FILLS = 200
+_DESK_DATA = re.compile(r"<desk>[{\"].*?</desk>")
 
 
 @dataclass(frozen=True)
@@ -26,27 +31,27 @@ class Agent:
     history_tokens: int
     max_steps: int = MAX_AGENT_STEPS
     turn_seconds: float = MAX_TURN_SECONDS
+    # Instructions to follow in place of a conversation. Such an agent sees nothing of the thread.
+    procedure: str | None = None
 
     async def answer(self, context: ToolContext, audience: Audience) -> Answer:
         """Raises `ModelDown`. Whatever the ending, `context.attachments` holds what the person must see."""
         db, clock, thread = context.services.db, context.services.clock, context.thread
-        older, recent = memory.split_for_summary(await threads.turns(db.reader, thread), self.history_tokens)
+        earlier = [] if self.procedure else await threads.turns(db.reader, thread)
         async with db.transaction() as tx:
             turn_id = await threads.open_turn(tx, thread, Message(Role.USER, context.said), context.said, clock.now())
-        checked = _Checked(audience, context, await _ledger(context))
+        checked = _Checked(audience, context, await _ledger(context), FigureCheck((), clock.now()))
 
         async def save(messages: Sequence[Message]) -> None:
+            checked.figures.learn(messages)
             async with db.transaction() as tx:
-                await threads.extend_turn(tx, thread, turn_id, messages, clock.now())
+                await threads.extend_turn(tx, thread, turn_id, list(map(checked.as_shown, messages)), clock.now())
 
         try:
             async with asyncio.timeout(self.turn_seconds):
-                summary = thread.summary
-                if older:
-                    audience.working(["summarising earlier messages"])
-                    summary = await memory.summarise(db, self.model, thread, older, self.history_tokens)
-                prompt = await memory.build_prompt(context, recent, summary, self.toolbox.specs)
-                answer = await react(self.model, self.toolbox, context, prompt, checked, save, self.max_steps)
+                asked = await self._prompt(context, earlier, audience)
+                checked.figures.learn([Message(Role.USER, "".join(_DESK_DATA.findall(asked.system))), *asked.messages])
+                answer = await react(self.model, self.toolbox, context, asked, checked, save, self.max_steps)
         except TimeoutError:
             limit = f"{self.turn_seconds:g} seconds"
             answer = Answer(
@@ -59,24 +64,43 @@ class Agent:
         if len(context.quoted) == 1 and not context.attachments:
             # Small models forget the chart, and a price means little without one.
             context.attachments.append(ChartRequest(tuple(context.quoted)))
-        text, struck = checked.check(answer.text)
-        return replace(
-            answer, text=text, caveat=" ".join(filter(None, (CORRECTION if struck else None, answer.caveat))) or None
-        )
+        text, corrections = checked.check(answer.text)
+        return replace(answer, text=text, caveat=" ".join(filter(None, (*corrections, answer.caveat))) or None)
+
+    async def _prompt(self, context: ToolContext, earlier: Sequence[Turn], audience: Audience) -> Prompt:
+        if self.procedure:
+            task = f"<desk>{as_data({'now': context.services.clock.now()})}</desk>\n{self.procedure}"
+            return Prompt(prompt("procedure"), [Message(Role.USER, task)], self.toolbox.specs)
+        older, recent = memory.split_for_summary(earlier, self.history_tokens)
+        summary = context.thread.summary
+        if older:
+            audience.working(["summarising earlier messages"])
+            summary = await memory.summarise(context, self.model, older, self.history_tokens)
+        return await memory.build_prompt(context, recent, summary, self.toolbox.specs)
 
 
 @dataclass
 class _Checked:
-    """Holds the streamed text to the same check as the final one."""
+    """Holds the streamed text, and what is stored, to the same checks as the final one."""
 
     audience: Audience
     context: ToolContext
     ledger: Ledger
+    figures: FigureCheck
     shown: str = ""
 
-    def check(self, text: str) -> tuple[str, bool]:
+    def check(self, text: str) -> tuple[str, list[str]]:
+        """What is left of it, and what to say of the rest."""
         proposed = [each.plan.symbol for each in self.context.attachments if isinstance(each, Proposal)]
-        return without_false_orders(text, replace(self.ledger, unsent=[*self.ledger.unsent, *proposed]))
+        text, acted = without_false_orders(text, replace(self.ledger, unsent=[*self.ledger.unsent, *proposed]))
+        text, struck = self.figures.without_unsupported(text)
+        how_many = "a sentence" if struck == 1 else f"{struck} sentences"
+        return text, [CORRECTION] * acted + [f"I removed {how_many} with a figure that no source gave."] * bool(struck)
+
+    def as_shown(self, message: Message) -> Message:
+        """Or a later turn, or a search, would bring a struck figure back."""
+        text, corrections = self.check(message.text) if message.role is Role.ASSISTANT else ("", [])
+        return replace(message, text=text or corrections[0], raw=None) if corrections and not message.calls else message
 
     def writing(self, text: str) -> None:
         self.shown = self.check(text)[0]

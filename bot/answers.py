@@ -3,27 +3,31 @@
 import asyncio
 import logging
 import re
-from collections.abc import Awaitable, Callable, Iterable, Sequence
+from collections.abc import Awaitable, Callable, Collection, Sequence
 from dataclasses import dataclass, field
 
+from agent.budget import OverBudget, Tab
 from agent.loop import Answer
 from agent.models.faults import ModelDown
-from agent.tools.context import Attachment, Changed, Services, ToolContext
+from agent.tools.context import Changed, Services, Study, ToolContext
 from agent.turns import Agent
 from bot.cards import Button, Card, Prose, Text, error_card
 from bot.cards.replies import halt_offer
 from bot.health import Health
 from bot.outbox import Draft, Outbox
 from bot.presenter import Presenter
+from bot.studies import Asked, Studies
 from core.charts import ChartRequest
 from core.errors import DeskError, Unavailable
 from core.people import Book, Chat, Thread
+from core.plans import Proposal
 from core.secrets import Redactor
 from storage import threads
 
 log = logging.getLogger(__name__)
 
 _SHUTDOWN_SECONDS = 3
+_PREVIEW_CHARACTERS = 1400
 
 
 @dataclass(frozen=True)
@@ -34,10 +38,11 @@ class Question:
     thread: Thread
     text: str
     cause: str
+    tab: Tab
     # What code can do about it, should the model be down.
-    fallback: Callable[[], Awaitable[None]] | None
+    fallback: Callable[[], Awaitable[None]] | None = None
     # Asks it again in private, and gives the card to leave in the shared chat.
-    move_to_private: Callable[[], Awaitable[Card]]
+    move_to_private: Callable[[], Awaitable[Card]] | None = None
 
 
 @dataclass
@@ -56,21 +61,28 @@ class _Preview:
     def writing(self, text: str) -> None:
         if text:
             self.text = text
-            self.draft.show(text)
+            self._show(text if len(text) <= _PREVIEW_CHARACTERS else "…" + text[-_PREVIEW_CHARACTERS:])
 
     def working(self, activities: Sequence[str]) -> None:
         self.text = ""
-        self.draft.show(
-            "\n".join(f"{each[0].upper()}{each[1:]}…" for each in dict.fromkeys(activities or ["thinking"]))
-        )
+        self._show("\n".join(f"{each[0].upper()}{each[1:]}…" for each in dict.fromkeys(activities or ["thinking"])))
+
+    def _show(self, text: str) -> None:
+        self.draft.show(Card("reply", "", [Prose(text)]))
 
 
 class Answers:
     def __init__(
-        self, services: Services, outbox: Outbox, presenter: Presenter, redact: Redactor, health: Health
+        self,
+        services: Services,
+        outbox: Outbox,
+        presenter: Presenter,
+        redact: Redactor,
+        health: Health,
+        studies: Studies,
     ) -> None:
         self._services, self._outbox, self._presenter = services, outbox, presenter
-        self._redact, self._health = redact, health
+        self._redact, self._health, self._studies = redact, health, studies
         self._queues: dict[int, _Queue] = {}
 
     def ask(self, question: Question) -> None:
@@ -94,29 +106,32 @@ class Answers:
     def stop(self, thread_id: int) -> bool:
         """Returns whether there was anything to stop."""
         queue = self._queues.get(thread_id)
-        return bool(queue and [task for task in queue.stoppable if task.cancel()])
+        stopped = [task for task in queue.stoppable if task.cancel()] if queue else []
+        return bool([*stopped, *self._studies.stop(lambda each: each.thread_id == thread_id)])
 
     async def idle(self) -> None:
-        while turns := [turn for queue in self._queues.values() for turn in queue.turns]:
+        while turns := [*(turn for queue in self._queues.values() for turn in queue.turns), *self._studies.tasks]:
             await asyncio.wait(turns)
             await asyncio.sleep(0)
 
     def stop_all(self) -> None:
+        self._studies.stop(lambda _: True)
         for thread_id in self._queues:
             self.stop(thread_id)
 
-    async def end(self, thread_ids: Iterable[int]) -> None:
-        """Stops these threads' turns, and waits until they have said so."""
+    async def end(self, thread_ids: Collection[int]) -> None:
+        """Stops these threads' turns and research, and waits until they have said so."""
         queues = {each: self._queues[each] for each in thread_ids if each in self._queues}
+        studies = self._studies.stop(lambda each: each.thread_id in thread_ids)
         for thread_id in queues:
             self.stop(thread_id)
-        if turns := [turn for queue in queues.values() for turn in queue.turns]:
+        if turns := [*studies, *(turn for queue in queues.values() for turn in queue.turns)]:
             for late in (await asyncio.wait(turns, timeout=_SHUTDOWN_SECONDS))[1]:
                 late.cancel()
             await asyncio.wait(turns)
 
     async def close(self) -> None:
-        await self.end(list(self._queues))
+        await self.end({*self._queues, *self._studies.thread_ids})
 
     async def _take_turn(self, queue: _Queue, question: Question) -> None:
         async with queue.lock:
@@ -140,6 +155,7 @@ class Answers:
             question.text,
             question.cause,
             question.agent.model.profile.title,
+            question.tab,
             chat.is_shared,
         )
         preview = _Preview(self._outbox.platforms[chat.platform].draft(chat))
@@ -153,11 +169,17 @@ class Answers:
             message = await preview.draft.close()
 
         if not thinking.cancelled() and not thinking.exception() and thinking.result().needs_privacy:
+            assert question.move_to_private is not None
             await self._outbox.send(person_id, chat, await question.move_to_private(), replacing=message)
             return
         await self._outbox.send(person_id, chat, self._outcome(thinking, preview, context), replacing=message)
         for attachment in dict.fromkeys(context.attachments):
-            if not (thinking.cancelled() and isinstance(attachment, ChartRequest)):
+            if thinking.cancelled() and isinstance(attachment, ChartRequest | Study):
+                continue
+            if isinstance(attachment, Study):
+                if card := await self._studies.start(Asked(attachment, question.book, chat, thread.id)):
+                    await self._outbox.send(person_id, chat, card)
+            else:
                 await self._outbox.send(
                     person_id, chat, await self._card_for(None if chat.is_shared else question.book, attachment)
                 )
@@ -167,7 +189,10 @@ class Answers:
     def _outcome(self, thinking: asyncio.Task[Answer], preview: _Preview, context: ToolContext) -> Card:
         if thinking.cancelled():
             answer = Answer(preview.text, "Stopped.")
-        elif isinstance(error := thinking.exception(), ModelDown):
+        elif isinstance(error := thinking.exception(), OverBudget):
+            buttons = [halt_offer(context.said), [Button("Cost", "/cost")]]
+            return error_card(f"{error} No order was sent. Commands, buttons and plain orders still work.", buttons)
+        elif isinstance(error, ModelDown):
             failure = self._redact(str(error))
             # The provider's own words, in brackets, can echo the message, so only its writer sees them.
             self._health.note("Model", re.sub(r" \(“.*”\)", "", failure))
@@ -187,7 +212,7 @@ class Answers:
         text = self._redact(answer.text) or ("" if answer.caveat else silence)
         return Card("reply", "", [Prose(text), Text(answer.caveat or "", "quiet")], [halt_offer(context.said)])
 
-    async def _card_for(self, book: Book | None, attachment: Attachment) -> Card:
+    async def _card_for(self, book: Book | None, attachment: ChartRequest | Proposal | Changed) -> Card:
         if isinstance(attachment, Changed):
             return Card("notice", "", [Text(attachment.what)], [[Button("Undo", attachment.undo)]])
         if not isinstance(attachment, ChartRequest):

@@ -7,6 +7,8 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 from pathlib import Path
 
+from agent.budget import Budget
+from agent.models.prices import Prices
 from agent.tools.context import Services
 from bot.access import Access
 from bot.answers import Answers
@@ -22,6 +24,7 @@ from bot.news_sources import news_for
 from bot.outbox import Outbox
 from bot.presenter import Presenter
 from bot.settings import Settings
+from bot.studies import Studies
 from brokers.alpaca.client import AlpacaClient
 from core.broker import Broker
 from core.clock import NEW_YORK, Clock, ManualClock, SystemClock, market_time
@@ -123,8 +126,9 @@ async def assemble(
     health: Health | None = None,
     alpaca: AlpacaClient | None = None,
     through: Callable[[Broker], Broker] = lambda broker: broker,
+    wall: Clock | None = None,
 ) -> AsyncIterator[Desk]:
-    """`through` stands between the desk and each broker, as the crash simulation does."""
+    """`through` stands between the desk and each broker, as a test of crashes does. `wall` is the real time."""
     health = health or Health(None)
     async with db.transaction() as tx:
         owner = await people.ensure_owner(tx, clock.now())
@@ -145,7 +149,10 @@ async def assemble(
     presenter = Presenter(db, charts)
     outbox = Outbox(db, clock, market.source if isinstance(market, ReplayMarket) else None)
     redact = Redactor(settings.secrets)
-    answers = Answers(Services(db, clock, market, snapshots, drafts, news), outbox, presenter, redact, health)
+    services = Services(db, clock, market, snapshots, drafts, news)
+    budget = Budget(db, wall or SystemClock(), Prices(settings.agent_prices), configuration.cost_caps)
+    studies = Studies(services, configuration, budget, outbox)
+    answers = Answers(services, outbox, presenter, redact, health, studies)
     try:
         yield Desk(
             db=db,
@@ -165,6 +172,8 @@ async def assemble(
             outbox=outbox,
             delivery=Delivery(db, clock, outbox, presenter, configuration.zone_of),
             answers=answers,
+            studies=studies,
+            budget=budget,
             redact=redact,
             owner_id=owner.id,
             serving=serving,

@@ -1,4 +1,4 @@
-"""What the buttons of a trade card or a rule card do. Their verbs are a promise: cards already sent carry them."""
+"""What the buttons of trade, rule and research cards do. Their verbs are a promise: cards already sent carry them."""
 
 from dataclasses import replace
 
@@ -8,9 +8,10 @@ from bot.cards.proposals import closed_card, confirmation_card
 from bot.commands.declare import Call
 from bot.commands.trading import edit
 from core.errors import BadInput
+from core.limits import OVERRIDE_ARMS_AFTER, RESERVATION_LIFE
 from core.money import plain
 from core.plans import ProposalStatus
-from storage import proposals
+from storage import proposals, spending
 
 _EDITS = {
     "edit": "",
@@ -31,6 +32,12 @@ async def press(call: Call, verb: str, proposal_id: int, revision: int, form: st
     desk = call.desk
     if verb in rule_buttons.VERBS:
         return await rule_buttons.VERBS[verb](call, proposal_id, revision)
+    if verb == "endrun":
+        if not desk.studies.stop(
+            lambda each: (each.number, each.asked.book.person_id) == (proposal_id, call.person_id)
+        ):
+            raise BadInput("That run has already ended; /reports has whatever came of it.")
+        return None
     if verb in ("approve", "confirm"):
         armed = await desk.approvals.approve(call.person_id, proposal_id, revision, confirming=verb == "confirm")
         return confirmation_card(armed) if armed else None
@@ -58,3 +65,17 @@ async def press(call: Call, verb: str, proposal_id: int, revision: int, form: st
         case _ if verb in _EDITS:
             return await edit(replace(call, words=f"#{proposal.id} {_EDITS[verb] or form}"))
     raise BadInput("I do not know that button, so nothing was done.")
+
+
+async def take_override(call: Call, offer_id: int) -> str:
+    """The command that it lets past the cost guard, once. The wait keeps a hasty second tap from spending."""
+    call.require_serving()
+    call.require_owner()
+    async with call.desk.db.transaction() as tx:
+        offer, now = await spending.override(tx, call.person_id, offer_id), call.desk.budget.clock.now()
+        if offer is None or now - offer[1] > RESERVATION_LIFE:
+            raise BadInput("That override has been used, or is too old. Ask for the run again.")
+        if now - offer[1] < OVERRIDE_ARMS_AFTER:
+            raise BadInput("Override is not armed yet. Tap it again in a moment.")
+        await spending.use_override(tx, offer_id)
+    return offer[0]

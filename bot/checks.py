@@ -5,15 +5,18 @@ from collections.abc import Awaitable, Callable
 from contextlib import closing
 from functools import partial
 
+from agent.budget import Budget, Feature
 from agent.models.client import Model
+from agent.models.prices import Prices
 from agent.models.protocol import Prompt, ToolSpec
 from agent.models.providers import Profile
 from bot.configuration import DEFAULT_MODEL
 from bot.desk import Desk
 from bot.settings import Settings
 from brokers.alpaca.client import AlpacaClient
-from core.clock import Clock, market_time
+from core.clock import Clock, SystemClock, market_time
 from core.errors import BadInput, DeskError, Refused, Unavailable, UnknownSymbol
+from core.limits import CostCaps
 from core.market import Series
 from core.messages import Message, Role
 from core.money import dollars
@@ -23,6 +26,8 @@ from market.fred import Fred
 from market.news.source import Source
 from market.replay import ReplayMarket
 from storage import people
+from storage.db import open_database
+from storage.home import Home
 
 Check = Callable[[], Awaitable[str]]
 
@@ -49,12 +54,23 @@ async def discord(token: str) -> tuple[str, str]:
     return name, invitation_url(application_id)
 
 
-async def model(profile: Profile) -> str:
+async def first_model(settings: Settings) -> str:
+    """For setup, which has no desk yet."""
+    home = Home(settings.home)
+    with home.claim() as serving:
+        async with open_database(home.database(replay=False), may_migrate=serving) as db:
+            return await model(
+                settings.model_profile(), Budget(db, SystemClock(), Prices(settings.agent_prices), CostCaps)
+            )
+
+
+async def model(profile: Profile, budget: Budget) -> str:
+    """Its cost is counted, and never refused: the owner must be able to check a desk whose budget is spent."""
     client = Model(profile)
     asked = Prompt("Use a tool whenever one fits.", [Message(Role.USER, "What is the price of KO?")], [_QUOTE])
     try:
         async with asyncio.timeout(_PATIENCE_SECONDS):
-            calls = (await client.complete(asked, lambda _: None)).message.calls
+            calls = (await client.complete(asked, budget.tab(None, Feature.CHECKS, override=True))).message.calls
     except TimeoutError:
         raise Unavailable(
             f"{profile.title} gave no answer in {_PATIENCE_SECONDS} seconds. Try a smaller model."
@@ -106,7 +122,7 @@ async def for_desk(desk: Desk, settings: Settings) -> dict[str, Check]:
         return await paired("discord", (await discord(token))[0], settings.discord_owner_id)
 
     async def named_model(name: str) -> str:
-        return await model(desk.configuration.profile(name))
+        return await model(desk.configuration.profile(name), desk.budget)
 
     async def prices() -> str:
         for symbol in ("SPY", "KO", "AAPL"):

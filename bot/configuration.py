@@ -1,6 +1,8 @@
 """The settings in force: the environment outranks what was saved from chat, which outranks the default."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
+from decimal import Decimal
+from pathlib import Path
 from typing import Any, Generic, Literal, TypeVar
 from zoneinfo import ZoneInfo
 
@@ -12,11 +14,13 @@ from agent.turns import Agent
 from bot.settings import SavedModel, Settings, listed
 from core.clock import NEW_YORK
 from core.errors import BadInput, CannotStart
+from core.limits import CostCaps
 from core.people import Person
 from market.news import SOURCES
 from storage import saved_settings
 from storage.codec import revive
 from storage.db import Database
+from storage.home import Home
 
 T = TypeVar("T")
 Job = Literal["chat", "research"]
@@ -86,6 +90,22 @@ class Configuration:
         if named := listed(getattr(self._settings, setting)):
             return Held(frozenset(named), "the environment")
         return Held(frozenset(self._saved.get(setting, ())), "chat" if setting in self._saved else "default")
+
+    def cost_cap(self, name: str) -> Held[Decimal]:
+        """Of a field of `CostCaps`."""
+        setting = f"cost_{name}_limit"
+        if (named := getattr(self._settings, setting)) is not None:
+            return Held(Decimal(named), "the environment")
+        if setting in self._saved:
+            return Held(Decimal(self._saved[setting]), "chat")
+        return Held(getattr(CostCaps(), name), "default")
+
+    def cost_caps(self) -> CostCaps:
+        return CostCaps(**{each.name: self.cost_cap(each.name).value for each in fields(CostCaps)})
+
+    @property
+    def procedures_folder(self) -> Path:
+        return Home(self._settings.home).procedures
 
     @property
     def saved_models(self) -> dict[str, SavedModel]:

@@ -3,6 +3,7 @@
 import asyncio
 from dataclasses import dataclass, field
 
+from agent.budget import Budget
 from bot.access import Access
 from bot.answers import Answers
 from bot.books import Books
@@ -13,6 +14,7 @@ from bot.health import Health
 from bot.jobs import Jobs
 from bot.outbox import Outbox
 from bot.presenter import Presenter
+from bot.studies import Studies
 from core.clock import Clock
 from core.market import MarketData
 from core.secrets import Redactor
@@ -42,6 +44,8 @@ class Desk:
     outbox: Outbox
     delivery: Delivery
     answers: Answers
+    studies: Studies
+    budget: Budget
     redact: Redactor
     owner_id: int
     # False beside the process that serves the home, where only reading and halting are allowed.

@@ -6,6 +6,7 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, replace
 from difflib import get_close_matches
 
+from agent.budget import Feature
 from agent.tools.registry import as_data
 from bot import buttons
 from bot.access import is_only_a_code
@@ -129,6 +130,7 @@ class Exchange:
             call.thread,
             call.said,
             call.cause,
+            call.desk.budget.tab(call.person_id, Feature.CHAT),
             by_code if fallback else None,
             move_to_private,
         )
@@ -154,14 +156,17 @@ class Exchange:
         if found and found[1] not in ("run", "redo"):
             if call.chat.is_shared:
                 return await self._in_private(lambda private: private._press(data))
+            if found[1] == "override":
+                command = await buttons.take_override(call, int(found[2]))
+                return await replace(self, call=replace(call, past_the_budget=True))._command(command)
             return await buttons.press(call, found[1], int(found[2]), int(found[3]), tidy(call.said))
-        command = await cards.command(call.desk.db.reader, call.person_id, int(found[2])) if found else None
-        if not command and call.chat.is_shared:
+        stored = await cards.command(call.desk.db.reader, call.person_id, int(found[2])) if found else None
+        if not stored and call.chat.is_shared:
             raise BadInput("That button is for whoever asked. Send the command yourself, such as /quote KO.")
-        if not command:
+        if not stored:
             raise BadInput("I do not know that button, so nothing was done.")
-        said = re.sub(r"\$(?=[A-Z])", "", unbound(command)[1])
-        return await replace(self, call=replace(call, said=said))._command(command)
+        said = re.sub(r"\$(?=[A-Z])", "", unbound(stored)[1])
+        return await replace(self, call=replace(call, said=said))._command(stored)
 
     async def _command(self, text: str) -> Card | None:
         book_id, typed = unbound(text)
@@ -182,13 +187,17 @@ class Exchange:
                 return too_late_card(call.said, typed)
         book = await self._book_for(command, book_id)
         try:
-            card = await command.handler(replace(call, book=book, name=name, words=words))
+            card = await command.handler(
+                replace(call, book=book, name=name, words=words, placeholder=self.incoming.placeholder)
+            )
         except Unclear as error:
             card = choices_card(error, name, words)
         except Unavailable as error:
             if not command.reads:
                 raise
             return error_card(str(error))
+        if card is None:
+            return None
         if command.subject in _TOLD_TO_THE_AGENT:
             await self._tell_the_agent({"person_sent": call.said[:300], "code_answered": card.title})
         if command.is_about_a_book and not card.book_id:

@@ -32,7 +32,7 @@ def news_for(
 
     sources = _with_prices(market, memory(NEWS_LIFE))
     if isinstance(market, ReplayMarket):
-        return News(sources, clock, switched_off)
+        return News(sources, db, clock, switched_off)
     if settings.massive_api_key:
         fetch = massive.Massive(*parts(massive.PLAN, settings.massive_base_url, settings.massive_api_key)).headlines
         sources.append(Source(massive.PLAN.service, ("massive",), fetch, massive.covers, memory(massive.PLAN.life)))
@@ -43,7 +43,7 @@ def news_for(
     if settings.brave_api_key:
         search = brave.Brave(*parts(brave.PLAN, settings.brave_base_url, settings.brave_api_key))
         sources.append(Source(brave.PLAN.service, ("brave",), search.headlines, memory=memory(brave.PLAN.life)))
-    return News(sources, clock, switched_off, search)
+    return News(sources, db, clock, switched_off, search)
 
 
 def _with_prices(market: MarketData, memory: Memory) -> list[Source]:

@@ -20,7 +20,7 @@ class Undeliverable(Unavailable):
 class Draft(Protocol):
     """An answer while it is being written. Any preview may be skipped."""
 
-    def show(self, text: str) -> None: ...
+    def show(self, card: Card) -> None: ...
 
     async def close(self) -> str | None:
         """The message that shows it, for the finished card to replace."""
@@ -36,7 +36,8 @@ class Platform(Protocol):
 
     async def edit(self, chat: Chat, message: str, card: Card) -> None: ...
 
-    def draft(self, chat: Chat) -> Draft: ...
+    def draft(self, chat: Chat, message: str | None = None) -> Draft:
+        """It goes on in `message`, given one."""
 
     async def private_chat(self, person_id: int) -> Chat | None: ...
 
@@ -49,13 +50,13 @@ class Outbox:
     def attach(self, platform: Platform) -> None:
         self.platforms[platform.name] = platform
 
-    async def send(self, person_id: int, chat: Chat, card: Card, replacing: str | None = None) -> None:
+    async def send(self, person_id: int, chat: Chat, card: Card, replacing: str | None = None) -> str | None:
         person = await people.find(self._db.reader, person_id)
         if person is None:
             # Nothing more is stored for someone who has been erased, and only that fact is sent.
             if card.kind == "erased":
                 await self.platforms[chat.platform].send(chat, 0, card, replacing)
-            return
+            return None
         async with self._db.transaction() as tx:
             rows = [
                 [await _pressable(tx, person_id, card.book_id, button) for button in row] for row in card.buttons if row
@@ -84,6 +85,7 @@ class Outbox:
                     key = f"mirror:{proposal.id}:{proposal.revision}"
                     facts = {"proposal_id": proposal.id, "why": None, "shown_on": chat.platform}
                     await notices.add(tx, person_id, None, key, "proposal", **facts)
+        return message
 
     def detach(self, name: str) -> None:
         self.platforms.pop(name, None)

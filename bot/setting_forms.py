@@ -11,6 +11,7 @@ from zoneinfo import available_timezones
 from pydantic import AfterValidator, AnyHttpUrl, BeforeValidator, SecretStr
 from pydantic_settings import NoDecode
 
+from agent.models.prices import Price
 from agent.models.providers import PROVIDERS
 from core.limits import MAX_ORDER_DOLLARS
 
@@ -29,6 +30,11 @@ _FORMS = {
     ("broker_service",): "paper, alpaca, or both with a comma",
     ("live_trading",): "empty, or the name of the broker that may use real money: alpaca",
     ("_paid_plans",): "any of newsapi, massive and brave, with commas",
+    (
+        "_prices",
+    ): 'a JSON object, such as {"my-model": {"input": 2, "output": 10, "cached": 0.2}}, with no price under 0',
+    ("_runs_limit",): "a whole number, or 0 for no limit",
+    ("_limit",): "dollars, such as 2 or $0.50, or 0 for no limit",
     ("_balance",): f"dollars above 0 and up to {MAX_ORDER_DOLLARS:,}, such as 50000, $50,000 or 50k",
     ("_rate",): "from 0 to 10%, such as 0.001 or 0.1%",
 }
@@ -86,6 +92,12 @@ def _from_json(value: object) -> object:
     return json.loads(value) if isinstance(value, str) else value
 
 
+def _prices(prices: dict[str, Price]) -> dict[str, Price]:
+    if any(min(each.input, each.output, each.cached or 0) < 0 for each in prices.values()):
+        raise ValueError("a price under 0")
+    return prices
+
+
 Lowered = BeforeValidator(_lowered)
 Secret = Annotated[SecretStr | None, BeforeValidator(_secret)]
 Amount = Annotated[Decimal, BeforeValidator(_amount)]
@@ -93,3 +105,4 @@ Zone = Annotated[str, AfterValidator(_zone)]
 Address = Annotated[str, AfterValidator(_address)]
 Folder = Annotated[Path, AfterValidator(_folder)]
 JsonObject = Annotated[dict[str, str], NoDecode, BeforeValidator(_from_json)]
+PriceList = Annotated[dict[str, Price], NoDecode, BeforeValidator(_from_json), AfterValidator(_prices)]

@@ -13,7 +13,7 @@ from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from agent.models.providers import PROVIDERS, Profile
 from bot import keychain, settings_file
-from bot.setting_forms import Address, Amount, Folder, JsonObject, Lowered, Secret, Zone, form_of
+from bot.setting_forms import Address, Amount, Folder, JsonObject, Lowered, PriceList, Secret, Zone, form_of
 from core.errors import BadInput, CannotStart
 from core.limits import MAX_AGENT_STEPS, MAX_ORDER_DOLLARS, MAX_TURN_SECONDS, PAPER_BALANCE
 from market.news import brave, massive, newsapi
@@ -82,6 +82,13 @@ class Settings(BaseSettings):
     agent_turn_seconds: float = Field(MAX_TURN_SECONDS, gt=0, description="Time for one turn")
     agent_tools_off: str = Field("", description="Tools or categories to switch off, with commas")
     agent_tool_descriptions: JsonObject = Field({}, description="JSON from a tool's name to a new description")
+    agent_prices: PriceList = Field(
+        {}, description='JSON from a model to its dollars a million tokens: {"m": {"input": 2, "output": 10}}'
+    )
+    cost_day_limit: Amount | None = Field(None, ge=0, description="Dollars of model use a day. Default: 1; 0 is none")
+    cost_week_limit: Amount | None = Field(None, ge=0, description="Default: 5")
+    cost_month_limit: Amount | None = Field(None, ge=0, description="Default: 15")
+    cost_runs_limit: int | None = Field(None, ge=0, description="Research runs a day. Default: no limit")
     openai_api_key: Secret = None
     anthropic_api_key: Secret = None
     deepseek_api_key: Secret = None

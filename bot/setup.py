@@ -105,7 +105,7 @@ def _model(settings: Settings) -> tuple[Answers, None]:
     if provider.key_setting or provider.name == "custom" or settings.agent_api_key:
         key = provider.key_setting.lower() if provider.key_setting and not settings.agent_api_key else "agent_api_key"
         given[key] = _ask_secret("API key", getattr(settings, key))
-    typer.echo(f"✓ {asyncio.run(checks.model(_with(given).model_profile()))}")
+    typer.echo(f"✓ {asyncio.run(checks.first_model(_with(given)))}")
     return given, None
 
 

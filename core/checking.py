@@ -16,6 +16,9 @@ _ROUGHLY = Decimal("0.03")
 _COARSEST = Decimal("0.08")
 _SHARED_WORDS = 2
 _SENTENCES = re.compile(r"(?<=[.!?] )(?<!vs\. )(?<![A-Z]\. )(?<!Inc\. )(?<!Aug\. )(?<!Oct\. )(?![a-z])|(?<=\n)")
+_IN_GENERAL = re.compile(
+    r"\b(usually|typically|generally|rule of thumb|is (called|considered)|(counts as|signals) over(bought|sold))\b"
+)
 _UNITS_THAT_FIT = {
     "money": ("money", "bare"),
     "percent": ("percent",),
@@ -67,6 +70,20 @@ class Evidence:
         named = [each.topic for each in mentions_in(text)]
         return list(dict.fromkeys(each.fact for each in self._known if _is_named(each, named, named)))
 
+    def having(self, text: str) -> tuple[Fact, ...]:
+        """Those that hold one of its figures, unless they are plainly of something else than it names."""
+        statements, named = list(statements_in(text)), [each.topic for each in mentions_in(text)]
+        return tuple(
+            dict.fromkeys(
+                each.fact
+                for each in self._known
+                for said in statements
+                if each.numeral.unit in _UNITS_THAT_FIT[said.numeral.unit]
+                and _is_equal(replace(said, direction=None), each.numeral)
+                and not (named and each.topics and not _is_named(each, named, list(each.topics)))
+            )
+        )
+
     def _check_sentence(self, sentence: str, cited: Collection[str]) -> Checked:
         named = [each.topic for each in mentions_in(sentence)]
         subjects = {
@@ -76,6 +93,8 @@ class Evidence:
         }
         known = [each for each in self._known if not subjects or each.fact.subject in (None, *subjects)]
         statements = [each for each in statements_in(sentence) if not each.is_proposed]
+        if self._lenient:
+            statements = [each for each in statements if _is_a_price_or_account_figure(each, sentence)]
         matches = {each: self._match(each, known, named, cited, sentence) for each in statements}
         operands = [
             each for each in known if each in matches.values() or _is_named(each, [*named, "price"], [*named, "price"])
@@ -99,10 +118,10 @@ class Evidence:
         # "The price is up 2%" says nothing of which period.
         topics = statement.topics - {"price"} if statement.numeral.unit in ("percent", "multiple") else statement.topics
         bound = [each for each in usable if _is_named(each, topics, named)]
-        if topics and (bound or not self._lenient):
+        if topics and (bound or not self._lenient or topics == {"price"}):
             fitting = bound + list(_as_other_unit(each for each in known if _is_named(each, topics, named)))
             fitting = [each for each in fitting if each.numeral.unit in _UNITS_THAT_FIT[statement.numeral.unit]]
-            others = [each for each in usable if self._lenient and not each.topics]
+            others = [each for each in usable if self._lenient and not each.topics and _may_echo(each, sentence)]
         else:
             usual = [*named, "price", "return.day"]
             fitting = [each for each in usable if _is_named(each, usual, usual)]
@@ -126,6 +145,19 @@ class Evidence:
 def sentences(text: str) -> list[str]:
     """They join back into the text."""
     return _SENTENCES.split(text)
+
+
+def _is_a_price_or_account_figure(statement: Statement, sentence: str) -> bool:
+    if _IN_GENERAL.search(sentence):
+        return False
+    is_a_count = statement.numeral.unit == "bare" and statement.numeral.step == 1
+    about_something = statement.direction or re.search(r"\b([A-Z]{2,5}|[Yy]our?)\b", sentence)
+    return statement.numeral.unit == "money" or bool(statement.topics or (about_something and not is_a_count))
+
+
+def _may_echo(known: _Known, sentence: str) -> bool:
+    """A figure that the person typed may be said back to them, but does not become the price."""
+    return known.fact.section is not Section.PERSON or bool(re.search(r"(?i)\b(your?|not)\b|n't\b", sentence))
 
 
 def _is_named(known: _Known, bound: Iterable[str], in_sentence: Sequence[str]) -> bool:

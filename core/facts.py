@@ -5,6 +5,7 @@ from datetime import datetime
 from decimal import Decimal
 from enum import StrEnum
 
+from core.clock import market_time
 from core.instruments import Instrument
 
 
@@ -32,6 +33,12 @@ class Fact:
     id: str = ""
     # The symbol that it is about, where facts about several are mixed.
     subject: str | None = None
+    # Its source gives no time of day.
+    day_only: bool = False
+
+    @property
+    def when(self) -> str:
+        return f"{self.as_of.day} {self.as_of:%b %Y}" if self.day_only else market_time(self.as_of)
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,8 @@ _HORIZON = re.compile(
 )
 _HASTY = re.compile(
     r"\b(?:sell|exit|buy|trim|cut|close|add|enter|dump|reduce|get out|take profits?)\b[^.]{0,60}"
-    r"\b(?:today|intraday|right now|immediately|at the (?:open|close)|before the (?:bell|close)|this (?:morning|session))\b",
+    r"\b(?:today|intraday|right now|immediately|at the (?:open|close)|before the (?:bell|close)|this (?:morning"
+    r"|session))\b",
     re.IGNORECASE,
 )
 

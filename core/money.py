@@ -83,4 +83,6 @@ def _in_currency(figure: str, currency: str) -> str:
 
 def cost_text(amount: Decimal) -> str:
     """A model call can cost less than a cent, which must not read as free."""
-    return dollars(amount) if amount >= Decimal("0.1") or amount == to_cents(amount) else f"${max(amount, CENT / 10):.3f}"
+    if amount >= Decimal("0.1") or amount == to_cents(amount):
+        return dollars(amount)
+    return f"${amount:.3f}" if amount >= CENT else f"${max(amount, CENT * CENT):.4f}"

@@ -34,7 +34,8 @@ _NUMERAL = re.compile(
 _DATE = re.compile(
     rf"\b(?:(?P<month>{_MONTH})\.? (?:the )?(?P<day>\d{{1,2}})(?:st|nd|rd|th)?\b(?![.,]\d|%)"
     rf"|(?<![.$\d])(?P<day_first>\d{{1,2}})(?:st|nd|rd|th)? (?:of )?(?P<month_last>{_MONTH})\b"
-    r"|20\d\d-(?P<iso_month>\d\d)-(?P<iso_day>\d\d)|(?P<us_month>\d\d?)/(?P<us_day>\d\d?)/(?:20)?\d\d\b)",
+    r"|20\d\d-(?P<iso_month>\d\d)-(?P<iso_day>\d\d)|(?P<us_month>\d\d?)/(?P<us_day>\d\d?)/(?:20)?\d\d\b)"
+    r"(?:,? 20\d\d\b)?",
     re.IGNORECASE,
 )
 # Numbers that name something and measure nothing: periods, years, ids, times and indexes.
@@ -45,7 +46,8 @@ _NAMES = re.compile(
     r"| days?(?= (?:simple|moving|average|avg|line|[SE]?MA|high|low|return|change|RSI|ATR|vol)))"
     r"|(?:(?<=last )|(?<=past )|(?<=over ))\d+ days"
     r"|\b(?:RSI|ATR|MACD|[SE]?MA) ?[(-]\d{1,3}(?:, ?\d+)*(?![\d.%])\)?|\b[SE]MA (?:20|50|200)\b(?!\.\d)"
-    r"|(?<![$\d.,])(?:(?<=in )|(?<=of )|(?<=FY )|(?<=, )|(?<=Q\d )|(?<=[a-z]{3} ))(?:19|20[0-3])\d\d?\b(?<=\d{4})(?![.,]\d|%)"
+    r"|(?<![$\d.,])(?:(?<=in )|(?<=of )|(?<=FY )|(?<=, )|(?<=Q\d )|(?<=[a-z]{3} ))(?:19|20[0-3])\d\d?\b(?<=\d{4})"
+    r"(?![.,]\d|%)"
     r"|\b\d{1,2}:\d\d|S&P ?500|Nasdaq[ -]100|Russell 2000|24/7|\b10-[KQ]\b|#\d+|^\W*\d{1,2}[.)] |\b[a-z]+-\d+\b(?![.%])"
     r"|https?://\S+|\b\d{4,6}\.[a-z]{1,2}\b",
     re.IGNORECASE,

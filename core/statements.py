@@ -19,8 +19,10 @@ _UP = (
     r"|higher|above|over|premium|increas\w+|expand\w*|ahead|positive|plus|beat\w*|outperform\w*"
 )
 _DOWN = (
-    r"down|fell|fall\w*|drop\w*|declin\w+|los[ts]\w*|slid\w*|slip\w*|shed|s[au]nk|shr[aui]nk\w*|tumbl\w+|plung\w+|dip\w*"
-    r"|lower|below|under|beneath|off|discount|decreas\w+|contract\w+|behind|negative|minus|drawdown|pullback|pulled back"
+    r"down|fell|fall\w*|drop\w*|declin\w+|los[ts]\w*|slid\w*|slip\w*|shed|s[au]nk|shr[aui]nk\w*|tumbl\w+|plung\w+"
+    r"|dip\w*"
+    r"|lower|below|under|beneath|off|discount|decreas\w+|contract\w+|behind|negative|minus|drawdown|pullback"
+    r"|pulled back"
     r"|eas(?:ed|ing)|retreat\w*|underwater|shy|short of|lag\w*|trail(?:s|ed)|underperform\w*|slump\w*|gave (?:up|back)"
 )
 _DIRECTION = _words(rf"\b(?:(?P<down>{_DOWN})|(?P<up>{_UP}))\b")
@@ -44,9 +46,11 @@ _COMPARES = _words(
     r"\W?(?:above|below|under|beneath|over|off|from|away|shy|short|clear|higher|lower|more|less|ahead|behind|premium"
     r"|discount|upside|downside|wider|cushion|gap|of)\b"
 )
+_IS_AT = re.compile(rf"\b(?:[A-Z]{{2,5}}|[Ii]t|stock|shares)(?:'s| is| are| sits)(?: now)?(?: at)?(?: (?:{_HEDGE}))? $")
 _LEVEL = (
     r"stop(?:[ -]?loss)?s?|targets?|targeting|entry|enter|limit|take[ -]profit|(?:buy|add|sell|trim|exit|short)(?:ing)?"
-    r"(?: \w+)? (?:at|near|around|on|below|above|under|over)|risk(?:ing)?(?= \W?\d| only| about| no more)|siz(?:e|ing)|allocate"
+    r"(?: \w+)? (?:at|near|around|on|below|above|under|over)|risk(?:ing)?(?= \W?\d| only| about| no more)|siz(?:e"
+    r"|ing)|allocate"
 )
 _PROPOSED = _words(rf"\b(?:{_LEVEL})\b(?:[^,;.\d]{{0,28}}|[^,;]{{0,20}}\d ?(?:-|–|to) ?|[^,;]{{0,20}}\d \()$")
 _PROPOSED_AFTER = _words(
@@ -90,11 +94,12 @@ def statements_in(sentence: str) -> Iterator[Statement]:
         taken = following if following and _LEADS_ON.fullmatch(sentence, numeral.end, following.start) else None
         # "Gross and net margins of 74% and 55%" lists its topics and then its figures.
         listed = not leading and not taken and re.fullmatch(r"\W*(?:and|to|or)?\W*", before)
+        topics = {each.topic for each in (*leading, *filter(None, [taken]))}
         bound, so_far = _BOUND.search(before), sentence[max(0, numeral.start - 120) : numeral.start]
         proposed = _PROPOSED.search(so_far) or _PROPOSED_AFTER.match(after) or _SUPPOSED.search(so_far)
         yield Statement(
             numeral,
-            frozenset(each.topic for each in (*leading, *filter(None, [taken]))),
+            frozenset(topics or ["price"] * bool(_IS_AT.search(before))),
             None if listed and since and not numeral.sign else _direction(numeral, before, after, bound),
             0 if not bound else 1 if bound["over"] else -1,
             bool(_ROUGH.search(before) or re.match(r"-?ish| or so|\+", after)),

@@ -20,12 +20,14 @@ def _span(*lengths: str) -> str:
 
 # A name with a dot is one kind of the topic before it. Where two match at one place, the first wins.
 _TOPICS = {
-    "volume.average": r"(?:20[ -]day )?(?:average|avg|normal|usual|typical) (?:daily )?(?:trading )?(?:volume|turnover)",
+    "volume.average": r"(?:20[ -]day )?(?:average|avg|normal|usual|typical) (?:daily )?(?:trading )?(?:volume"
+    r"|turnover)",
     "volume": r"volumes?|turnover|shares (?:traded|changed hands)|changed hands",
     "volatility": r"(?:(?:20|30)[ -]day )?(?:reali[sz]ed |historical |annuali[sz]ed )*vol(?:atility)?",
     "level.high": rf"{_YEAR} (?:high|peak|top)s?|(?:all-time|record) highs?|(?:high|peak) of the (?:past )?year",
     "level.low": rf"{_YEAR} (?:low|trough|bottom)s?|(?:low|trough) of the (?:past )?year",
-    "level": rf"{_YEAR} range|(?<=its )(?:highs?|lows?|peak)|(?<=the )(?:highs?|lows?|peak)(?! of)(?![ -][a-z]+ spread)|drawdown",
+    "level": rf"{_YEAR} range|(?<=its )(?:highs?|lows?|peak)|(?<=the )(?:highs?|lows?|peak)(?! of)"
+    r"(?![ -][a-z]+ spread)|drawdown",
     "return.week": _span(
         rf"{_LAST}week", "(?:this|one|1|a|the) week", "(?:5|five) (?:trading )?(?:day|session)s?", "weekly"
     ),
@@ -39,7 +41,8 @@ _TOPICS = {
     "return.to_date": _span("ytd", "year to date", "(?:so far )?this year", "since (?:january|the start of)"),
     "year_on_year": _span("year (?:on|over) year", "y/?o?y", "(?:from )?a year (?:ago|earlier)"),
     "return.year": _span(f"{_LAST}year", "(?:one|1|a) year", "(?:12|twelve) months?", "52 weeks"),
-    "return.day": r"today|on the day|(?:the )?day's (?:change|move)|day[ _]change|(?:1|one)[ -]day|(?:last|latest) session"
+    "return.day": r"today|on the day|(?:the )?day's (?:change|move)|day[ _]change|(?:1|one)[ -]day|(?:last"
+    r"|latest) session"
     r"|daily (?:change|gain|loss|move)|on (?:mon|tues|wednes|thurs|fri)day",
     "average.20": _average(20, "twenty"),
     "average.50": _average(50, "fifty"),
@@ -53,12 +56,14 @@ _TOPICS = {
     "band.lower": r"lower (?:bollinger(?: band)?|band)|bollinger[ _]lower",
     "band": r"bollinger(?: bands?)?",
     "cap": r"market[ -](?:cap(?:itali[sz]ation)?|value)|mkt cap|valued at|valuation|worth|company",
-    "multiple.forward": r"(?:forward|fwd|next year's)(?: (?:p/?e|price[ -]to[ -]earnings|earnings|multiple|estimates))?",
+    "multiple.forward": r"(?:forward|fwd|next year's)(?: (?:p/?e|price[ -]to[ -]earnings|earnings|multiple"
+    r"|estimates))?",
     "multiple.book": r"p/b|price[ /-](?:to[ -])?book|book value|(?<=x )book|(?<=times )book",
     "multiple.sales": r"p/s|price[ /-](?:to[ -])?sales|(?:(?<=x )|(?<=times ))(?:trailing )?(?:sales|revenues?)",
     "multiple.ebitda": r"(?:ev ?/ ?)?ebitda",
     "multiple.peg": r"peg",
-    "multiple.earnings": r"(?:trailing )?(?:p/?e\b|price[ /-](?:to[ -])?earnings)|(?:(?<=x )|(?<=times ))(?:trailing )?earnings"
+    "multiple.earnings": r"(?:trailing )?(?:p/?e\b|price[ /-](?:to[ -])?earnings)|(?:(?<=x )|(?<=times ))"
+    r"(?:trailing )?earnings"
     r"|trailing(?: earnings| multiple)?",
     "multiple": r"multiples?",
     "margin.gross": r"gross(?: profit)?(?: margins?)?",
@@ -66,8 +71,10 @@ _TOPICS = {
     "margin.net": r"(?:net(?: profit)?|profit) margins?|net(?= (?:of|at|is))|(?<=% )net",
     "margin": r"margins?",
     "eps": r"earnings per share",
-    "earnings_date": r"(?:next )?earnings (?:date|report|call|release|day)|next[ _]earnings|reports?(?: earnings)?|results"
-    r"|earnings(?= (?:are |is |come |land |arrive )?(?:on|in|due|scheduled|just|only|set|slated|expected on))|(?<=to )earnings|(?<=until )earnings",
+    "earnings_date": r"(?:next )?earnings (?:date|report|call|release|day)|next[ _]earnings|reports?(?: earnings)?"
+    r"|results"
+    r"|earnings(?= (?:are |is |come |land |arrive )?(?:on|in|due|scheduled|just|only|set|slated|expected on))"
+    r"|(?<=to )earnings|(?<=until )earnings",
     "growth.revenue": r"(?:revenues?|sales|top[ -]line)(?: growth)?",
     "growth.earnings": r"(?:earnings|eps|profits?|bottom[ -]line|net income)(?: growth)?",
     "growth": r"growth|growing",
@@ -82,14 +89,17 @@ _TOPICS = {
     "rate.bill": r"t-bills?(?: yields?)?|(?:treasury )?bills?(?: yield)?",
     "dividend": r"dividend(?: yield)?|yield(?:s|ing)?",
     "market": r"spy|s&p(?: ?500)?|the (?:broad(?:er)? )?(?:market|index)(?![ -](?:cap|val))",
-    "bitcoin": r"bitcoin(?=(?:'s)? (?:1-|return|itself))|(?:(?<=than )|(?<=against )|(?<=while )|(?<=versus ))(?:bitcoin|btc)",
-    "unlisted": r"short interest|market share|insiders?|buybacks?|backlog|guidance|enterprise value|implied|institution\w+",
+    "bitcoin": r"bitcoin(?=(?:'s)? (?:1-|return|itself))|(?:(?<=than )|(?<=against )|(?<=while )|(?<=versus ))"
+    r"(?:bitcoin|btc)",
+    "unlisted": r"short interest|market share|insiders?|buybacks?|backlog|guidance|enterprise value|implied"
+    r"|institution\w+",
     "cost": r"(?:average|avg)[ _](?:cost|entry)|cost(?: basis)?|basis|bought at|paid",
     "weight": r"(?:of|in) (?:the|your) (?:book|portfolio|account)|share[ _]of[ _]book|weight(?:ing)?",
     "equity": r"equity|account value",
     "cash": r"cash",
     "previous": r"(?:previous|prior|yesterday's) close",
-    "price": r"(?:share |stock |last |closing )?prices?|clos(?:ed|ing|e)(?= at| of)|trad(?:es|ing|ed)|quoted?|a share|per share",
+    "price": r"(?:share |stock |last |closing )?prices?|clos(?:ed|ing|e)(?= at| of)|trad(?:es|ing|ed)|quoted?"
+    r"|a share|per share",
     **{f"month.{name}": rf"{name}|{name[:3]}\b" for name in MONTHS if name != "may"},
     "month.may": r"(?-i:May)",
 }

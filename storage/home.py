@@ -26,6 +26,10 @@ class Home:
         return self.path / "settings.env"
 
     @property
+    def procedures(self) -> Path:
+        return self.path / "procedures"
+
+    @property
     def health_file(self) -> Path:
         return self.path / "health.json"
 

@@ -42,7 +42,9 @@ async def add(tx: Transaction, book: Book, report: Report) -> Stored:
         sheet.fetched_at,
         dump(report),
     )
-    said = [f"{report.roster.capitalize()} of {sheet.instrument.name}" + (f": {verdict.rating.label}." if verdict else ".")]
+    said = [
+        f"{report.roster.capitalize()} of {sheet.instrument.name}" + (f": {verdict.rating.label}." if verdict else ".")
+    ]
     said += [each.summary for each in reversed(report.contributions)] + [c.text for c in report.claims if c.support]
     await documents.put_report(tx, book.person_id, report_id, symbol, " ".join(filter(None, said)), sheet.fetched_at)
     return Stored(report_id, book.id, report, 0)
@@ -90,7 +92,9 @@ async def delete(tx: Transaction, report_id: int) -> None:
 
 
 async def horizon(sql: Sql, person_id: int, symbol: str) -> str | None:
-    kept: str | None = await sql.value("SELECT horizon FROM horizons WHERE person_id = ? AND symbol = ?", person_id, symbol)
+    kept: str | None = await sql.value(
+        "SELECT horizon FROM horizons WHERE person_id = ? AND symbol = ?", person_id, symbol
+    )
     return kept
 
 

@@ -124,6 +124,16 @@ async def extend_turn(
             await documents.put_answer(tx, thread, turn_id, message, now)
 
 
+async def latest_messages(sql: Sql, thread_id: int, count: int) -> list[tuple[int, datetime, Message]]:
+    """Each with its id and time, oldest first."""
+    rows = await sql.all(
+        "SELECT id, created_at, message_json FROM messages WHERE thread_id = ? ORDER BY id DESC LIMIT ?",
+        thread_id,
+        count,
+    )
+    return [(row[0], datetime.fromisoformat(row[1]), load(Message, row[2])) for row in reversed(rows)]
+
+
 async def turns(sql: Sql, thread: Thread) -> list[Turn]:
     """Those that the summary does not cover, oldest first."""
     rows = await sql.all(

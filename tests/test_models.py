@@ -32,8 +32,12 @@ async def connect(model_server):
         yield to
 
 
-def ignore(_):
-    pass
+class Free:
+    async def pay_for(self, profile, prompt, call, on_text):
+        return await call(on_text)
+
+
+FREE = Free()
 
 
 def continued(prompt, reply, *more):
@@ -46,7 +50,7 @@ def continued(prompt, reply, *more):
 async def test_streams_parallel_calls_and_sends_back_what_the_provider_needs(provider, connect, model_server):
     model, seen = connect(provider), []
     model_server.will(TWO_CALLS, "Both are up today.", "You are welcome.")
-    first = (await model.complete(ASKED, ignore)).message
+    first = (await model.complete(ASKED, FREE)).message
     assert [(call.name, call.parsed) for call in first.calls] == TWO_CALLS.calls
     assert (first.text, first.usage, first.provider, first.model) == (
         "Looking.",
@@ -56,30 +60,30 @@ async def test_streams_parallel_calls_and_sends_back_what_the_provider_needs(pro
     )
 
     prompt = continued(ASKED, first)
-    second = await model.complete(prompt, seen.append)
+    second = await model.complete(prompt, FREE, seen.append)
     assert (seen, second.ending, second.message.calls) == (["Both are", "Both are up today."], Ending.COMPLETE, ())
 
     later = continued(prompt, second.message, Message(Role.USER, "thanks"))
-    assert (await model.complete(Prompt("A changed system prompt.", later.messages, TOOLS), ignore)).message.text
+    assert (await model.complete(Prompt("A changed system prompt.", later.messages, TOOLS), FREE)).message.text
     assert "temperature" not in model_server.sent()
 
 
 @pytest.mark.parametrize("second", ["openai", "anthropic", "gemini", "deepseek"])
 async def test_a_thread_goes_on_with_another_provider(second, connect, model_server):
     model_server.will(TWO_CALLS, "Fine.")
-    reply = (await connect("together").complete(ASKED, ignore)).message
+    reply = (await connect("together").complete(ASKED, FREE)).message
     model_server.forget_signatures()
     prompt = continued(ASKED, reply, Message(Role.ASSISTANT, "Up."), Message(Role.USER, "and now?"))
-    assert (await connect(second).complete(prompt, ignore)).message.text == "Fine."
+    assert (await connect(second).complete(prompt, FREE)).message.text == "Fine."
 
 
 @pytest.mark.parametrize("provider", THREE_APIS)
 async def test_a_call_that_was_cut_off_is_not_run_though_it_parses(provider, connect, model_server):
     model_server.will(Reply(calls=[("quote", '{"limit":1}')], ending="length"), Reply(ending="refusal"))
     model = connect(provider)
-    cut = await model.complete(ASKED, ignore)
+    cut = await model.complete(ASKED, FREE)
     assert (cut.ending, cut.message.calls, cut.message.raw) == (Ending.CUT_OFF, (), None)
-    assert (await model.complete(ASKED, ignore)).ending is Ending.REFUSED
+    assert (await model.complete(ASKED, FREE)).ending is Ending.REFUSED
 
 
 @pytest.mark.parametrize("provider", THREE_APIS)
@@ -89,9 +93,9 @@ async def test_a_stream_that_fails_is_tried_again_and_never_taken_for_an_answer(
 ):
     model = connect(provider)
     model_server.will(Reply("Half an ans", ending=ending), "Whole.", *[Reply("Half", ending=ending)] * 3)
-    assert (await model.complete(ASKED, ignore)).message.text == "Whole."
+    assert (await model.complete(ASKED, FREE)).message.text == "Whole."
     with pytest.raises(ModelDown, match=PROVIDERS[provider].title):
-        await model.complete(ASKED, ignore)
+        await model.complete(ASKED, FREE)
 
 
 def error(**fields):
@@ -119,7 +123,7 @@ def error(**fields):
 async def test_a_failure_names_the_provider_and_the_remedy(provider, failure, tries, remedy, connect, model_server):
     model_server.will(*[failure] * 3)
     with pytest.raises(ModelDown) as down:
-        await connect(provider).complete(ASKED, ignore)
+        await connect(provider).complete(ASKED, FREE)
     assert str(down.value).startswith(PROVIDERS[provider].title)
     assert remedy in str(down.value)
     assert KEY not in str(down.value)
@@ -130,8 +134,8 @@ async def test_a_failure_names_the_provider_and_the_remedy(provider, failure, tr
 async def test_a_temperature_that_the_model_refuses_is_dropped_for_good(provider, connect, model_server):
     model = connect(provider, agent_temperature=0.2)
     model_server.will(Failure(400, error(message="temperature is not supported by this model")), "One.", "Two.")
-    await model.complete(ASKED, ignore)
-    await model.complete(ASKED, ignore)
+    await model.complete(ASKED, FREE)
+    await model.complete(ASKED, FREE)
     assert ["temperature" in request for request in model_server.requests] == [True, False, False]
 
 
@@ -139,9 +143,9 @@ async def test_a_server_without_tools_gets_them_as_text(connect, model_server):
     model, seen = connect("ollama"), []
     call = '<tool_call>[{"name": "quote", "arguments": {"symbol": "KO"}}]</tool_call>'
     model_server.will(Failure(400, error(message="library/tiny does not support tools")), call, "It is 1.")
-    reply = (await model.complete(ASKED, seen.append)).message
+    reply = (await model.complete(ASKED, FREE, seen.append)).message
     assert (reply.calls[0].parsed, reply.text, set(seen)) == ({"symbol": "KO"}, "", {""})
-    await model.complete(continued(ASKED, reply), ignore)
+    await model.complete(continued(ASKED, reply), FREE)
     assert "tools" not in model_server.requests[-1]
     assert [each["role"] for each in model_server.requests[-1]["messages"]] == ["system", "user", "assistant", "user"]
 
@@ -158,7 +162,7 @@ async def test_a_server_without_tools_gets_them_as_text(connect, model_server):
 async def test_a_call_printed_as_text_is_parsed_and_never_shown(written, name, connect, model_server):
     model_server.will(written)
     seen = []
-    reply = (await connect("custom").complete(ASKED, seen.append)).message
+    reply = (await connect("custom").complete(ASKED, FREE, seen.append)).message
     assert ([call.name for call in reply.calls], reply.text, set(seen)) == ([name], "", {""})
 
 
@@ -166,11 +170,11 @@ async def test_a_local_server_gets_nothing_of_openais(connect, model_server, mon
     monkeypatch.setenv("OPENAI_API_KEY", "sk-meant-for-openai-only")
     monkeypatch.setenv("OPENAI_ORG_ID", "org-meant-for-openai")
     model_server.will("Hello.")
-    await connect("ollama", agent_api_key=None, agent_base_url=model_server.url).complete(ASKED, ignore)
+    await connect("ollama", agent_api_key=None, agent_base_url=model_server.url).complete(ASKED, FREE)
     assert "meant-for-openai" not in json.dumps(dict(model_server.headers[0]))
 
 
 async def test_warns_when_ollama_has_dropped_part_of_the_thread(connect, model_server):
     model_server.will(Reply("Fine.", input_tokens=23))
     long = Prompt("Be brief.", [Message(Role.USER, "word " * 6000)])
-    assert "OLLAMA_CONTEXT_LENGTH" in (await connect("ollama").complete(long, ignore)).warning
+    assert "OLLAMA_CONTEXT_LENGTH" in (await connect("ollama").complete(long, FREE)).warning

@@ -141,11 +141,11 @@ class Screen:
     async def edit(self, chat, message, card):
         self.edits.append(card)
 
-    def draft(self, chat):
+    def draft(self, chat, message=None):
         return self
 
-    def show(self, text):
-        self.previews.append(text)
+    def show(self, card):
+        self.previews.append("".join(each.text for each in card.blocks) if card.kind == "reply" else text(card))
 
     async def close(self):
         return None
@@ -181,7 +181,9 @@ class World:
     async def start(self):
         self._stack = AsyncExitStack()
         self.db = await self._stack.enter_async_context(self.open_database())
-        parts = assemble(self.settings, self.db, self.clock, self.market, alpaca=self.alpaca, through=self.through)
+        parts = assemble(
+            self.settings, self.db, self.clock, self.market, alpaca=self.alpaca, through=self.through, wall=self.clock
+        )
         self.desk = await self._stack.enter_async_context(parts)
         if self.screen:
             self.desk.outbox.attach(self.screen)

@@ -47,7 +47,9 @@ class Model:
             retry=retry_if_exception(is_passing), stop=stop_after_attempt(3), wait=self._wait, reraise=True
         )
         try:
-            completion: Completion = await retrying(self._ask, prompt, payer, lambda text: on_text(text_calls.prose_in(text)))
+            completion: Completion = await retrying(
+                self._ask, prompt, payer, lambda text: on_text(text_calls.prose_in(text))
+            )
         except Fault as fault:
             log.warning("%s failed (%s): %s", self.profile.provider.title, fault.status, fault)
             raise explained(fault, self.profile) from fault

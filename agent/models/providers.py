@@ -76,7 +76,17 @@ PROVIDERS = {
             at_once=1,
         ),
         # Ollama's context is 4k on most machines, and the tools take half of it.
-        Provider("ollama", "Ollama", "chat", "http://localhost:11434/v1", None, None, history_tokens=1_200, takes_schema=True, at_once=1),
+        Provider(
+            "ollama",
+            "Ollama",
+            "chat",
+            "http://localhost:11434/v1",
+            None,
+            None,
+            history_tokens=1_200,
+            takes_schema=True,
+            at_once=1,
+        ),
         Provider("custom", "Your model server", "chat", None, None, None, history_tokens=8_000, takes_schema=True),
     )
 }

@@ -87,14 +87,18 @@ def _facts(sheet: FactSheet, seat: Seat) -> str:
     if is_long(sheet.horizon):
         sections.sort(key=lambda each: each is not Section.FUNDAMENTALS)
     today = f"{sheet.fetched_at.astimezone(NEW_YORK):%d %b %Y}"
-    lines = [f"{instrument.name} ({instrument.symbol}), a {instrument.kind} priced in {instrument.currency}. Today: {today}."]
+    lines = [
+        f"{instrument.name} ({instrument.symbol}), a {instrument.kind} priced in {instrument.currency}. Today: {today}."
+    ]
     for section in sections:
         facts = sheet.of(section)
         if section is Section.HISTORY and facts:
             lines.append("Low to high of each month:")
         for fact in facts:
             is_old = section is Section.FUNDAMENTALS and (sheet.fetched_at - fact.as_of).days > 30
-            lines.append(f"{fact.id} {fact.label}: {' '.join(fact.text.split())}" + f" (as of {fact.as_of:%b})" * is_old)
+            lines.append(
+                f"{fact.id} {fact.label}: {' '.join(fact.text.split())}" + f" (as of {fact.as_of:%b})" * is_old
+            )
     return "\n".join([*lines, *(f"Unknown. {each}" for each in sheet.gaps)])
 
 

@@ -52,7 +52,8 @@ class Run:
             self._report = replace(self._report, contributions=tuple(everyone))
             on_progress()
 
-        for self.stage, stage in enumerate(self.roster.stages):
+        for number, stage in enumerate(self.roster.stages):
+            self.stage = number
             on_progress()
             heard = self._report
             async with asyncio.TaskGroup() as speaking:

@@ -126,7 +126,9 @@ PARTS: dict[str, tuple[str, dict[str, Any]]] = {
     "headlines": (
         '[{"fact":"<id>","sentiment":"positive|negative|neutral","confidence":<0 to 1>}] (one for each headline)',
         _several(
-            _object(fact=_CITES["items"], sentiment=_one_of("positive", "negative", "neutral"), confidence=_TENTHS), 8, 0
+            _object(fact=_CITES["items"], sentiment=_one_of("positive", "negative", "neutral"), confidence=_TENTHS),
+            8,
+            0,
         ),
     ),
     **dict.fromkeys(("themes", "risks", "gaps", "assumptions"), _LISTED),

@@ -17,7 +17,9 @@ from market.symbols import known_symbol, name_key
 _CITED_ONLY = Decimal("0.5")
 _LONGEST_CLAIM, _LONGEST_SUMMARY, _LONGEST_ITEM = 300, 420, 160
 _IDS = re.compile(r" ?[\[(](?:F\d+[,; ]*)+[\])]")
-_COMPANY = re.compile(r"\b[A-Z][a-z]+[A-Z][a-z]+\w*|\b(?:[A-Z][\w&]+ )+(?:Inc|Corp\w*|Ltd|SE|SA|AG|plc|Group|Holdings)\b")
+_COMPANY = re.compile(
+    r"\b[A-Z][a-z]+[A-Z][a-z]+\w*|\b(?:[A-Z][\w&]+ )+(?:Inc|Corp\w*|Ltd|SE|SA|AG|plc|Group|Holdings)\b"
+)
 _LISTS = {"themes": "Themes", "risks": "Risks", "gaps": "Information gaps", "assumptions": "Doubtful assumptions"}
 
 
@@ -46,11 +48,17 @@ class Grader:
         lists = {
             heading: items
             for name, heading in _LISTS.items()
-            if (items := tuple(filter(None, (checked(each, _LONGEST_ITEM) for each in getattr(form, name)[:MOST_LISTED]))))
+            if (
+                items := tuple(
+                    filter(None, (checked(each, _LONGEST_ITEM) for each in getattr(form, name)[:MOST_LISTED]))
+                )
+            )
         }
         summary, verdict = checked(form.summary, _LONGEST_SUMMARY), None
         if ruling := form.verdict:
-            cases = zip(("Bull", "Base", "Bear"), _probabilities(ruling), (ruling.bull, ruling.base, ruling.bear), strict=True)
+            cases = zip(
+                ("Bull", "Base", "Bear"), _probabilities(ruling), (ruling.bull, ruling.base, ruling.bear), strict=True
+            )
             verdict = Verdict(
                 ruling.rating,
                 ruling.confidence,
@@ -92,7 +100,11 @@ class Grader:
 
         def is_named_in(text: str) -> bool:
             words = {name_key(each) for each in re.findall(r"[\w&-]+", text)} | set(re.findall(r"\w+", text.casefold()))
-            return bool(names & words) or known_symbol(text) == instrument.symbol or name_key(text) == name_key(instrument.name)
+            return (
+                bool(names & words)
+                or known_symbol(text) == instrument.symbol
+                or name_key(text) == name_key(instrument.name)
+            )
 
         prose = " ".join([form.summary, *(each.text for each in form.claims)])
         shown = " ".join(each.text for each in self._sheet.facts)

@@ -3,12 +3,12 @@
 from dataclasses import dataclass
 
 from agent.budget import Feature
-from core.facts import Section as S
+from core.facts import Section
 
-_FOR = (S.PRICE, S.TREND, S.FUNDAMENTALS, S.NEWS, S.HISTORY, S.MACRO, S.RISK)
+_FOR = (Section.PRICE, Section.TREND, Section.FUNDAMENTALS, Section.NEWS, Section.HISTORY, Section.MACRO, Section.RISK)
 _AGAINST = _FOR[::-1]
-_WITHOUT_HISTORY = tuple(each for each in _FOR if each is not S.HISTORY)
-_FOR_TRADING = (S.PRICE, S.TREND, S.RISK, S.FUNDAMENTALS, S.MACRO)
+_WITHOUT_HISTORY = tuple(each for each in _FOR if each is not Section.HISTORY)
+_FOR_TRADING = (Section.PRICE, Section.TREND, Section.RISK, Section.FUNDAMENTALS, Section.MACRO)
 
 
 @dataclass(frozen=True)
@@ -19,7 +19,7 @@ class Seat:
     # Its claims' ids start with this.
     mark: str
     # The sections of the fact sheet that it sees, in order. Every seat sees the person's own.
-    reads: tuple[S, ...] = _FOR
+    reads: tuple[Section, ...] = _FOR
     # What it answers with, besides a summary: names from `agent.research.forms.PARTS`.
     gives: tuple[str, ...] = ("claims",)
     # The marks of the seats whose claims it must rebut.
@@ -75,10 +75,18 @@ COMMITTEE = Roster(
     "Committee",
     (
         (
-            Seat("Technical analyst", "technical", "tech", (S.PRICE, S.TREND, S.RISK, S.HISTORY)),
-            Seat("Fundamental analyst", "fundamental", "fund", (S.PRICE, S.FUNDAMENTALS)),
-            Seat("News analyst", "news", "news", (S.PRICE, S.NEWS, S.MACRO)),
-            Seat("Sentiment analyst", "sentiment", "mood", (S.PRICE, S.NEWS, S.MACRO), ("headlines", "claims")),
+            Seat(
+                "Technical analyst", "technical", "tech", (Section.PRICE, Section.TREND, Section.RISK, Section.HISTORY)
+            ),
+            Seat("Fundamental analyst", "fundamental", "fund", (Section.PRICE, Section.FUNDAMENTALS)),
+            Seat("News analyst", "news", "news", (Section.PRICE, Section.NEWS, Section.MACRO)),
+            Seat(
+                "Sentiment analyst",
+                "sentiment",
+                "mood",
+                (Section.PRICE, Section.NEWS, Section.MACRO),
+                ("headlines", "claims"),
+            ),
         ),
         (
             Seat("Bull researcher", "bull", "bull", _WITHOUT_HISTORY),

@@ -1,6 +1,7 @@
 """Gathers the fact sheet. Each source is asked at once and fails alone, leaving a gap."""
 
 import asyncio
+import re
 from collections.abc import Awaitable, Iterator, Sequence
 from dataclasses import replace
 from datetime import UTC, date, datetime, time, timedelta
@@ -57,7 +58,7 @@ class _Gatherer:
         if bars:
             price, at = (quote.price, quote.as_of) if quote else (bars[-1].close, bars[-1].end)
             lines = (*price_facts.price_lines(instrument, bars, price, at), *price_facts.month_lines(instrument, bars))
-            source = f"daily bars from {sources_of(bars, market.source)}"
+            source = f"{sources_of(bars, market.source)}; worked out from daily bars"
             facts += [Fact(label, text, source, at, section) for section, label, text in lines]
             if len(bars) < 200:
                 self.gaps.append(f"Price history: only {len(bars)} days, too few for the longer measures.")
@@ -112,13 +113,22 @@ class _Gatherer:
             return
         days = (day - self.now.astimezone(NEW_YORK).date()).days
         text = f"{day.day} {day:%b %Y}, in {days} days" + " (estimated)" * earnings.estimated
-        yield Fact("Next earnings", text, earnings.source or self.services.market.source, self.now, Section.FUNDAMENTALS)
+        yield Fact(
+            "Next earnings", text, earnings.source or self.services.market.source, self.now, Section.FUNDAMENTALS
+        )
 
     async def news(self) -> list[Fact]:
         coverage: Coverage | None = await self.maybe("News", self.services.news.about(self.instrument))
         if coverage is None:
             return []
-        recent = [each for each in coverage.headlines if self.now - each.published_at < _OLD_NEWS][:_HEADLINES]
+        recent = [each for each in coverage.headlines if self.now - each.published_at < _OLD_NEWS]
+        # Feeds tag a story with every ticker that it mentions, so those that name it come first.
+        names = (
+            self.instrument.symbol.partition("-")[0],
+            self.instrument.name.removeprefix("The ").split()[0].strip(","),
+        )
+        naming = re.compile(rf"\b(?:{re.escape(names[0])}|(?i:{re.escape(names[1])}))\b")
+        recent = sorted(recent, key=lambda each: not naming.search(each.title))[:_HEADLINES]
         if coverage.missing:
             self.gaps.append(f"News: nothing from {', '.join(coverage.missing)}.")
         if not recent:
@@ -138,7 +148,7 @@ class _Gatherer:
         asked = (self.maybe(each.label, self.services.market.macro(each, 10)) for each in _MACRO)
         found: list[Sequence[Observation] | None] = await asyncio.gather(*asked)
         return [
-            Fact(series.label, f"{seen[-1].value:.2f}{unit}", seen[-1].source, _noon(seen[-1].day), Section.MACRO)
+            _dated(series.label, f"{seen[-1].value:.2f}{unit}", seen[-1].source, seen[-1].day, Section.MACRO)
             for (series, unit), seen in zip(_MACRO.items(), found, strict=True)
             if seen
         ]
@@ -176,7 +186,7 @@ def _figures(found: Fundamentals) -> Iterator[Fact]:
     for figure in found.figures:
         text = figure_text(figure, found.currency)
         signed = f"+{text}" if "growth" in figure.name and figure.value > 0 else text
-        yield Fact(figure.name, signed, found.source, _noon(figure.as_of), Section.FUNDAMENTALS)
+        yield _dated(figure.name, signed, found.source, figure.as_of, Section.FUNDAMENTALS)
 
 
 def _own(snapshot: Snapshot, instrument: Instrument) -> Iterator[tuple[str, str]]:
@@ -184,7 +194,8 @@ def _own(snapshot: Snapshot, instrument: Instrument) -> Iterator[tuple[str, str]
     if position is None:
         yield "Your position", "none"
     else:
-        yield "Your position", f"{'short ' * (position.quantity < 0)}{units(abs(position.quantity))}, worth {dollars(abs(snapshot.value(position)))}"
+        size = "short " * (position.quantity < 0) + units(abs(position.quantity))
+        yield "Your position", f"{size}, worth {dollars(abs(snapshot.value(position)))}"
         yield "Your average cost", level(position.average_cost)
         if snapshot.equity > 0:
             yield "Your weight", percent(abs(snapshot.value(position)) / snapshot.equity)
@@ -199,8 +210,8 @@ def _own(snapshot: Snapshot, instrument: Instrument) -> Iterator[tuple[str, str]
     yield "Your limits", ", ".join(limits)
 
 
-def _noon(day: date) -> datetime:
-    return datetime.combine(day, time(12), UTC)
+def _dated(label: str, text: str, source: str, day: date, section: Section) -> Fact:
+    return Fact(label[0].upper() + label[1:], text, source, datetime.combine(day, time(), UTC), section, day_only=True)
 
 
 async def _nothing() -> None:

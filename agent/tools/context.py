@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 
+from agent.budget import Tab
 from core.charts import ChartRequest
 from core.clock import Clock
 from core.instruments import Instrument
@@ -22,7 +23,17 @@ class Changed:
     undo: str
 
 
-Attachment = ChartRequest | Proposal | Changed
+@dataclass(frozen=True)
+class Study:
+    """Research to start, by its roster's name."""
+
+    roster: str
+    instrument: Instrument
+    # Even if there is a recent result.
+    fresh: bool = False
+
+
+Attachment = ChartRequest | Proposal | Changed | Study
 
 
 @dataclass(frozen=True)
@@ -44,6 +55,7 @@ class ToolContext:
     said: str
     cause: str
     model_title: str
+    tab: Tab
     # Others can read the answer, so nothing of the person's own may enter the turn.
     shared: bool = False
     # For the person, after the answer.

@@ -85,6 +85,9 @@ class Toolbox:
         }
         self.specs = tuple(tool.spec for tool in self._tools.values())
 
+    def only(self, names: Collection[str]) -> "Toolbox":
+        return Toolbox(tool for tool in self._tools.values() if tool.name in names)
+
     def is_personal(self, call: ToolCall) -> bool:
         """Whether its result would be about the person, and not only about the market."""
         tool = self._tools.get(call.name)

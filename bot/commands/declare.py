@@ -3,6 +3,7 @@
 import re
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass
+from typing import TypeVar
 
 from bot.cards import Button, Card, Text, in_rows
 from bot.desk import Desk
@@ -29,6 +30,10 @@ class Call:
     cause: str
     name: str = ""
     words: str = ""
+    # For a command that sends its own first card, and so answers with none.
+    placeholder: str | None = None
+    # The owner has overridden the cost guard for this one run.
+    past_the_budget: bool = False
 
     @property
     def person_id(self) -> int:
@@ -92,7 +97,8 @@ class Call:
         return (int(found[1]), self.words[: found.start()]) if found else (1, self.words)
 
 
-Handler = Callable[[Call], Awaitable[Card]]
+Handler = Callable[[Call], Awaitable[Card | None]]
+SomeHandler = TypeVar("SomeHandler", bound=Handler)
 
 
 @dataclass(frozen=True)
@@ -135,10 +141,10 @@ class Subject(list[Command]):
         listed: bool = True,
         owner_only: bool = False,
         public: Callable[[str], bool] = lambda words: False,
-    ) -> Callable[[Handler], Handler]:
+    ) -> Callable[[SomeHandler], SomeHandler]:
         """The handler's docstring is the summary that people read."""
 
-        def register(handler: Handler) -> Handler:
+        def register(handler: SomeHandler) -> SomeHandler:
             summary = (handler.__doc__ or "").strip().rstrip(".")
             self.append(Command(name, self._name, summary, example, handler, reads, urgent, listed, owner_only, public))
             return handler

@@ -66,7 +66,10 @@ async def quote(call: Call) -> Card:
         "quote",
         f"{symbol} {price} " + ("(day's change unknown)" if found.change is None else signed_percent(found.change)),
         blocks,
-        [[*trades, *buttons]],
+        [
+            [*trades, *buttons],
+            [Button("Add, hold or trim?", f"/debate ${symbol}")] * bool(holds and desk.configuration.agent),
+        ],
         {
             "symbol": symbol,
             "name": instrument.name,

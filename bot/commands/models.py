@@ -96,7 +96,7 @@ def _listing(call: Call) -> Card:
     return Card(
         "models",
         f"Chat uses: {chosen['chat']}",
-        [*blocks, Text("Nothing uses the research model yet; the choice is kept for later.", "quiet"), hint],
+        [*blocks, hint],
         buttons,
         {str(job): name for job, name in chosen.items()},
     )

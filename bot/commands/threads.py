@@ -51,7 +51,7 @@ async def list_threads(call: Call) -> Card:
 
 @commands.command("stop", urgent=True, public=always)
 async def stop(call: Call) -> Card:
-    """End the answer that is being written."""
+    """End the answer or the research that is under way."""
     title = "Stopped the answer" if call.desk.answers.stop(call.thread.id) else "No answer was being written"
     hint = Text("Trading is not affected. To stop new entries, halt; for a stop-loss, use /stoploss.")
     return Card("notice", title, [hint], [[Button("Halt trading", "/halt", "danger")]])

@@ -4,6 +4,7 @@ from bot.plain_words.edits import answers, read_change
 from bot.plain_words.meaning import POLITE, SHOW, Meaning, Situation, whole
 from bot.plain_words.orders import order_in, read_plain_order
 from bot.plain_words.questions import read_question
+from bot.plain_words.research import read_research
 from bot.plain_words.rules import asks_for_an_exception, read_plain_rules
 from core.order_words import tidy
 
@@ -77,6 +78,8 @@ def understand(message: str, situation: Situation) -> Meaning | None:
         r"(?:yes|yep|ok(?:ay)?|approved?|confirm|do it|go ahead|send it)[, ]*(?:please)?", text
     ):
         return Meaning("/last")
+    if research := read_research(bare, situation):
+        return research
     if asks_for_an_exception(bare):
         return Meaning("/rules ignore")
     if "?" not in text:

@@ -21,7 +21,7 @@ from rich.live import Live
 from rich.panel import Panel
 from rich.text import Text as RichText
 
-from bot.cards import Card, File, Prose, error_card
+from bot.cards import Card, File, error_card
 from bot.cards.layout import runs, visible_text
 from bot.commands import COMMANDS
 from bot.desk import Desk
@@ -80,6 +80,9 @@ class Terminal:
             await asyncio.wait([delivering])
 
     async def send(self, chat: Chat, number: int, card: Card, replacing: str | None) -> str:
+        if card.kind == "progress":
+            # Only finished cards are printed; its draft shows it meanwhile.
+            return str(number)
         attached = [File("chart.png", card.image)] if card.image else []
         files = [await asyncio.to_thread(self._save, each) for each in (*attached, *filter(None, [card.file]))]
         if card.kind == "erased":
@@ -102,7 +105,7 @@ class Terminal:
     async def edit(self, chat: Chat, message: str, card: Card) -> None:
         """What is printed stays; pressing an old button says what became of its card."""
 
-    def draft(self, chat: Chat) -> "_Draft":
+    def draft(self, chat: Chat, message: str | None = None) -> "_Draft":
         return _Draft(
             Live(console=self._console, transient=True) if self._console.is_terminal and not self._as_json else None
         )
@@ -172,9 +175,9 @@ class _Draft:
     def __init__(self, live: Live | None) -> None:
         self._live = live
 
-    def show(self, text: str) -> None:
+    def show(self, card: Card) -> None:
         if self._live:
-            self._live.update(_styled(Card("reply", "", [Prose(text)])))
+            self._live.update(_styled(card))
             self._live.start()
 
     async def close(self) -> None:

@@ -12,6 +12,8 @@ from market.news.brave import Brave
 from market.news.merging import merged
 from market.news.source import Source
 from market.web import NOT_ANSWERING, Failed
+from storage import documents
+from storage.db import Database
 
 log = logging.getLogger(__name__)
 
@@ -24,12 +26,14 @@ class News:
     def __init__(
         self,
         sources: Sequence[Source],
+        db: Database,
         clock: Clock,
         switched_off: Callable[[], Collection[str]],
         brave: Brave | None = None,
     ) -> None:
         """Of two copies of a story, the one from the earlier of `sources` is kept."""
         self.sources, self._clock, self._switched_off, self._brave = sources, clock, switched_off, brave
+        self._db = db
 
     @property
     def switched_on(self) -> Sequence[Source]:
@@ -59,7 +63,10 @@ class News:
             raise answers[0]
         now = self._clock.now()
         found = [each for answer in answers if isinstance(answer, list) for each in answer if each.published_at <= now]
-        return Coverage(tuple(merged(found)[:_MOST_HEADLINES]), missing)
+        headlines = tuple(merged(found)[:_MOST_HEADLINES])
+        async with self._db.transaction() as tx:
+            await documents.put_headlines(tx, instrument.symbol, headlines)
+        return Coverage(headlines, missing)
 
     async def search(self, words: str) -> Sequence[WebPage]:
         if self._brave is None:

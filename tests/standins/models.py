@@ -12,6 +12,8 @@ from aiohttp import web
 from tests.standins.loopback import LoopbackServer
 
 KEY = "stand-in-key-0123456789"
+# Dollars for a million tokens.
+PRICE = {"input": 0.1, "output": 0.5, "cached": 0.01}
 
 
 @dataclass
@@ -59,12 +61,15 @@ class ModelServer(LoopbackServer):
         super().__init__()
         self.script, self.requests, self.headers = [], [], []
         self.provider = "custom"
+        # Answers whatever the script does not, from the request.
+        self.improviser = None
         self._ids, self._issued = count(1), {}
 
     def settings(self, provider):
         self.provider = provider
         base_url = self.url if provider == "anthropic" else f"{self.url}/v1"
-        return {"agent_provider": provider, "agent_base_url": base_url, "agent_api_key": KEY, "agent_model": "scripted"}
+        reach = {"agent_provider": provider, "agent_base_url": base_url, "agent_api_key": KEY}
+        return reach | {"agent_model": "scripted", "agent_prices": json.dumps({"scripted": PRICE})}
 
     def will(self, *replies):
         self.script += [Reply(each) if isinstance(each, str) else each for each in replies]
@@ -91,11 +96,11 @@ class ModelServer(LoopbackServer):
             _require(key == KEY or self.provider in ("custom", "ollama"), "the wrong key was sent")
             _require(body.get("stream") is True, "not streamed")
             check(body)
-            _require(self.script, "the model was asked more often than the test expected")
+            _require(self.script or self.improviser, "the model was asked more often than the test expected")
         except Invalid as error:
             self.violations.append(str(error))
             return web.json_response({"error": {"type": "invalid_request_error", "message": str(error)}}, status=400)
-        reply = self.script.pop(0)
+        reply = self.script.pop(0) if self.script else await self.improviser(body)
         if isinstance(reply, Failure):
             return web.json_response(reply.body, status=reply.status, headers=reply.headers)
         response = web.StreamResponse(headers={"Content-Type": "text/event-stream"})
@@ -303,6 +308,7 @@ class ModelServer(LoopbackServer):
     def _check_chat(self, body):
         _require(self.provider not in ("openai", "anthropic"), "tools with reasoning are refused on this API")
         allowed = {"model", "messages", "tools", "max_tokens", "stream", "stream_options", "temperature"}
+        allowed |= {"response_format"} if self.provider in ("ollama", "custom") else set()
         _require(set(body) <= allowed and "max_tokens" in body, f"unknown parameters {set(body) - allowed}")
         _require(
             not re.search(r'"(anyOf|\$ref|title|default)"', json.dumps(body.get("tools"))), "the schema is not portable"

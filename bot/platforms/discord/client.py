@@ -30,7 +30,7 @@ _WRONG_CODE = (
     "After several wrong codes, you must wait an hour."
 )
 _MOST_CHOICES, _LONGEST_CHOICE = 25, 100
-_WITH_SYMBOLS = ("Market", "Trading", "Account", "Safety")
+_WITH_SYMBOLS = ("Market", "Trading", "Account", "Safety", "Research")
 
 
 class DeskClient(discord.Client):

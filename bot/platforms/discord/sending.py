@@ -68,6 +68,11 @@ class DiscordSender:
     async def send(self, chat: Chat, number: int, card: Card, replacing: str | None) -> str:
         if replacing in self._waiting:
             return await self._reply(*self._waiting.pop(replacing), chat, card)
+        if replacing in self._editors and len(_messages(card)) == 1:
+            # A hidden progress card, unless its token has run out.
+            with suppress(Undeliverable):
+                await self.edit(chat, replacing, card)
+                return replacing
         try:
             return await self._post(chat, card, replacing if (replacing or "").isdigit() else None)
         except Undeliverable:
@@ -87,13 +92,15 @@ class DiscordSender:
                 target = (await self._channel(chat)).get_partial_message(int(message))
                 await target.edit(embed=rendering.embeds(card)[0], view=rendering.view(card), attachments=[])
 
-    def draft(self, chat: Chat) -> EditedDraft:
-        async def preview(message: str | None, card: Card) -> str | None:
+    def draft(self, chat: Chat, message: str | None = None) -> EditedDraft:
+        async def preview(shown_in: str | None, card: Card) -> str | None:
             with suppress(Unavailable):
-                return await self._post(chat, card, message)
-            return message
+                if shown_in is None or shown_in.isdigit():
+                    return await self._post(chat, card, shown_in)
+                await self.edit(chat, shown_in, card)
+            return shown_in
 
-        return EditedDraft(preview, _PREVIEW_SECONDS)
+        return EditedDraft(preview, _PREVIEW_SECONDS, message)
 
     async def private_chat(self, person_id: int) -> Chat | None:
         user_id = await people.user_id_on(self._db.reader, NAME, person_id)
@@ -128,7 +135,7 @@ class DiscordSender:
                 else:
                     message |= {"content": note} if note and index == 0 else {}
                     sent = await interaction.followup.send(**message, ephemeral=hidden, wait=True)
-        if hidden and card.proposal:
+        if hidden and (card.proposal or card.kind == "progress"):
             self.keep_editable(sent.id, sent.edit)
         return f"hidden:{sent.id}" if hidden else str(sent.id)
 

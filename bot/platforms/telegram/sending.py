@@ -71,8 +71,9 @@ class TelegramSender:
     async def edit(self, chat: Chat, message: str, card: Card) -> None:
         await self._edit(chat, message, parts(card)[0], keyboard(card))
 
-    def draft(self, chat: Chat) -> EditedDraft:
-        return EditedDraft(partial(self._preview, chat), _GROUP_PREVIEW_SECONDS if chat.is_shared else _PREVIEW_SECONDS)
+    def draft(self, chat: Chat, message: str | None = None) -> EditedDraft:
+        pause = _GROUP_PREVIEW_SECONDS if chat.is_shared else _PREVIEW_SECONDS
+        return EditedDraft(partial(self._preview, chat), pause, message)
 
     async def private_chat(self, person_id: int) -> Chat | None:
         user_id = await people.user_id_on(self._db.reader, NAME, person_id)
@@ -85,8 +86,8 @@ class TelegramSender:
         piece = parts(card)[-1]
         with suppress(Unavailable):
             if message is None:
-                return await self._text(chat, _place(chat), piece, None, None, patient=False)
-            await self._edit(chat, message, piece, None, patient=False)
+                return await self._text(chat, _place(chat), piece, keyboard(card), None, patient=False)
+            await self._edit(chat, message, piece, keyboard(card), patient=False)
         return message
 
     async def _text(

@@ -1,0 +1,130 @@
+"""Starting research, going back to it, and trading on it."""
+
+import re
+from dataclasses import replace
+
+from agent.research.rosters import ROSTERS
+from agent.research.trades import request_from
+from agent.tools.context import Study
+from bot.cards import Button, Card, Text, in_rows, paging
+from bot.cards.transcripts import facts_card, file_card, transcript_card
+from bot.commands.declare import Call, Subject
+from bot.studies import Asked
+from core.clock import short_time
+from core.errors import BadInput
+from core.horizons import take_horizon
+from core.limits import REPORT_TRADED_FOR
+from core.money import ZERO
+from core.plans import Origin
+from storage import reports, stakes
+from storage.reports import Stored
+from trading.proposals import Asker
+
+commands = Subject("Research")
+
+_PAGE = 8
+_AFRESH = re.compile(r"\b(fresh|refresh|again)\b", re.IGNORECASE)
+_ASIDES = re.compile(
+    r"\b(short version|please|pls|for me|holding|hold|horizon)\b|^\W*(on|of|about|for)\b|[,?!]|\.(?!\w)", re.IGNORECASE
+)
+_VIEWS = {"full": transcript_card, "facts": facts_card, "file": file_card}
+
+
+@commands.command("analyze", "/analyze NVDA")
+async def analyze(call: Call) -> Card | None:
+    """Headlines, themes and risks, and a skeptic's critique."""
+    return await _start(call)
+
+
+@commands.command("debate", "/debate NVDA · /debate KO 5+ years")
+async def debate(call: Call) -> Card | None:
+    """A bull and a bear argue, and a judge gives a verdict."""
+    return await _start(call)
+
+
+@commands.command("committee", "/committee NVDA 2-3 weeks")
+async def committee(call: Call) -> Card | None:
+    """Twelve seats, from analysts to a portfolio manager."""
+    return await _start(call)
+
+
+@commands.command("reports", "/reports · /reports NVDA · /reports 12 · /reports delete 12", reads=True)
+async def past_reports(call: Call) -> Card:
+    """List, replay and delete past research."""
+    words = call.words.lower().replace("#", "").split()
+    numbers = [int(each) for each in words if re.fullmatch("[0-9]{1,15}", each)]
+    if not numbers or "page" in words:
+        return await _listing(call)
+    stored = await reports.get(call.desk.db.reader, call.person_id, numbers[0])
+    if stored is None:
+        raise BadInput("There is no such report; /reports lists yours.")
+    if view := next((_VIEWS[each] for each in words if each in _VIEWS), None):
+        return view(stored)
+    if "trade" in words:
+        return await _trade(call, stored)
+    if "delete" in words:
+        return await _delete(call, stored, sure="confirm" in words)
+    card = await call.desk.studies.shown(stored, call.thread.id)
+    return replace(
+        card, buttons=[[*card.buttons[0], Button("Delete", f"/reports delete {stored.id}")], *card.buttons[1:]]
+    )
+
+
+async def _start(call: Call) -> Card | None:
+    horizon, rest = take_horizon(call.words)
+    subject = " ".join(_ASIDES.sub(" ", _AFRESH.sub(" ", rest)).split())
+    if not subject:
+        return await call.ask_which(f"{call.name.capitalize()} what?" if call.name != "committee" else "On what?")
+    instrument = await call.resolve(subject)
+    if horizon:
+        async with call.desk.db.transaction() as tx:
+            await reports.set_horizon(tx, call.person_id, instrument.symbol, horizon)
+    study = Study(call.name, instrument, fresh=bool(_AFRESH.search(rest)))
+    asked = Asked(study, call.book, call.chat, call.thread.id, call.placeholder, call.past_the_budget)
+    return await call.desk.studies.start(asked)
+
+
+async def _listing(call: Call) -> Card:
+    page, words = call.page()
+    symbol = (await call.resolve(words)).symbol if words.strip() not in ("", "list", "delete") else None
+    found = await reports.page(call.desk.db.reader, call.person_id, symbol, (page - 1) * _PAGE, _PAGE + 1)
+    shown, lines = found[:_PAGE], []
+    for each in shown:
+        outcome = f": {each.rating.label if each.rating else 'no verdict'}" * ROSTERS[each.roster].judges
+        lines.append(f"{each.id}. {each.symbol} {ROSTERS[each.roster].title.lower()}{outcome} · {short_time(each.at)}")
+    return Card(
+        "reports",
+        "Your research" if shown else "No research yet",
+        [Text("\n".join(lines) or "/analyze, /debate or /committee with a symbol starts some.")],
+        [
+            *in_rows([Button(f"{each.id}. {each.symbol}", f"/reports {each.id}") for each in shown], 4),
+            paging(f"/reports ${symbol}" if symbol else "/reports", page, len(found) > _PAGE),
+        ],
+        {"reports": [{"id": each.id, "symbol": each.symbol, "rating": each.rating, "at": each.at} for each in shown]},
+    )
+
+
+async def _trade(call: Call, stored: Stored) -> Card:
+    call.require_serving()
+    desk, report = call.desk, stored.report
+    symbol = report.sheet.instrument.symbol
+    if desk.clock.now() - report.sheet.fetched_at > REPORT_TRADED_FOR:
+        refresh = Button("Refresh", f"/{report.roster} ${symbol} fresh")
+        return Card("notice", "That verdict is over a day old", [Text("No card was made from it.")], [[refresh]])
+    stake = await stakes.get(desk.db.reader, call.book.id, symbol)
+    price = (await desk.market.quote(report.sheet.instrument)).price
+    request = request_from(report, stake.quantity if stake else ZERO, price, call.book.rules)
+    asker = Asker(call.person_id, call.book.id, call.thread.id, Origin.DESK)
+    return await desk.presenter.proposal(await desk.proposals.propose(asker, request, call.cause))
+
+
+async def _delete(call: Call, stored: Stored, sure: bool) -> Card:
+    call.require_serving()
+    name = f"report {stored.id}, on {stored.report.sheet.instrument.symbol}"
+    if not sure:
+        yes = Button("Yes, delete", f"/reports delete {stored.id} confirm", "danger", in_place=True)
+        return Card("question", f"Delete {name}?", buttons=[[yes, Button("Keep it", "/reports", in_place=True)]])
+    async with call.desk.db.transaction() as tx:
+        await reports.delete(tx, stored.id)
+    await call.desk.db.scrub()
+    return Card("notice", f"Deleted {name}", buttons=[[Button("Reports", "/reports")]])

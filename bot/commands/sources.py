@@ -1,0 +1,70 @@
+"""Answers "where did you get that?" from what was stored, with no model."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from datetime import datetime
+
+from agent.evidence import facts_in
+from bot.cards import Card
+from bot.cards.transcripts import source_card
+from bot.commands.declare import Call, Subject
+from core.checking import Evidence
+from core.clock import market_time
+from core.facts import Fact
+from core.messages import Role
+from core.numerals import numerals_in
+from storage import reports, threads
+
+commands = Subject("Research")
+
+_MESSAGES_SEARCHED, _REPORTS_SEARCHED, _MOST_SHOWN = 120, 3, 6
+
+
+@dataclass(frozen=True)
+class _Episode:
+    """A report or an answer: what was said, and what it had to go on."""
+
+    message_id: int
+    said: str
+    facts: Sequence[Fact]
+    fetched_at: datetime
+
+
+@commands.command("source", "/source · /source 62% growth", reads=True, listed=False)
+async def source(call: Call) -> Card:
+    """Show the stored fact behind a figure."""
+    words, episodes = call.words.strip(" ?"), await _episodes(call)
+    figures = [each.written for each in numerals_in(words)]
+    for episode in episodes if words else episodes[:1]:
+        strict, loose = Evidence(episode.facts), Evidence(episode.facts, lenient=True)
+        if figures:
+            # With no word of what it is a figure of, any fact that has it will do.
+            found = strict.check(words).backing or loose.having(words)
+        else:
+            found = tuple(strict.about(words)) if words else loose.check(episode.said).backing
+        if found:
+            return source_card([(each, _when(each, episode)) for each in found[:_MOST_SHOWN]], ())
+    return source_card((), figures)
+
+
+def _when(fact: Fact, episode: _Episode) -> str:
+    fetched = f"fetched {market_time(episode.fetched_at)}"
+    return f"As of {fact.when}; {fetched}" if fact.as_of != episode.fetched_at else f"F{fetched[1:]}"
+
+
+async def _episodes(call: Call) -> list[_Episode]:
+    """The latest first."""
+    sql, episodes, facts = call.desk.db.reader, list[_Episode](), list[Fact]()
+    for message_id, at, message in await threads.latest_messages(sql, call.thread.id, _MESSAGES_SEARCHED):
+        if message.role is Role.TOOL:
+            facts += facts_in(message, at)
+        elif message.role is Role.ASSISTANT and not message.calls and facts:
+            episodes.append(_Episode(message_id, message.text, facts, facts[-1].as_of))
+            facts = []
+    for stored in await reports.in_thread(sql, call.thread.id, _REPORTS_SEARCHED):
+        report, sheet = stored.report, stored.report.sheet
+        best = [claim.text for each in report.contributions for claim in report.best_of(each)[:1]]
+        said = "\n".join([*(each.summary for each in report.contributions[-1:]), *best, *sheet.readings])
+        named = [replace(each, subject=sheet.instrument.symbol) for each in sheet.facts]
+        episodes.append(_Episode(stored.shown_after_message, said, named, sheet.fetched_at))
+    return sorted(episodes, key=lambda each: each.message_id, reverse=True)
