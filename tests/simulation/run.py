@@ -203,7 +203,7 @@ class Run(AlpacaWorld):
         await self._let_it_settle()
 
     async def _let_it_settle(self):
-        for seconds in (11, 45, 11, 61, 61, 16 * 60, 61, 61):
+        for seconds in (11, 45, 11, 61, 61, 16 * 60, 61, 61, 11, 11):
             await self.wait(seconds)
 
     async def _fall(self):
