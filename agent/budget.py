@@ -155,7 +155,7 @@ class Tab:
             renews = f"It starts again on {short_time(period.end)}."
             runs, most = sum(each.runs for each in uses if each.feature in RESEARCH), budget.caps().runs
             if period.name == "day" and self._feature in RESEARCH and self._row is None and 0 < most <= runs:
-                raise OverBudget(f"The desk has had its {most} research runs for the day. {renews}")
+                raise OverBudget(f"The desk has had its {most} research run{'s' * (most != 1)} for the day. {renews}")
             rooms = [("The desk's", period.cap - sum(each.committed for each in uses))]
             if self._feature is not Feature.MONITORING:
                 others = sum(each.committed for each in uses if each.feature != Feature.MONITORING)

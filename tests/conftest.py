@@ -1,6 +1,7 @@
 import logging
 import os
 from contextlib import AsyncExitStack
+from datetime import timedelta
 
 import pytest
 from hypothesis import settings
@@ -9,8 +10,9 @@ import tests.offline.sitecustomize  # noqa: F401
 from storage.db import open_database
 from tests.alpaca_world import AlpacaWorld
 from tests.standins.models import ModelServer
+from tests.standins.seats import Seats
 from tests.standins.telegram import BotApi
-from tests.world import World
+from tests.world import MONDAY, World, bar
 
 settings.register_profile("repeatable", derandomize=True, deadline=None, database=None)
 settings.load_profile("repeatable")
@@ -19,6 +21,7 @@ _SETTINGS = (
     "ALPACA_",
     "LIVE_",
     "AGENT_",
+    "COST_",
     "TELEGRAM_",
     "DISCORD_",
     "NEWS_",
@@ -120,3 +123,29 @@ async def alpaca(open_alpaca):
 async def either(request, open_world, open_alpaca):
     """A desk on each broker in turn."""
     return await (open_world if request.param == "paper" else open_alpaca)()
+
+
+@pytest.fixture
+def seats(model_server):
+    model_server.improviser = Seats()
+    return model_server.improviser
+
+
+@pytest.fixture
+def open_studio(open_world, model_server, seats):
+    """A desk with a model that plays every seat, and over a year of a gently rising KO."""
+
+    async def open_one(provider="together", **settings):
+        world = await open_world(**(model_server.settings(provider) if provider else {}) | settings)
+        closes = [
+            (MONDAY - timedelta(days=days), round(99 - days / 20 + days % 3 / 2, 2)) for days in range(420, 0, -1)
+        ]
+        world.market.daily["KO"] = [bar(day, close, close + 1, close - 1, close) for day, close in closes]
+        return world
+
+    return open_one
+
+
+@pytest.fixture
+async def studio(open_studio):
+    return await open_studio()

@@ -1,6 +1,7 @@
-"""The main job with a real model. Opt in by naming a local Ollama server; docs/development.md says how."""
+"""The main job and a debate with a real model. Opt in by naming a local Ollama server; docs/development.md says how."""
 
 import os
+import re
 
 import pytest
 
@@ -18,18 +19,21 @@ pytestmark = [
 ]
 
 
-async def test_the_main_job_with_a_real_model(bot_api):
-    settings = {
+def settings_for(bot_api):
+    return {
         "AGENT_PROVIDER": "ollama",
         "AGENT_BASE_URL": URL,
         "AGENT_MODEL": os.environ.get("LOCAL_MODEL", "local"),
-        "AGENT_MAX_TOKENS": "300",
         "AGENT_TURN_SECONDS": str(PATIENCE_SECONDS),
         "AGENT_TOOLS_OFF": os.environ.get("LOCAL_MODEL_TOOLS_OFF", ""),
         "TELEGRAM_BOT_TOKEN": TOKEN,
         "TELEGRAM_BASE_URL": bot_api.url,
         "TELEGRAM_OWNER_ID": str(OWNER),
     }
+
+
+async def test_the_main_job_with_a_real_model(bot_api):
+    settings = settings_for(bot_api) | {"AGENT_MAX_TOKENS": "300"}
     try:
         async with running("run", "--data", MARKET, "--at", "2026-06-03T10:00", **settings):
             bot_api.write("how's nvidia doing?")
@@ -44,3 +48,15 @@ async def test_the_main_job_with_a_real_model(bot_api):
             await bot_api.sees("Stop hit: sold 11 NVDA")
     finally:
         print(*(f"{words(each)}\n{list(buttons(each))}" for each in bot_api.messages), sep="\n---\n")
+
+
+async def test_a_debate_runs_to_its_end_on_a_real_model(bot_api):
+    async with running("run", "--data", MARKET, "--at", "2026-08-21T17:00", **settings_for(bot_api)):
+        bot_api.write("/debate KO")
+        card = await bot_api.sees("Debate: Coca-Cola")
+        await until(lambda: "Transcript" in buttons(card), lambda: words(card), 6 * PATIENCE_SECONDS)
+        bot_api.tap(card, "Transcript")
+        await bot_api.sees("Judge")
+    print(*(words(each) for each in bot_api.messages), sep="\n---\n")
+    assert re.match(r"KO: (no verdict|.+ confident)", words(card))
+    assert any("✓ bull" in words(each) or "✓ bear" in words(each) for each in bot_api.messages)

@@ -16,7 +16,7 @@ from bot.settings import Settings
 from core.clock import NEW_YORK, ManualClock
 from core.errors import NoData, Unavailable, UnknownSymbol
 from core.instruments import Instrument
-from core.market import Bar, Earnings, Listing, Quote
+from core.market import Bar, Earnings, Fundamentals, Listing, Quote
 from core.people import Chat
 from market import calendar
 from market.directory import DIRECTORY
@@ -60,7 +60,7 @@ class SetMarket:
         self.previous_closes, self.as_of, self.earnings_days = {}, {}, {}
         self.tape, self.daily, self.corporate, self.headlines = {}, {}, {}, {}
         self.series = {}
-        self.down = set()
+        self.down, self.figures = set(), {}
 
     def trade(self, symbol, price, low=None, high=None):
         """The price jumps there, and the jump goes on the tape."""
@@ -112,7 +112,9 @@ class SetMarket:
         return DIRECTORY[instrument.symbol].sector if instrument.symbol in DIRECTORY else None
 
     async def fundamentals(self, instrument):
-        raise NoData("There are no fundamentals.")
+        if instrument.symbol not in self.figures:
+            raise NoData("There are no fundamentals.")
+        return Fundamentals("USD", tuple(self.figures[instrument.symbol]), self.source)
 
     async def news(self, instrument):
         return self.headlines.get(instrument.symbol, [])
@@ -233,6 +235,10 @@ class World:
         card = await self.say(words)
         assert card.kind == "proposal", text(card)
         return await self.press("Approve", card)
+
+    async def study(self, words, **fields):
+        """The card that a run ends with."""
+        return (await self.send(text=words, **fields))[-1]
 
     async def rule(self, words):
         await self.press("Confirm", await self.say(f"/rules {words}"))

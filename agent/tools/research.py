@@ -24,11 +24,11 @@ async def research(
     horizon: Annotated[str | None, Field(description="Only if the person gave one: 2-3 weeks, 5+ years")] = None,
 ) -> object:
     """Start checked research on one symbol. It costs money, so not for a price or a simple question."""
+    instrument = await context.resolve(symbol)
     if any(isinstance(each, Study) for each in context.attachments):
         raise BadInput("One answer can start one run. Offer the next one in words.")
-    instrument = await context.resolve(symbol)
+    context.attachments.append(Study(kind, instrument))
     if understood := take_horizon(horizon or "")[0]:
         async with context.services.db.transaction() as tx:
             await reports.set_horizon(tx, context.book.person_id, instrument.symbol, understood)
-    context.attachments.append(Study(kind, instrument))
     return "It starts after your answer, and the person gets its result as a card. Give no verdict of your own."

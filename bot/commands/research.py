@@ -126,5 +126,4 @@ async def _delete(call: Call, stored: Stored, sure: bool) -> Card:
         return Card("question", f"Delete {name}?", buttons=[[yes, Button("Keep it", "/reports", in_place=True)]])
     async with call.desk.db.transaction() as tx:
         await reports.delete(tx, stored.id)
-    await call.desk.db.scrub()
     return Card("notice", f"Deleted {name}", buttons=[[Button("Reports", "/reports")]])

@@ -9,10 +9,10 @@ from bot.cards import Card
 from bot.cards.transcripts import source_card
 from bot.commands.declare import Call, Subject
 from core.checking import Evidence
+from core.checking.numerals import numerals_in
 from core.clock import market_time
 from core.facts import Fact
 from core.messages import Role
-from core.numerals import numerals_in
 from storage import reports, threads
 
 commands = Subject("Research")

@@ -58,7 +58,7 @@ class Seats:
         claims = [
             {"text": f"{label} is {text.split(' (')[0]}{padding}.", "facts": [id_]} for id_, label, text in numeric[:4]
         ]
-        distances = [float(each) for each in re.findall(r"day average: .*?price is (\S+)%", prompt)]
+        distances = [float(each.replace(",", "")) for each in re.findall(r"day average: .*?price is (\S+)%", prompt)]
         lean = sum(1 if each > 0 else -1 for each in distances)
         price = float(re.search(r"Price: \D*([\d,.]+)", prompt)[1].replace(",", ""))
         case = {"text": f"The trend decides{padding}"}

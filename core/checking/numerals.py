@@ -24,9 +24,11 @@ _POWERS = {"t": 12, "b": 9, "m": 6, "k": 3}
 _NUMERAL = re.compile(
     r"(?<![\w.])(?P<sign>(?<![%)])[+\-−–])?(?P<currency>(?:US)?[$£€¥] ?|USD ?)?(?P<late_sign>[\-−])?"
     r"(?:(?P<digits>\d{1,3}(?:,\d{3}){1,6}(?:\.\d{1,12})?(?!\d)|\d{1,18}(?:\.\d{1,12})?|\.\d{1,12})"
+    r"|(?P<twice>twice(?= (?:the|its) (?:usual|normal|average)))"
     rf"|(?P<spelled>(?:{_WORD})(?:[ -](?:{_WORD}))?)(?=[ -](?:per ?cent|[tbm]r?illion|times|dollars|days)))"
     r"(?:[ -]?(?P<scale>trillion|billion|million|thousand|trn|tn|bn|bln|mn|mm|[tbmk])\b)?"
-    r"(?:[ -]?(?:(?P<points>percentage[ -]points?|points?\b|pts?\b|pp\b)|(?P<percent>%|per ?cent\b|pct\b)"
+    r"(?:[ -]?(?:(?P<points>percentage[ -]points?|points?\b|pts?\b|pp\b)|(?P<percent>%|per ?cent\b|pct\b"
+    r"|cents (?=of|on|in|per|from))"
     r"|(?P<basis>bps?\b|basis[ -]points?)|(?P<multiple>[x×]|times\b)|(?P<money>dollars?\b|USD\b)"
     r"|(?P<days>(?:calendar )?days?\b)))?(?![a-z\d])",
     re.IGNORECASE,
@@ -72,12 +74,11 @@ class Numeral:
 
 
 def numerals_in(text: str) -> Iterator[Numeral]:
-    def blank(found: re.Match[str]) -> str:
-        return " " * len(found[0])
-
-    for found in _NUMERAL.finditer(_NAMES.sub(blank, _DATE.sub(blank, text))):
+    for found in _NUMERAL.finditer(_NAMES.sub(_blank, without_dates(text))):
         spelled = re.split("[ -]", found["spelled"].lower()) if found["spelled"] else []
-        number = Decimal(sum(map(_SPELLED.__getitem__, spelled)) or found["digits"].replace(",", ""))
+        number = Decimal(
+            2 if found["twice"] else sum(map(_SPELLED.__getitem__, spelled)) or found["digits"].replace(",", "")
+        )
         scale = (found["scale"] or "").lower().replace("thousand", "k")
         power = _POWERS.get(scale[:1], 0) - 2 * bool(found["basis"])
         sign = found["sign"] or found["late_sign"]
@@ -100,7 +101,16 @@ def dates_in(text: str) -> Iterator[tuple[str, int, int]]:
         yield found[0], month, int(found["day"] or found["day_first"] or found["iso_day"] or found["us_day"])
 
 
+def without_dates(text: str) -> str:
+    """Of the same length."""
+    return _DATE.sub(_blank, text)
+
+
+def _blank(found: re.Match[str]) -> str:
+    return " " * len(found[0])
+
+
 def _unit(found: re.Match[str]) -> Unit:
-    units: dict[str, Unit] = {"currency": "money", "basis": "points"}
+    units: dict[str, Unit] = {"currency": "money", "basis": "points", "twice": "multiple"}
     units |= {"money": "money", "percent": "percent", "points": "points", "multiple": "multiple", "days": "days"}
     return next((unit for group, unit in units.items() if found[group]), "bare")

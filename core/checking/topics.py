@@ -1,9 +1,9 @@
 """What a figure is a figure of. One table reads both a claim and a fact's label, so that the two can be paired."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from core.numerals import MONTHS
+from core.checking.numerals import MONTHS, without_dates
 
 _MA = r"(?:[ -]?(?:simple )?(?:moving[ -])?(?:averages?|avg|line|[se]?mas?))"
 _LAST = r"(?:(?:last|past|trailing|prior) )"
@@ -21,7 +21,8 @@ def _span(*lengths: str) -> str:
 # A name with a dot is one kind of the topic before it. Where two match at one place, the first wins.
 _TOPICS = {
     "volume.average": r"(?:20[ -]day )?(?:average|avg|normal|usual|typical) (?:daily )?(?:trading )?(?:volume"
-    r"|turnover)",
+    r"|turnover)"
+    r"|(?:(?<=than )|(?<=x )|(?<=times )|(?<=% of )|(?<=above )|(?<=below ))(?:usual|normal|average)(?! \w)",
     "volume": r"volumes?|turnover|shares (?:traded|changed hands)|changed hands",
     "volatility": r"(?:(?:20|30)[ -]day )?(?:reali[sz]ed |historical |annuali[sz]ed )*vol(?:atility)?",
     "level.high": rf"{_YEAR} (?:high|peak|top)s?|(?:all-time|record) highs?|(?:high|peak) of the (?:past )?year",
@@ -32,15 +33,27 @@ _TOPICS = {
         rf"{_LAST}week", "(?:this|one|1|a|the) week", "(?:5|five) (?:trading )?(?:day|session)s?", "weekly"
     ),
     "return.quarter": _span(
-        "(?:3|three) (?:month|mo)s?", "(?:60|63|90) (?:trading )?(?:day|session)s?", "past quarter"
+        "(?:3|three) (?:month|mo)s?",
+        "(?:60|63|90) (?:trading )?(?:day|session)s?",
+        "(?:past|the) quarter",
+        "over three",
     ),
-    "return.half": _span("(?:6|six) (?:month|mo)s?", "half (?:a )?year", "126 (?:trading )?(?:day|session)s?"),
+    "return.half": _span(
+        "(?:6|six) (?:month|mo)s?", "half (?:a )?year", "over six", "126 (?:trading )?(?:day|session)s?"
+    ),
     "return.month": _span(
         f"{_LAST}month", "(?:one|1|a|the) month", "monthly", "(?:2[01]|30) (?:trading )?(?:day|session)s"
     ),
-    "return.to_date": _span("ytd", "year to date", "(?:so far )?this year", "since (?:january|the start of)"),
+    "return.to_date": _span(
+        "ytd",
+        "year to date",
+        "(?:so far )?this year",
+        r"(?:in|for) 20\d\d",
+        r"20\d\d (?:gain|return|loss)",
+        "since (?:january|the start of)",
+    ),
     "year_on_year": _span("year (?:on|over) year", "y/?o?y", "(?:from )?a year (?:ago|earlier)"),
-    "return.year": _span(f"{_LAST}year", "(?:one|1|a) year", "(?:12|twelve) months?", "52 weeks"),
+    "return.year": _span(f"{_LAST}year", "(?:one|1|a) year(?!.to.date)", "(?:12|twelve) months?", "52 weeks"),
     "return.day": r"today|on the day|(?:the )?day's (?:change|move)|day[ _]change|(?:1|one)[ -]day|(?:last"
     r"|latest) session"
     r"|daily (?:change|gain|loss|move)|on (?:mon|tues|wednes|thurs|fri)day",
@@ -51,11 +64,11 @@ _TOPICS = {
     "rsi": r"rsi(?:14)?|relative strength index",
     "macd.signal": r"(?:macd[ _])?signal(?: line)?",
     "macd": r"macd",
-    "atr": r"atr(?:14)?|(?:average )?true range",
+    "atr": r"atr(?:14)?|(?:average )?true range|(?:average |typical )?daily (?:swings?|ranges?|moves)|(?:a|per) day",
     "band.upper": r"upper (?:bollinger(?: band)?|band)|bollinger[ _]upper",
     "band.lower": r"lower (?:bollinger(?: band)?|band)|bollinger[ _]lower",
     "band": r"bollinger(?: bands?)?",
-    "cap": r"market[ -](?:cap(?:itali[sz]ation)?|value)|mkt cap|valued at|valuation|worth|company",
+    "cap": r"market[ -](?:cap(?:itali[sz]ation)?|value)|mkt cap|valued at|values|valuation|worth|company",
     "multiple.forward": r"(?:forward|fwd|next year's)(?: (?:p/?e|price[ -]to[ -]earnings|earnings|multiple"
     r"|estimates))?",
     "multiple.book": r"p/b|price[ /-](?:to[ -])?book|book value|(?<=x )book|(?<=times )book",
@@ -67,16 +80,16 @@ _TOPICS = {
     r"|trailing(?: earnings| multiple)?",
     "multiple": r"multiples?",
     "margin.gross": r"gross(?: profit)?(?: margins?)?",
-    "margin.operating": r"(?:operating|op|ebit)(?: margins?|(?= and| at|,))",
-    "margin.net": r"(?:net(?: profit)?|profit) margins?|net(?= (?:of|at|is))|(?<=% )net",
-    "margin": r"margins?",
+    "margin.operating": r"(?:operating|op|ebit)(?: margins?|(?= and| at|,| \W?\d))",
+    "margin.net": r"(?:net(?: profit)?|profit) margins?|net(?= (?:of|at|is|\W?\d))|net profit|(?<=% )net",
+    "margin": r"margins?|cents (?:of|on|in|from) (?:every|each|the)",
     "eps": r"earnings per share",
     "earnings_date": r"(?:next )?earnings (?:date|report|call|release|day)|next[ _]earnings|reports?(?: earnings)?"
     r"|results"
     r"|earnings(?= (?:are |is |come |land |arrive )?(?:on|in|due|scheduled|just|only|set|slated|expected on))"
     r"|(?<=to )earnings|(?<=until )earnings",
     "growth.revenue": r"(?:revenues?|sales|top[ -]line)(?: growth)?",
-    "growth.earnings": r"(?:earnings|eps|profits?|bottom[ -]line|net income)(?: growth)?",
+    "growth.earnings": r"(?:earnings|eps|profits?|bottom[ -]line|net income|earned)(?: growth)?",
     "growth": r"growth|growing",
     "roe": r"roe|return on equity",
     "debt": r"debt(?:[ /-](?:to[ -])?equity)?|d/e|leverage",
@@ -85,12 +98,11 @@ _TOPICS = {
     "beta": r"beta",
     "vix": r"vix|fear (?:gauge|index)",
     "spread": r"(?:high[ -]yield|hy|credit|junk)(?:[ -]bond)?(?: credit)? spreads?|spreads?",
-    "rate.ten": r"(?:10|ten)[ -]?(?:year|yr|y)(?: treasury)?(?: yields?)?",
+    "rate.ten": r"(?:yields? on (?:the )?)?(?:10|ten)[ -]?(?:year|yr|y)(?: treasury)?(?: yields?)?",
     "rate.bill": r"t-bills?(?: yields?)?|(?:treasury )?bills?(?: yield)?",
     "dividend": r"dividend(?: yield)?|yield(?:s|ing)?",
     "market": r"spy|s&p(?: ?500)?|the (?:broad(?:er)? )?(?:market|index)(?![ -](?:cap|val))",
-    "bitcoin": r"bitcoin(?=(?:'s)? (?:1-|return|itself))|(?:(?<=than )|(?<=against )|(?<=while )|(?<=versus ))"
-    r"(?:bitcoin|btc)",
+    "bitcoin": r"bitcoin|btc",
     "unlisted": r"short interest|market share|insiders?|buybacks?|backlog|guidance|enterprise value|implied"
     r"|institution\w+",
     "cost": r"(?:average|avg)[ _](?:cost|entry)|cost(?: basis)?|basis|bought at|paid",
@@ -118,11 +130,16 @@ class Mention:
 
 
 def mentions_in(text: str) -> list[Mention]:
-    found = (Mention(_NAMES[int(str(each.lastgroup)[1:])], *each.span()) for each in _ANY.finditer(text))
-    # It is in the table only to keep "year" from being read as the share's return.
-    return [each for each in found if each.topic != "year_on_year"]
+    found = [Mention(_NAMES[int(str(e.lastgroup)[1:])], *e.span()) for e in _ANY.finditer(without_dates(text))]
+    # "From a year ago" is of the business where the text speaks of one, and otherwise of the price.
+    of_business = any(each.topic.startswith(("growth", "margin", "eps")) for each in found)
+    return [
+        replace(each, topic="return.year") if each.topic == "year_on_year" else each
+        for each in found
+        if not (of_business and each.topic == "year_on_year")
+    ]
 
 
 def is_kind_of(topic: str, named: str) -> bool:
     """ "Margins" can mean the gross margin, and "the MACD" does not mean its signal line."""
-    return topic == named or (topic.startswith(f"{named}.") and named != "macd")
+    return topic == named or (topic.startswith(f"{named}.") and named not in ("macd", "volume"))
