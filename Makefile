@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt
 
-.PHONY: demo setup doctor run test simulate check wheel-check docs
+.PHONY: demo setup doctor run test simulate check wheel-check docs embedding-model
 
 demo: $(VENV)/.installed
 	@$(BIN)/pocketdesk demo --tour
@@ -11,8 +11,12 @@ demo: $(VENV)/.installed
 setup doctor run: $(VENV)/.installed
 	@$(BIN)/pocketdesk $@
 
-test: $(VENV)/.installed-dev
+test: embedding-model
 	$(BIN)/python -m pytest -n auto
+
+# The suite cannot download it. If this fails it says so and goes on, and the tests of meaning skip.
+embedding-model: $(VENV)/.installed-dev
+	@$(BIN)/python -m tests.embedding_model
 
 simulate: $(VENV)/.installed-dev
 	$(BIN)/python -m tests.simulation 10000

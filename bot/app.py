@@ -9,6 +9,8 @@ from pathlib import Path
 
 from agent.budget import Budget
 from agent.models.prices import Prices
+from agent.recall.meaning import Meaning
+from agent.recall.search import Recall
 from agent.tools.context import Services
 from bot.access import Access
 from bot.answers import Answers
@@ -19,7 +21,7 @@ from bot.configuration import NEWS_SOURCES, Configuration
 from bot.delivery import Delivery
 from bot.desk import Desk
 from bot.health import Health
-from bot.jobs import Jobs
+from bot.jobs import Job, Jobs
 from bot.news_sources import news_for
 from bot.outbox import Outbox
 from bot.presenter import Presenter
@@ -149,7 +151,8 @@ async def assemble(
     presenter = Presenter(db, charts)
     outbox = Outbox(db, clock, market.source if isinstance(market, ReplayMarket) else None)
     redact = Redactor(settings.secrets)
-    services = Services(db, clock, market, snapshots, drafts, news)
+    recall = Recall(db, clock, snapshots, Meaning(db, settings.embedding_folder), redact)
+    services = Services(db, clock, market, snapshots, drafts, news, recall)
     budget = Budget(db, wall or SystemClock(), Prices(settings.agent_prices), configuration.cost_caps)
     studies = Studies(services, configuration, budget, outbox)
     answers = Answers(services, outbox, presenter, redact, health, studies)
@@ -165,8 +168,11 @@ async def assemble(
             access=Access(db, SystemClock(), books),
             configuration=configuration,
             news=news,
+            recall=recall,
             health=health,
-            jobs=Jobs(db, clock, books, snapshots, drafts, health, streams),
+            jobs=Jobs(
+                db, clock, books, snapshots, drafts, health, streams, [Job("recall", 60, recall.meaning.embed_new)]
+            ),
             charts=charts,
             presenter=presenter,
             outbox=outbox,
@@ -181,6 +187,7 @@ async def assemble(
     finally:
         await answers.close()
         await books.drain()
+        await recall.meaning.close()
         await configuration.close()
         charts.close()
 

@@ -4,6 +4,7 @@ import asyncio
 from dataclasses import dataclass, field
 
 from agent.budget import Budget
+from agent.recall.search import Recall
 from bot.access import Access
 from bot.answers import Answers
 from bot.books import Books
@@ -37,6 +38,7 @@ class Desk:
     access: Access
     configuration: Configuration
     news: News
+    recall: Recall
     health: Health
     jobs: Jobs
     charts: Charts

@@ -51,6 +51,7 @@ class Jobs:
         drafts: Proposals,
         health: Health,
         streams: Sequence[Stream],
+        others: Sequence[Job] = (),
     ) -> None:
         self._db, self._clock, self._books, self._snapshots = db, clock, books, snapshots
         self._health, self._streams, self._downtime = health, streams, Downtime(db, clock)
@@ -62,6 +63,7 @@ class Jobs:
             Job("reminders", 30, self._remind),
             Job("daily loss", 300, self._watch_losses),
             Job("housekeeping", 86_400, self._tidy),
+            *others,
         )
         self._advancing, self._catching_up = asyncio.Lock(), asyncio.Lock()
 

@@ -4,7 +4,7 @@ import json
 import re
 from decimal import Decimal
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 from urllib.parse import urlsplit
 from zoneinfo import available_timezones
 
@@ -23,6 +23,7 @@ _FORMS = {
     ("_tokens", "_steps"): "a whole number above 0, in digits",
     ("_seconds",): "a number of seconds above 0",
     ("_home",): "the path of a folder, such as ~/pocketdesk",
+    ("_folder",): "the path of a folder, or off",
     ("_timezone",): "a time zone's full name, such as Europe/London",
     ("_provider",): f"one of {', '.join(PROVIDERS)}",
     ("_temperature",): "a number from 0 to 2, such as 0.7",
@@ -88,6 +89,11 @@ def _folder(path: Path) -> Path:
         raise ValueError("no such user, or a loop of links") from error
 
 
+def _off(value: object) -> object:
+    """Otherwise `OFF` or `false` would name a folder, and start a download."""
+    return "off" if str(value).strip().lower() in ("off", "no", "none", "false", "0") else value
+
+
 def _from_json(value: object) -> object:
     return json.loads(value) if isinstance(value, str) else value
 
@@ -104,5 +110,6 @@ Amount = Annotated[Decimal, BeforeValidator(_amount)]
 Zone = Annotated[str, AfterValidator(_zone)]
 Address = Annotated[str, AfterValidator(_address)]
 Folder = Annotated[Path, AfterValidator(_folder)]
+FolderOrOff = Annotated[Literal["off"] | Folder, BeforeValidator(_off)]
 JsonObject = Annotated[dict[str, str], NoDecode, BeforeValidator(_from_json)]
 PriceList = Annotated[dict[str, Price], NoDecode, BeforeValidator(_from_json), AfterValidator(_prices)]

@@ -13,7 +13,18 @@ from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from agent.models.providers import PROVIDERS, Profile
 from bot import keychain, settings_file
-from bot.setting_forms import Address, Amount, Folder, JsonObject, Lowered, PriceList, Secret, Zone, form_of
+from bot.setting_forms import (
+    Address,
+    Amount,
+    Folder,
+    FolderOrOff,
+    JsonObject,
+    Lowered,
+    PriceList,
+    Secret,
+    Zone,
+    form_of,
+)
 from core.errors import BadInput, CannotStart
 from core.limits import MAX_AGENT_STEPS, MAX_ORDER_DOLLARS, MAX_TURN_SECONDS, PAPER_BALANCE
 from market.news import brave, massive, newsapi
@@ -54,6 +65,9 @@ class Settings(BaseSettings):
         "",
         description="News sources to switch off, with commas: yahoo, alpaca, newsapi, massive, brave, "
         "or market for all that come with prices",
+    )
+    recall_model_folder: FolderOrOff | None = Field(
+        None, description="Where the `semantic` extra keeps its model, or off. Default: `models` in the home"
     )
 
     telegram_bot_token: Secret = Field(None, description="From @BotFather")
@@ -133,6 +147,10 @@ class Settings(BaseSettings):
     @property
     def home(self) -> Path:
         return (self.pocketdesk_home or user_data_path("pocketdesk", appauthor=False)).resolve()
+
+    @property
+    def embedding_folder(self) -> Path | None:
+        return None if self.recall_model_folder == "off" else self.recall_model_folder or self.home / "models"
 
     @property
     def secrets(self) -> list[str]:

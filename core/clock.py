@@ -53,6 +53,12 @@ def short_time(moment: datetime) -> str:
     return f"{local.day} {local:%b %H:%M} {_zone_name(local)}"
 
 
+def short_date(moment: datetime) -> str:
+    """Such as `17 Aug 2026`."""
+    local = moment.astimezone(_shown_zone.get())
+    return f"{local.day} {local:%b %Y}"
+
+
 def _zone_name(local: datetime) -> str:
     name = local.tzname() or ""
     return "ET" if local.tzinfo is NEW_YORK else name if name.isalpha() else f"UTC{name}"

@@ -44,6 +44,7 @@ def own_environment(monkeypatch, tmp_path):
         if name.startswith(_SETTINGS) or name.upper().endswith(("_API_KEY", "_PROXY")):
             monkeypatch.delenv(name)
     monkeypatch.setenv("POCKETDESK_HOME", str(tmp_path / "home"))
+    monkeypatch.setenv("RECALL_MODEL_FOLDER", "off")
     monkeypatch.setenv("TMPDIR", str(tmp_path))
     monkeypatch.setenv("PYTHON_KEYRING_BACKEND", "keyring.backends.fail.Keyring")
     monkeypatch.chdir(tmp_path)

@@ -45,6 +45,7 @@ async def test_every_tool_works_and_none_reaches_the_broker(world, model_server)
             ("positions", {}),
             ("orders", {}),
             ("trade_history", ko),
+            ("recall", {"query": "ko"}),
             ("chart", {"symbols": ["ko"], "rsi": True}),
         ],
         [("watch", ko), ("remember", {"note": "Holds for years"}), ("propose_close", ko | {"size": "half"})],

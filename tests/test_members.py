@@ -99,6 +99,7 @@ async def test_a_member_finds_and_changes_nothing_of_the_owners(furnished, model
         "symbols": ["TSLA"],
         "note": "Mine",
         "note_id": 1,
+        "query": "plan tsla",
         "change": "half",
         "card": 3,
         "stop": "5%",

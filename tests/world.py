@@ -172,6 +172,8 @@ class World:
     alpaca = None
 
     def __init__(self, path, through=lambda broker: broker, screen=True, **settings):
+        # The simulation runs outside pytest too, and must download nothing.
+        settings.setdefault("recall_model_folder", "off")
         self.path, self.through, self.settings = path, through, Settings(**settings)
         self.clock = ManualClock(MONDAY)
         self.market = SetMarket(self.clock)

@@ -1,8 +1,17 @@
 """The agent's tools. None approves or sends: the most that one can do is put a card before the person."""
 
-from agent.tools import account, desk, market, research, rules, trades, web
+from agent.tools import account, desk, market, recall, research, rules, trades, web
 
-ALL_TOOLS = (*market.tools, *web.tools, *account.tools, *trades.tools, *rules.tools, *research.tools, *desk.tools)
+ALL_TOOLS = (
+    *market.tools,
+    *web.tools,
+    *account.tools,
+    *trades.tools,
+    *rules.tools,
+    *research.tools,
+    *desk.tools,
+    *recall.tools,
+)
 # Named one by one, so that a new tool is not given to procedures until someone has thought about it.
 READ_ONLY = frozenset(
     {"quote", "price_history", "fundamentals", "news", "chart", "web_search", "watchlist", "house_rules"}

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 
 from agent.budget import Tab
+from agent.recall.search import Recall
 from core.charts import ChartRequest
 from core.clock import Clock
 from core.instruments import Instrument
@@ -44,6 +45,7 @@ class Services:
     snapshots: Snapshots
     proposals: Proposals
     news: News
+    recall: Recall
 
 
 @dataclass(frozen=True)
