@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt
 
-.PHONY: demo setup doctor run test simulate check wheel-check docs embedding-model
+.PHONY: demo setup doctor run test simulate bench check wheel-check docs embedding-model
 
 demo: $(VENV)/.installed
 	@$(BIN)/pocketdesk demo --tour
@@ -20,6 +20,9 @@ embedding-model: $(VENV)/.installed-dev
 
 simulate: $(VENV)/.installed-dev
 	$(BIN)/python -m tests.simulation 10000
+
+bench: $(VENV)/.installed-dev
+	$(BIN)/python -m benchmarks.research
 
 check: $(VENV)/.installed-dev
 	$(BIN)/ruff check .

@@ -39,6 +39,10 @@ class Claim:
     against: str | None = None
     strength: Decimal = ZERO
 
+    @property
+    def is_checked(self) -> bool:
+        return self.support == 1
+
 
 @dataclass(frozen=True)
 class Tone:

@@ -13,6 +13,7 @@ from core.market import Headline
 from tests.standins.models import Failure, Reply, calling
 from tests.world import MONDAY, bar, kinds, labels, text, until
 
+TESTED_ELSEWHERE = {"web_search", "research"}
 QUOTE_KO = ("quote", {"symbol": "ko"})
 
 
@@ -53,7 +54,7 @@ async def test_every_tool_works_and_none_reaches_the_broker(world, model_server)
         [("unwatch", ko), ("propose_trade", {"symbol": "nvidia", "size": "$2000", "limit": "", "stop": None})],
         [("edit_card", {"change": "half"}), ("house_rules", {}), ("draft_rules", {"changes": "trades 3"})],
     ]
-    assert {name for step in steps for name, _ in step} == {tool.name for tool in ALL_TOOLS} - {"web_search"}
+    assert {name for step in steps for name, _ in step} == {tool.name for tool in ALL_TOOLS} - TESTED_ELSEWHERE
     model_server.will(*(calling(*step) for step in steps), "Done looking.")
     cards = await world.send(text="please do a bit of everything")
 

@@ -59,4 +59,4 @@ async def test_a_debate_runs_to_its_end_on_a_real_model(bot_api):
         await bot_api.sees("Judge")
     print(*(words(each) for each in bot_api.messages), sep="\n---\n")
     assert re.match(r"KO: (no verdict|.+ confident)", words(card))
-    assert any("✓ bull" in words(each) or "✓ bear" in words(each) for each in bot_api.messages)
+    assert any(re.search(r"[✓○✖] (bull|bear)1", words(each)) for each in bot_api.messages)

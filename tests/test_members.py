@@ -20,9 +20,10 @@ from tests.world import MONDAY, kinds, labels, text
 
 # Each is something of the owner's that nobody else types or could guess.
 PRIVATE = ("Zanzibar", "Quokka", "Nebula", "37 TSLA", "231.17", "41 FCX", "Toyota", "90,750", "13.37%", "0.4321")
+PRIVATE += ("Xylophone", "17 months")
 VERBS = ("approve", "reject", "edit", "half", "double", "all", "stop2", "stop8", "breakeven", "notarget", "target2")
 VERBS += ("withdraw", "renew", "fit", "oldlimit", "show", "run", "redo")
-VERBS += ("ruleyes", "ruleno", "rulekeep", "confirm", "whole")
+VERBS += ("ruleyes", "ruleno", "rulekeep", "confirm", "whole", "endrun", "override")
 
 
 @pytest.fixture
@@ -31,7 +32,7 @@ async def world(open_world, model_server):
 
 
 @pytest.fixture
-async def furnished(world, model_server):
+async def furnished(world, model_server, seats):
     """The owner has a position, an order, cards, a thread, a note, a watchlist, and rules in each state."""
     model_server.will("Nebula it is.")
     await world.say("let us call this plan Nebula")
@@ -39,6 +40,8 @@ async def furnished(world, model_server):
     await world.say("/watch 7203.T")
     await world.do("buy 37 tsla stop 231.17 because Zanzibar")
     await world.do("buy 41 fcx at 40")
+    seats.instead["judge"] = [{"summary": "Xylophone."}]
+    await world.study("/debate tsla 17 months")
     for card in ("buy 3 tsla", "buy 9000 tsla", "/orders", "/threads", "/notes", "/account", "/invite list"):
         await world.say(card)
     for change in ("cooling 24h, tech 13.37%", "index 70%"):
@@ -54,7 +57,7 @@ async def owners_rows(world):
 
 def test_the_walk_knows_every_verb():
     source = inspect.getsource(buttons)
-    tabled = {*buttons._EDITS, *rule_buttons.VERBS, "run", "redo"}
+    tabled = {*buttons._EDITS, *rule_buttons.VERBS, "run", "redo", "override"}
     assert set(re.findall(r'(?:case |verb == |verb in \()"(\w+)"', source)) | tabled == set(VERBS)
 
 
@@ -88,6 +91,9 @@ async def test_a_member_finds_and_changes_nothing_of_the_owners(furnished, model
         "news market off",
         "use default",
         "1d",
+        "1 full",
+        "1 file",
+        "1 trade",
         *(f"#{each}" for each in order_ids),
     ]
     for name in COMMANDS:
@@ -99,6 +105,7 @@ async def test_a_member_finds_and_changes_nothing_of_the_owners(furnished, model
         "symbols": ["TSLA"],
         "note": "Mine",
         "note_id": 1,
+        "kind": "debate",
         "query": "plan tsla",
         "change": "half",
         "card": 3,
@@ -133,7 +140,7 @@ async def test_a_stranger_gets_nothing_by_any_command_or_button(furnished, bot_a
     async with on_telegram(furnished, bot_api):
         bot_api.write("/status")
         card = await bot_api.sees("Trading: on")
-        before = await owners_rows(furnished)
+        before, asked = await owners_rows(furnished), len(model_server.requests)
         for name in COMMANDS:
             bot_api.write(f"/{name} 1", user=STRANGER)
         for verb in VERBS:
@@ -142,7 +149,7 @@ async def test_a_stranger_gets_nothing_by_any_command_or_button(furnished, bot_a
         bot_api.write("/help")
         await bot_api.sees("Commands")
     assert ({each["chat"]["id"] for each in bot_api.messages}, bot_api.toasts) == ({OWNER}, {})
-    assert (await owners_rows(furnished), len(model_server.requests)) == (before, 1)
+    assert (await owners_rows(furnished), len(model_server.requests)) == (before, asked)
 
 
 async def test_an_invitation_link_lets_one_person_in_with_a_book_of_their_own(open_world, bot_api):

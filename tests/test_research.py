@@ -144,8 +144,14 @@ async def test_one_seat_failing_is_shown_and_the_rest_go_on(studio, seats):
     assert "News analyst (absent)" in seats.prompts["portfolio manager"]
 
 
-async def test_a_rating_that_rests_on_no_claim_is_no_verdict(studio, seats):
-    seats.instead = dict.fromkeys(("bull", "bear"), claiming("It trades at $555."))
+@pytest.mark.parametrize("claim", ["It trades at $555.", "It is a fine company."])
+async def test_a_rating_that_rests_on_no_checked_figure_is_no_verdict(studio, seats, claim):
+    doubt = {
+        "rebuttals": [{"claim": each, "text": claim, "facts": ["F1"], "strength": 1} for each in ("bull1", "bear1")]
+    }
+    seats.instead = dict.fromkeys(
+        ("bull", "bear", "bull rebuttal", "bear rebuttal", "skeptic"), claiming(claim) | doubt
+    )
     assert (await studio.study("/debate ko")).title == "KO: no verdict"
 
 

@@ -209,8 +209,8 @@ async def test_quiet_hours_that_could_be_most_of_the_day_are_asked_about(world):
     assert "The app I last wrote in" in labels(await world.say("/settings app"))
 
 
-async def test_the_model_command_says_what_is_missing_and_what_is_unused(open_world, model_server):
+async def test_the_model_command_says_what_is_missing(open_world, model_server):
     world = await open_world(**model_server.settings("together"))
     assert "choose custom in `pocketdesk setup`" in text(await world.say("/model add c custom foo"))
     for verb in ("use", "research", "remove"):
-        assert "Nothing uses the research model yet" in text(await world.say(f"/model {verb}"))
+        assert (await world.say(f"/model {verb}")).title == "Which model?"

@@ -109,3 +109,17 @@ async def test_real_money_takes_a_second_tap(me, world):
     assert await world.tickets_at_broker() == 0
     await me.press(question, "Confirm")
     await me.sees("LIVE · Bought 10 KO")
+
+
+async def test_a_debate_from_its_progress_to_its_sources_its_cost_and_a_trade(me, world, seats):
+    await me.say("nvidia?")
+    await me.sees("NVDA $200.00")
+    await me.say("bull vs bear, 2-3 wk swing. short version")
+    verdict = await me.sees("NVDA: Buy · 65% confident")
+    assert not any("Stop" in each.buttons for each in me.shown())
+    await me.say("where'd u get $200")
+    await me.sees("NVDA Price: $200.00")
+    await me.say("how much have u cost me")
+    await me.sees("Debate: $")
+    await me.press(verdict, "Trade this")
+    await me.sees("Buy 23 NVDA?")

@@ -70,8 +70,8 @@ class Run:
             return None
         if last.verdict is None:
             return f"{last.title}: {last.failure or f'it wrote about {last.mistook_for}.'}"
-        if not any(each.support for each in self._report.claims):
-            return "No claim stood up to the facts, so a rating would rest on nothing."
+        if not any(each.is_checked for each in self._report.claims):
+            return "No claim had a figure that the facts bear out, so a rating would rest on nothing."
         return None
 
     async def _hear(self, seat: Seat, heard: Report) -> Contribution:

@@ -1,5 +1,6 @@
 """Research on one phone screen: its progress, and then its result."""
 
+from collections import Counter
 from collections.abc import Iterator
 from datetime import datetime
 
@@ -77,7 +78,7 @@ def for_the_agent(report: Report) -> dict[str, object]:
         "summary": report.contributions[-1].summary if report.contributions else report.sheet.readings,
         "scenarios": [f"{each.name} {percent(each.probability)}" for each in verdict.scenarios] if verdict else None,
         "would_change": verdict and verdict.would_change,
-        "checked_claims": [each.text for each in best if each.support],
+        "checked_claims": [each.text for each in best if each.is_checked],
     }
 
 
@@ -137,7 +138,8 @@ def _footing(report: Report, now: datetime) -> Iterator[Block]:
     troubles = [f"⚠️ {each.title}: {why}" for each in report.contributions if (why := trouble_of(each))]
     yield Text("\n".join(each for each in troubles if each.partition(": ")[2] not in (report.shortfall or "")))
     sheet, claims = report.sheet, report.claims
-    notes = [f"{sum(not each.support for each in claims)} of {len(claims)} claims struck."] if claims else []
+    grades = Counter("checked" if e.is_checked else "with no figure" if e.support else "struck" for e in claims)
+    notes = [f"Claims: {', '.join(f'{count} {grade}' for grade, count in grades.most_common())}."] if claims else []
     if unknown := dict.fromkeys(each.partition(":")[0] for each in sheet.gaps if ":" in each):
         notes.append(f"Gaps: {', '.join(unknown)}.")
     minutes = int((now - sheet.fetched_at).total_seconds() // 60)

@@ -68,6 +68,7 @@ def _transcript(report: Report) -> Iterator[Block]:
     outcome = f"{verdict.rating.label}, {percent(verdict.confidence)} confident." if verdict else report.shortfall or ""
     cost = f"Cost {cost_text(report.cost)}, {report.model}." if report.model else "Rules only, no model."
     yield Text(" ".join(filter(None, [outcome, horizon and f"Horizon: {horizon}.", cost])))
+    yield Text("✓ figures checked · ○ no figure to check · ✖ struck" if report.claims else "", "quiet")
     if report.sheet.readings:
         yield Item("By rule", report.sheet.readings)
     for said in report.contributions:
@@ -80,7 +81,8 @@ def _lines(said: Contribution, report: Report) -> Iterator[str | None]:
     for claim in said.claims:
         name = claim.id + (f", against {claim.against}" if claim.against else "")
         if claim.support:
-            yield f"✓ {name}: {claim.text} ({', '.join(claim.facts)}; credibility {report.credibility(claim):.2f})"
+            mark, grade = "✓" if claim.is_checked else "○", f"credibility {report.credibility(claim):.2f}"
+            yield f"{mark} {name}: {claim.text} ({', '.join(claim.facts)}; {grade})"
         else:
             yield f"✖ {name}, struck because {claim.why_struck}: “{claim.text}”"
     titles = {each.id: each.text for each in report.sheet.facts}

@@ -7,6 +7,7 @@ from decimal import Decimal
 
 from core.checking.comparing import (
     MILLION,
+    OTHERS,
     UNITS_THAT_FIT,
     Known,
     as_other_unit,
@@ -22,8 +23,8 @@ from core.checking.topics import mentions_in
 from core.facts import Fact, Section
 
 _SHARED_WORDS = 2
-# Other instruments, whose returns stand on a sheet for comparison.
-_OTHERS = frozenset({"market", "bitcoin"})
+# Every pair of them is tried.
+_MOST_OPERANDS = 30
 _TOO_EXACT_FOR_CHANCE = Decimal("0.035")
 _HEARSAY = re.compile(r"\b(headlines?|news|report\w*|says?|said|according)\b", re.IGNORECASE)
 _OF_EARNINGS = re.compile(r"\b(earnings|reports?|results|print)\b", re.IGNORECASE)
@@ -104,7 +105,7 @@ class Evidence:
         operands = [each for each in known if each in matches.values() or is_named(each, kin, kin)]
         backing, unsupported = list[Fact](), list[str]()
         for statement, match in matches.items():
-            facts = [match.fact] if match else derived_from(statement, operands)
+            facts = [match.fact] if match else derived_from(statement, operands[:_MOST_OPERANDS])
             backing += facts
             unsupported += [] if facts else [statement.numeral.written]
         for written, *day in dates_in(sentence) if of_earnings else ():
@@ -117,10 +118,13 @@ class Evidence:
         self, statement: Statement, known: Sequence[Known], named: Sequence[str], cited: Collection[str], sentence: str
     ) -> Known | None:
         said = statement.numeral
+        if said.unit == "points" and not re.search(r"(?i)spread|yield|treasur|you", sentence):
+            # A lead in points is a difference of two facts, and never one of them.
+            return None
         # "The price is up 2%" says nothing of which period.
         topics = statement.topics - {"price"} if said.unit in ("percent", "multiple") else statement.topics
         tied = [each for each in known if is_named(each, topics, named)]
-        if (elsewhere := topics & _OTHERS) and any(each.topics & elsewhere for each in known):
+        if (elsewhere := topics & OTHERS) and any(each.topics & elsewhere for each in known):
             tied = [each for each in tied if each.topics & elsewhere]
         fitting = [each for each in (*tied, *as_other_unit(tied)) if could_be(said, each.numeral)]
         usable = [each for each in known if each.numeral.unit in UNITS_THAT_FIT[said.unit]]
@@ -179,7 +183,7 @@ def _may_echo(known: Known, sentence: str) -> bool:
 
 def _is_general(known: Known) -> bool:
     """A headline's figure, a past month's or another instrument's is never meant without being named."""
-    return known.fact.section not in (Section.NEWS, Section.HISTORY) and not known.topics & _OTHERS
+    return known.fact.section not in (Section.NEWS, Section.HISTORY) and not known.topics & OTHERS
 
 
 def _shares_words(headline: str, sentence: str) -> bool:

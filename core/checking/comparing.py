@@ -11,6 +11,8 @@ from core.checking.topics import is_kind_of
 from core.facts import Fact
 
 MILLION, _FAR_APART = 1_000_000, 50
+# Other instruments, whose returns stand on a sheet for comparison.
+OTHERS = frozenset({"market", "bitcoin"})
 _ROUGHLY = Decimal("0.03")
 # Rounding to a whole trillion is not rounding.
 _COARSEST = Decimal("0.08")
@@ -78,8 +80,6 @@ def _same_way(statement: Statement, fact: Numeral) -> bool:
 
 def is_beyond(statement: Statement, fact: Numeral) -> bool:
     """For "above 70" and "less than 2%"."""
-    if statement.numeral.unit == "points":
-        return False
     if statement.direction is None or (statement.direction == -1 and fact.sign < 0):
         return (fact.size - statement.numeral.size) * statement.bound > 0
     return (fact.value - statement.numeral.value) * statement.bound > 0 and (
@@ -98,8 +98,8 @@ def derived_from(statement: Statement, operands: Sequence[Known]) -> list[Fact]:
         if (
             not alike
             or not b.value
-            or "volume.average" in one.topics
-            or ("price" in other.topics and statement.direction and "price" not in statement.topics)
+            or one.topics & {"volume.average", *OTHERS}
+            or ("price" in other.topics and statement.direction and statement.followed_by != "price")
         ):
             continue
         unit = statement.numeral.unit
@@ -114,7 +114,9 @@ def derived_from(statement: Statement, operands: Sequence[Known]) -> list[Fact]:
         for result, signed in results:
             worked_out = replace(a, size=abs(result), sign=signed * (1 if result > 0 else -1), step=abs(result) / 100)
             # "Within $7 of the band": a bound is too loose to try on every pair.
-            from_the_price = "price" in one.topics and "price" not in other.topics and signed
-            if is_equal(statement, worked_out) or (from_the_price and is_beyond(statement, worked_out)):
+            is_the_pair = (
+                "price" in one.topics and "price" not in other.topics
+            ) or one.topics == other.topics - OTHERS != other.topics
+            if is_equal(statement, worked_out) or (is_the_pair and signed and is_beyond(statement, worked_out)):
                 return [one.fact, other.fact]
     return []

@@ -25,11 +25,11 @@ _NUMERAL = re.compile(
     r"(?<![\w.])(?P<sign>(?<![%)])[+\-−–])?(?P<currency>(?:US)?[$£€¥] ?|USD ?)?(?P<late_sign>[\-−])?"
     r"(?:(?P<digits>\d{1,3}(?:,\d{3}){1,6}(?:\.\d{1,12})?(?!\d)|\d{1,18}(?:\.\d{1,12})?|\.\d{1,12})"
     r"|(?P<twice>twice(?= (?:the|its) (?:usual|normal|average)))"
-    rf"|(?P<spelled>(?:{_WORD})(?:[ -](?:{_WORD}))?)(?=[ -](?:per ?cent|[tbm]r?illion|times|dollars|days)))"
+    rf"|(?P<spelled>(?:{_WORD})(?:[ -](?:{_WORD}))?)(?=-?fold|[ -](?:per ?cent|[tbm]r?illion|times|dollars|days)))"
     r"(?:[ -]?(?P<scale>trillion|billion|million|thousand|trn|tn|bn|bln|mn|mm|[tbmk])\b)?"
     r"(?:[ -]?(?:(?P<points>percentage[ -]points?|points?\b|pts?\b|pp\b)|(?P<percent>%|per ?cent\b|pct\b"
     r"|cents (?=of|on|in|per|from))"
-    r"|(?P<basis>bps?\b|basis[ -]points?)|(?P<multiple>[x×]|times\b)|(?P<money>dollars?\b|USD\b)"
+    r"|(?P<basis>bps?\b|basis[ -]points?)|(?P<multiple>[x×]|times\b|fold\b)|(?P<money>dollars?\b|USD\b)"
     r"|(?P<days>(?:calendar )?days?\b)))?(?![a-z\d])",
     re.IGNORECASE,
 )

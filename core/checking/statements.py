@@ -29,6 +29,7 @@ _WAY_AFTER = _words(
     r"|(?:[\w-]+ ){0,2}?(?:(?P<loss>loss|drop|decline|fall|slide|pullback|drawdown|dip|slump|sell-?off|contraction)"
     r"|(?P<gain>gain|rise|rally|jump|surge|advance|pop|bounce|rebound|run-up)))\b"
 )
+_OUTDID = _words(r"\b(?:(?P<down>lag|trail|underperform)|beat|outperform|outrun|outpac|outran)\w* .* by\b")
 _EITHER_WAY = _words(r"\b(?:mov\w+|from|within|away|gap|swing\w*|distance|between|by)\b")
 _BOUND = _words(
     r"\b(?:(?P<over>above|over|more than|better than|greater than|north of|exceed\w*|top(?:s|ping|ped)?|at least|past"
@@ -45,7 +46,7 @@ _LEADS_ON = _words(
 )
 _LEADS_BACK = _words(r"\W*(?:(?:of|at|is|near|around|which|sits|stands|now|about|roughly|currently)\b\W*)*")
 _NEW_CLAUSE = _words(r"[,;—] ?(?!at |now |which )| (?:and|but|while|with|despite|yet|so|though|after|as|since) ")
-_COMPARES = _words(r"\)? (?:from|away|of|on the|wider|cushion|gap)\b")
+_COMPARES = _words(r"\)? (?:from|away|apart|wide|of|on the|wider|cushion|gap)\b")
 _PROPOSED = _words(
     r"(?:\b(?:stop(?:[ -]?loss)?s?|targets?|targeting|entry|enter|limit|take[ -]profits?|aim(?:ing)? (?:for|at)"
     r"|objective"
@@ -71,6 +72,8 @@ class Statement:
     numeral: Numeral
     # The topics that its own clause ties it to.
     topics: frozenset[str]
+    # The one of them that comes after it, as in "3% above the price".
+    followed_by: str | None
     # Up is 1 and down -1. It is 0 where nothing is said, and None where either would do.
     direction: int | None
     # 1 for "above 70", -1 for "under 30".
@@ -106,10 +109,13 @@ def statements_in(sentence: str) -> Iterator[Statement]:
         yield Statement(
             numeral,
             frozenset(topics),
+            taken.topic if taken else None,
             direction,
             0 if not bound else 1 if bound["over"] else -1,
             bool(_ROUGH.search(before) or re.match(r"-?ish| or so|\+", after)),
-            bool(direction or direction is None or _COMPARES.match(after)) or numeral.unit in ("multiple", "points"),
+            bool(direction or direction is None or _COMPARES.match(after))
+            or numeral.unit in ("multiple", "points")
+            or "dividend" in topics,
             bool(proposed) and not _REPORTED.search(so_far),
         )
         since = numeral.end
@@ -119,6 +125,8 @@ def _way(numeral: Numeral, clause: str, after: str) -> int | None:
     if numeral.unit == "bare":
         # "MACD has dropped under its signal of 2" says nothing of either's sign.
         return -1 if re.search(r"(?i)\b(negative|minus)\b", f"{clause} {after[:24]}") else 0
+    if found := _OUTDID.search(clause):
+        return -1 if found["down"] else 1
     if found := _WAY_AFTER.match(after):
         return -1 if found["down"] or found["loss"] else 1
     if re.match(r" (?:from|away)", after) and not _WAY_BEFORE.search(" ".join(clause.split()[-2:])):

@@ -6,7 +6,7 @@ import re
 
 from tests.standins.models import Reply
 
-_ROLE = re.compile(r"\n\nYou are the ([\w ]+?)[.,] (Answer each)?")
+_ROLE = re.compile(r"\n\nYou are the ([\w' ]+?)[.,] (Answer each)?")
 _PADDING = "and that matters for anyone who is weighing the position over the weeks that lie ahead of us"
 
 
@@ -35,6 +35,8 @@ class Seats:
     async def __call__(self, body):
         prompt = prompt_of(body)
         found = _ROLE.search(prompt)
+        if found is None:
+            return Reply("Done.")
         role = found[1] + " rebuttal" * bool(found[2])
         self.prompts[role] = prompt
         self.calls.append(role)
@@ -61,12 +63,13 @@ class Seats:
         distances = [float(each.replace(",", "")) for each in re.findall(r"day average: .*?price is (\S+)%", prompt)]
         lean = sum(1 if each > 0 else -1 for each in distances)
         price = float(re.search(r"Price: \D*([\d,.]+)", prompt)[1].replace(",", ""))
+        opposed = "".join(re.findall(r"Answer each of the (\w+)", prompt)) or "bull|bear|a"
         case = {"text": f"The trend decides{padding}"}
         whole = {
             "claims": claims,
             "rebuttals": [
                 {**claims[0], "claim": each, "strength": 0.4}
-                for each in re.findall(r"^\[((?:bull|bear|a)\d), ", prompt, re.MULTILINE)[: 4 + 4 * (not self.wordy)]
+                for each in re.findall(rf"^\[((?:{opposed})\d), ", prompt, re.MULTILINE)[: 4 + 4 * (not self.wordy)]
             ],
             "headlines": [
                 {"fact": f[0], "sentiment": "positive", "confidence": 0.7} for f in facts if "Headline" in f[1]
