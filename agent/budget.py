@@ -125,15 +125,19 @@ class Tab:
             await asyncio.shield(self._settle(worst, cost))
 
     async def _reserve(self, held: Decimal | None = None, more: Decimal = ZERO) -> None:
-        async with self._turns, self._budget.db.transaction() as tx:
+        async with self._turns:
             holding = self._held if held is None else held
             wanted = max(holding, self.spent + self._in_flight + more)
-            if not self._override and (self._row is None or wanted > self._reserved):
-                await self._require_room(tx, wanted)
-            now = self._budget.clock.now()
-            self._row = self._row or await spending.add(tx, self._person_id, self._feature, now)
-            await spending.update(tx, self._row, self.spent, wanted, now + RESERVATION_LIFE)
-        self._held, self._in_flight = holding, self._in_flight + more
+            # A call within what its run has reserved needs no commit.
+            if self._row is None or wanted > self._reserved:
+                async with self._budget.db.transaction() as tx:
+                    if not self._override:
+                        await self._require_room(tx, wanted)
+                    now = self._budget.clock.now()
+                    row = self._row or await spending.add(tx, self._person_id, self._feature, now)
+                    await spending.update(tx, row, self.spent, wanted, now + RESERVATION_LIFE)
+                self._row = row
+            self._held, self._in_flight = holding, self._in_flight + more
 
     async def _settle(self, worst: Decimal, cost: Decimal) -> None:
         async with self._turns:

@@ -138,8 +138,10 @@ class ReplayMarket:
 
     async def macro(self, series: Series, days: int) -> Sequence[Observation]:
         found, now = await self._archive.observations(series), self._clock.now()
-        count = bisect_right(found, now, key=lambda each: macro.known_at(series, each.day))
-        return macro.recent(series, found[:count], now, days, "The data")
+        # Only these are looked up in the calendar, whose other years are slow to load.
+        first, today = macro.first_day(now, days), macro.first_day(now, 0)
+        known = (each for each in found if first <= each.day <= today and macro.known_at(series, each.day) <= now)
+        return macro.recent(series, known, now, days, "The data")
 
     async def _days(self, instrument: Instrument) -> tuple[Sequence[Bar], Bar | None]:
         """The daily bars that have closed, and the one in progress, of which only the open may be shown."""

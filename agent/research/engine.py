@@ -18,7 +18,7 @@ from core.messages import Message, Role
 from core.money import ZERO
 from core.research import Contribution, Report
 
-# Shorter than a reservation's life, which each call renews.
+# Shorter than a reservation's life, which each call renews as it ends.
 SEAT_SECONDS = 600
 
 

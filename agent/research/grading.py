@@ -37,9 +37,10 @@ class Grader:
             return Contribution(seat.mark, seat.title, stage, claims=claims, mistook_for=other)
 
         def checked(text: str, longest: int, supposed: bool = False) -> str:
+            """A scenario is `supposed`, so its figures claim nothing."""
             kept = []
             for sentence in sentences(_tidy(text, longest)):
-                if why := self._fault(sentence, (), supposed):
+                if why := self._fault(sentence, () if supposed else self._evidence.check(sentence).unsupported):
                     removed.append((sentence.strip(), why))
                 else:
                     kept.append(sentence)
@@ -77,20 +78,19 @@ class Grader:
     def _claim(self, form: ClaimForm, claim_id: str, other: str | None) -> Claim:
         text = _tidy(form.text, _LONGEST_CLAIM)
         cited = [each for each in dict.fromkeys([*form.facts, *re.findall(r"\bF\d+", form.text)]) if each in self._ids]
-        backing = [each.id for each in self._evidence.check(text, cited).backing]
-        why = f"it is about {other}" if other else self._fault(text, cited)
+        checked = self._evidence.check(text, cited)
+        backing = [each.id for each in checked.backing]
+        why = f"it is about {other}" if other else self._fault(text, checked.unsupported)
         why = why or (None if text and (backing or cited) else "it cites no fact")
         against, strength = (form.claim, form.strength) if isinstance(form, RebuttalForm) else (None, ZERO)
         support = ZERO if why else ONE if backing else _CITED_ONLY
         return Claim(claim_id, text, tuple(backing or cited), support, why, against, strength)
 
-    def _fault(self, text: str, cited: Sequence[str], supposed: bool = False) -> str | None:
-        """A scenario is `supposed`, so its figures claim nothing."""
+    def _fault(self, text: str, unsupported: Sequence[str]) -> str | None:
         if is_long(self._sheet.horizon) and is_hasty(text):
             return f"it is advice for today, and your horizon is {self._sheet.horizon}"
         if without_false_orders(text, NO_ORDERS)[1]:
             return "it claims a trade"
-        unsupported = () if supposed else self._evidence.check(text, cited).unsupported
         return f"no fact bears out {', '.join(unsupported)}" if unsupported else None
 
     def _mistaken_for(self, form: Form) -> str | None:

@@ -88,6 +88,8 @@ class Evidence:
         )
 
     def _check_sentence(self, sentence: str, cited: Collection[str]) -> Checked:
+        if not any(numerals_in(sentence)) and not any(dates_in(sentence)):
+            return Checked((), ())
         named = [each.topic for each in mentions_in(sentence)]
         subjects = {each for each in self._subjects if re.search(rf"\b{re.escape(each)}\b", sentence)}
         known = [each for each in self._known if not subjects or each.fact.subject in (None, *subjects)]
@@ -100,12 +102,10 @@ class Evidence:
             and (not self._lenient or _is_a_price_or_account_figure(each, sentence))
         ]
         matches = {each: self._match(each, known, [*named, *each.topics], cited, sentence) for each in statements}
-        kin = [*named, "price", *(each.partition(".")[0] for each in named if each.startswith(("volume", "macd")))]
-        kin += [f"{each}.{kind}" for each, kind in (("volume", "average"), ("macd", "signal")) if each in kin]
-        operands = [each for each in known if each in matches.values() or is_named(each, kin, kin)]
+        operands = [] if all(matches.values()) else _operands(known, named, set(filter(None, matches.values())))
         backing, unsupported = list[Fact](), list[str]()
         for statement, match in matches.items():
-            facts = [match.fact] if match else derived_from(statement, operands[:_MOST_OPERANDS])
+            facts = [match.fact] if match else derived_from(statement, operands)
             backing += facts
             unsupported += [] if facts else [statement.numeral.written]
         for written, *day in dates_in(sentence) if of_earnings else ():
@@ -179,6 +179,13 @@ def _is_a_price_or_account_figure(statement: Statement, sentence: str) -> bool:
 def _may_echo(known: Known, sentence: str) -> bool:
     """A figure that the person typed may be said back to them, but does not become the price."""
     return known.fact.section is not Section.PERSON or bool(re.search(r"(?i)\b(your?|not)\b|n't\b", sentence))
+
+
+def _operands(known: Sequence[Known], named: Sequence[str], matched: Collection[Known]) -> list[Known]:
+    """What a comparison in the sentence could be worked out from."""
+    kin = [*named, "price", *(each.partition(".")[0] for each in named if each.startswith(("volume", "macd")))]
+    kin += [f"{each}.{kind}" for each, kind in (("volume", "average"), ("macd", "signal")) if each in kin]
+    return [each for each in known if each in matched or is_named(each, kin, kin)][:_MOST_OPERANDS]
 
 
 def _is_general(known: Known) -> bool:

@@ -116,10 +116,8 @@ _TOPICS = {
     "month.may": r"(?-i:May)",
 }
 _NAMES = list(_TOPICS)
-_ANY = re.compile(
-    "|".join(rf"(?P<t{index}>(?<![a-z])(?:{pattern})(?![a-z]))" for index, pattern in enumerate(_TOPICS.values())),
-    re.IGNORECASE,
-)
+_EITHER = "|".join(f"(?P<t{index}>{pattern})" for index, pattern in enumerate(_TOPICS.values()))
+_ANY = re.compile(rf"(?<![a-z])(?=[a-z0-9])(?:{_EITHER})(?![a-z])", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
