@@ -169,6 +169,8 @@ class Tab:
                 rooms.append(("Your share of the", period.cap * MEMBER_SHARE - own))
             whose, room = min(rooms, key=lambda each: each[1])
             if period.cap and wanted > max(room, self.spent):
+                if wanted > period.cap * (MEMBER_SHARE if person and person.role == "member" else 1 - MONITORING_SHARE):
+                    renews = "That is more than it ever allows: it takes a higher cap, a cheaper model or less work."
                 needs, left = cost_text(wanted - self.spent), cost_text(max(ZERO, room - self.spent))
                 raise OverBudget(
                     f"{whose} model budget for the {period.name} has {left} left, and this could cost {needs}. {renews}"

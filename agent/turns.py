@@ -20,7 +20,7 @@ from core.messages import Message, Role, Turn
 from core.plans import Proposal, ProposalStatus
 from storage import orders, people, proposals, threads
 
-_RECENT_FILLS = 200
+_RECENT_FILLS, _MESSAGES_REMEMBERED = 200, 60
 _DESK_DATA = re.compile(r"<desk>[{\"].*?</desk>")
 
 
@@ -38,19 +38,23 @@ class Agent:
         """Raises `ModelDown`. Whatever the ending, `context.attachments` holds what the person must see."""
         db, clock, thread = context.services.db, context.services.clock, context.thread
         earlier = [] if self.procedure else await threads.turns(db.reader, thread)
+        stored = await threads.latest_messages(db.reader, thread.id, _MESSAGES_REMEMBERED) if earlier else []
+        figures = FigureCheck([(at, message) for _, at, message in stored], clock.now())
         async with db.transaction() as tx:
             turn_id = await threads.open_turn(tx, thread, Message(Role.USER, context.said), context.said, clock.now())
-        checked = _Checked(audience, context, await _ledger(context), FigureCheck((), clock.now()))
+        checked = _Checked(audience, context, await _ledger(context), figures)
 
         async def save(messages: Sequence[Message]) -> None:
-            checked.figures.learn(messages)
+            figures.learn(messages)
             async with db.transaction() as tx:
                 await threads.extend_turn(tx, thread, turn_id, list(map(checked.as_shown, messages)), clock.now())
 
         try:
             async with asyncio.timeout(self.turn_seconds):
                 asked = await self._prompt(context, earlier, audience)
-                checked.figures.learn([Message(Role.USER, "".join(_DESK_DATA.findall(asked.system))), *asked.messages])
+                notes, cards = (_DESK_DATA.findall(each) for each in (asked.system, asked.messages[-1].text))
+                said = self.procedure or context.said
+                figures.learn([Message(Role.USER, "".join([*notes, *cards[-1:], said]))])
                 answer = await react(self.model, self.toolbox, context, asked, checked, save, self.max_steps)
         except TimeoutError:
             limit = f"{self.turn_seconds:g} seconds"

@@ -14,17 +14,18 @@ from agent.research.sheet import gather_sheet
 from agent.tools.context import Services, Study
 from agent.tools.registry import as_data
 from bot.cards import Button, Card, Text, error_card
-from bot.cards.research import for_the_agent, progress_card, result_card
+from bot.cards.research import for_the_agent, progress_card, result_card, trouble_of
 from bot.configuration import Configuration
 from bot.outbox import Outbox
 from core.errors import BadInput, Unavailable
-from core.limits import MAX_STUDIES_AT_ONCE, REPORT_REUSED_FOR
+from core.limits import MAX_STUDIES_AT_ONCE, REPORT_OUTRUN_BY, REPORT_REUSED_FOR
 from core.messages import Message, Role
 from core.money import ZERO
 from core.people import Book, Chat
 from core.research import Report
 from storage import people, reports, spending, stakes, threads
 from storage.reports import Stored
+from trading.snapshots import known
 
 log = logging.getLogger(__name__)
 
@@ -110,10 +111,16 @@ class Studies:
         return result_card(stored, now)
 
     async def _recent(self, asked: Asked) -> Stored | None:
-        """A whole result that was made for the same position and horizon."""
+        """A whole result that was made for the same position and horizon, near the present price."""
         sql, book, symbol = self._services.db.reader, asked.book, asked.study.instrument.symbol
         stored = None if asked.study.fresh else await reports.latest(sql, book, asked.study.roster, symbol)
         if stored is None or stored.report.shortfall or not stored.report.model:
+            return None
+        quote = (await known(self._services.market.quote, [asked.study.instrument])).get(symbol)
+        moved = (
+            quote and stored.report.sheet.price and abs(quote.price / stored.report.sheet.price - 1) > REPORT_OUTRUN_BY
+        )
+        if moved or any(map(trouble_of, stored.report.contributions)):
             return None
         sheet, stake = stored.report.sheet, await stakes.get(sql, book.id, symbol)
         now_as = (stake.quantity if stake else ZERO, await reports.horizon(sql, book.person_id, symbol))

@@ -57,6 +57,7 @@ MEMBER_SHARE, MONITORING_SHARE = Decimal("0.2"), Decimal("0.1")
 RESERVATION_LIFE = timedelta(minutes=15)
 OVERRIDE_ARMS_AFTER = timedelta(seconds=3)
 REPORT_REUSED_FOR, REPORT_TRADED_FOR = timedelta(hours=1), timedelta(hours=24)
+REPORT_OUTRUN_BY = Decimal("0.02")
 
 LIVE_COOLING = timedelta(hours=24)
 SENTINEL_EVERY = timedelta(minutes=15)

@@ -42,9 +42,7 @@ async def add(tx: Transaction, book: Book, report: Report) -> Stored:
         sheet.fetched_at,
         dump(report),
     )
-    said = [
-        f"{report.roster.capitalize()} of {sheet.instrument.name}" + (f": {verdict.rating.label}." if verdict else ".")
-    ]
+    said = [f"{sheet.instrument.name}, /{report.roster}" + (f": {verdict.rating.label}." if verdict else ".")]
     said += [each.summary for each in reversed(report.contributions)] + [c.text for c in report.claims if c.support]
     await documents.put_report(tx, book.person_id, report_id, symbol, " ".join(filter(None, said)), sheet.fetched_at)
     return Stored(report_id, book.id, report, 0)
@@ -98,8 +96,10 @@ async def horizon(sql: Sql, person_id: int, symbol: str) -> str | None:
     return kept
 
 
-async def set_horizon(tx: Transaction, person_id: int, symbol: str, words: str) -> None:
-    await tx.run("INSERT OR REPLACE INTO horizons VALUES (?, ?, ?)", person_id, symbol, words)
+async def set_horizon(tx: Transaction, person_id: int, symbol: str, words: str | None) -> None:
+    await tx.run("DELETE FROM horizons WHERE person_id = ? AND symbol = ?", person_id, symbol)
+    if words:
+        await tx.run("INSERT INTO horizons VALUES (?, ?, ?)", person_id, symbol, words)
 
 
 async def _where(sql: Sql, condition: str, *values: object) -> list[Stored]:

@@ -65,7 +65,7 @@ async def test_every_tool_works_and_none_reaches_the_broker(world, model_server)
         '"sma200":null',
         '"rsi14":',
         "scripted (together)",
-        "stop 96.00 and target 108.00 on 10",
+        '"stop":["96.00"],"target":["108.00"]',
         "You said: buy 10 ko",
     ):
         assert fact in "".join(answers)

@@ -7,7 +7,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from core.checking import Evidence, sentences
+from core.checking import sentences
+from core.checking.claims import Evidence
 from core.facts import Fact, Section
 from core.horizons import take_horizon
 from tests.shared import needs_recordings
@@ -62,6 +63,10 @@ def test_a_true_claim_stands(claim):
         ("RSI is above 70.", "70"),
         ("Earnings are on September 3.", "September 3"),
         ("Analysts have a target of $140.", "$140"),
+        ("Morgan Stanley raised its target to $400.", "$400"),
+        ("You should know that it closed at $140.", "$140"),
+        ("It would be hurt by a break of the 50-day average at $80.", "$80"),
+        ("The market cap is two hundred billion dollars.", "two hundred billion dollars"),
         ("Revenue grew 62% and the P/E is 55.2.", "55.2"),
     ],
 )

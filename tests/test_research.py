@@ -311,3 +311,36 @@ async def test_the_agents_own_prose_loses_a_sentence_with_an_invented_price(stud
     model_server.will("KO is at $125.84. Your equity is $250,000.")
     assert text(await studio.say("and now, say")) == "I removed 2 sentences with a figure that no source gave."
     assert "$310B" not in model_server.sent()
+
+
+async def test_a_scenario_may_name_any_threshold_but_no_false_present_figure(studio, seats):
+    changes = ["A close under 77", "A break of the 200-day average at $50.10", "Growth slowing from the current 240%"]
+    seats.instead["judge"] = rated(would_change=changes)
+    assert "Would change it: A close under 77\n" in text(await studio.study("/debate ko"))
+
+
+async def test_a_third_of_the_seats_failing_is_no_verdict_and_a_damaged_or_outrun_result_is_not_reused(studio, seats):
+    seats.instead = dict.fromkeys(("bear", "skeptic"), NO_KEY)
+    card = await studio.study("/debate ko")
+    assert (card.data["rating"], "⚠️ Bear, Skeptic: Together refused" in text(card)) == (None, True)
+    seats.instead = {"skeptic": [NO_KEY]}
+    numbers = [(await studio.study("/debate ko")).data["report"] for _ in range(3)]
+    studio.market.prices["KO"] = 97
+    assert [*numbers, (await studio.study("/debate ko")).data["report"]] == [2, 3, 3, 4]
+
+
+async def test_answers_that_are_slightly_off_are_read_and_a_confidence_out_of_ten_is_asked_again(studio, seats):
+    seats.instead["bull"] = {"claims": ["The price is $100 [F1]."]}
+    seats.instead["judge"] = [rated(confidence=7), rated("buy", would_change="A close under 90") | {"summary": ""}]
+    card = await studio.study("/debate ko")
+    assert (card.title, "Bull: The price is $100.\n" in text(card)) == ("KO: Buy · 60% confident", True)
+    assert "the model's own judgement" in text(await studio.say("where did you get the 30% bull case"))
+    studio.market.headlines["KO"] = [Headline("Coca-Cola lifts its outlook", "Wire", MONDAY)]
+    tones = [{"fact": f"F{n}", "sentiment": word, "confidence": 0.5} for n in range(99) for word in ("Bullish", "odd")]
+    seats.instead["analyst"] = {"headlines": tones, "themes": "Demand"}
+    assert "▲ 50% Coca-Cola lifts" in text(await studio.study("/analyze ko"))
+
+
+async def test_a_horizon_can_be_taken_back(studio):
+    await studio.study("/analyze ko 5 years")
+    assert (await studio.study("/analyze ko no horizon")).data["horizon"] is None

@@ -1,6 +1,7 @@
 """Runs a roster: stage after stage, the seats of each at once."""
 
 import asyncio
+import logging
 from collections.abc import Callable
 from dataclasses import replace
 from decimal import Decimal
@@ -17,6 +18,8 @@ from core.facts import FactSheet
 from core.messages import Message, Role
 from core.money import ZERO
 from core.research import Contribution, Report
+
+log = logging.getLogger(__name__)
 
 # Shorter than a reservation's life, which each call renews as it ends.
 SEAT_SECONDS = 600
@@ -70,6 +73,9 @@ class Run:
             return None
         if last.verdict is None:
             return f"{last.title}: {last.failure or f'it wrote about {last.mistook_for}.'}"
+        lost = sum(bool(each.failure or each.mistook_for) for each in self._report.contributions)
+        if lost * 3 >= len(self.roster.seats):
+            return f"{lost} of its {len(self.roster.seats)} seats failed, which is too many for a fair rating."
         if not any(each.is_checked for each in self._report.claims):
             return "No claim had a figure that the facts bear out, so a rating would rest on nothing."
         return None
@@ -94,8 +100,9 @@ class Run:
                 return self._grader.graded(read_form(answer.message.text, seat, opposed), seat, self.stage, opposed)
             except Unreadable as error:
                 problem = str(error)
+                log.warning("The answer of the %s could not be read: %s", seat.title, problem)
             except ModelDown as error:
                 return replace(failed, failure=str(error))
             except TimeoutError:
                 return replace(failed, failure=f"The model gave no answer in {SEAT_SECONDS // 60} minutes.")
-        return replace(failed, failure=f"The model's answer could not be read, twice ({problem}).")
+        return replace(failed, failure="The model's answer could not be read, twice.")

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from decimal import Decimal
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, BeforeValidator, Field, ValidationError, model_validator
+from pydantic import BaseModel, BeforeValidator, Field, OnErrorOmit, ValidationError, model_validator
 
 from agent.research.rosters import Seat
 from core.research import Rating
@@ -33,6 +33,22 @@ def _figure(value: object) -> object:
     return (Decimal(found[1].replace(",", "")) or None) if found else None
 
 
+def _confidence(value: object) -> object:
+    if re.fullmatch(r"[2-9](\.\d+)?|10", str(value).strip()):
+        raise ValueError("it could be out of 10 or out of 100, so give it from 0 to 1")
+    return _share(value)
+
+
+def _listed(value: object) -> object:
+    return value if isinstance(value, list) else [value]
+
+
+def _tone(value: object) -> str:
+    word = str(value).strip().lower()
+    return {"bullish": "positive", "bearish": "negative", "mixed": "neutral"}.get(word, word)
+
+
+Texts = Annotated[list[str], BeforeValidator(_listed)]
 Share = Annotated[Decimal, BeforeValidator(_share), Field(ge=0, le=1)]
 Figure = Annotated[Decimal | None, BeforeValidator(_figure)]
 Word = BeforeValidator(lambda value: re.sub(r"[ -]", "_", str(value).strip().lower()))
@@ -43,6 +59,11 @@ class ClaimForm(BaseModel):
     text: str
     facts: Ids = []
 
+    @model_validator(mode="before")
+    @classmethod
+    def _from_bare_text(cls, value: object) -> object:
+        return {"text": value} if isinstance(value, str) else value
+
 
 class RebuttalForm(ClaimForm):
     claim: Annotated[str, Word]
@@ -51,7 +72,7 @@ class RebuttalForm(ClaimForm):
 
 class ToneForm(BaseModel):
     fact: str
-    sentiment: Annotated[Literal["positive", "negative", "neutral"], Word]
+    sentiment: Annotated[Literal["positive", "negative", "neutral"], BeforeValidator(_tone)]
     confidence: Share
 
 
@@ -69,11 +90,11 @@ class ScenarioForm(BaseModel):
 
 class VerdictForm(BaseModel):
     rating: Annotated[Rating, Word]
-    confidence: Share
+    confidence: Annotated[Decimal, BeforeValidator(_confidence), Field(ge=0, le=1)]
     bull: ScenarioForm
     base: ScenarioForm
     bear: ScenarioForm
-    would_change: list[str] = Field(min_length=1)
+    would_change: Texts = Field(min_length=1)
 
     @model_validator(mode="after")
     def _sums_to_one(self) -> "VerdictForm":
@@ -84,14 +105,14 @@ class VerdictForm(BaseModel):
 
 class Form(BaseModel):
     about: str = ""
-    summary: str
+    summary: str = ""
     claims: list[ClaimForm] = []
     rebuttals: list[RebuttalForm] = []
-    headlines: list[ToneForm] = []
-    themes: list[str] = []
-    risks: list[str] = []
-    gaps: list[str] = []
-    assumptions: list[str] = []
+    headlines: list[OnErrorOmit[ToneForm]] = []
+    themes: Texts = []
+    risks: Texts = []
+    gaps: Texts = []
+    assumptions: Texts = []
     trade: TradeForm | None = None
     verdict: VerdictForm | None = None
 

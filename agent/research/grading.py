@@ -7,7 +7,8 @@ from decimal import Decimal
 from agent.grounding import NO_ORDERS, without_false_orders
 from agent.research.forms import MOST_CLAIMS, MOST_LISTED, MOST_REBUTTALS, ClaimForm, Form, RebuttalForm, VerdictForm
 from agent.research.rosters import Seat
-from core.checking import Evidence, sentences
+from core.checking import sentences
+from core.checking.claims import Evidence
 from core.facts import FactSheet, Section
 from core.horizons import is_hasty, is_long
 from core.money import CENT, ONE, ZERO
@@ -37,10 +38,9 @@ class Grader:
             return Contribution(seat.mark, seat.title, stage, claims=claims, mistook_for=other)
 
         def checked(text: str, longest: int, supposed: bool = False) -> str:
-            """A scenario is `supposed`, so its figures claim nothing."""
             kept = []
             for sentence in sentences(_tidy(text, longest)):
-                if why := self._fault(sentence, () if supposed else self._evidence.check(sentence).unsupported):
+                if why := self._fault(sentence, self._evidence.check(sentence, (), supposed).unsupported):
                     removed.append((sentence.strip(), why))
                 else:
                     kept.append(sentence)

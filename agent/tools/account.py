@@ -1,11 +1,15 @@
 """Tools that read the person's book."""
 
+from decimal import Decimal
+
 from agent.tools.context import ToolContext
 from agent.tools.registry import Category
-from core.money import ZERO, dollars, level, percent, signed_dollars
+from core.broker import Position
+from core.money import ZERO, dollars, level, percent, signed_dollars, signed_percent
 from core.plans import ProposalStatus
 from core.risk import position_risks
-from core.wording import exits_text, order_text, state_of, verb_of
+from core.snapshot import Snapshot
+from core.wording import order_text, state_of, verb_of
 from storage import orders as ledger
 from storage import proposals
 
@@ -23,8 +27,11 @@ async def account(context: ToolContext) -> object:
         "book": snapshot.book.label,
         "equity": dollars(snapshot.equity),
         "cash": dollars(snapshot.balance.cash),
+        "cash_share_of_book": _share(snapshot.balance.cash, snapshot),
+        "positions_value": dollars(snapshot.equity - snapshot.balance.cash),
         "cash_not_on_order": dollars(snapshot.free_cash),
         "day_gain": signed_dollars(snapshot.known_day_gain),
+        "day_change": signed_percent(snapshot.day_return),
         "day_gain_leaves_out": [symbol for symbol, gain in snapshot.day_gains.items() if gain is None],
         "realised": None if snapshot.balance.realised is None else signed_dollars(snapshot.balance.realised),
         "counted_at_last_known_price": snapshot.unpriced,
@@ -41,30 +48,50 @@ async def account(context: ToolContext) -> object:
 async def positions(context: ToolContext) -> object:
     """What the person holds, with cost, gain and exits."""
     snapshot = await context.services.snapshots.take(context.book.id)
-    return [
-        {
-            "symbol": symbol,
-            "quantity": position.quantity,
-            "average_cost": level(position.average_cost),
-            "price" if snapshot.fresh_quote(symbol) else "last_known_price": level(snapshot.price(position)),
-            "value": dollars(snapshot.value(position)),
-            "share_of_book": percent(snapshot.value(position) / snapshot.equity),
-            "gain": signed_dollars(snapshot.unrealised(position)),
-            "day_gain": None if (gain := snapshot.day_gains[symbol]) is None else signed_dollars(gain),
-            "exits": exits_text(snapshot.exits(symbol)),
-        }
-        for symbol, position in snapshot.positions.items()
-    ] or "No positions."
+    held = snapshot.positions.values()
+    value = sum(map(snapshot.value, held), ZERO)
+    totals = {
+        "total_value": dollars(value),
+        "total_share_of_book": _share(value, snapshot),
+        "total_gain": signed_dollars(sum(map(snapshot.unrealised, held), ZERO)),
+    }
+    return {"positions": [_position(each, snapshot) for each in held], **totals} if held else "No positions."
+
+
+def _position(position: Position, snapshot: Snapshot) -> dict[str, object]:
+    symbol, price, cost = position.instrument.symbol, snapshot.price(position), position.average_cost
+    exits, day_gain = snapshot.exits(symbol), snapshot.day_gains[symbol]
+    change = f" ({signed_percent((price / cost - 1) * position.direction)})" if cost else ""
+    return {
+        "symbol": symbol,
+        "quantity": position.quantity,
+        "average_cost": level(cost),
+        "price" if snapshot.fresh_quote(symbol) else "last_known_price": level(price),
+        "value": dollars(snapshot.value(position)),
+        "share_of_book": _share(snapshot.value(position), snapshot),
+        "gain": signed_dollars(snapshot.unrealised(position)) + change,
+        "day_gain": None if day_gain is None else signed_dollars(day_gain),
+        "stop": [level(each.stop) for each in exits if each.stop] or "none",
+        "target": [level(each.target) for each in exits if each.target] or "none",
+        "quantity_with_no_stop": snapshot.protection(symbol).unprotected or None,
+    }
+
+
+def _share(amount: Decimal, snapshot: Snapshot) -> str | None:
+    return percent(amount / snapshot.equity) if snapshot.equity > 0 else None
 
 
 @tools.tool("adding up your risk")
 async def risk(context: ToolContext) -> object:
     """The loss if every stop is hit, from today's prices, and what has no stop."""
-    risks = position_risks(await context.services.snapshots.take(context.book.id))
+    snapshot = await context.services.snapshots.take(context.book.id)
+    risks = position_risks(snapshot)
     known = [each for each in risks if each.stopped and each.loss is not None]
+    total = sum((each.loss or ZERO for each in known), ZERO)
     return {
-        "total_at_stops": dollars(sum((each.loss or ZERO for each in known), ZERO)),
-        "by_position": {each.symbol: dollars(each.loss or ZERO) for each in known},
+        "total_at_stops": dollars(total),
+        "total_share_of_book": _share(total, snapshot),
+        "loss_at_stop": {each.symbol: dollars(each.loss or ZERO) for each in known},
         "left_out_for_want_of_a_price": [each.symbol for each in risks if each.loss is None],
         "value_with_no_stop": {each.symbol: dollars(each.unprotected_value) for each in risks if each.unprotected},
     }

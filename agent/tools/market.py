@@ -1,6 +1,7 @@
 """Tools that read the market."""
 
 import asyncio
+from decimal import Decimal
 from typing import Annotated, Literal
 
 from pydantic import Field
@@ -8,6 +9,7 @@ from pydantic import Field
 from agent.tools.context import ToolContext
 from agent.tools.registry import Category
 from core.charts import ChartRequest, read_span
+from core.clock import NEW_YORK
 from core.errors import BadInput, Unavailable
 from core.instruments import AssetKind, Instrument
 from core.market import Timeframe, sources_of
@@ -40,6 +42,8 @@ async def quote(context: ToolContext, symbol: Symbol) -> object:
         "price": level(found.price),
         "currency": instrument.currency,
         "day_change": None if found.change is None else signed_percent(found.change),
+        "day_change_amount": _signed(found.price - found.previous_close) if found.previous_close else None,
+        "previous_close": found.previous_close and level(found.previous_close),
         "as_of": found.as_of,
         "source": found.source,
         "market_open": session.is_open(now) if instrument.calendar else None,
@@ -74,7 +78,9 @@ async def fundamentals(context: ToolContext, symbol: Symbol) -> object:
     except Unavailable as error:
         figures = f"unknown: {error}"
     earnings = (await known(market.earnings, [instrument])).get(instrument.symbol)
-    coming = f"{earnings.day}{' (estimated)' * earnings.estimated}" if earnings and earnings.day else "unknown"
+    coming, today = "unknown", context.services.clock.now().astimezone(NEW_YORK).date()
+    if earnings and earnings.day:
+        coming = f"{earnings.day}, in {(earnings.day - today).days} days{' (estimated)' * earnings.estimated}"
     return {
         "symbol": instrument.symbol,
         "name": instrument.name,
@@ -118,6 +124,10 @@ async def chart(
     return "The chart follows your answer. You cannot see it."
 
 
+def _signed(change: Decimal) -> str:
+    return ("-" if change < 0 else "+") + level(abs(change))
+
+
 async def _history(context: ToolContext, instrument: Instrument, timeframe: Timeframe) -> object:
     try:
         bars = await context.services.market.bars(instrument, timeframe, _DAYS_FOR[timeframe])
@@ -126,7 +136,7 @@ async def _history(context: ToolContext, instrument: Instrument, timeframe: Time
     last = bars[-1].close
     return {
         "source": sources_of(bars, context.services.market.source),
-        "last_bars_open_high_low_close_volume": [
+        "last_bars_ohlcv": [
             [bar.start, *map(level, (bar.open, bar.high, bar.low, bar.close)), bar.volume]
             for bar in bars[-_BARS_SHOWN:]
         ],
@@ -136,8 +146,8 @@ async def _history(context: ToolContext, instrument: Instrument, timeframe: Time
         },
         "range": {
             "since": bars[0].start,
-            "low": level(min(b.low for b in bars)),
-            "high": level(max(b.high for b in bars)),
+            "lowest": level(min(b.low for b in bars)),
+            "highest": level(max(b.high for b in bars)),
         },
         **readings(bars),
     }

@@ -73,6 +73,7 @@ def for_the_agent(report: Report) -> dict[str, object]:
         "symbol": report.sheet.instrument.symbol,
         "source": "the desk's research",
         "as_of": report.sheet.fetched_at,
+        "price": report.sheet.price,
         "rating": verdict and f"{verdict.rating.label}, {percent(verdict.confidence)} confident",
         "no_verdict_because": report.shortfall,
         "summary": report.contributions[-1].summary if report.contributions else report.sheet.readings,
@@ -90,7 +91,13 @@ def _verdict(report: Report) -> Iterator[Block]:
     verdict = report.verdict
     yield Text(_short(report.contributions[-1].summary, _LONGEST_SUMMARY) if verdict else report.shortfall or "")
     sides = [(each.seat, report.best_of(each)) for each in report.contributions if each.seat in ("bull", "bear")]
-    yield Text("\n".join(f"{side.capitalize()}: {_short(best[0].text)}" for side, best in sides if best))
+    yield Text(
+        "\n".join(
+            f"{side.capitalize()}: {_short(best[0].text)}{' (no figure)' * (not best[0].is_checked)}"
+            for side, best in sides
+            if best
+        )
+    )
     if verdict:
         yield Text(" · ".join(f"{each.name} {percent(each.probability)}" for each in verdict.scenarios))
         if verdict.would_change:
@@ -135,8 +142,11 @@ def _analysis(report: Report) -> Iterator[Block]:
 
 
 def _footing(report: Report, now: datetime) -> Iterator[Block]:
-    troubles = [f"⚠️ {each.title}: {why}" for each in report.contributions if (why := trouble_of(each))]
-    yield Text("\n".join(each for each in troubles if each.partition(": ")[2] not in (report.shortfall or "")))
+    troubled: dict[str, list[str]] = {}
+    for each in report.contributions:
+        if (why := trouble_of(each)) and why not in (report.shortfall or ""):
+            troubled.setdefault(why, []).append(each.title)
+    yield Text("\n".join(f"⚠️ {', '.join(seats)}: {why}" for why, seats in troubled.items()))
     sheet, claims = report.sheet, report.claims
     grades = Counter("checked" if e.is_checked else "with no figure" if e.support else "struck" for e in claims)
     notes = [f"Claims: {', '.join(f'{count} {grade}' for grade, count in grades.most_common())}."] if claims else []

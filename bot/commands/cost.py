@@ -11,6 +11,7 @@ from bot.cards import Block, Button, Card, Item, Table, Text, refresh
 from bot.commands.declare import Call, Subject
 from core.errors import BadInput
 from core.limits import MEMBER_SHARE
+from core.messages import Usage
 from core.money import ZERO, cost_text, dollars
 from storage import people, spending
 from storage.spending import Use
@@ -124,14 +125,15 @@ async def _name_of(call: Call, person_id: int | None) -> str:
 
 def _unpriced(call: Call) -> list[Block]:
     configuration, budget, unknown = call.desk.configuration, call.desk.budget, set[str]()
+    free = list[Block]()
     for name in {configuration.chosen("chat"), configuration.chosen("research")}:
         try:
             profile = configuration.profile(name)
         except BadInput:
             continue
+        if profile.provider.name == "custom" and not budget.prices.cost(profile, Usage(1, 1), budget.clock.now()):
+            free.append(Text(f"{profile.model} counts as free, so no cap holds it. If it bills you, set AGENT_PRICES."))
         unknown |= set() if budget.prices.is_known(profile, budget.clock.now()) else {profile.model}
     rate = f"${CEILING.input} in and ${CEILING.output} out for a million tokens"
-    return [
-        Text(f"⚠️ {each} has no known price, so it counts at {rate}. AGENT_PRICES sets the real one.")
-        for each in unknown
-    ]
+    dear = f"has no known price, so it counts at {rate}. AGENT_PRICES sets the real one."
+    return [*free, *(Text(f"⚠️ {each} {dear}") for each in unknown)]

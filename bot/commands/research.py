@@ -71,12 +71,13 @@ async def past_reports(call: Call) -> Card:
 
 
 async def _start(call: Call) -> Card | None:
-    horizon, rest = take_horizon(call.words)
+    words, cleared = re.subn(r"(?i)\bno horizon\b", "", call.words)
+    horizon, rest = take_horizon(words)
     subject = " ".join(_ASIDES.sub(" ", _AFRESH.sub(" ", rest)).split())
     if not subject:
         return await call.ask_which(f"{call.name.capitalize()} what?" if call.name != "committee" else "On what?")
     instrument = await call.resolve(subject)
-    if horizon:
+    if horizon or cleared:
         async with call.desk.db.transaction() as tx:
             await reports.set_horizon(tx, call.person_id, instrument.symbol, horizon)
     study = Study(call.name, instrument, fresh=bool(_AFRESH.search(rest)))

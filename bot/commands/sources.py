@@ -1,18 +1,21 @@
 """Answers "where did you get that?" from what was stored, with no model."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 
-from agent.evidence import facts_in
+from agent.evidence import conversation_of, facts_in
 from bot.cards import Card
 from bot.cards.transcripts import source_card
 from bot.commands.declare import Call, Subject
-from core.checking import Evidence
+from core.checking.claims import Evidence
 from core.checking.numerals import numerals_in
+from core.checking.topics import mentions_in
 from core.clock import market_time
 from core.facts import Fact
 from core.messages import Role
+from core.money import percent
+from core.research import Report
 from storage import reports, threads
 
 commands = Subject("Research")
@@ -28,6 +31,8 @@ class _Episode:
     said: str
     facts: Sequence[Fact]
     fetched_at: datetime
+    # Figures that are a judge's own.
+    opinions: tuple[Fact, ...] = ()
 
 
 @commands.command("source", "/source · /source 62% growth", reads=True, listed=False)
@@ -36,12 +41,18 @@ async def source(call: Call) -> Card:
     words, episodes = call.words.strip(" ?"), await _episodes(call)
     figures = [each.written for each in numerals_in(words)]
     for episode in episodes if words else episodes[:1]:
-        strict, loose = Evidence(episode.facts), Evidence(episode.facts, lenient=True)
+        evidence = Evidence(episode.facts)
         if figures:
             # With no word of what it is a figure of, any fact that has it will do.
-            found = strict.check(words).backing or loose.having(words)
+            found = (
+                Evidence(episode.opinions * (not mentions_in(words))).having(words)
+                or evidence.check(words).backing
+                or evidence.having(words)
+            )
+        elif words:
+            found = tuple(evidence.about(words))
         else:
-            found = tuple(strict.about(words)) if words else loose.check(episode.said).backing
+            found = conversation_of([episode.facts], episode.fetched_at, looked_up=True).check(episode.said).backing
         if found:
             return source_card([(each, _when(each, episode)) for each in found[:_MOST_SHOWN]], ())
     return source_card((), figures)
@@ -66,5 +77,14 @@ async def _episodes(call: Call) -> list[_Episode]:
         best = [claim.text for each in report.contributions for claim in report.best_of(each)[:1]]
         said = "\n".join([*(each.summary for each in report.contributions[-1:]), *best, *sheet.readings])
         named = [replace(each, subject=sheet.instrument.symbol) for each in sheet.facts]
-        episodes.append(_Episode(stored.shown_after_message, said, named, sheet.fetched_at))
+        opinions = [Fact(*each, "the model's own judgement, and no fact", sheet.fetched_at) for each in _judged(report)]
+        episodes.append(_Episode(stored.shown_after_message, said, named, sheet.fetched_at, tuple(opinions)))
     return sorted(episodes, key=lambda each: each.message_id, reverse=True)
+
+
+def _judged(report: Report) -> Iterator[tuple[str, str]]:
+    if verdict := report.verdict:
+        yield "Confidence", percent(verdict.confidence)
+        yield from (
+            (f"Chance of the {each.name.lower()} case", percent(each.probability)) for each in verdict.scenarios
+        )

@@ -1,18 +1,21 @@
 """Whether a figure in a sentence agrees with a figure of a fact, or with a sum on two of them."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from decimal import Decimal
 from itertools import permutations
 
-from core.checking.numerals import Numeral
+from core.checking import Checked
+from core.checking.numerals import Numeral, numerals_in
 from core.checking.statements import Statement
-from core.checking.topics import is_kind_of
-from core.facts import Fact
+from core.checking.topics import is_kind_of, mentions_in
+from core.facts import Fact, Section
 
 MILLION, _FAR_APART = 1_000_000, 50
 # Other instruments, whose returns stand on a sheet for comparison.
 OTHERS = frozenset({"market", "bitcoin"})
+# Every pair of them is tried.
+_MOST_OPERANDS = 30
 _ROUGHLY = Decimal("0.03")
 # Rounding to a whole trillion is not rounding.
 _COARSEST = Decimal("0.08")
@@ -31,6 +34,29 @@ class Known:
     fact: Fact
     topics: frozenset[str]
     numeral: Numeral
+
+
+def known_in(facts: Iterable[Fact]) -> list[Known]:
+    return [
+        Known(fact, topics, numeral)
+        for fact in facts
+        for topics in [frozenset(each.topic for each in mentions_in(fact.label) if fact.section is not Section.NEWS)]
+        for numeral in numerals_in(fact.text)
+    ]
+
+
+def borne_out(
+    statement: Statement, matches: Mapping[Statement, Known | None], known: Sequence[Known], named: Sequence[str]
+) -> Checked:
+    """By its own match, or as a comparison of facts that its sentence names or gives."""
+    if match := matches[statement]:
+        return Checked((match.fact,))
+    kin = [*named, "price", *(each.partition(".")[0] for each in named if each.startswith(("volume", "macd")))]
+    kin += [f"{each}.{kind}" for each, kind in (("volume", "average"), ("macd", "signal")) if each in kin]
+    given = list(filter(None, matches.values()))
+    operands = list(dict.fromkeys([*given, *(each for each in known if is_named(each, kin, kin))]))
+    facts = _derived_from(statement, operands[:_MOST_OPERANDS])
+    return Checked(tuple(facts), () if facts else (statement.numeral.written,))
 
 
 def could_be(said: Numeral, fact: Numeral) -> bool:
@@ -87,7 +113,7 @@ def is_beyond(statement: Statement, fact: Numeral) -> bool:
     )
 
 
-def derived_from(statement: Statement, operands: Sequence[Known]) -> list[Fact]:
+def _derived_from(statement: Statement, operands: Sequence[Known]) -> list[Fact]:
     """The two facts that a comparison is worked out from, such as "3% above the 50-day"."""
     if not statement.compares:
         return []

@@ -25,7 +25,8 @@ _NUMERAL = re.compile(
     r"(?<![\w.])(?P<sign>(?<![%)])[+\-−–])?(?P<currency>(?:US)?[$£€¥] ?|USD ?)?(?P<late_sign>[\-−])?"
     r"(?:(?P<digits>\d{1,3}(?:,\d{3}){1,6}(?:\.\d{1,12})?(?!\d)|\d{1,18}(?:\.\d{1,12})?|\.\d{1,12})"
     r"|(?P<twice>twice(?= (?:the|its) (?:usual|normal|average)))"
-    rf"|(?P<spelled>(?:{_WORD})(?:[ -](?:{_WORD}))?)(?=-?fold|[ -](?:per ?cent|[tbm]r?illion|times|dollars|days)))"
+    rf"|(?P<spelled>(?:{_WORD})(?:[ -](?:{_WORD}|hundred))?)(?=-?fold|[ -](?:per ?cent|[tbm]r?illion|times|dollars"
+    r"|days)))"
     r"(?:[ -]?(?P<scale>trillion|billion|million|thousand|trn|tn|bn|bln|mn|mm|[tbmk])\b)?"
     r"(?:[ -]?(?:(?P<points>percentage[ -]points?|points?\b|pts?\b|pp\b)|(?P<percent>%|per ?cent\b|pct\b"
     r"|cents (?=of|on|in|per|from))"
@@ -76,9 +77,8 @@ class Numeral:
 def numerals_in(text: str) -> Iterator[Numeral]:
     for found in _NUMERAL.finditer(_NAMES.sub(_blank, without_dates(text))):
         spelled = re.split("[ -]", found["spelled"].lower()) if found["spelled"] else []
-        number = Decimal(
-            2 if found["twice"] else sum(map(_SPELLED.__getitem__, spelled)) or found["digits"].replace(",", "")
-        )
+        in_words = sum(_SPELLED.get(each, 0) for each in spelled) * (100 if "hundred" in spelled else 1)
+        number = Decimal(2 if found["twice"] else in_words or found["digits"].replace(",", ""))
         scale = (found["scale"] or "").lower().replace("thousand", "k")
         power = _POWERS.get(scale[:1], 0) - 2 * bool(found["basis"])
         sign = found["sign"] or found["late_sign"]

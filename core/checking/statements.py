@@ -42,7 +42,7 @@ _IS_AT = re.compile(rf"\b(?:[A-Z]{{2,5}}|[Ii]t|stock|shares)(?:'s| is| are| sits
 _LEADS_ON = _words(
     r"(?:[ (-]*(?:over|in|on|for|during|across|within|so far|the|its|their|an?|of|last|past|trailing|higher|lower|above"
     r"|below|under|beneath|off|from|away|shy|short|clear|gain|loss|drop|decline|return|rally|move|rise|premium|discount"
-    r"|to|than|annual|yearly|quarterly|trading|rising|falling|shares|year[ -]o[nv]e?r?[ -]year|yoy)\b)*[ (-]*"
+    r"|current|to|than|annual|yearly|quarterly|trading|rising|falling|shares|year[ -]o[nv]e?r?[ -]year|yoy)\b)*[ (-]*"
 )
 _LEADS_BACK = _words(r"\W*(?:(?:of|at|is|near|around|which|sits|stands|now|about|roughly|currently)\b\W*)*")
 _NEW_CLAUSE = _words(r"[,;—] ?(?!at |now |which )| (?:and|but|while|with|despite|yet|so|though|after|as|since) ")
@@ -61,10 +61,14 @@ _PROPOSED_AFTER = _words(
 )
 _SUPPOSED = _words(
     r"\b(?:if|unless|would|could|might|should|suppose|imagine|for example|e\.g|assuming|wait for|watch for|towards?)\b"
-    r"(?:(?!\b(?:because|since|given|as|but|with|from|after|its|already)\b)(?:[^,;:]|(?<=\d),(?=\d)))*$"
+    r"(?:(?!\b(?:because|since|given|as|but|with|from|after|its|already|that|you lose)\b)(?:[^,;:]|(?<=\d),(?=\d)))*$"
 )
 # Someone else's target, or a stop that is in place, is a matter of fact.
-_REPORTED = _words(r"\b(?:analysts?'?s?|consensus|street|your|current|existing)\b[^,;]{0,40}$")
+_REPORTED = _words(
+    r"\b(?:analysts?'?s?|consensus|street|your|current|existing|(?:its|their"
+    r"|the price) (?:price )?target)\b[^,;]{0,40}$"
+)
+_AS_IT_STANDS = _words(r"\b(?:current|present|today's|its|from (?:the |about )?)\W*$")
 
 
 @dataclass(frozen=True)
@@ -80,8 +84,11 @@ class Statement:
     bound: int
     is_rough: bool
     compares: bool
-    # An entry, stop, target or supposition, which is no claim.
-    is_proposed: bool
+    # A proposed entry, stop or target; and what follows "if" or "would". Neither is a claim.
+    is_a_level: bool
+    is_supposed: bool
+    # Given as how things stand, even in a supposition: "if it breaks the 200-day at 150".
+    is_present: bool
 
 
 def statements_in(sentence: str) -> Iterator[Statement]:
@@ -102,7 +109,14 @@ def statements_in(sentence: str) -> Iterator[Statement]:
         taken = following if following and _LEADS_ON.fullmatch(sentence, numeral.end, following.start) else None
         topics |= {taken.topic} if taken else {"price"} if not topics and _IS_AT.search(before) else set()
         bound, so_far = _BOUND.search(clause), sentence[max(0, numeral.start - 120) : numeral.start]
-        proposed = _PROPOSED.search(so_far) or _PROPOSED_AFTER.match(after) or _SUPPOSED.search(so_far)
+        is_a_level = (_PROPOSED.search(so_far) or _PROPOSED_AFTER.match(after)) and not _REPORTED.search(so_far)
+        if numeral.unit in ("percent", "multiple"):
+            # "The price is up 2%" says nothing of which period.
+            topics -= {"price"}
+        marked = [each for each in mentions if each.topic.startswith(("average.", "level.", "band."))]
+        is_a_mark = numeral.unit != "percent" and any(
+            each.end <= numeral.start and _LEADS_BACK.fullmatch(sentence, each.end, numeral.start) for each in marked
+        )
         is_listed = since and not clause.strip(" $") and not _WAY_AFTER.match(after)
         either_way = is_listed or (bound and bound[0].lower().startswith("within"))
         direction = numeral.sign or (None if either_way else _way(numeral, clause[: bound and bound.start()], after))
@@ -116,7 +130,9 @@ def statements_in(sentence: str) -> Iterator[Statement]:
             bool(direction or direction is None or _COMPARES.match(after))
             or numeral.unit in ("multiple", "points")
             or "dividend" in topics,
-            bool(proposed) and not _REPORTED.search(so_far),
+            bool(is_a_level),
+            bool(_SUPPOSED.search(so_far)),
+            bool(is_a_mark or (_AS_IT_STANDS.search(clause) and not is_a_level)),
         )
         since = numeral.end
 

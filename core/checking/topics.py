@@ -28,7 +28,7 @@ _TOPICS = {
     "level.high": rf"{_YEAR} (?:high|peak|top)s?|(?:all-time|record) highs?|(?:high|peak) of the (?:past )?year",
     "level.low": rf"{_YEAR} (?:low|trough|bottom)s?|(?:low|trough) of the (?:past )?year",
     "level": rf"{_YEAR} range|(?<=its )(?:highs?|lows?|peak)|(?<=the )(?:highs?|lows?|peak)(?! of)"
-    r"(?![ -][a-z]+ spread)|drawdown",
+    r"(?![ -][a-z]+ spread)|drawdown|highest|lowest",
     "return.week": _span(
         rf"{_LAST}week", "(?:this|one|1|a|the) week", "(?:5|five) (?:trading )?(?:day|session)s?", "weekly"
     ),
@@ -54,7 +54,7 @@ _TOPICS = {
     ),
     "year_on_year": _span("year (?:on|over) year", "y/?o?y", "(?:from )?a year (?:ago|earlier)"),
     "return.year": _span(f"{_LAST}year", "(?:one|1|a) year(?!.to.date)", "(?:12|twelve) months?", "52 weeks"),
-    "return.day": r"today|on the day|(?:the )?day's (?:change|move)|day[ _]change|(?:1|one)[ -]day|(?:last"
+    "return.day": r"today|on the day|(?:the )?day's (?:change|move)|day[ _](?:change|gain)|(?:1|one)[ -]day|(?:last"
     r"|latest) session"
     r"|daily (?:change|gain|loss|move)|on (?:mon|tues|wednes|thurs|fri)day",
     "average.20": _average(20, "twenty"),
@@ -106,7 +106,10 @@ _TOPICS = {
     "unlisted": r"short interest|market share|insiders?|buybacks?|backlog|guidance|enterprise value|implied"
     r"|institution\w+",
     "cost": r"(?:average|avg)[ _](?:cost|entry)|cost(?: basis)?|basis|bought at|paid",
-    "weight": r"(?:of|in) (?:the|your) (?:book|portfolio|account)|share[ _]of[ _]book|weight(?:ing)?",
+    "weight": r"(?:of|in) (?:the|your) (?:book|portfolio|account|equity)|share[ _]of[ _]book|weight(?:ing)?",
+    "stop": r"stops?(?:[ -]loss)?",
+    "target": r"(?:price )?targets?",
+    "quantity": r"quantity",
     "equity": r"equity|account value",
     "cash": r"cash",
     "previous": r"(?:previous|prior|yesterday's) close",
