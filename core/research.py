@@ -5,7 +5,7 @@ from decimal import Decimal
 from enum import StrEnum
 
 from core.facts import FactSheet
-from core.money import ZERO
+from core.money import ZERO, level, percent
 
 _MOST_A_REBUTTAL_TAKES = Decimal("0.5")
 
@@ -61,6 +61,12 @@ class Idea:
     size: Decimal | None
     stop: Decimal | None
     target: Decimal | None
+
+    @property
+    def text(self) -> str:
+        levels = {"entry": self.entry, "stop": self.stop, "target": self.target}
+        terms = [f"{name} {level(price)}" for name, price in levels.items() if price]
+        return f"Proposes {', '.join(terms)}" + (f", {percent(self.size)} of the book" if self.size else "")
 
 
 @dataclass(frozen=True)

@@ -67,3 +67,8 @@ def exits_text(exits: Sequence[Exit]) -> str:
         return f"{' and '.join(levels)} on {units(each.quantity)}"
 
     return "; ".join(map(one, merged(exits))) or "no stop or target"
+
+
+def shortened(text: str, longest: int) -> str:
+    """It is cut between words, so that no figure is cut short."""
+    return text if len(text) <= longest else text[:longest].rpartition(" ")[0] + "…"

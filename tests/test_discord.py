@@ -291,3 +291,11 @@ async def test_an_invitation_a_wrong_code_and_anothers_button_each_say_what_to_d
     await mia.slash(env.general, "start", words=re.search(r"(\w{4}-){3}\w{4}", invitation)[0])
     await mia.click((await env.member.slash(env.general, "quote", words="ko")).response, label="Refresh")
     assert "for whoever asked" in read(env.general.history(viewer=mia)[-1])
+
+
+async def test_research_asked_in_a_server_ends_in_the_same_hidden_card(env, world, seats):
+    asked = await env.member.slash(env.general, "debate", words="ko")
+    await world.desk.answers.idle()
+    assert (asked.ephemeral, env.me.dm_channel.history()) == (True, [])
+    assert (read(asked.response).startswith("KO: Buy"), "Transcript" in discord_buttons(asked.response)) == (True, True)
+    assert env.general.history(viewer=env.guild.add_member(env.create_user("onlooker"))) == []

@@ -11,8 +11,8 @@ from core.facts import FactSheet, Section
 from core.horizons import is_long
 from core.instruments import AssetKind
 from core.messages import Message, Role
-from core.money import level, percent
 from core.research import Claim, Contribution, Report
+from core.wording import shortened
 
 # Room for the form, and for a little reasoning before it.
 ANSWER_TOKENS = 2000
@@ -60,26 +60,20 @@ def _lines(said: Contribution, report: Report) -> Iterator[tuple[int, str]]:
     struck = sum(not each.support for each in said.claims)
     state = "absent" if said.failure else f"{struck} of {len(said.claims)} claims struck" if struck else ""
     yield -9, f"{said.title}{f' ({state})' if state else ''}:"
-    if idea := said.idea:
-        levels = {"entry": idea.entry, "stop": idea.stop, "target": idea.target}
-        terms = [f"{name} {level(price)}" for name, price in levels.items() if price]
-        yield -9, f"Proposes {', '.join(terms)}" + (f", {percent(idea.size)} of the book" if idea.size else "")
+    if said.idea:
+        yield -9, said.idea.text
     best = report.best_of(said)
     if said.summary:
         is_a_view = not best or best[0].against
-        yield 0 if is_a_view else 2, _short(said.summary)
+        yield 0 if is_a_view else 2, shortened(said.summary, _LONGEST_IN_DIGEST)
     yield from enumerate(_graded(each, report) for each in best)
     for heading, items in said.lists.items():
-        yield 1, _short(f"{heading}: {'; '.join(items)}")
+        yield 1, shortened(f"{heading}: {'; '.join(items)}", _LONGEST_IN_DIGEST)
 
 
 def _graded(claim: Claim, report: Report) -> str:
-    against = f" against {claim.against}" if claim.against else ""
-    return f"[{claim.id}{against}, credibility {report.credibility(claim):.2f}] {_short(claim.text)}"
-
-
-def _short(text: str) -> str:
-    return text if len(text) <= _LONGEST_IN_DIGEST else text[:_LONGEST_IN_DIGEST].rpartition(" ")[0] + "…"
+    name = claim.id + (f" against {claim.against}" if claim.against else "")
+    return f"[{name}, credibility {report.credibility(claim):.2f}] {shortened(claim.text, _LONGEST_IN_DIGEST)}"
 
 
 def _facts(sheet: FactSheet, seat: Seat) -> str:

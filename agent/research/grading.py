@@ -13,6 +13,7 @@ from core.facts import FactSheet, Section
 from core.horizons import is_hasty, is_long
 from core.money import CENT, ONE, ZERO
 from core.research import Claim, Contribution, Idea, Scenario, Tone, Verdict
+from core.wording import shortened
 from market.symbols import known_symbol, name_key
 
 _CITED_ONLY = Decimal("0.5")
@@ -115,9 +116,7 @@ class Grader:
 
 
 def _tidy(text: str, longest: int) -> str:
-    """It is cut between words, so that no figure is cut short."""
-    words = " ".join(_IDS.sub("", text).split())
-    return words if len(words) <= longest else words[:longest].rpartition(" ")[0] + "…"
+    return shortened(" ".join(_IDS.sub("", text).split()), longest)
 
 
 def _probabilities(ruling: VerdictForm) -> tuple[Decimal, Decimal, Decimal]:

@@ -11,6 +11,7 @@ from core.facts import FactSheet, Section
 from core.instruments import Instrument
 from core.money import cost_text, percent
 from core.research import Contribution, Rating, Report
+from core.wording import shortened
 from storage.reports import Stored
 
 _LONGEST_LINE, _LONGEST_SUMMARY, _LONGEST_HEADLINE = 150, 240, 70
@@ -89,11 +90,11 @@ def trouble_of(said: Contribution) -> str | None:
 
 def _verdict(report: Report) -> Iterator[Block]:
     verdict = report.verdict
-    yield Text(_short(report.contributions[-1].summary, _LONGEST_SUMMARY) if verdict else report.shortfall or "")
+    yield Text(shortened(report.contributions[-1].summary, _LONGEST_SUMMARY) if verdict else report.shortfall or "")
     sides = [(each.seat, report.best_of(each)) for each in report.contributions if each.seat in ("bull", "bear")]
     yield Text(
         "\n".join(
-            f"{side.capitalize()}: {_short(best[0].text)}{' (no figure)' * (not best[0].is_checked)}"
+            f"{side.capitalize()}: {shortened(best[0].text, _LONGEST_LINE)}{' (no figure)' * (not best[0].is_checked)}"
             for side, best in sides
             if best
         )
@@ -101,7 +102,8 @@ def _verdict(report: Report) -> Iterator[Block]:
     if verdict:
         yield Text(" · ".join(f"{each.name} {percent(each.probability)}" for each in verdict.scenarios))
         if verdict.would_change:
-            yield Text(f"Would change it: {_short('; '.join(each.rstrip('.') for each in verdict.would_change[:2]))}")
+            changes = "; ".join(each.rstrip(".") for each in verdict.would_change[:2])
+            yield Text(f"Would change it: {shortened(changes, _LONGEST_LINE)}")
         if report.sheet.held:
             yield Item(f"For your position: {_advice(verdict.rating, report.sheet)}", [_holding(report.sheet)])
 
@@ -129,7 +131,8 @@ def _analysis(report: Report) -> Iterator[Block]:
     if headlines := sheet.of(Section.NEWS):
         marks = {fact: f"{_MOODS[each.sentiment]} {percent(each.confidence)} " for fact, each in tones.items()}
         lines = [
-            f"{marks.get(each.id, '? ' if spoke else '')}{_short(each.text, _LONGEST_HEADLINE)}" for each in headlines
+            f"{marks.get(each.id, '? ' if spoke else '')}{shortened(each.text, _LONGEST_HEADLINE)}"
+            for each in headlines
         ]
         yield Item("Headlines", lines if spoke else lines[:3])
     for said in spoke:
@@ -137,7 +140,7 @@ def _analysis(report: Report) -> Iterator[Block]:
         lists = [f"{heading}: {'; '.join(each.rstrip('.') for each in items)}" for heading, items in said.lists.items()]
         yield Item(
             said.title,
-            [_short(each, _LONGEST_SUMMARY) for each in (*([said.summary] if said.summary else best), *lists)],
+            [shortened(each, _LONGEST_SUMMARY) for each in (*([said.summary] if said.summary else best), *lists)],
         )
 
 
@@ -175,7 +178,3 @@ def _data(stored: Stored) -> dict[str, object]:
         "cost": report.cost,
         "as_of": report.sheet.fetched_at,
     }
-
-
-def _short(text: str, longest: int = _LONGEST_LINE) -> str:
-    return text if len(text) <= longest else text[:longest].rpartition(" ")[0] + "…"

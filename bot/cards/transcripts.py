@@ -9,7 +9,7 @@ from bot.cards import Block, Button, Card, File, Item, Text
 from bot.cards.research import trouble_of
 from core.clock import market_time, short_time
 from core.facts import Fact
-from core.money import cost_text, level, percent
+from core.money import cost_text, percent
 from core.research import Contribution, Report
 from storage.reports import Stored
 
@@ -88,10 +88,7 @@ def _lines(said: Contribution, report: Report) -> Iterator[str | None]:
     titles = {each.id: each.text for each in report.sheet.facts}
     yield from (f"{t.sentiment.capitalize()}, {percent(t.confidence)} sure: {titles[t.fact]}" for t in said.tones)
     yield from (f"{heading}: {'; '.join(items)}" for heading, items in said.lists.items())
-    if idea := said.idea:
-        levels = {"entry": idea.entry, "stop": idea.stop, "target": idea.target}
-        terms = [f"{name} {level(price)}" for name, price in levels.items() if price]
-        yield f"Proposes {', '.join(terms)}" + (f", {percent(idea.size)} of the book" if idea.size else "")
+    yield said.idea.text if said.idea else None
     if said is report.contributions[-1] and (verdict := report.verdict):
         yield from (f"{each.name} case, {percent(each.probability)}: {each.text}" for each in verdict.scenarios)
         yield from (f"Would change it: {each}" for each in verdict.would_change)
