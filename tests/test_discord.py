@@ -297,5 +297,6 @@ async def test_research_asked_in_a_server_ends_in_the_same_hidden_card(env, worl
     asked = await env.member.slash(env.general, "debate", words="ko")
     await world.desk.answers.idle()
     assert (asked.ephemeral, env.me.dm_channel.history()) == (True, [])
-    assert (read(asked.response).startswith("KO: Buy"), "Transcript" in discord_buttons(asked.response)) == (True, True)
+    assert read(asked.response).startswith("KO: Buy")
+    await env.member.click(asked.response, label="Transcript")
     assert env.general.history(viewer=env.guild.add_member(env.create_user("onlooker"))) == []

@@ -188,6 +188,7 @@ async def test_exits_are_renewed_before_alpaca_drops_them(alpaca):
     assert "renewed" in text(renewed)
     await alpaca.tick(to="2026-06-10T11:00")
     assert alpaca.venue.working() == [("KO", "sell", "limit", 10, 108), ("KO", "sell", "stop", 10, 96)]
+    assert "renewed" not in text((await alpaca.trade("KO", 109))[0])
 
 
 async def test_exits_that_lapsed_while_the_desk_was_down_are_restored(alpaca):

@@ -156,11 +156,8 @@ async def _tell(tx: Transaction, before: Order | None, order: Order, filled: boo
         await notices.withdraw(tx, person_id, f"order:{order.client_id}:{OrderStatus.WORKING}")
         await notices.withdraw(tx, person_id, f"fill:{order.client_id}:{before.filled if before else 0}")
         planned = Exit(order.filled, proposal.plan.stop, proposal.plan.target) if proposal and order.is_entry else None
-        why = (
-            proposal.request.said
-            if proposal and unasked and order.client_id == order.group_id and not order.stop
-            else None
-        )
+        # Why an exit was put in place says nothing of why it has now filled.
+        why = proposal.request.said if proposal and unasked and (order.is_entry or order.price is None) else None
         more = {"planned": planned, "outside": proposal is None, "why": why, "book": context.book.label}
         await notices.add(tx, person_id, thread_id, f"fill:{order.client_id}:{order.filled}", "fill", **facts, **more)
     is_own = proposal and not unasked and order.client_id == order.group_id

@@ -72,9 +72,11 @@ class Witness:
 
         def exposure(symbol):
             price = min(Decimal(str(mark[1][symbol])) for mark in marks)
-            on_order = sum(o.unfilled for o in self.sent if o.symbol == symbol and _is_entry(o) and not o.is_final)
-            mine = on_order + abs(self.venue.held(symbol)) * (self._meddled_at.get(symbol, since) <= since)
-            return mine * price * Decimal("0.98")
+            resting = [o for o in self.sent if o.symbol == symbol and _is_entry(o) and not o.is_final]
+            # A resting buy can cost no more than its limit, wherever the price has gone.
+            on_order = sum(each.unfilled * min(price, each.limit_price) for each in resting)
+            held = abs(self.venue.held(symbol)) * (self._meddled_at.get(symbol, since) <= since)
+            return (on_order + held * price) * Decimal("0.98")
 
         sector = [each for each in self.venue.prices if _sector(each) == _sector(entry.symbol)]
         for symbols, cap in (([entry.symbol], SYMBOL_CAP), (sector, SECTOR_CAP)):
