@@ -58,11 +58,15 @@ async def main():
             desk.outbox.attach(screen := Screen())
             desk.caught_up.set()
             print(f"First run, which loads the SDK: {(await measure(desk, screen, server, '/committee KO'))[1]:.2f} s")
-            for roster, targets in TARGETS.items():
-                runs = [await measure(desk, screen, server, f"/{roster} {symbol}") for symbol in SYMBOLS]
+            # A symbol's first run includes reading its files.
+            for roster, when in (("committee", "first"), ("committee", "again"), ("debate", "again")):
+                targets = TARGETS[roster]
+                runs = [await measure(desk, screen, server, f"/{roster} {symbol} fresh") for symbol in SYMBOLS]
                 depth, seconds, characters = worst = [max(column) for column in zip(*runs, strict=True)]
                 median = statistics.median(run[1] for run in runs)
-                print(f"{roster}: {depth} in a row, {median:.2f} s (slowest {seconds:.2f}), {characters:,} characters")
+                print(
+                    f"{roster}, {when}: {depth} in a row, {median:.2f} s (slowest {seconds:.2f}), {characters:,} chars"
+                )
                 missed |= any(target and figure > target for figure, target in zip(worst, targets, strict=True))
     return "A target was missed." if missed else 0
 

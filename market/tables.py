@@ -6,6 +6,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import UTC, date, datetime
 from decimal import Decimal
+from functools import lru_cache
+from operator import eq
 from pathlib import Path
 
 from core.errors import NoData
@@ -84,7 +86,8 @@ def read_table(path: Path, required: Sequence[str]) -> Iterator[Record]:
         raise NoData(f"{_named(path)}, line {above + 1 + reader.line_num}: {error}.") from error
     decimal_comma = _uses_decimal_comma([cell for _, row in rows for cell in row], delimiter)
     for line, row in rows:
-        if not any(row) or row[0].startswith("#") or [_column_key(cell) for cell in row] == columns:
+        is_the_header_again = len(row) == len(columns) and all(map(eq, map(_column_key, row), columns))
+        if not any(row) or row[0].startswith("#") or is_the_header_again:
             continue
         if any(row[len(columns) :]):
             raise NoData(f"{_named(path)}, line {line}: it has more cells than the header has columns.")
@@ -113,6 +116,7 @@ def _header(path: Path, lines: list[str], required: Sequence[str]) -> tuple[int,
     raise NoData(f"{_named(path)} needs a header with the columns {', '.join(required)}.")
 
 
+@lru_cache(maxsize=256)
 def _column_key(name: str) -> str:
     return re.sub(r"[\W_]", "", name.casefold())
 
