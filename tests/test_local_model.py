@@ -56,7 +56,7 @@ async def test_a_debate_runs_to_its_end_on_a_real_model(bot_api):
         card = await bot_api.sees("Debate: Coca-Cola")
         await until(lambda: "Transcript" in buttons(card), lambda: words(card), 6 * PATIENCE_SECONDS)
         bot_api.tap(card, "Transcript")
-        await bot_api.sees("Judge")
+        await bot_api.sees("no figure to check")
     print(*(words(each) for each in bot_api.messages), sep="\n---\n")
     assert re.match(r"KO: (no verdict|.+ confident)", words(card))
     assert any(re.search(r"[✓○✖] (bull|bear)1", words(each)) for each in bot_api.messages)
