@@ -36,6 +36,11 @@ class Instrument:
     def is_tradable(self) -> bool:
         return self.kind is not AssetKind.REFERENCE and not self.is_foreign
 
+    @property
+    def exchange_symbol(self) -> str:
+        """As exchanges write it: BRK.B and BTC/USD, where the desk has BRK-B and BTC-USD."""
+        return self.symbol.replace("-", "/" if self.kind is AssetKind.COIN else ".")
+
 
 def coin(symbol: str, name: str) -> Instrument:
     return Instrument(symbol, name, AssetKind.COIN, "USD", ALWAYS_OPEN, "UTC")

@@ -100,7 +100,7 @@ class Feeds:
 
     async def snapshot(self, instrument: Instrument, feed: Literal["iex", "delayed_sip"]) -> Snapshot:
         """Coins have one feed. A stock's is always named, because a reply does not say where it came from."""
-        symbol = _spelled(instrument)
+        symbol = instrument.exchange_symbol
         if instrument.kind is AssetKind.COIN:
             found = (await self._read(_CoinSnapshots, f"{_COINS}/snapshots", {"symbols": symbol})).snapshots
         else:
@@ -111,7 +111,7 @@ class Feeds:
         self, instrument: Instrument, minutes: int | None, start: datetime, feed: Literal["sip", "iex"]
     ) -> list[Candle]:
         """Daily if `minutes` is None. Oldest first, adjusted for splits, extended hours included."""
-        symbol, path = _spelled(instrument), f"{_COINS}/bars"
+        symbol, path = instrument.exchange_symbol, f"{_COINS}/bars"
         timeframe = "1Day" if minutes is None else f"{minutes}Min"
         # With no `end` Alpaca stops where the plan does. An `end` a second too late is refused.
         query = {"symbols": symbol, "timeframe": timeframe, "start": _stamp(start), "limit": 10_000}
@@ -122,7 +122,7 @@ class Feeds:
     async def stories(self, instrument: Instrument, start: datetime, count: int) -> list[Story]:
         """The most recently updated."""
         # News alone spells a coin without its slash.
-        query = {"symbols": _spelled(instrument).replace("/", ""), "start": _stamp(start), "limit": count}
+        query = {"symbols": instrument.exchange_symbol.replace("/", ""), "start": _stamp(start), "limit": count}
         found: list[Story] = []
         async for page in self._pages(_Stories, "/v1beta1/news", query):
             found += page.news
@@ -133,7 +133,7 @@ class Feeds:
     async def actions(self, instrument: Instrument, first: date, last: date) -> list[Action]:
         """Splits and cash dividends, by the day on which Alpaca processes them."""
         query = {
-            "symbols": _spelled(instrument),
+            "symbols": instrument.exchange_symbol,
             "types": "forward_split,reverse_split,cash_dividend",
             "start": str(first),
             "end": str(last),
@@ -162,10 +162,6 @@ class Feeds:
             return await asyncio.to_thread(kind.model_validate, await self._get(path, query))
         except ValidationError as error:
             raise Unavailable(_UNREADABLE) from error
-
-
-def _spelled(instrument: Instrument) -> str:
-    return instrument.symbol.replace("-", "/" if instrument.kind is AssetKind.COIN else ".")
 
 
 def _stamp(moment: datetime) -> str:

@@ -46,7 +46,7 @@ class AlpacaBroker:
     async def dealing(self, instrument: Instrument) -> Dealing:
         now, kept = self._clock.now(), self._dealings.get(instrument.symbol)
         if kept is None or now - kept[0] > _ASSETS_KEPT:
-            asset = await self._read(f"/v2/assets/{quote(wire.spelled(instrument), safe='')}")
+            asset = await self._read(f"/v2/assets/{quote(instrument.exchange_symbol, safe='')}")
             kept = self._dealings[instrument.symbol] = now, wire.dealing_from(instrument, asset)
         return kept[1]
 

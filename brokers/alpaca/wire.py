@@ -24,10 +24,6 @@ _ENDED = {
 _BLOCKS = ("trading_blocked", "account_blocked", "trade_suspended_by_user")
 
 
-def spelled(instrument: Instrument) -> str:
-    return instrument.symbol.replace("-", "/" if instrument.kind is AssetKind.COIN else ".")
-
-
 def is_ours(order: Json) -> bool:
     """Stocks and dollar coins. Options and spreads are left to Alpaca's own app."""
     kind = order.get("asset_class")
@@ -45,7 +41,7 @@ def request_for(ticket: Ticket, dealing: Dealing) -> dict[str, object]:
     ends_with_the_day = order_class is OrderClass.SIMPLE and (ticket.expires_at or ticket.type is OrderType.MARKET)
     body: dict[str, object] = {
         "client_order_id": ticket.client_id,
-        "symbol": spelled(ticket.instrument),
+        "symbol": ticket.instrument.exchange_symbol,
         "side": ticket.side,
         "qty": plain(ticket.quantity),
         "type": "stop_limit" if is_coin and ticket.type is OrderType.STOP else ticket.type,
