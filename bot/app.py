@@ -49,9 +49,11 @@ from storage.codec import dump, load
 from storage.db import Database, open_database
 from storage.home import Home
 from trading.approvals import Approvals
+from trading.briefs import Briefs
 from trading.execution import Executor
 from trading.proposals import Proposals
 from trading.snapshots import Snapshots
+from trading.timetable import Timetable
 
 
 @dataclass(frozen=True)
@@ -110,7 +112,7 @@ async def keep_up(desk: Desk, mode: Mode) -> AsyncIterator[None]:
     """Catches up with all that happened while the desk was down, then keeps its jobs running."""
     async with AsyncExitStack() as stack:
         if desk.serving and mode.at and isinstance(desk.clock, ManualClock):
-            await desk.jobs.advance(desk.clock, mode.at - desk.clock.now())
+            await desk.jobs.advance(desk.clock, mode.at - desk.clock.now(), was_down=True)
         elif desk.serving:
             await desk.jobs.catch_up()
             await stack.enter_async_context(desk.jobs.scheduled())
@@ -152,10 +154,16 @@ async def assemble(
     outbox = Outbox(db, clock, market.source if isinstance(market, ReplayMarket) else None)
     redact = Redactor(settings.secrets)
     recall = Recall(db, clock, snapshots, Meaning(db, settings.embedding_folder), redact)
-    services = Services(db, clock, market, snapshots, drafts, news, recall)
+    briefs = Briefs(db, market, snapshots, news)
+    timetable = Timetable(db, clock, configuration.zone_of, briefs.routines)
+    services = Services(db, clock, market, snapshots, drafts, news, recall, briefs, timetable)
     budget = Budget(db, wall or SystemClock(), Prices(settings.agent_prices), configuration.cost_caps)
     studies = Studies(services, configuration, budget, outbox)
     answers = Answers(services, outbox, presenter, redact, health, studies)
+    other_jobs = [
+        Job("schedules", 15, timetable.run_due, timetable.next_due),
+        Job("recall", 60, recall.meaning.embed_new),
+    ]
     try:
         yield Desk(
             db=db,
@@ -169,10 +177,10 @@ async def assemble(
             configuration=configuration,
             news=news,
             recall=recall,
+            briefs=briefs,
+            timetable=timetable,
             health=health,
-            jobs=Jobs(
-                db, clock, books, snapshots, drafts, health, streams, [Job("recall", 60, recall.meaning.embed_new)]
-            ),
+            jobs=Jobs(db, clock, books, snapshots, drafts, health, streams, other_jobs),
             charts=charts,
             presenter=presenter,
             outbox=outbox,
@@ -186,6 +194,7 @@ async def assemble(
         )
     finally:
         await answers.close()
+        await timetable.close()
         await books.drain()
         await recall.meaning.close()
         await configuration.close()

@@ -22,8 +22,10 @@ from core.secrets import Redactor
 from market.news import News
 from storage.db import Database
 from trading.approvals import Approvals
+from trading.briefs import Briefs
 from trading.proposals import Proposals
 from trading.snapshots import Snapshots
+from trading.timetable import Timetable
 
 
 @dataclass(frozen=True)
@@ -39,6 +41,8 @@ class Desk:
     configuration: Configuration
     news: News
     recall: Recall
+    briefs: Briefs
+    timetable: Timetable
     health: Health
     jobs: Jobs
     charts: Charts

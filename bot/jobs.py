@@ -39,6 +39,8 @@ class Job:
     name: str
     every_seconds: float
     work: Callable[[], Awaitable[None]]
+    # For a job that keeps times of its own: the next one after now, at which a replay stops.
+    next_due: Callable[[], Awaitable[datetime | None]] | None = None
 
 
 class Jobs:
@@ -102,16 +104,30 @@ class Jobs:
             await asyncio.gather(*following, return_exceptions=True)
             await asyncio.sleep(0)
 
-    async def advance(self, clock: ManualClock, by: timedelta) -> None:
-        """Stops at every open and close. Fills in between are found in the bars, with their own times."""
+    async def advance(self, clock: ManualClock, by: timedelta, was_down: bool = False) -> None:
+        """Stops at every open and close, and whenever a job is due. Fills in between are found in the bars.
+
+        With `was_down`, as when a replay is resumed later, jobs that keep times of their own run once, at the end.
+        """
         async with self._advancing:
             target = clock.now() + by
             bells = await asyncio.to_thread(lambda: list(calendar.bells(clock.now(), target)))
-            for moment in dict.fromkeys([*bells, target]):
-                async with self._db.transaction() as tx:
-                    await replay_clock.put(tx, moment)
-                clock.move_to(moment)
-                await self.run_all()
+            for stop in dict.fromkeys([*bells, target]):
+                while not was_down and (due := await self._next_due()) and due < stop:
+                    await self._run_at(clock, due, self.all)
+                awake = [job for job in self.all if not (was_down and job.next_due and stop < target)]
+                await self._run_at(clock, stop, awake)
+
+    async def _next_due(self) -> datetime | None:
+        moments = [await job.next_due() for job in self.all if job.next_due]
+        return min((each for each in moments if each and each > self._clock.now()), default=None)
+
+    async def _run_at(self, clock: ManualClock, moment: datetime, jobs: Sequence[Job]) -> None:
+        async with self._db.transaction() as tx:
+            await replay_clock.put(tx, moment)
+        clock.move_to(moment)
+        for job in jobs:
+            await self._run(job)
 
     async def _wake(self, job: Job) -> None:
         # A machine that has slept is down as surely as one that was switched off.

@@ -6,6 +6,7 @@ from datetime import time
 from itertools import product
 from zoneinfo import available_timezones
 
+from core.clock_words import CLOCK, DAY, HALF_A_DAY, is_by_24_hours, minutes_meant
 from core.errors import Ambiguous, BadInput, Choice
 
 # Names that the time zone database lacks. An abbreviation means its region, with summer time.
@@ -32,8 +33,7 @@ _ALSO_CALLED = {
     "Australia/Sydney": "aest, aedt",
     "UTC": "gmt, utc+0, utc-0",
 }
-_CLOCK = r"([0-9]{1,2})(?:[:.]([0-9]{2}))? ?(am|pm)?"
-_HALF_A_DAY, _DAY = 12 * 60, 24 * 60
+QUIET_UNTIL = time(7)
 
 
 def zone_named(words: str) -> str:
@@ -62,29 +62,37 @@ def zone_label(zone: str) -> str:
 
 def hours_in(words: str) -> tuple[time, time]:
     """Raises `BadInput`, or `Ambiguous` where a missing "pm" would make it most of the day."""
-    found = re.fullmatch(rf"(?:from )?{_CLOCK}(?: ?(?:-|to|until) ?| ){_CLOCK}", words)
+    found = re.fullmatch(rf"(?:from )?{CLOCK}(?: ?(?:-|to|until) ?| ){CLOCK}", words)
     ends = [found.groups()[:3], found.groups()[3:]] if found else []
-    readings = list(product(*(_minutes(*end) for end in ends))) if ends else []
+    readings = list(product(*(minutes_meant(*end) for end in ends))) if ends else []
     if not readings or not _length(readings[0]):
         raise BadInput("Give two different times, such as 22:00-07:00 or 10pm to 7am.")
     literal, *others = readings
-    by_24_hours = any(hour.startswith("0") or int(hour) > 12 for hour, _, half in ends if not half)
-    shorter = sorted((each for each in others if 0 < _length(each) <= _HALF_A_DAY), reverse=True)
-    if _length(literal) > _HALF_A_DAY and shorter and not by_24_hours:
+    by_24_hours = any(is_by_24_hours(hour) for hour, _, half in ends if not half)
+    shorter = sorted((each for each in others if 0 < _length(each) <= HALF_A_DAY), reverse=True)
+    if _length(literal) > HALF_A_DAY and shorter and not by_24_hours:
         raise Ambiguous("Which hours do you mean?", words, tuple(map(_choice, [*shorter, literal])))
     return time(*divmod(literal[0], 60)), time(*divmod(literal[1], 60))
 
 
-def _minutes(hour: str, minute: str | None, half: str | None) -> list[int]:
-    """After midnight: as written, then in the other half of the day if that could be meant."""
-    if int(hour) > (12 if half else 24) or int(minute or 0) >= 60:
-        return []
-    written = (int(hour) % 12 + 12 * (half == "pm") if half else int(hour) % 24) * 60 + int(minute or 0)
-    return [written] if half else [written, (written + _HALF_A_DAY) % _DAY]
+def quiet_hours_in(words: str) -> tuple[tuple[time, time] | None, bool]:
+    """None for `off`; and whether their end was assumed, as it is for `after 10pm`. Raises as `hours_in` does."""
+    if words in ("off", "none"):
+        return None, False
+    if not (found := re.fullmatch(rf"(?:after|from) {CLOCK}", words)):
+        return hours_in(words), False
+    hour, minute, half = found.groups()
+    readings = [time(*divmod(each, 60)) for each in minutes_meant(hour, minute, half)]
+    if not readings or (readings[0] == QUIET_UNTIL and (half or is_by_24_hours(hour))):
+        raise BadInput("Give the time when quiet begins, such as after 10pm, or both ends: 10pm to 7am.")
+    # "After 10" is at night: the reading that leaves the shorter quiet.
+    end = QUIET_UNTIL.hour * 60
+    nightly = min(readings, key=lambda each: _length((each.hour * 60 + each.minute, end)) or DAY)
+    return (readings[0] if is_by_24_hours(hour) else nightly, QUIET_UNTIL), True
 
 
 def _length(ends: tuple[int, ...]) -> int:
-    return (ends[1] - ends[0]) % _DAY
+    return (ends[1] - ends[0]) % DAY
 
 
 def _choice(ends: tuple[int, ...]) -> Choice:

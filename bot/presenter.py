@@ -8,12 +8,14 @@ from decimal import Decimal
 from typing import Any
 
 from bot.cards import LIVE, Button, Card, Table, Text, in_rows
+from bot.cards.briefs import brief_card
 from bot.cards.notices import action_card, exits_card, fill_card, order_card
 from bot.cards.proposals import blocked_card, closed_card, pending_card
 from bot.cards.rules import draft_card
 from bot.cards.safety import catch_up_card
 from bot.charts import Charts
 from bot.charts.pictures import Picture
+from core.briefs import Brief
 from core.broker import Position
 from core.charts import DEFAULT_SPAN, ChartRequest
 from core.cooling import ReadBack
@@ -119,6 +121,8 @@ def _told(kind: str, facts: Mapping[str, Any]) -> Card:
             card = exits_card(facts["symbol"], working, watched, facts["why"])
         case "rule_draft":
             return draft_card(revive(ReadBack, facts["draft"]))
+        case "brief":
+            return brief_card(revive(Brief, facts["brief"]), facts["book_id"])
         case "action":
             paid = None if facts["paid"] is None else Decimal(facts["paid"])
             card = action_card(revive(CorporateAction, facts["action"]), revive(Position, facts["position"]), paid)

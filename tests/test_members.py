@@ -111,6 +111,7 @@ async def test_a_member_finds_and_changes_nothing_of_the_owners(furnished, model
         "card": 3,
         "stop": "5%",
         "changes": "position 15%",
+        "when": "8:30 weekdays",
     }
     for tool in ALL_TOOLS:
         model_server.will(

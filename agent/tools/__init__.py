@@ -1,6 +1,6 @@
 """The agent's tools. None approves or sends: the most that one can do is put a card before the person."""
 
-from agent.tools import account, desk, market, recall, research, rules, trades, web
+from agent.tools import account, briefs, desk, market, recall, research, rules, trades, web
 
 ALL_TOOLS = (
     *market.tools,
@@ -10,6 +10,7 @@ ALL_TOOLS = (
     *rules.tools,
     *research.tools,
     *desk.tools,
+    *briefs.tools,
     *recall.tools,
 )
 # Named one by one, so that a new tool is not given to procedures until someone has thought about it.

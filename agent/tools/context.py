@@ -12,8 +12,10 @@ from core.people import Book, Thread
 from core.plans import Proposal
 from market.news import News
 from storage.db import Database
+from trading.briefs import Briefs
 from trading.proposals import Proposals
 from trading.snapshots import Snapshots
+from trading.timetable import Timetable
 
 
 @dataclass(frozen=True)
@@ -46,6 +48,8 @@ class Services:
     proposals: Proposals
     news: News
     recall: Recall
+    briefs: Briefs
+    timetable: Timetable
 
 
 @dataclass(frozen=True)

@@ -3,6 +3,7 @@
 from bot.commands import (
     account,
     books,
+    briefs,
     cost,
     desk,
     market,
@@ -37,6 +38,7 @@ COMMANDS: dict[str, Command] = {
         rules,
         account,
         safety,
+        briefs,
         books,
         personal_data,
         threads,

@@ -8,8 +8,8 @@ from agent.tools import ALL_TOOLS
 from bot.cards import Button, Card, Fields, Text, in_rows
 from bot.commands.declare import Call, Subject
 from bot.configuration import NEWS_SOURCES, TOOLS
-from bot.local_time import hours_in, zone_label, zone_named
-from bot.notifying import KINDS, URGENT
+from bot.local_time import quiet_hours_in, zone_label, zone_named
+from bot.notifying import KINDS, URGENT, quiet_sentence
 from core.errors import BadInput
 from core.people import Loudness, Preferences
 from market.news import SOURCES
@@ -80,7 +80,9 @@ async def _timezone(call: Call, words: str) -> Card:
         return _page(
             "Which time zone?", "Tap one, or type a city or a name like Asia/Tokyo.", in_rows(choices, 3), "timezone"
         )
-    return _menu(await _prefer(call, replace(call.person.preferences, timezone=zone_named(words))))
+    call = await prefer(call, replace(call.person.preferences, timezone=zone_named(words)))
+    await call.desk.timetable.follow_zones()
+    return _menu(call)
 
 
 async def _notices(call: Call, words: str) -> Card:
@@ -89,7 +91,7 @@ async def _notices(call: Call, words: str) -> Card:
         level = next((each for each in _LEVELS if each == typed), None)
         if kind not in KINDS or level is None:
             raise BadInput(f"Name a kind ({', '.join(KINDS)}) and on, silent or off.")
-        call = await _prefer(
+        call = await prefer(
             call, replace(call.person.preferences, loudness=call.person.preferences.loudness | {kind: level})
         )
     levels = {kind: call.person.preferences.loudness.get(kind, "on") for kind in KINDS}
@@ -107,8 +109,10 @@ async def _quiet(call: Call, words: str) -> Card:
         choices = [_button(each, f"quiet {each}") for each in ("22:00-07:00", "23:00-08:00", "Off")]
         text = f"In them notices arrive without a sound, except {' and '.join(URGENT)}. Tap one, or type your own."
         return _page("Quiet hours", text, [choices], "quiet")
-    hours = None if words in ("off", "none") else hours_in(words)
-    return _menu(await _prefer(call, replace(call.person.preferences, quiet_hours=hours)))
+    hours, end_assumed = quiet_hours_in(words)
+    call = await prefer(call, replace(call.person.preferences, quiet_hours=hours))
+    menu = _menu(call)
+    return replace(menu, blocks=[Text(quiet_sentence(call.person.preferences, end_assumed)), *menu.blocks])
 
 
 async def _app(call: Call, words: str) -> Card:
@@ -123,7 +127,7 @@ async def _app(call: Call, words: str) -> Card:
         )
     if words not in choices:
         raise BadInput(f"Choose one of {', '.join(choices)}; /link adds another app.")
-    return _menu(await _prefer(call, replace(call.person.preferences, notices_to=words)))
+    return _menu(await prefer(call, replace(call.person.preferences, notices_to=words)))
 
 
 async def _news(call: Call, words: str) -> Card:
@@ -160,7 +164,7 @@ async def _switches(
     return _page(title, f"Tap to switch one, for everyone on this desk.{note}", in_rows(buttons, 2))
 
 
-async def _prefer(call: Call, preferences: Preferences) -> Call:
+async def prefer(call: Call, preferences: Preferences) -> Call:
     async with call.desk.db.transaction() as tx:
         await people.set_preferences(tx, call.person_id, preferences)
     return replace(call, person=replace(call.person, preferences=preferences))

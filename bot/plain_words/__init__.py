@@ -1,5 +1,6 @@
 """Plain orders, rules and questions that code understands. It never acts on a negation or a musing."""
 
+from bot.plain_words.briefs import read_briefs
 from bot.plain_words.edits import answers, read_change
 from bot.plain_words.meaning import POLITE, SHOW, Meaning, Situation, whole
 from bot.plain_words.orders import order_in, read_plain_order
@@ -78,6 +79,8 @@ def understand(message: str, situation: Situation) -> Meaning | None:
         r"(?:yes|yep|ok(?:ay)?|approved?|confirm|do it|go ahead|send it)[, ]*(?:please)?", text
     ):
         return Meaning("/last")
+    if briefs := read_briefs(bare, "?" in text):
+        return briefs
     if research := read_research(bare, situation):
         return research
     if asks_for_an_exception(bare):

@@ -1,0 +1,138 @@
+"""The day's result by holding: what SPY's move accounts for, the rest, and the headlines of that time."""
+
+import asyncio
+from collections.abc import Sequence
+from datetime import timedelta
+from decimal import Decimal
+
+from core.briefs import BENCHMARK, MOST_EXPLAINED, MOST_HEADLINES, Brief, Point, aside, in_cents
+from core.clock import short_time
+from core.errors import NoData, Unavailable
+from core.instruments import AssetKind, Instrument
+from core.market import Bar, Headline, Quote
+from core.money import ZERO, dollars, signed_dollars, signed_percent, to_cents
+from market import calendar
+from market.news import News
+from trading.briefs.look import SPY, Look, day_text
+from trading.snapshots import known
+
+
+async def explain_day(look: Look, news: News, presumed: int = 0) -> Brief:
+    """`presumed` is the sign of the result that the question took for granted."""
+    snapshot = look.snapshot
+    if not snapshot.day_gains:
+        return Brief("why", "You are neither up nor down: you hold nothing, and traded nothing today")
+    gains = in_cents({symbol: gain for symbol, gain in snapshot.day_gains.items() if gain is not None})
+    unknown = [symbol for symbol in snapshot.day_gains if symbol not in gains]
+    if not gains:
+        lead = [f"I have no price or no previous close for {', '.join(unknown)}."]
+        return Brief("why", "I cannot tell whether you are up or down", tuple(lead), data={"total": None})
+    instruments = {each.symbol: each.instrument for each in snapshot.session_fills}
+    instruments |= {symbol: each.instrument for symbol, each in snapshot.positions.items()}
+    total, spy = sum(gains.values(), ZERO), await look.benchmark()
+    path = await _path_since_the_first_fill(look)
+    market = {symbol: _market_part(look, instruments[symbol], spy, path) for symbol in gains}
+    largest = [symbol for symbol, gain in gains.items() if gain and gain * total >= 0][:MOST_EXPLAINED]
+    points = await asyncio.gather(*(_headlines(look, news, instruments[symbol], gains[symbol]) for symbol in largest))
+
+    has_stocks = any(each.kind is not AssetKind.COIN for each in instruments.values())
+    closed = look.closed_note if has_stocks else None
+    state = f"{'up' if total > 0 else 'down'} {dollars(abs(total))} ({signed_percent(snapshot.day_return)})"
+    title = f"You are {'in fact ' * (presumed != 0 and presumed * total <= 0)}{state if total else 'flat'}"
+    title += f" for {day_text(look.session.day)}" if closed else " today"
+    title += f", without {', '.join(unknown)}" if unknown else ""
+    title += f"; the largest part is {largest[0]}" if total and len(gains) > 1 else ""
+    lead = list(filter(None, [closed, _against_the_market(total, spy, list(market.values()))]))
+    if stale := [symbol for symbol in snapshot.unpriced if symbol in gains]:
+        lead.append(f"⚠️ At a price that is not fresh: {', '.join(stale)}.")
+    rows = {
+        symbol: (gain, part, None if part is None else gain - part)
+        for symbol, gain in gains.items()
+        for part in [market[symbol]]
+    }
+    table = (*rows.items(), *((symbol, (None, None, None)) for symbol in unknown))
+    method = f"{BENCHMARK} is what the same dollars in {BENCHMARK} would have made, with no allowance for beta."
+    if any(each.kind is AssetKind.COIN for each in instruments.values()):
+        method += " Coins count from 00:00 UTC, all under Rest."
+    return Brief(
+        "why",
+        title,
+        tuple(lead),
+        ("P&L", BENCHMARK, "Rest"),
+        table,
+        (*points, aside(method)),
+        {
+            "total": total,
+            "benchmark_return": round(spy.change, 6) if spy and spy.change is not None else None,
+            "holdings": [dict(zip(("symbol", "gain", "market", "rest"), (s, *row), strict=True)) for s, row in table],
+        },
+    )
+
+
+def _against_the_market(total: Decimal, spy: Quote | None, parts: Sequence[Decimal | None]) -> str:
+    if spy is None or spy.change is None:
+        return f"{BENCHMARK}'s move is unknown, so I cannot say how much of it is the market."
+    moved = f"{BENCHMARK} moved {signed_percent(spy.change)}"
+    if None in parts:
+        return f"{moved}. I lack a price to split every holding by."
+    part = sum(filter(None, parts), ZERO)
+    return f"{moved}, which accounts for {signed_dollars(part)}. The rest is {signed_dollars(total - part)}."
+
+
+async def _path_since_the_first_fill(look: Look) -> Sequence[Bar] | None:
+    fills = [each for each in look.snapshot.session_fills if each.instrument.kind is not AssetKind.COIN]
+    if not (times := [each.fill.at for each in fills if each.fill]):
+        return ()
+    return (await known(lambda spy: look.market.path(spy, min(times)), [SPY])).get(BENCHMARK)
+
+
+def _market_part(look: Look, instrument: Instrument, spy: Quote | None, path: Sequence[Bar] | None) -> Decimal | None:
+    """What SPY would have made of the same dollars: from the previous close, and from each fill since."""
+    if instrument.kind is AssetKind.COIN:
+        return ZERO
+    if spy is None or spy.change is None:
+        return None
+    opening, part = look.snapshot.held(instrument.symbol), ZERO
+    for order in look.snapshot.session_fills:
+        if order.symbol == instrument.symbol and (fill := order.fill):
+            if path is None:
+                return None
+            bought = fill.quantity * order.side.sign
+            then = next((bar.open for bar in path if bar.end > fill.at), spy.price)
+            opening, part = opening - bought, part + bought * fill.price * (spy.price / then - 1)
+    if opening:
+        quote = look.snapshot.quotes.get(instrument.symbol)
+        if quote is None or quote.previous_close is None:
+            return None
+        part += opening * quote.previous_close * spy.change
+    return to_cents(part)
+
+
+async def _headlines(look: Look, news: News, instrument: Instrument, gain: Decimal) -> Point:
+    symbol, quote = instrument.symbol, look.snapshot.quotes.get(instrument.symbol)
+    moved = f" (price {signed_percent(quote.change)})" if quote and quote.change is not None else ""
+    lines = await _news_lines(look, news, instrument)
+    return Point(f"{symbol} {signed_dollars(gain)}{moved}", tuple(lines), f"{symbol} news", f"/news ${symbol}")
+
+
+async def _news_lines(look: Look, news: News, instrument: Instrument) -> list[str]:
+    try:
+        coverage = await news.about(instrument)
+    except NoData as error:
+        return [f"No cause is known: I have no news to check. {error}"]
+    except Unavailable:
+        return ["No cause is known: the news sources are down, so I could not check."]
+    session = look.snapshot.sessions[instrument.symbol]
+    since = calendar.session_at(instrument.calendar, session.opens - timedelta(seconds=1)).closes
+    during = [each for each in coverage.headlines if since <= each.published_at <= session.closes]
+    after = [each for each in coverage.headlines if each.published_at > session.closes]
+    if during:
+        lines = [*map(_dated, during[:MOST_HEADLINES]), "News of the same time; whether it is the cause is not known."]
+    else:
+        span = f"from {short_time(since)} to the close" if after else f"since {short_time(since)}"
+        lines = [f"No cause is known: I found no headline {span}.", *(f"Later: {_dated(each)}" for each in after[:1])]
+    return lines + ([f"Not checked: {', '.join(coverage.missing)}."] if coverage.missing else [])
+
+
+def _dated(headline: Headline) -> str:
+    return f"{short_time(headline.published_at)}, {headline.publisher}: {headline.title}"
