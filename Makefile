@@ -22,7 +22,7 @@ simulate: $(VENV)/.installed-dev
 	$(BIN)/python -m tests.simulation 10000
 
 bench: $(VENV)/.installed-dev
-	$(BIN)/python -m benchmarks.research
+	@missed=0; for name in watching research; do $(BIN)/python -m benchmarks.$$name || missed=1; done; exit $$missed
 
 check: $(VENV)/.installed-dev
 	$(BIN)/ruff check .

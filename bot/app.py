@@ -8,6 +8,7 @@ from datetime import datetime
 from pathlib import Path
 
 from agent.budget import Budget
+from agent.judging import Judge
 from agent.models.prices import Prices
 from agent.recall.meaning import Meaning
 from agent.recall.search import Recall
@@ -32,6 +33,7 @@ from core.broker import Broker
 from core.clock import NEW_YORK, Clock, ManualClock, SystemClock, market_time
 from core.errors import CannotStart
 from core.instruments import US_CALENDAR
+from core.limits import WATCH_EVERY
 from core.market import MarketData
 from core.people import Book
 from core.secrets import Redactor
@@ -54,6 +56,7 @@ from trading.execution import Executor
 from trading.proposals import Proposals
 from trading.snapshots import Snapshots
 from trading.timetable import Timetable
+from trading.watching.service import Watching
 
 
 @dataclass(frozen=True)
@@ -150,17 +153,23 @@ async def assemble(
     configuration = Configuration(settings, db, news.can_search)
     await configuration.load()
     charts = Charts(db, market, clock, snapshots)
-    presenter = Presenter(db, charts)
+    watching = Watching(db, market, clock, drafts, is_live=isinstance(market, CachedMarket))
+    presenter = Presenter(db, charts, watching.theses, lambda: configuration.agent is not None)
     outbox = Outbox(db, clock, market.source if isinstance(market, ReplayMarket) else None)
     redact = Redactor(settings.secrets)
     recall = Recall(db, clock, snapshots, Meaning(db, settings.embedding_folder), redact)
-    briefs = Briefs(db, market, snapshots, news)
+    briefs = Briefs(db, market, snapshots, news, watching.theses)
     timetable = Timetable(db, clock, configuration.zone_of, briefs.routines)
-    services = Services(db, clock, market, snapshots, drafts, news, recall, briefs, timetable)
+    services = Services(db, clock, market, snapshots, drafts, news, recall, briefs, timetable, watching)
     budget = Budget(db, wall or SystemClock(), Prices(settings.agent_prices), configuration.cost_caps)
     studies = Studies(services, configuration, budget, outbox)
     answers = Answers(services, outbox, presenter, redact, health, studies)
+    judge = Judge(db, clock, watching.watcher, news, budget, lambda: configuration.chat_model)
     other_jobs = [
+        Job("criteria", WATCH_EVERY.seconds, watching.check, next_look=watching.watcher.next_price, is_slow=True),
+        Job("earnings alerts", 60, watching.earnings.run, is_slow=True),
+        Job("judgements", 60, judge.run, is_slow=True),
+        Job("snoozes", 30, watching.follow_ups.end_snoozes, watching.follow_ups.next_snooze_end, is_slow=True),
         Job("schedules", 15, timetable.run_due, timetable.next_due),
         Job("recall", 60, recall.meaning.embed_new),
     ]
@@ -179,6 +188,7 @@ async def assemble(
             recall=recall,
             briefs=briefs,
             timetable=timetable,
+            watching=watching,
             health=health,
             jobs=Jobs(db, clock, books, snapshots, drafts, health, streams, other_jobs),
             charts=charts,

@@ -66,6 +66,10 @@ class Configuration:
         for model in self._models.values():
             await model.close()
 
+    @property
+    def chat_model(self) -> Model | None:
+        return self.agent.model if self.agent else None
+
     def saved(self, name: str) -> Any:
         return self._saved.get(name)
 

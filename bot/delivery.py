@@ -10,6 +10,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from zoneinfo import ZoneInfo
 
+from bot.cards.bursts import bursts
 from bot.cards.proposals import closed_card
 from bot.notifying import loudness
 from bot.outbox import Outbox, Platform, Undeliverable
@@ -24,6 +25,8 @@ from storage.db import Database
 log = logging.getLogger(__name__)
 
 _POLL_SECONDS = 1
+# Telegram takes about 30 messages a second.
+_PEOPLE_A_POLL = 25
 _REFUSED_PAUSE_SECONDS = 300
 _DOWN_SECONDS = 60
 _STILL_CHANGING = (ProposalStatus.APPROVED, ProposalStatus.WAITING, ProposalStatus.EXECUTING, ProposalStatus.EXPIRED)
@@ -37,13 +40,13 @@ class _Visit:
 
 
 class Delivery:
-    """Each platform is served by itself, so that one that is slow or down holds up no other."""
+    """Each person is served by themselves on each platform, so that a slow chat or app holds up no other."""
 
     def __init__(
         self, db: Database, clock: Clock, outbox: Outbox, presenter: Presenter, zone_of: Callable[[Person], ZoneInfo]
     ) -> None:
         self._db, self._clock, self._outbox, self._presenter, self._zone_of = db, clock, outbox, presenter, zone_of
-        self._locks: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
+        self._locks: defaultdict[tuple[str, int], asyncio.Lock] = defaultdict(asyncio.Lock)
         self._visits: list[_Visit] = []
         # When a platform was last down, and when it last refused a person or one notice.
         self._down_at: dict[str, float] = {}
@@ -51,27 +54,26 @@ class Delivery:
 
     async def run(self, platform: str) -> None:
         """Polls, because another process (`pocketdesk do /halt`) can leave work too."""
-        while True:
-            try:
-                await self.flush(platform)
-            except Exception:
-                log.exception("Delivery failed; it will be tried again")
-            await asyncio.sleep(_POLL_SECONDS)
+        serving: dict[int, asyncio.Task[None]] = {}
+        async with asyncio.TaskGroup() as group:
+            while True:
+                try:
+                    owed = await self._people_owed(platform)
+                except Exception:
+                    log.exception("Delivery failed; it will be tried again")
+                    owed = []
+                # Whoever was tried longest ago goes first, so that blocked chats cannot take every turn.
+                tried = {person_id: turn for turn, person_id in enumerate(serving)}
+                idle = (each for each in owed if each not in serving or serving[each].done())
+                for person_id in sorted(idle, key=lambda each: tried.get(each, -1))[:_PEOPLE_A_POLL]:
+                    serving.pop(person_id, None)
+                    serving[person_id] = group.create_task(self._serve(platform, person_id))
+                await asyncio.sleep(_POLL_SECONDS)
 
-    async def flush(self, name: str) -> None:
-        """In order, and at least once: a notice is marked only after its platform has taken it."""
-        async with self._locks[name]:
-            if (platform := self._outbox.platforms.get(name)) is None:
-                return
-            try:
-                await self._close_cards(platform)
-                for notice in await notices.waiting(self._db.reader):
-                    if person := await people.find(self._db.reader, notice.person_id):
-                        with times_shown_in(self._zone_of(person)):
-                            await self._deliver(platform, person, notice)
-            except Unavailable:
-                # What is left stays in the database, for the next pass or for another app.
-                self._down_at[name] = time.monotonic()
+    async def flush(self, name: str, person_id: int | None = None) -> None:
+        """For one person, or for everyone."""
+        owed = [person_id] if person_id else await self._people_owed(name)
+        await asyncio.gather(*(self._serve(name, each) for each in owed))
 
     @contextmanager
     def visiting(self, person_id: int, chat: Chat, pressed: bool) -> Iterator[None]:
@@ -85,37 +87,63 @@ class Delivery:
         finally:
             self._visits.remove(visit)
 
-    async def _close_cards(self, platform: Platform) -> None:
-        for card in await cards.outdated(self._db.reader, platform.name):
-            if person := await people.find(self._db.reader, card.shown.person_id):
-                with suppress(Undeliverable), times_shown_in(self._zone_of(person)):
-                    await self._outbox.edit(card.chat, card.message, closed_card(card.shown, card.status))
+    async def _people_owed(self, platform: str) -> list[int]:
+        closing = [each.shown.person_id for each in await cards.outdated(self._db.reader, platform)]
+        return list(dict.fromkeys([*await notices.people_waiting(self._db.reader), *closing]))
+
+    async def _serve(self, name: str, person_id: int) -> None:
+        """In order, and at least once: a notice is marked only after its platform has taken it."""
+        async with self._locks[name, person_id]:
+            try:
+                platform, person = self._outbox.platforms.get(name), await people.find(self._db.reader, person_id)
+                if platform and person:
+                    with times_shown_in(self._zone_of(person)):
+                        await self._close_cards(platform, person)
+                        await self._deliver(platform, person)
+            except Unavailable:
+                # What is left stays in the database, for the next pass or for another app.
+                self._down_at[name] = time.monotonic()
+            except Exception:
+                log.exception("Delivery failed; it will be tried again")
+
+    async def _close_cards(self, platform: Platform, person: Person) -> None:
+        for card in await cards.outdated(self._db.reader, platform.name, person.id):
+            with suppress(Undeliverable):
+                await self._outbox.edit(card.chat, card.message, closed_card(card.shown, card.status))
             async with self._db.transaction() as tx:
                 await cards.set_shown(tx, card.number, card.status if card.status in _STILL_CHANGING else None)
 
-    async def _deliver(self, platform: Platform, person: Person, notice: Notice) -> None:
-        visit = next((v for v in reversed(self._visits) if v.person_id == person.id and not v.chat.is_shared), None)
-        level = loudness(notice, person.preferences, self._clock.now().astimezone(self._zone_of(person)).time())
+    async def _deliver(self, platform: Platform, person: Person) -> None:
+        if not (waiting := await notices.waiting(self._db.reader, person.id)):
+            return
         homes = {
             name: chat for name, each in self._outbox.platforms.items() if (chat := await each.private_chat(person.id))
         }
         if not homes:
             return
-        # The outcome of a tap is an answer, whatever the person has switched off.
-        muted = level == "off" and not (visit and visit.pressed)
-        owed = set() if muted else await self._owed(person, notice, homes, visit)
-        taken = set(notice.taken_by)
-        if platform.name in owed - taken and not self._was_refused(platform.name, notice):
-            discussed = await threads.chat_of(self._db.reader, notice.thread_id) if notice.thread_id else None
-            places = (visit.chat if visit else discussed, homes[platform.name])
-            chats = dict.fromkeys(c for c in places if c and c.platform == platform.name and not c.is_shared)
-            if not await self._send(notice, list(chats), silent=level != "on"):
-                return
-            async with self._db.transaction() as tx:
-                taken = await notices.mark_taken(tx, notice.id, platform.name)
-        if owed <= taken:
+        visit = next((v for v in reversed(self._visits) if v.person_id == person.id and not v.chat.is_shared), None)
+        # The outcome of a tap is an answer, whatever the person has switched off, and is never folded.
+        tapped, local_time = bool(visit and visit.pressed), self._clock.now().astimezone(self._zone_of(person)).time()
+        levels = {each.id: loudness(each, person.preferences, local_time) for each in waiting}
+        owed = {
+            each.id: set() if levels[each.id] == "off" and not tapped else await self._owed(person, each, homes, visit)
+            for each in waiting
+        }
+        for notice in (each for each in waiting if owed[each.id] <= each.taken_by):
             async with self._db.transaction() as tx:
                 await notices.mark_delivered(tx, notice.id)
+        ours = [each for each in waiting if platform.name in owed[each.id] - each.taken_by]
+        ours = [each for each in ours if not self._was_refused(platform.name, each)]
+        for burst in [[each] for each in ours] if tapped else bursts(ours):
+            thread_id = burst[0].thread_id if len(burst) == 1 else None
+            discussed = await threads.chat_of(self._db.reader, thread_id) if thread_id else None
+            places = (visit.chat if visit else discussed, homes[platform.name])
+            chats = dict.fromkeys(c for c in places if c and c.platform == platform.name and not c.is_shared)
+            if await self._send(burst, list(chats), silent=all(levels[each.id] != "on" for each in burst)):
+                async with self._db.transaction() as tx:
+                    for notice in burst:
+                        if owed[notice.id] <= await notices.mark_taken(tx, notice.id, platform.name):
+                            await notices.mark_delivered(tx, notice.id)
 
     async def _owed(self, person: Person, notice: Notice, homes: dict[str, Chat], visit: _Visit | None) -> set[str]:
         """The apps that should get it. If the chosen one cannot take it, another does."""
@@ -130,20 +158,22 @@ class Delivery:
         able = (name for name in order if not self._is_down(name) and not self._was_refused(name, notice))
         return {next(able, order[0])}
 
-    async def _send(self, notice: Notice, chats: list[Chat], silent: bool) -> bool:
+    async def _send(self, burst: list[Notice], chats: list[Chat], silent: bool) -> bool:
+        first = burst[0]
+        key = f"notice{first.id}" + f"-{burst[-1].id}" * (len(burst) > 1)
         for chat in chats:
             try:
-                card = await self._presenter.notice(notice)
-                await self._outbox.send(notice.person_id, chat, replace(card, silent=silent, key=f"notice{notice.id}"))
+                card = await (self._presenter.burst(burst) if len(burst) > 1 else self._presenter.notice(first))
+                await self._outbox.send(first.person_id, chat, replace(card, silent=silent, key=key))
             except Exception as error:
                 if isinstance(error, Unavailable) and not isinstance(error, Undeliverable):
                     raise
                 # One notice that cannot be sent must not hold up those behind it.
-                log.warning("Notice %s was not sent on %s", notice.id, chat.platform, exc_info=error)
+                log.warning("Notice %s was not sent on %s", first.id, chat.platform, exc_info=error)
             else:
                 self._down_at.pop(chat.platform, None)
                 return True
-        self._refused_at[chats[0].platform, notice.person_id, notice.id] = time.monotonic()
+        self._refused_at |= {(chats[0].platform, each.person_id, each.id): time.monotonic() for each in burst}
         return False
 
     def _is_down(self, platform: str) -> bool:

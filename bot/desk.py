@@ -26,6 +26,7 @@ from trading.briefs import Briefs
 from trading.proposals import Proposals
 from trading.snapshots import Snapshots
 from trading.timetable import Timetable
+from trading.watching.service import Watching
 
 
 @dataclass(frozen=True)
@@ -43,6 +44,7 @@ class Desk:
     recall: Recall
     briefs: Briefs
     timetable: Timetable
+    watching: Watching
     health: Health
     jobs: Jobs
     charts: Charts

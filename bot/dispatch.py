@@ -32,7 +32,7 @@ log = logging.getLogger(__name__)
 BUTTON = re.compile(r"([a-z0-9]{1,16}):([0-9]{1,15}):([0-9]{1,9})")
 # Pressing one of these turns its card into the answer.
 IN_PLACE = ("redo:", "reject:", "ruleyes:", "ruleno:")
-_TOLD_TO_THE_AGENT = ("Market", "Trading", "Account", "Safety")
+_TOLD_TO_THE_AGENT = ("Market", "Trading", "Account", "Safety", "Watching")
 
 Work = Callable[["Exchange"], Awaitable[Card | None]]
 
@@ -62,7 +62,7 @@ class Exchange:
         with desk.delivery.visiting(call.person_id, call.chat, pressed=incoming.press is not None):
             card = await self._outcome(work or Exchange._dispatch)
             if desk.serving:
-                await desk.delivery.flush(call.chat.platform)
+                await desk.delivery.flush(call.chat.platform, call.person_id)
         if card:
             in_place = (incoming.press or "").startswith(IN_PLACE) and card.kind != "error"
             replacing = incoming.message if in_place and card.kind != "private" else None

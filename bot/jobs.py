@@ -41,6 +41,10 @@ class Job:
     work: Callable[[], Awaitable[None]]
     # For a job that keeps times of its own: the next one after now, at which a replay stops.
     next_due: Callable[[], Awaitable[datetime | None]] | None = None
+    # For one that follows prices: when they next move, at which a replay runs it alone.
+    next_look: Callable[[], Awaitable[datetime | None]] | None = None
+    # It can wait long on a service, so the desk answers people without waiting for its first run.
+    is_slow: bool = False
 
 
 class Jobs:
@@ -74,10 +78,11 @@ class Jobs:
             await self._run(job)
 
     async def catch_up(self) -> None:
-        """Every job, and then one report of what they found if the desk has been down."""
+        """Every job but the slow ones, and then one report of what they found if the desk has been down."""
         async with self._catching_up:
             await self._downtime.note_running()
-            await self.run_all()
+            for job in (each for each in self.all if not each.is_slow):
+                await self._run(job)
             await self._downtime.report()
 
     @asynccontextmanager
@@ -87,9 +92,9 @@ class Jobs:
         scheduler = AsyncIOScheduler(timezone=UTC)
         for job in self.all:
             # By default a job that is a second late is skipped.
-            scheduler.add_job(
-                self._wake, "interval", [job], seconds=job.every_seconds, name=job.name, misfire_grace_time=None
-            )
+            first = datetime.now(UTC) + timedelta(seconds=0 if job.is_slow else job.every_seconds)
+            timing = {"seconds": job.every_seconds, "next_run_time": first, "misfire_grace_time": None}
+            scheduler.add_job(self._wake, "interval", [job], name=job.name, **timing)
         scheduler.start()
         following = [asyncio.create_task(self._follow(stream)) for stream in self._streams]
         try:
@@ -104,7 +109,13 @@ class Jobs:
             await asyncio.gather(*following, return_exceptions=True)
             await asyncio.sleep(0)
 
-    async def advance(self, clock: ManualClock, by: timedelta, was_down: bool = False) -> None:
+    async def advance(
+        self,
+        clock: ManualClock,
+        by: timedelta,
+        was_down: bool = False,
+        at_each_stop: Callable[[], Awaitable[None]] | None = None,
+    ) -> None:
         """Stops at every open and close, and whenever a job is due. Fills in between are found in the bars.
 
         With `was_down`, as when a replay is resumed later, jobs that keep times of their own run once, at the end.
@@ -113,14 +124,22 @@ class Jobs:
             target = clock.now() + by
             bells = await asyncio.to_thread(lambda: list(calendar.bells(clock.now(), target)))
             for stop in dict.fromkeys([*bells, target]):
-                while not was_down and (due := await self._next_due()) and due < stop:
-                    await self._run_at(clock, due, self.all)
                 awake = [job for job in self.all if not (was_down and job.next_due and stop < target)]
-                await self._run_at(clock, stop, awake)
+                moment = None
+                while moment != stop:
+                    sooner = await self._next_stop(was_down)
+                    moment, jobs = sooner if sooner and sooner[0] < stop else (stop, awake)
+                    await self._run_at(clock, moment, jobs)
+                    if at_each_stop:
+                        await at_each_stop()
 
-    async def _next_due(self) -> datetime | None:
-        moments = [await job.next_due() for job in self.all if job.next_due]
-        return min((each for each in moments if each and each > self._clock.now()), default=None)
+    async def _next_stop(self, was_down: bool) -> tuple[datetime, Sequence[Job]] | None:
+        stops: list[tuple[datetime | None, Sequence[Job]]] = []
+        if not was_down:
+            stops += [(await job.next_due(), self.all) for job in self.all if job.next_due]
+        stops += [(await job.next_look(), [job]) for job in self.all if job.next_look]
+        coming = [(moment, jobs) for moment, jobs in stops if moment and moment > self._clock.now()]
+        return min(coming, key=lambda each: each[0], default=None)
 
     async def _run_at(self, clock: ManualClock, moment: datetime, jobs: Sequence[Job]) -> None:
         async with self._db.transaction() as tx:

@@ -8,6 +8,7 @@ KINDS = {
     "stops": "Stops that fill",
     "problems": "Problems and security",
     "fills": "Other fills",
+    "alerts": "Alerts and kill criteria",
     "orders": "Order updates and fresh cards",
     "warnings": "Warnings near a stop",
     "dividends": "Dividends and splits",
@@ -37,13 +38,15 @@ def kind_of(notice: Notice) -> str:
         return "problems"
     if notice.key.startswith(("brief:", "review:")):
         return "briefs"
+    if notice.key.startswith(("alert:", "unchecked:", "thesis:")):
+        return "alerts"
     if notice.key.startswith("near:"):
         return "warnings"
     return "dividends" if notice.key.startswith(("split:", "dividend:")) else "orders"
 
 
 def loudness(notice: Notice, preferences: Preferences, local_time: time) -> Loudness:
-    if notice.kind == "rule_draft" or notice.key.startswith("reminder:"):
+    if notice.kind in ("rule_draft", "thesis_draft") or notice.key.startswith("reminder:"):
         # The person has just asked for it, or asked for it at this time.
         return "on"
     kind = kind_of(notice)

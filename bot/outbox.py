@@ -121,5 +121,5 @@ def unbound(stored: str) -> tuple[int | None, str]:
 async def _pressable(tx: Transaction, person_id: int, book_id: int | None, button: Button) -> Button:
     if not button.action.startswith("/"):
         return button
-    command_id = await cards.command_id(tx, person_id, bound(book_id, button.action))
+    command_id = await cards.command_id(tx, person_id, bound(button.book_id or book_id, button.action))
     return replace(button, action=f"{'redo' if button.in_place else 'run'}:{command_id}:0")

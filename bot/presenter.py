@@ -1,20 +1,23 @@
 """Cards that need more than their own facts: a chart drawn, or a proposal looked up."""
 
 import logging
-from collections.abc import Awaitable, Mapping
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import replace
 from datetime import datetime
 from decimal import Decimal
 from typing import Any
 
 from bot.cards import LIVE, Button, Card, Table, Text, in_rows
+from bot.cards.alerts import firing_line
 from bot.cards.briefs import brief_card
+from bot.cards.bursts import burst_card
 from bot.cards.notices import action_card, exits_card, fill_card, order_card
 from bot.cards.proposals import blocked_card, closed_card, pending_card
 from bot.cards.rules import draft_card
 from bot.cards.safety import catch_up_card
 from bot.charts import Charts
 from bot.charts.pictures import Picture
+from bot.watching_presenter import WatchingPresenter
 from core.briefs import Brief
 from core.broker import Position
 from core.charts import DEFAULT_SPAN, ChartRequest
@@ -27,9 +30,11 @@ from core.orders import Order
 from core.people import Book, Notice
 from core.plans import Proposal, ProposalStatus
 from core.requests import Action
-from storage import people, proposals
+from core.tripwires import Firing
+from storage import firings, people, proposals
 from storage.codec import revive
 from storage.db import Database
+from trading.watching.theses import Theses
 
 log = logging.getLogger(__name__)
 
@@ -37,14 +42,17 @@ _SPANS = ("1d", "1m", "3m", "1y", "5y")
 
 
 class Presenter:
-    def __init__(self, db: Database, charts: Charts) -> None:
+    def __init__(self, db: Database, charts: Charts, kept: Theses, has_model: Callable[[], bool]) -> None:
         self._db, self._charts = db, charts
+        self.watching = WatchingPresenter(db, charts, self.illustrated, kept, has_model)
 
     async def proposal(self, proposal: Proposal, why: str | None = None) -> Card:
         if proposal.status is ProposalStatus.BLOCKED:
             return blocked_card(proposal, why)
         if proposal.status is not ProposalStatus.PENDING:
             card = closed_card(proposal, proposal.status)
+            if why and proposal.status is ProposalStatus.EXPIRED:
+                return replace(card, blocks=[Text(why), *card.blocks])
             # The person never saw this card: what they need is why their own was not sent.
             return replace(card, title="", blocks=[Text(why)]) if why else card
         parent = await proposals.get(self._db.reader, proposal.person_id, proposal.parent_id or 0) if why else None
@@ -94,18 +102,36 @@ class Presenter:
             return await self.proposal(proposal, notice.facts["why"])
         if notice.kind == "catch_up":
             return await self.catch_up(notice.facts)
+        if notice.kind == "alert":
+            return await self.watching.firing(await self._firing(notice), notice.facts["again"])
+        if notice.kind == "thesis_draft":
+            return await self.watching.draft(notice.person_id, notice.facts["draft_id"])
         return _told(notice.kind, notice.facts)
 
+    async def burst(self, notices: Sequence[Notice]) -> Card:
+        parts = [
+            firing_line(await self._firing(each)) if each.kind == "alert" else await self._part(each.kind, each.facts)
+            for each in notices
+        ]
+        return burst_card(parts)
+
     async def catch_up(self, facts: Mapping[str, Any]) -> Card:
-        events = []
-        for event in facts["events"]:
-            card = _told(event["kind"], event["facts"])
-            live = card.book_id and (await people.book(self._db.reader, card.book_id)).live
-            events.append(replace(card, title=f"{LIVE} · {card.title}") if live else card)
+        events = [await self._part(each["kind"], each["facts"]) for each in facts["events"]]
         began, ended = (datetime.fromisoformat(facts[name]) for name in ("began", "ended"))
         return catch_up_card(
             began, ended, events, *(facts[name] for name in ("expired", "positions", "unwatched", "unreached"))
         )
+
+    async def _part(self, kind: str, facts: Mapping[str, Any]) -> Card:
+        """To go inside another card, which the outbox cannot mark as LIVE for it."""
+        card = _told(kind, facts)
+        live = card.book_id and (await people.book(self._db.reader, card.book_id)).live
+        return replace(card, title=f"{LIVE} · {card.title}") if live else card
+
+    async def _firing(self, notice: Notice) -> Firing:
+        firing = await firings.get(self._db.reader, notice.person_id, notice.facts["firing_id"])
+        assert firing is not None
+        return firing
 
 
 def _told(kind: str, facts: Mapping[str, Any]) -> Card:
@@ -113,7 +139,8 @@ def _told(kind: str, facts: Mapping[str, Any]) -> Card:
         case "fill":
             planned = revive(Exit, facts["planned"]) if facts["planned"] else None
             order, group = revive(Order, facts["order"]), revive(list[Order], facts["group"])
-            card = fill_card(order, group, facts["book"], planned, facts["outside"], facts["why"])
+            told = (facts["outside"], facts["why"], facts.get("wants_thesis", False))
+            card = fill_card(order, group, facts["book"], planned, *told)
         case "order":
             card = order_card(revive(Order, facts["order"]), revive(list[Order], facts["group"]))
         case "exits":

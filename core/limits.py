@@ -68,6 +68,19 @@ OFFERED_STOP, OFFERED_TARGET = Decimal("0.05"), Decimal("0.10")
 LADDER = ((Decimal("0.25"), Decimal(0)), (Decimal("0.40"), Decimal("0.15")))
 NEAR_STOP, CLEAR_OF_STOP = Decimal("0.01"), Decimal("0.03")
 LEAST_SWEEP = Decimal(100)
+# A live source has the day's final bar by then.
+CLOSE_SETTLES_AFTER = timedelta(minutes=16)
+WATCH_EVERY = timedelta(minutes=1)
+# Free data plans allow about three requests a second, and orders need some of them.
+LIVE_FETCHES_A_PASS = 120
+SLOW_CHECKS_EVERY = timedelta(hours=1)
+UNCHECKED_TOLD_AFTER = timedelta(days=1)
+LEAST_CONFIDENCE = Decimal("0.6")
+EARNINGS_NOTICE_DAYS = 3
+THESIS_DRAFT_LIFE = timedelta(days=1)
+# So many notices at once are folded into one message.
+BURST = 5
+
 STALE_AFTER = timedelta(minutes=20)
 SLIPPAGE = Decimal("0.0005")
 PAPER_BALANCE = Decimal(100_000)
@@ -78,7 +91,10 @@ MAX_MESSAGE_CHARACTERS = 16_000
 MAX_MESSAGES_PER_MINUTE = 60
 MAX_MESSAGE_AGE = timedelta(minutes=10)
 MAX_FILE_BYTES = 5_000_000
-MAX_WATCHED = 500
+MAX_WATCHED = MAX_ALERTS = MAX_THESES = 500
+MAX_CRITERIA = 20
+MAX_CRITERION_CHARACTERS = 240
+MAX_RATIONALE_CHARACTERS = 1000
 MAX_BOOKS = 5
 MAX_WRONG_CODES_AN_HOUR = 5
 MAX_NOTES = 50

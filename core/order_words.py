@@ -60,6 +60,11 @@ def tidy(text: str) -> str:
     return " ".join("".join(char for char in text if unicodedata.category(char) != "Cf").split())
 
 
+def tidy_lines(text: str) -> str:
+    """With each line break kept as a semicolon."""
+    return tidy("; ".join(filter(str.strip, text.splitlines())))
+
+
 def read_order(text: str, bare_number_is_stop: bool = False) -> OrderWords:
     """Raises `BadInput` for a figure that makes no sense and `Ambiguous` for one with two readings."""
     words, *reason = re.split(r"\b(?:because\b|reason:|why:)", tidy(text), maxsplit=1, flags=re.IGNORECASE)

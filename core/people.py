@@ -101,3 +101,5 @@ class Notice:
     facts: dict[str, Any]
     # The platforms that have taken it already.
     taken_by: frozenset[str]
+    # In a replay, when it was written.
+    replayed_at: str | None = None

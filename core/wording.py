@@ -8,6 +8,27 @@ from core.market import Figure
 from core.money import compact, dollars, level, percent, units
 from core.orders import LONG, Order, OrderStatus
 from core.plans import Origin
+from core.requests import LevelKind, SizeKind, TradeRequest
+
+_SIZES = {
+    SizeKind.UNITS: "{} ",
+    SizeKind.DOLLARS: "${} of ",
+    SizeKind.PERCENT: "{}% ",
+    SizeKind.RISK_DOLLARS: "${} at risk of ",
+    SizeKind.RISK_PERCENT: "{}% at risk of ",
+    SizeKind.MULTIPLE: "{}% of your ",
+}
+_LEVELS = {
+    LevelKind.PRICE: "{}",
+    LevelKind.PERCENT: "{}%",
+    LevelKind.RISK_MULTIPLE: "{}R",
+    LevelKind.BREAKEVEN: "at break-even",
+    LevelKind.AVERAGE: "at the {}-day average",
+    LevelKind.LOW: "at the {}-day low",
+    LevelKind.HIGH: "at the {}-day high",
+    LevelKind.LAST_WEEK_LOW: "at last week's low",
+    LevelKind.LAST_WEEK_HIGH: "at last week's high",
+}
 
 
 def figure_text(figure: Figure, currency: str) -> str:
@@ -52,6 +73,21 @@ def trade_reason(origin: Origin, said: str, reason: str | None) -> str:
     if reason and origin is Origin.PERSON:
         return reason
     return f"You said: {said}" + (f"\nThe agent said: {reason}" if reason else "")
+
+
+def request_text(request: TradeRequest) -> str:
+    """Before it has a price, such as `buy 5 MSFT, stop 4%`."""
+    terms, size = request.terms, request.terms.size
+    amount = (
+        _SIZES[size.kind].format(units(size.amount * (100 if size.kind is SizeKind.MULTIPLE else 1))) if size else ""
+    )
+    levels = {"limit": terms.limit, "stop": terms.stop, "target": terms.target}
+    named = (
+        f"no {name}" if each.kind is LevelKind.NONE else f"{name} {_LEVELS[each.kind].format(units(each.amount))}"
+        for name, each in levels.items()
+        if each
+    )
+    return ", ".join([f"{request.action} {amount}{request.instrument.symbol}", *named])
 
 
 def ratio_text(ratio: Decimal) -> str:

@@ -20,8 +20,12 @@ def average(values: Series, period: int) -> Series:
     return talib.SMA(values, timeperiod=period)
 
 
-def rsi(closes: Series) -> Series:
-    return talib.RSI(closes, timeperiod=14)
+def exponential_average(values: Series, period: int) -> Series:
+    return talib.EMA(values, timeperiod=period)
+
+
+def rsi(closes: Series, period: int = 14) -> Series:
+    return talib.RSI(closes, timeperiod=period)
 
 
 def readings(bars: Sequence[Bar]) -> dict[str, float | None]:

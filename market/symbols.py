@@ -110,6 +110,14 @@ def known_symbol(typed: str) -> str | None:
         return None
 
 
+def leading_name(text: str) -> int:
+    """How many of its first words surely name one symbol; 0 if none do."""
+    words = [each.rstrip(":,.;") for each in text.split(maxsplit=3)[:3]]
+    # "Apple corp" may be a name, but a name never ends in a mark such as `<`.
+    named = (n for n in range(len(words), 0, -1) if words[n - 1][-1:].isalnum() and known_symbol(" ".join(words[:n])))
+    return next(named, int(bool(words and re.fullmatch(r"\$[A-Za-z^]\S*", words[0]))))
+
+
 def completions(typed: str, familiar: Iterable[Instrument]) -> dict[str, str]:
     """The words with their unfinished end made a symbol, and its name. The longest end that fits is used."""
     known = [(each, (each.name,)) for each in familiar] + [(each.instrument, each.names) for each in DIRECTORY.values()]

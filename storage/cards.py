@@ -69,14 +69,16 @@ async def learn_message(
     )
 
 
-async def outdated(sql: Sql, platform: str) -> list[Outdated]:
+async def outdated(sql: Sql, platform: str, person_id: int | None = None) -> list[Outdated]:
     rows = await sql.all(
         "SELECT cards.id, address, message, proposal_json, "
         "iif(cards.revision = proposals.revision, status, 'replaced') AS now_status "
         "FROM cards INDEXED BY cards_live JOIN proposals ON proposals.id = proposal_id "
         "WHERE platform = ? AND shown_status IS NOT NULL AND message IS NOT NULL AND shown_status != now_status "
-        "ORDER BY cards.id",
+        "AND (? IS NULL OR cards.person_id = ?) ORDER BY cards.id",
         platform,
+        person_id,
+        person_id,
     )
     return [
         Outdated(

@@ -2,7 +2,7 @@
 
 import asyncio
 import sqlite3
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Iterable, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager
 from datetime import UTC, datetime
 from decimal import Decimal
@@ -41,6 +41,9 @@ class Transaction(Sql):
         """Returns the number of rows changed."""
         async with self._connection.execute(statement, [_stored(each) for each in values]) as cursor:
             return cursor.rowcount
+
+    async def run_many(self, statement: str, rows: Iterable[Sequence[object]]) -> None:
+        await self._connection.executemany(statement, [[_stored(each) for each in row] for row in rows])
 
 
 class Database:

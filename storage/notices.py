@@ -7,12 +7,15 @@ from core.people import Notice
 from storage.codec import dump
 from storage.db import Sql, Transaction
 
+# Later ones are held for the catch-up that is about to fold them.
+_NOT_HELD = "id <= coalesce((SELECT last_notice_id FROM heartbeat), id)"
+
 
 async def add(tx: Transaction, person_id: int, thread_id: int | None, key: str, kind: str, **facts: object) -> None:
     """A repeated key does nothing."""
     await tx.run(
-        "INSERT OR IGNORE INTO notices (person_id, thread_id, key, kind, facts_json) "
-        "VALUES (?, (SELECT id FROM threads WHERE id = ?), ?, ?, ?)",
+        "INSERT OR IGNORE INTO notices (person_id, thread_id, key, kind, facts_json, replayed_at) "
+        "VALUES (?, (SELECT id FROM threads WHERE id = ?), ?, ?, ?, (SELECT now FROM replay_clock))",
         person_id,
         thread_id,
         key,
@@ -40,9 +43,16 @@ async def withdraw(tx: Transaction, person_id: int, key: str) -> None:
     await tx.run("UPDATE notices SET delivered = 1, facts_json = '{}' WHERE person_id = ? AND key = ?", person_id, key)
 
 
-async def waiting(sql: Sql) -> list[Notice]:
-    """Without those that a catch-up is about to fold."""
-    return await _unsent(sql, "id <= coalesce((SELECT last_notice_id FROM heartbeat), id)")
+async def waiting(sql: Sql, person_id: int | None = None) -> list[Notice]:
+    """Everyone's, unless a person is named."""
+    return await _unsent(sql, f"{_NOT_HELD} AND (? IS NULL OR person_id = ?)", person_id, person_id)
+
+
+async def people_waiting(sql: Sql) -> list[int]:
+    rows = await sql.all(
+        f"SELECT person_id FROM notices WHERE NOT delivered AND due_at IS NULL AND {_NOT_HELD} ORDER BY id"
+    )
+    return list(dict.fromkeys(row[0] for row in rows))
 
 
 async def unsent_after(sql: Sql, notice_id: int) -> list[Notice]:
@@ -64,6 +74,7 @@ async def _unsent(sql: Sql, condition: str, *values: object) -> list[Notice]:
             row["kind"],
             json.loads(row["facts_json"]),
             frozenset(json.loads(row["taken_by"])),
+            row["replayed_at"],
         )
         for row in rows
     ]

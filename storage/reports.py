@@ -57,6 +57,11 @@ async def latest(sql: Sql, book: Book, roster: str, symbol: str) -> Stored | Non
     return next(iter(await _where(sql, condition, book.person_id, symbol, book.id, roster)), None)
 
 
+async def latest_verdict(sql: Sql, person_id: int, symbol: str) -> Stored | None:
+    condition = "person_id = ? AND symbol = ? AND rating IS NOT NULL ORDER BY id DESC LIMIT 1"
+    return next(iter(await _where(sql, condition, person_id, symbol)), None)
+
+
 async def in_thread(sql: Sql, thread_id: int, count: int) -> list[Stored]:
     """The last shown first."""
     return await _where(sql, "thread_id = ? ORDER BY shown_after_message DESC LIMIT ?", thread_id, count)

@@ -21,3 +21,28 @@ async def save(tx: Transaction, book_id: int, stake: Stake) -> None:
         await tx.run("INSERT OR REPLACE INTO stakes VALUES (?, ?, ?)", book_id, stake.symbol, dump(stake))
     else:
         await tx.run("DELETE FROM stakes WHERE book_id = ? AND symbol = ?", book_id, stake.symbol)
+
+
+async def anywhere(sql: Sql, person_id: int, symbol: str, preferred_book_id: int) -> tuple[int, Stake] | None:
+    """With its book, which may be any that the person has."""
+    row = await sql.one(
+        "SELECT book_id, stake_json FROM books JOIN stakes ON book_id = id "
+        "WHERE person_id = ? AND symbol = ? AND NOT closed ORDER BY id != ?, id",
+        person_id,
+        symbol,
+        preferred_book_id,
+    )
+    return (row[0], load(Stake, row[1])) if row else None
+
+
+async def all_in(sql: Sql, symbol: str) -> dict[int, dict[int, Stake]]:
+    """By person, and then by book."""
+    rows = await sql.all(
+        "SELECT person_id, book_id, stake_json FROM stakes JOIN books ON book_id = id "
+        "WHERE symbol = ? AND NOT closed ORDER BY id",
+        symbol,
+    )
+    found: dict[int, dict[int, Stake]] = {}
+    for row in rows:
+        found.setdefault(row[0], {})[row[1]] = load(Stake, row[2])
+    return found

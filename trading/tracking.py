@@ -11,7 +11,7 @@ from core.orders import SESSION_ENDED, Order, OrderStatus, Role
 from core.people import Book
 from core.plans import Origin, Proposal
 from core.stakes import Stake
-from storage import audit, notices, orders, passes, people, proposals, stakes
+from storage import audit, firings, notices, orders, passes, people, proposals, stakes, theses
 from storage.db import Transaction
 
 _NOT_PLACED = (OrderStatus.REFUSED, OrderStatus.UNSENT)
@@ -159,6 +159,9 @@ async def _tell(tx: Transaction, before: Order | None, order: Order, filled: boo
         # Why an exit was put in place says nothing of why it has now filled.
         why = proposal.request.said if proposal and unasked and (order.is_entry or order.price is None) else None
         more = {"planned": planned, "outside": proposal is None, "why": why, "book": context.book.label}
+        assert order.fill is not None
+        await firings.note_fill(tx, context.book, order.symbol, order.role, order.fill.at)
+        more["wants_thesis"] = order.is_entry and not unasked and not await theses.on(tx, person_id, order.symbol)
         await notices.add(tx, person_id, thread_id, f"fill:{order.client_id}:{order.filled}", "fill", **facts, **more)
     is_own = proposal and not unasked and order.client_id == order.group_id
     if is_own and before and before.status is not order.status and _is_worth_telling(before, order, context):

@@ -50,6 +50,7 @@ def _tone(value: object) -> str:
 
 Texts = Annotated[list[str], BeforeValidator(_listed)]
 Share = Annotated[Decimal, BeforeValidator(_share), Field(ge=0, le=1)]
+Confidence = Annotated[Decimal, BeforeValidator(_confidence), Field(ge=0, le=1)]
 Figure = Annotated[Decimal | None, BeforeValidator(_figure)]
 Word = BeforeValidator(lambda value: re.sub(r"[ -]", "_", str(value).strip().lower()))
 Ids = Annotated[list[str], BeforeValidator(lambda value: re.findall(r"F\d+", str(value).upper()))]
@@ -90,7 +91,7 @@ class ScenarioForm(BaseModel):
 
 class VerdictForm(BaseModel):
     rating: Annotated[Rating, Word]
-    confidence: Annotated[Decimal, BeforeValidator(_confidence), Field(ge=0, le=1)]
+    confidence: Confidence
     bull: ScenarioForm
     base: ScenarioForm
     bear: ScenarioForm
@@ -186,16 +187,22 @@ def schema(seat: Seat, opposed: Sequence[str]) -> dict[str, Any]:
     return _object(about={"type": "string", "maxLength": 60}, **parts, summary=_TEXT)
 
 
+def json_in(text: str) -> dict[str, Any]:
+    """The first object after any thinking. Raises `Unreadable`."""
+    try:
+        return dict(json.JSONDecoder(strict=False).raw_decode(text, text.index("{", text.rfind("</think>") + 1))[0])
+    except (ValueError, RecursionError):
+        raise Unreadable("it was not a JSON object") from None
+
+
 def read_form(text: str, seat: Seat, opposed: Sequence[str]) -> Form:
     """Raises `Unreadable`. Parts that the seat was not asked for are dropped."""
+    given = json_in(text)
     try:
-        given, _ = json.JSONDecoder(strict=False).raw_decode(text, text.index("{", text.rfind("</think>") + 1))
         form = Form.model_validate({key: given[key] for key in ("about", "summary", *seat.gives) if given.get(key)})
     except ValidationError as error:
         first = error.errors()[0]
         raise Unreadable(f"{'.'.join(map(str, first['loc']))}: {first['msg']}") from None
-    except (ValueError, RecursionError):
-        raise Unreadable("it was not a JSON object") from None
     for part in ("claims", "verdict"):
         if part in seat.gives and not getattr(form, part):
             raise Unreadable(f"{part} is missing")

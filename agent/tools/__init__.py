@@ -1,6 +1,6 @@
 """The agent's tools. None approves or sends: the most that one can do is put a card before the person."""
 
-from agent.tools import account, briefs, desk, market, recall, research, rules, trades, web
+from agent.tools import account, briefs, desk, market, recall, research, rules, trades, watching, web
 
 ALL_TOOLS = (
     *market.tools,
@@ -10,6 +10,7 @@ ALL_TOOLS = (
     *rules.tools,
     *research.tools,
     *desk.tools,
+    *watching.tools,
     *briefs.tools,
     *recall.tools,
 )

@@ -16,6 +16,7 @@ from trading.briefs import Briefs
 from trading.proposals import Proposals
 from trading.snapshots import Snapshots
 from trading.timetable import Timetable
+from trading.watching.service import Watching
 
 
 @dataclass(frozen=True)
@@ -50,6 +51,7 @@ class Services:
     recall: Recall
     briefs: Briefs
     timetable: Timetable
+    watching: Watching
 
 
 @dataclass(frozen=True)

@@ -53,6 +53,8 @@ class Button:
     style: Literal["success", "danger"] | None = None
     # The command's card takes the place of this one.
     in_place: bool = False
+    # The book that its command is for, where that is not the card's own.
+    book_id: int | None = None
 
 
 @dataclass(frozen=True)

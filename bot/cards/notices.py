@@ -42,7 +42,13 @@ def gain_row(order: Order) -> tuple[str, str] | None:
 
 
 def fill_card(
-    order: Order, group: Sequence[Order], book_label: str, planned: Exit | None, outside: bool, why: str | None
+    order: Order,
+    group: Sequence[Order],
+    book_label: str,
+    planned: Exit | None,
+    outside: bool,
+    why: str | None,
+    wants_thesis: bool = False,
 ) -> Card:
     """`planned` are an entry's exits as its card showed them, and `why` is the sentinel's reason."""
     fill = order.fill
@@ -58,7 +64,8 @@ def fill_card(
     blocks.append(Text(f"{book_label} · {market_time(fill.at)}", "quiet"))
     unprotected = outside and order.is_entry and not any(each.stop for each in group[1:])
     buttons = [*([Button("Fix", f"/fix ${order.symbol}")] * unprotected), *_NEXT]
-    return Card("fill", fill_title(order, outside), blocks, [buttons], order_data(order), about=[order.symbol])
+    rows_of_buttons = [buttons, [Button("Write a thesis", f"/thesis ${order.symbol}")] * wants_thesis]
+    return Card("fill", fill_title(order, outside), blocks, rows_of_buttons, order_data(order), about=[order.symbol])
 
 
 def exits_card(symbol: str, working: Sequence[Order], watched: Sequence[Exit], why: str | None) -> Card:

@@ -48,6 +48,7 @@ def result_card(stored: Stored, now: datetime) -> Card:
     first = (
         [button("Trade this", "trade")] if verdict and verdict.rating.direction and sheet.instrument.is_tradable else []
     )
+    first += [button("Make it a thesis", "thesis")] * bool(verdict and verdict.would_change)
     first += [] if roster.judges else [Button("Debate", f"/debate ${symbol}")]
     first.append(Button("Refresh", f"/{roster.name} ${symbol} fresh"))
     details = [

@@ -1,13 +1,12 @@
 """Cards about what could be lost, and what the desk has been doing about it."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from datetime import datetime
 from decimal import Decimal
 
 from bot.cards import Block, Button, Card, Fields, Item, Table, Text, in_rows, refresh
 from bot.cards.account import MOST_BUTTONS, price_sources
-from bot.cards.layout import visible_text
+from bot.cards.bursts import as_item
 from core.clock import short_time
 from core.guard import sector_cap, sector_exposures
 from core.limits import SENTINEL_EVERY, Rules
@@ -146,8 +145,7 @@ def catch_up_card(
 ) -> Card:
     """`events` are the cards that would each have been sent."""
     blocks: list[Block] = [Text(f"I was down from {short_time(began)} to {short_time(ended)}.")]
-    for event in events:
-        blocks.append(Item(event.title, [line for line in visible_text(replace(event, title="")).splitlines() if line]))
+    blocks += map(as_item, events)
     if expired:
         blocks.append(Item("Cards that expired, with nothing sent", expired))
     if unreached:

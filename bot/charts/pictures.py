@@ -12,7 +12,7 @@ from core.orders import Side
 
 @dataclass(frozen=True)
 class Line:
-    kind: Literal["now", "entry", "limit", "stop", "target"]
+    kind: Literal["now", "entry", "limit", "stop", "target", "alert"]
     price: Decimal
 
 

@@ -114,6 +114,8 @@ class Command:
     urgent: bool
     listed: bool
     owner_only: bool
+    # More for its own page of /help.
+    notes: str
     # Given the words: whether the answer may be shown in a shared chat.
     is_public: Callable[[str], bool]
 
@@ -140,13 +142,16 @@ class Subject(list[Command]):
         urgent: bool = False,
         listed: bool = True,
         owner_only: bool = False,
+        notes: str = "",
         public: Callable[[str], bool] = lambda words: False,
     ) -> Callable[[SomeHandler], SomeHandler]:
         """The handler's docstring is the summary that people read."""
 
         def register(handler: SomeHandler) -> SomeHandler:
             summary = (handler.__doc__ or "").strip().rstrip(".")
-            self.append(Command(name, self._name, summary, example, handler, reads, urgent, listed, owner_only, public))
+            self.append(
+                Command(name, self._name, summary, example, handler, reads, urgent, listed, owner_only, notes, public)
+            )
             return handler
 
         return register

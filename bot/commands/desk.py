@@ -59,16 +59,17 @@ async def start(call: Call) -> Card:
 async def show_help(call: Call) -> Card:
     """Every command, or examples of one."""
     if command := call.commands.get(call.words.lower().removeprefix("/")):
-        return Card("help", f"/{command.name}: {command.summary}", [Text(command.example.replace(" · ", "\n"))])
+        blocks = [Text(command.example.replace(" · ", "\n")), Text(command.notes)]
+        return Card("help", f"/{command.name}: {command.summary}", blocks)
     replaying = isinstance(call.desk.clock, ManualClock)
     listed = [each for each in call.commands.values() if each.listed or (each.name == "advance" and replaying)]
     listed = [each for each in listed if call.person.role == "owner" or not each.owner_only]
-    blocks = [
+    subjects = [
         Item(subject, [f"/{each.name} – {each.summary}" for each in members])
         for subject, members in groupby(listed, key=lambda each: each.subject)
     ]
     plain = Text("Plain words work too: “buy $2k amd stop 150”, “make it half”, “sell half my apple”, “nvda?”.")
-    return Card("help", "Commands", [*blocks, plain], data={"commands": [each.name for each in listed]})
+    return Card("help", "Commands", [*subjects, plain], data={"commands": [each.name for each in listed]})
 
 
 @commands.command("advance", "/advance 15m · /advance 3d", listed=False, owner_only=True)
@@ -87,7 +88,8 @@ async def advance(call: Call) -> Card:
     by = sum((timedelta(**{_UNITS[unit[0]]: float(n)}) for n, unit in re.findall(_STRETCH, words[:40])), timedelta())
     if not re.fullmatch(f"(?:{_STRETCH})+", words[:41]) or not timedelta() < by <= _LONGEST_ADVANCE:
         raise BadInput("Advance by minutes, hours, days or weeks, up to a year: 15m, 2h, 3d or 1w.")
-    await call.desk.jobs.advance(clock, by)
+    # So that each card, and its chart, is of its own moment.
+    await call.desk.jobs.advance(clock, by, at_each_stop=lambda: call.desk.delivery.flush(call.chat.platform))
     is_open = calendar.session_at(US_CALENDAR, clock.now()).is_open(clock.now())
     return Card(
         "notice",

@@ -62,6 +62,10 @@ async def past_reports(call: Call) -> Card:
         return view(stored)
     if "trade" in words:
         return await _trade(call, stored)
+    if "thesis" in words:
+        call.require_serving()
+        draft_id = await call.desk.watching.theses.draft_from(call.book, stored.report)
+        return await call.desk.presenter.watching.draft(call.person_id, draft_id)
     if "delete" in words:
         return await _delete(call, stored, sure="confirm" in words)
     card = await call.desk.studies.shown(stored, call.thread.id)

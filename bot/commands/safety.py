@@ -16,11 +16,12 @@ from core.money import ONE, is_whole
 from core.order_words import read_order
 from core.orders import LONG
 from core.requests import Action, Size, SizeKind
-from storage import notices, orders, outages, passes
+from storage import notices, orders, outages, passes, stakes, theses
 from trading.questions import stop_choices
 
 commands = Subject("Safety")
 
+_MOST_OFFERS = 2
 _SECOND_THOUGHTS = timedelta(hours=1)
 
 
@@ -46,7 +47,18 @@ async def sentinel(call: Call) -> Card:
             await passes.wake(tx, call.book.id)
         await executor.run()
     last, next_at = await passes.last(desk.db.reader, call.book.id), await passes.next_at(desk.db.reader, call.book.id)
-    return sentinel_card(last, next_at, call.book.rules, executor.trouble if executor else None)
+    card = sentinel_card(last, next_at, call.book.rules, executor.trouble if executor else None)
+    written = {each.instrument.symbol for each in await theses.of(desk.db.reader, call.person_id)}
+    held = (await stakes.of_book(desk.db.reader, call.book.id)).values()
+    offers = [
+        [
+            *[Button(f"Fix {each.symbol}", f"/fix ${each.symbol}")] * (each.told_unprotected and not each.no_stop),
+            *[Button(f"{each.symbol} thesis", f"/thesis ${each.symbol}")] * (each.symbol not in written),
+        ]
+        for each in sorted(held, key=lambda each: each.opened_at, reverse=True)
+        if not each.opened_by_desk
+    ]
+    return replace(card, buttons=[*filter(None, offers[:_MOST_OFFERS]), *card.buttons])
 
 
 @commands.command("downtime", reads=True, listed=False)

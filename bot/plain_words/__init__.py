@@ -7,7 +7,8 @@ from bot.plain_words.orders import order_in, read_plain_order
 from bot.plain_words.questions import read_question
 from bot.plain_words.research import read_research
 from bot.plain_words.rules import asks_for_an_exception, read_plain_rules
-from core.order_words import tidy
+from bot.plain_words.watching import read_watching
+from core.order_words import tidy, tidy_lines
 
 __all__ = ["Meaning", "Situation", "understand"]
 
@@ -79,6 +80,8 @@ def understand(message: str, situation: Situation) -> Meaning | None:
         r"(?:yes|yep|ok(?:ay)?|approved?|confirm|do it|go ahead|send it)[, ]*(?:please)?", text
     ):
         return Meaning("/last")
+    if watching := read_watching(tidy_lines(message).rstrip(".! "), situation):
+        return watching
     if briefs := read_briefs(bare, "?" in text):
         return briefs
     if research := read_research(bare, situation):

@@ -56,6 +56,8 @@ def read_change(text: str, situation: Situation) -> Meaning | None:
 def answers(text: str, awaiting: str) -> bool:
     if awaiting.startswith("/remember"):
         return True
+    if re.match(r"/(thesis|alert) \$", awaiting):
+        return False
     if awaiting.startswith("/settings"):
         return len(text.split()) <= 4 and ORDINARY.isdisjoint(
             set(text.lower().split()) - {"to", "until", "off", "am", "new"}

@@ -3,7 +3,7 @@
 import re
 
 from bot.plain_words.meaning import POLITE, Meaning, Situation, names_one, whole
-from core.order_words import tidy
+from core.order_words import tidy_lines
 from core.rule_sentences import clauses, rewritten
 
 _ONCE = r"(?:just |only )?(?:for )?(?:this once|this (?:one )?time|once|this one|this trade|today|now)"
@@ -29,7 +29,7 @@ def asks_for_an_exception(text: str) -> bool:
 
 def read_plain_rules(message: str, situation: Situation) -> Meaning | None:
     """The whole message goes to the command, so that a part which is no rule is reported and not lost."""
-    text = tidy("; ".join(filter(str.strip, message.splitlines())))
+    text = tidy_lines(message)
     if _MUSING.search(text):
         return None
     parts = clauses(text)

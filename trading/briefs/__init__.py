@@ -18,6 +18,7 @@ from trading.briefs.weekly import weekly_review
 from trading.briefs.why import explain_day
 from trading.snapshots import Snapshots
 from trading.timetable import Routine, Run, Told
+from trading.watching.theses import Theses
 
 BRIEF, REVIEW = "brief", "review"
 _OFF = ("off", "stop", "none", "never", "cancel")
@@ -25,7 +26,8 @@ _FRIDAY = 4
 
 
 class Briefs:
-    def __init__(self, db: Database, market: MarketData, snapshots: Snapshots, news: News) -> None:
+    def __init__(self, db: Database, market: MarketData, snapshots: Snapshots, news: News, theses: Theses) -> None:
+        self._theses = theses
         self._db, self._market, self._snapshots, self._news = db, market, snapshots, news
         self.routines = {
             BRIEF: Routine("brief", "/brief", self._scheduled_brief, skips_holidays=True),
@@ -43,7 +45,7 @@ class Briefs:
         return await explain_day(await self._look(book_id), self._news, presumed)
 
     async def _look(self, book_id: int, coins_only: bool = False) -> Look:
-        return Look(self._db, self._market, await self._snapshots.take(book_id), coins_only)
+        return Look(self._db, self._market, await self._snapshots.take(book_id), self._theses, coins_only)
 
     async def _scheduled_brief(self, run: Run) -> Told | None:
         if run.holiday:

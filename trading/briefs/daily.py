@@ -11,9 +11,11 @@ from core.briefs import (
     Point,
     aside,
 )
+from core.dates import day_text
 from core.instruments import SWEEP_FUND, AssetKind
 from core.money import dollars, level, percent, signed_dollars, signed_percent, units
-from trading.briefs.look import Gatherer, Look, day_text, gather
+from trading.briefs.look import Gatherer, Look, gather
+from trading.briefs.theses import near_breaking
 from trading.snapshots import known
 
 _MOST_IN_THE_TITLE = 2
@@ -84,7 +86,7 @@ async def missing_prices(look: Look) -> list[Point]:
     return [Point(f"Move unknown: {', '.join(unknown)}", (line,), "Positions", "/positions")] if unknown else []
 
 
-GATHERERS: tuple[Gatherer, ...] = (moves, close_to_stops, earnings, missing_stops, missing_prices)
+GATHERERS: tuple[Gatherer, ...] = (moves, close_to_stops, near_breaking, earnings, missing_stops, missing_prices)
 
 
 async def daily_brief(look: Look) -> Brief:

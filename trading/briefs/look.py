@@ -8,6 +8,7 @@ from datetime import date
 from core.briefs import BENCHMARK, Point
 from core.broker import Position
 from core.clock import NEW_YORK
+from core.dates import day_text
 from core.instruments import US_CALENDAR, AssetKind, Instrument
 from core.market import MarketData, Quote, Session
 from core.snapshot import Snapshot
@@ -15,6 +16,7 @@ from market import calendar
 from market.directory import DIRECTORY
 from storage.db import Database
 from trading.snapshots import known
+from trading.watching.theses import Theses
 
 SPY: Instrument = DIRECTORY[BENCHMARK].instrument
 
@@ -24,6 +26,7 @@ class Look:
     db: Database
     market: MarketData
     snapshot: Snapshot
+    theses: Theses
     # On a market holiday, a scheduled brief is about coins alone.
     coins_only: bool = False
 
@@ -70,7 +73,3 @@ Gatherer = Callable[[Look], Awaitable[Sequence[Point]]]
 
 async def gather(look: Look, gatherers: Iterable[Gatherer]) -> tuple[Point, ...]:
     return tuple(point for found in await asyncio.gather(*(each(look) for each in gatherers)) for point in found)
-
-
-def day_text(day: date) -> str:
-    return f"{day:%a} {day.day} {day:%b}"

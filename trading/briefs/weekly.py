@@ -7,6 +7,7 @@ from decimal import Decimal
 
 from core.briefs import BENCHMARK, Brief, Point, aside, in_cents
 from core.clock import short_time
+from core.dates import day_text
 from core.instruments import US_CALENDAR, Instrument
 from core.market import Session, Timeframe
 from core.money import ZERO, dollars, level, signed_dollars, signed_percent, units
@@ -15,7 +16,8 @@ from core.wording import past_verb_of
 from market import calendar
 from storage import orders
 from trading.briefs.daily import earnings, missing_stops
-from trading.briefs.look import SPY, Gatherer, Look, day_text, gather
+from trading.briefs.look import SPY, Gatherer, Look, gather
+from trading.briefs.theses import alerts_since, near_breaking, without_a_thesis
 from trading.snapshots import known
 
 _WEEK = timedelta(days=7)
@@ -44,7 +46,11 @@ async def closed_trades(look: Look) -> list[Point]:
     return [Point(heading, (*lines[::-1][:_MOST_TRADES], *earlier), "History", "/history")]
 
 
-GATHERERS: tuple[Gatherer, ...] = (closed_trades, earnings, missing_stops)
+async def alerts(look: Look) -> list[Point]:
+    return await alerts_since(look, week_began(look).closes)
+
+
+GATHERERS: tuple[Gatherer, ...] = (closed_trades, alerts, near_breaking, earnings, missing_stops, without_a_thesis)
 
 
 async def weekly_review(look: Look) -> Brief:

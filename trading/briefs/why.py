@@ -7,13 +7,14 @@ from decimal import Decimal
 
 from core.briefs import BENCHMARK, MOST_EXPLAINED, MOST_HEADLINES, Brief, Point, aside, in_cents
 from core.clock import short_time
+from core.dates import day_text
 from core.errors import NoData, Unavailable
 from core.instruments import AssetKind, Instrument
 from core.market import Bar, Headline, Quote
 from core.money import ZERO, dollars, signed_dollars, signed_percent, to_cents
 from market import calendar
 from market.news import News
-from trading.briefs.look import SPY, Look, day_text
+from trading.briefs.look import SPY, Look
 from trading.snapshots import known
 
 

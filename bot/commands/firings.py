@@ -1,0 +1,115 @@
+"""What the buttons of an alert do. Their commands are a promise: alerts already sent carry them."""
+
+import re
+from dataclasses import replace
+from datetime import UTC, datetime, time, timedelta
+from decimal import Decimal
+
+from bot.cards import Button, Card, Text
+from bot.commands import alerts, research
+from bot.commands.declare import Call, Subject
+from bot.commands.trading import propose
+from core.clock import market_time
+from core.criteria.wording import criterion_text
+from core.dates import COUNT, count_in, read_day
+from core.errors import BadInput
+from core.order_words import OrderWords
+from core.requests import Action, Size, SizeKind, Terms
+from core.tripwires import Firing, Response
+from market.symbols import leading_name
+from storage import firings, stakes
+
+commands = Subject("Watching")
+
+_WAKES_AT = time(9)
+_LONGEST_SNOOZE = timedelta(days=92)
+_HALF = Size(SizeKind.MULTIPLE, Decimal("0.5"))
+
+
+@commands.command("fired", "/fired 12 · /fired 12 dismiss", listed=False)
+async def fired(call: Call) -> Card | None:
+    """Show an alert that has fired, or act on it."""
+    found = re.fullmatch(r"([0-9]{1,15})(?: (sell|trim|buy|snooze|debate|dismiss))?", call.words.lower())
+    if not found:
+        return await alerts.alerts(replace(call, words="fired"))
+    number, verb, follow_ups = int(found[1]), found[2], call.desk.watching.follow_ups
+    if verb == "snooze":
+        return await snooze(replace(call, words=f"#{number}"))
+    firing = await follow_ups.respond(
+        call.person_id, number, Response.DISMISSED if verb == "dismiss" else Response.ACKNOWLEDGED
+    )
+    if verb == "dismiss":
+        return _dismissed(firing)
+    if verb == "debate":
+        return await research.debate(replace(call, name="debate", words=f"${firing.finding.instrument.symbol}"))
+    return await (_trade(call, firing, verb) if verb else call.desk.presenter.watching.firing(firing))
+
+
+@commands.command("snooze", "/snooze 2h · /snooze NVDA until monday", listed=False)
+async def snooze(call: Call) -> Card:
+    """Put off the newest alert. Stops stay as they are."""
+    sql, words = call.desk.db.reader, call.words.split()
+    if words and re.fullmatch(r"#[0-9]{1,15}", words[0]):
+        firing, words = await firings.get(sql, call.person_id, int(words[0][1:])), words[1:]
+    elif count := leading_name(call.words):
+        firing = await firings.newest_open(sql, call.person_id, (await call.resolve(" ".join(words[:count]))).symbol)
+        words = words[count:]
+    else:
+        firing = await firings.newest_open(sql, call.person_id, call.thread.focus)
+        firing = firing or await firings.newest_open(sql, call.person_id, None)
+    if firing is None or not firing.is_open:
+        raise BadInput("There is no open alert to snooze; /alerts fired lists them.")
+    until = _until(
+        " ".join(words).lower(), call.desk.clock.now().astimezone(call.desk.configuration.zone_of(call.person))
+    )
+    await call.desk.watching.follow_ups.respond(call.person_id, firing.id, Response.ACKNOWLEDGED, until)
+    symbol = firing.finding.instrument.symbol
+    others = {"1 hour": "1h", "Until Monday": "monday", "A week": "1 week"}
+    return Card(
+        "notice",
+        f"Snoozed until {market_time(until)}",
+        [
+            Text(f"{symbol}: {criterion_text(firing.finding.criterion)}. I look again then, and tell you either way."),
+            Text("Your stops and other alerts stay as they are. The snooze is in your audit trail.", "quiet"),
+        ],
+        [[Button(label, f"/snooze #{firing.id} {length}", in_place=True) for label, length in others.items()]],
+        {"alert": firing.id, "until": until},
+        about=[symbol],
+    )
+
+
+def _until(words: str, now: datetime) -> datetime:
+    words = re.sub(r"^(?:(?:it|that|this|for|until|till?|'til|to) )*|^(?:it|that|this)$", "", words) or "tomorrow"
+    if brief := re.fullmatch(rf"({COUNT}|an?) ?(h|hrs?|hours?|m|mins?|minutes?)", words):
+        until = now.astimezone(UTC) + timedelta(minutes=count_in(brief[1]) * (60 if brief[2][0] == "h" else 1))
+    elif day := read_day(words, now.date()):
+        until = datetime.combine(day, _WAKES_AT, now.tzinfo)
+    else:
+        raise BadInput(f"I cannot read “{words[:40]}” as a length of time; try 2h, tomorrow, monday or 1 week.")
+    if not now < until <= now + _LONGEST_SNOOZE:
+        raise BadInput("A snooze can last from a minute to three months.")
+    return until
+
+
+def _dismissed(firing: Firing) -> Card:
+    finding = firing.finding
+    if firing.response is Response.ACTED_ON:
+        return Card("notice", "You have acted on that alert already")
+    again = (
+        "It can fire again after a real recovery." if finding.criterion.rule else "Later headlines are judged afresh."
+    )
+    text = f"{criterion_text(finding.criterion)}. Nothing was sent. {again * bool(firing.tripwire_id)}".strip()
+    return Card("notice", f"Dismissed the {finding.instrument.symbol} alert", [Text(text)], data={"alert": firing.id})
+
+
+async def _trade(call: Call, firing: Firing, verb: str) -> Card:
+    instrument, reason = firing.finding.instrument, f"Alert: {criterion_text(firing.finding.criterion)}"
+    if call.book.id != firing.book_id:
+        raise BadInput("That alert was for a book that is not in use now, so no card was made. See /account.")
+    call = replace(call, said=f"{verb.capitalize()} {instrument.symbol}, from an alert")
+    if verb == "buy":
+        return await propose(call, Action.BUY, instrument, OrderWords(Terms(), "", reason))
+    if (stake := await stakes.get(call.desk.db.reader, call.book.id, instrument.symbol)) is None:
+        raise BadInput(f"You no longer hold {instrument.symbol}, so there is nothing to sell.")
+    terms = Terms(_HALF if verb == "trim" else None)
+    return await propose(call, Action.closing(stake.direction), instrument, OrderWords(terms, "", reason))

@@ -1,0 +1,132 @@
+"""Criteria: what a person says would matter, as conditions that code can check."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from datetime import date
+from decimal import Decimal
+from enum import StrEnum
+
+from core.money import ZERO, to_tick
+
+BELOW, ABOVE = -1, 1
+
+
+class Measure(StrEnum):
+    PRICE = "price"
+    # Fractions by which the price stands over something.
+    CHANGE = "change"  # the close `days` sessions before
+    FROM_START = "from_start"  # the price when the criterion was written
+    FROM_ENTRY = "from_entry"
+    FROM_HIGH = "from_high"  # of `days` sessions; with none, since it was written
+    FROM_LOW = "from_low"
+    FROM_AVERAGE = "from_average"
+    # Known only at a close.
+    RSI = "rsi"
+    VOLUME = "volume"
+    VOLUME_MULTIPLE = "volume_multiple"  # of the average of the `days` sessions before
+    STRENGTH = "strength"  # its return over `days` sessions, less SPY's
+    # From the company's figures.
+    REVENUE_GROWTH = "revenue_growth"
+    EARNINGS_GROWTH = "earnings_growth"
+    GROSS_MARGIN = "gross_margin"
+    OPERATING_MARGIN = "operating_margin"
+    NET_MARGIN = "net_margin"
+    RETURN_ON_EQUITY = "return_on_equity"
+    DEBT_TO_EQUITY = "debt_to_equity"
+    FREE_CASH_FLOW = "free_cash_flow"
+    PE = "pe"
+    FORWARD_PE = "forward_pe"
+    PRICE_TO_BOOK = "price_to_book"
+    PRICE_TO_SALES = "price_to_sales"
+    MARKET_CAP = "market_cap"
+    VIX = "vix"
+    DATE = "date"  # days since `day`
+    EARNINGS = "earnings"  # days until the next report
+
+
+# The names that a source may give each figure, the usual one first.
+FIGURES = {
+    Measure.REVENUE_GROWTH: ("Revenue growth, year on year",),
+    Measure.EARNINGS_GROWTH: ("Earnings growth, year on year",),
+    Measure.GROSS_MARGIN: ("Gross margin", "Gross margin, last quarter"),
+    Measure.OPERATING_MARGIN: ("Operating margin",),
+    Measure.NET_MARGIN: ("Net margin",),
+    Measure.RETURN_ON_EQUITY: ("Return on equity",),
+    Measure.DEBT_TO_EQUITY: ("Debt/equity",),
+    Measure.FREE_CASH_FLOW: ("Free cash flow",),
+    Measure.PE: ("P/E",),
+    Measure.FORWARD_PE: ("Forward P/E",),
+    Measure.PRICE_TO_BOOK: ("Price/book",),
+    Measure.PRICE_TO_SALES: ("Price/sales",),
+    Measure.MARKET_CAP: ("Market cap",),
+}
+RATES = (
+    Measure.REVENUE_GROWTH,
+    Measure.EARNINGS_GROWTH,
+    Measure.GROSS_MARGIN,
+    Measure.OPERATING_MARGIN,
+    Measure.NET_MARGIN,
+    Measure.RETURN_ON_EQUITY,
+)
+# These change only with a report, so "in a row" counts reports.
+REPORTED = (*RATES, Measure.DEBT_TO_EQUITY, Measure.FREE_CASH_FLOW)
+FROM_BARS = (Measure.FROM_HIGH, Measure.FROM_LOW, Measure.FROM_AVERAGE)
+MOVES = (Measure.CHANGE, Measure.FROM_START, Measure.FROM_ENTRY, *FROM_BARS)
+AT_THE_CLOSE = (Measure.RSI, Measure.VOLUME, Measure.VOLUME_MULTIPLE, Measure.STRENGTH)
+OF_PRICES = frozenset((Measure.PRICE, *MOVES, *AT_THE_CLOSE))
+
+
+@dataclass(frozen=True)
+class Condition:
+    measure: Measure
+    side: int
+    threshold: Decimal = ZERO
+    or_equal: bool = False
+    days: int = 0
+    on_close: bool = False
+    in_a_row: int = 1
+    # Against an average: the shorter average that stands in for the price, and whether both are exponential.
+    fast_days: int = 0
+    exponential: bool = False
+    day: date | None = None
+
+    @property
+    def needs_quote(self) -> bool:
+        return self.measure in OF_PRICES and not self.on_close
+
+    @property
+    def needs_closes(self) -> bool:
+        looks_back = self.measure in FROM_BARS or (self.measure is Measure.CHANGE and self.days > 1)
+        return looks_back or (self.on_close and self.measure in OF_PRICES)
+
+    def holds_for(self, value: Decimal) -> bool:
+        return (value - self.threshold) * self.side > 0 or (self.or_equal and value == self.threshold)
+
+    def after_split(self, ratio: Decimal) -> "Condition":
+        if self.measure is Measure.PRICE:
+            return replace(self, threshold=to_tick(self.threshold / ratio))
+        return replace(self, threshold=self.threshold * ratio) if self.measure is Measure.VOLUME else self
+
+
+# It is met when all the conditions of any one of its alternatives hold.
+Rule = tuple[tuple[Condition, ...], ...]
+
+
+@dataclass(frozen=True)
+class Criterion:
+    """With no rule it is a matter of judgement, which a model makes from headlines."""
+
+    words: str
+    rule: Rule = ()
+
+    @property
+    def conditions(self) -> Iterator[Condition]:
+        return (condition for alternative in self.rule for condition in alternative)
+
+    @property
+    def meaning(self) -> Rule | str:
+        """The same for two ways of saying one thing."""
+        return self.rule or self.words.casefold()
+
+    def after_split(self, ratio: Decimal) -> "Criterion":
+        return replace(self, rule=tuple(tuple(each.after_split(ratio) for each in group) for group in self.rule))

@@ -1,0 +1,84 @@
+"""Days as people write them: `monday`, `1 march`, `2027-03-01`, `in 6 weeks`."""
+
+import re
+from calendar import monthrange
+from datetime import date, timedelta
+
+from core.errors import BadInput
+
+_MONTHS = "january february march april may june july august september october november december".split()  # noqa: SIM905
+_WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
+_COUNTS = ("one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten", "eleven", "twelve")
+COUNT = rf"(?:\d{{1,3}}|{'|'.join(_COUNTS)})"
+_ORDINAL = r"(?:the )?(?P<day>\d{1,2})(?:st|nd|rd|th)?"
+_MONTH, _YEAR = r"(?P<month>[a-z]{3,9})\.?", r"(?:,? (?P<year>20\d\d))?"
+
+
+def count_in(word: str) -> int:
+    return int(word) if word.isdigit() else _COUNTS.index(word) + 1 if word in _COUNTS else 1
+
+
+def read_day(words: str, today: date) -> date | None:
+    """The next such day; None for words that name none. Raises `BadInput` for one that is unclear or does not exist."""
+    text = words.lower().strip()
+    try:
+        return _by_figures(text, today) or _by_distance(text, today) or _by_name(text, today)
+    except ValueError:
+        raise BadInput(f"There is no such day as “{words[:40]}”.") from None
+
+
+def months_after(day: date, months: int) -> date:
+    year, month = divmod(day.year * 12 + day.month - 1 + months, 12)
+    return date(year, month + 1, min(day.day, monthrange(year, month + 1)[1]))
+
+
+def day_text(day: date, with_year: bool = False) -> str:
+    return f"{day:%a} {day.day} {day:%b}" + f" {day.year}" * with_year
+
+
+def _by_figures(text: str, today: date) -> date | None:
+    if found := re.fullmatch(r"(20\d\d)[-/.](\d\d?)[-/.](\d\d?)", text):
+        return date(*map(int, found.groups()))
+    if not (found := re.fullmatch(r"(\d\d?)/(\d\d?)(?:/(?:20)?(\d\d))?|(\d\d?)\.(\d\d?)\.20(\d\d)", text)):
+        return None
+    first, second, year = found.groups()[:3] if found[1] else found.groups()[3:]
+    month, day = sorted((int(first), int(second)))
+    if month != day <= 12:
+        raise BadInput(f"“{text}” could be day or month first. Name the month, as in “1 march”.")
+    return _next(today, month, day, 2000 + int(year) if year else None)
+
+
+def _by_distance(text: str, today: date) -> date | None:
+    if text in ("tomorrow", "tmrw", "tmr"):
+        return today + timedelta(days=1)
+    if text == "next week":
+        return today + timedelta(days=7 - today.weekday())
+    if not (found := re.fullmatch(rf"(?:in )?({COUNT}|an?) ?(days?|d|weeks?|wks?|w|months?|mos?|years?|yrs?|y)", text)):
+        return None
+    count, unit = count_in(found[1]), found[2][0]
+    if unit in "dw":
+        return today + timedelta(days=count * (7 if unit == "w" else 1))
+    return months_after(today, count * (12 if unit == "y" else 1))
+
+
+def _by_name(text: str, today: date) -> date | None:
+    if (weekday := _named(text.removeprefix("next "), _WEEKDAYS)) is not None:
+        return today + timedelta(days=(weekday - today.weekday() - 1) % 7 + 1)
+    if found := re.fullmatch(rf"(?:(?:the )?end of (?:the )?year|year[ -]end){_YEAR}", text):
+        return date(int(found["year"] or today.year), 12, 31)
+    for form in (f"{_ORDINAL} (?:of )?{_MONTH}", f"{_MONTH} {_ORDINAL}", f"(?P<end>(?:the )?end of )?{_MONTH}"):
+        if (found := re.fullmatch(form + _YEAR, text)) and (index := _named(found["month"], _MONTHS)) is not None:
+            parts, year = found.groupdict(), int(found["year"]) if found["year"] else None
+            if parts.get("end"):
+                first = _next(today.replace(day=1), index + 1, 1, year)
+                return months_after(first, 1) - timedelta(days=1)
+            return _next(today, index + 1, int(parts.get("day") or 1), year)
+    return None
+
+
+def _named(word: str, names: list[str] | tuple[str, ...]) -> int | None:
+    return next((index for index, name in enumerate(names) if len(word) >= 3 and name.startswith(word)), None)
+
+
+def _next(today: date, month: int, day: int, year: int | None) -> date:
+    return date(year or today.year + ((month, day) < (today.month, today.day)), month, day)

@@ -1,0 +1,32 @@
+"""What a person's words about a symbol are read against."""
+
+from core.clock import NEW_YORK, Clock
+from core.criteria.forms import Context
+from core.instruments import AssetKind, Instrument
+from core.market import MarketData
+from core.money import ONE
+from core.people import Book
+from market.symbols import name_key
+from storage import stakes
+from storage.db import Sql
+from trading.snapshots import known
+
+
+async def context_for(
+    sql: Sql, market: MarketData, clock: Clock, book: Book, instrument: Instrument | None, is_thesis: bool = False
+) -> Context:
+    today = clock.now().astimezone(NEW_YORK).date()
+    if instrument is None:
+        # Whatever needs a price will be refused for want of a symbol.
+        return Context(today, price=ONE)
+    symbol, name = instrument.symbol, name_key(instrument.name)
+    quote = (await known(market.quote, [instrument])).get(symbol)
+    held = await stakes.anywhere(sql, book.person_id, symbol, book.id)
+    return Context(
+        today,
+        frozenset(filter(None, {symbol.lower(), symbol.lower().removesuffix("-usd"), instrument.name.lower(), name})),
+        quote.price if quote else None,
+        held[1].direction if held else 1,
+        is_thesis,
+        instrument.kind is AssetKind.COIN,
+    )

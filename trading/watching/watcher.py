@@ -1,0 +1,172 @@
+"""The pass over every computed criterion. It asks no model, and does the work of a symbol once for everyone."""
+
+import asyncio
+import logging
+import math
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import replace
+from datetime import UTC, datetime, timedelta
+
+from core.clock import Clock
+from core.criteria import OF_PRICES
+from core.criteria.readings import Check
+from core.dates import day_text
+from core.money import ONE
+from core.stakes import Stake
+from core.tripwires import Finding, Purpose, Standing, Tripwire
+from storage import firings, stakes, tripwires
+from storage.db import Database
+from trading.watching.evidence import Gatherer
+from trading.watching.firing import Outcome, record
+from trading.watching.history import History
+from trading.watching.measuring import Measurer
+
+log = logging.getLogger(__name__)
+
+# Few, so that a quote for an order never queues for long.
+_SYMBOLS_AT_ONCE = 3
+# What has been found by then is told, without waiting for a symbol that is slow.
+_TELL_WITHIN_SECONDS = 2
+_BAR = timedelta(minutes=5)
+_MOST_MISSED_CLOSES = 30
+_READ_AT_ONCE = 500
+_FAULT = "Something went wrong on my side, and it is in the log."
+_NEVER = datetime.min.replace(tzinfo=UTC)
+
+
+class Watcher:
+    def __init__(self, db: Database, clock: Clock, gatherer: Gatherer, fetches_a_pass: float = math.inf) -> None:
+        """Once a pass has made `fetches_a_pass`, the symbols that are left go first in the next one."""
+        self._db, self._clock, self._gatherer, self._fetches_a_pass = db, clock, gatherer, fetches_a_pass
+        self._known: dict[int, Tripwire] = {}
+        self._checked_at: dict[str, datetime] = {}
+        self._passing, self._reading = asyncio.Lock(), asyncio.Lock()
+
+    async def tripwires(self) -> Collection[Tripwire]:
+        """Everyone's. Only those that have changed are read again."""
+        async with self._reading:
+            versions = await tripwires.versions(self._db.reader)
+            known = {key: each for key, each in self._known.items() if versions.get(key) == each.version}
+            changed = [key for key in versions if key not in known]
+            for start in range(0, len(changed), _READ_AT_ONCE):
+                batch = await tripwires.with_ids(self._db.reader, changed[start : start + _READ_AT_ONCE])
+                known |= {each.id: each for each in batch}
+            self._known = known
+            return known.values()
+
+    async def run(self) -> None:
+        async with self._passing:
+            by_symbol: dict[str, list[Tripwire]] = {}
+            for each in await self.tripwires():
+                if each.criterion.rule and not each.is_for_the_book:
+                    by_symbol.setdefault(each.symbol, []).append(each)
+            self._gatherer.keep_only(by_symbol)
+            self._checked_at = {symbol: self._checked_at.get(symbol, _NEVER) for symbol in by_symbol}
+            if by_symbol:
+                await self._pass(by_symbol[symbol] for symbol in sorted(by_symbol, key=self._checked_at.__getitem__))
+
+    async def next_price(self) -> datetime | None:
+        """For a replay: the end of the next intraday bar, if there are any of a symbol whose price is watched."""
+        now = self._clock.now()
+        followed = {
+            each.instrument for each in await self.tripwires() if any(c.needs_quote for c in each.criterion.conditions)
+        }
+        for instrument in followed:
+            if await self._gatherer.moves_within_the_day(instrument):
+                return now + _BAR - (now - _NEVER) % _BAR
+        return None
+
+    async def measure(self, watched: Sequence[Tripwire]) -> list[tuple[Measurer, Check]]:
+        """Where each of one person's tripwires on one symbol stands now. Nothing is stored."""
+        if not watched:
+            return []
+        first = watched[0]
+        evidence = await self._gatherer.gather(first.instrument, watched)
+        held = await stakes.anywhere(self._db.reader, first.person_id, first.symbol, first.book_id)
+        measurers = [Measurer.of(evidence, each, held[1] if held else None) for each in watched]
+        return [(each, each.check()) for each in measurers]
+
+    async def _pass(self, groups: Iterable[list[Tripwire]]) -> None:
+        snoozed = {each.tripwire_id for each in await firings.snoozed(self._db.reader)}
+        allowed, queue, found = self._gatherer.fetches + self._fetches_a_pass, iter(list(groups)), list[Outcome]()
+
+        async def work() -> None:
+            while self._gatherer.fetches < allowed and (watched := next(queue, None)):
+                self._checked_at[watched[0].symbol] = self._clock.now()
+                outcomes = await self._check(watched, snoozed)
+                found.extend(outcomes)
+
+        async with asyncio.TaskGroup() as group:
+            working = {group.create_task(work()) for _ in range(_SYMBOLS_AT_ONCE)}
+            while working:
+                _, working = await asyncio.wait(working, timeout=_TELL_WITHIN_SECONDS)
+                ready, found[:] = found[:], []
+                if ready:
+                    async with self._db.transaction() as tx:
+                        await record(tx, ready, self._clock.now())
+
+    async def _check(self, watched: list[Tripwire], snoozed: Collection[int | None]) -> list[Outcome]:
+        instrument = watched[0].instrument
+        try:
+            evidence = await self._gatherer.gather(instrument, watched)
+            held = await stakes.all_in(self._db.reader, instrument.symbol)
+        except Exception:
+            log.exception("The data of %s could not be gathered", instrument.symbol)
+            outcomes = [self._failed(each) for each in watched]
+        else:
+            outcomes = []
+            for each in watched:
+                try:
+                    measurer = Measurer.of(evidence, each, _stake_for(each, held))
+                    outcomes.append(_outcome(each, measurer, each.id in snoozed))
+                except Exception:
+                    if each.standing.why_unchecked != _FAULT:
+                        log.exception("Criterion %s could not be checked", each.id)
+                    outcomes.append(self._failed(each))
+        return [each for each in outcomes if each.findings or each.after != each.before]
+
+    def _failed(self, tripwire: Tripwire) -> Outcome:
+        return Outcome(tripwire, replace(tripwire, standing=tripwire.standing.unchecked(_FAULT, self._clock.now())))
+
+
+def _stake_for(tripwire: Tripwire, held: Mapping[int, Mapping[int, Stake]]) -> Stake | None:
+    theirs = held.get(tripwire.person_id, {})
+    return theirs.get(tripwire.book_id) or next(iter(theirs.values()), None)
+
+
+def _outcome(before: Tripwire, measurer: Measurer, is_snoozed: bool) -> Outcome:
+    standing, finding = _stepped(measurer)
+    tripwire = measurer.tripwire
+    is_moot = is_snoozed or (tripwire.purpose is Purpose.ENTRY and measurer.stake is not None)
+    splits = [each.ratio for each in measurer.evidence.splits if each.at > before.levels_as_of]
+    return Outcome(
+        before,
+        tripwire if standing == tripwire.standing else replace(tripwire, standing=standing),
+        [finding] if finding and not is_moot else (),
+        math.prod(splits, start=ONE),
+    )
+
+
+def _stepped(measurer: Measurer) -> tuple[Standing, Finding | None]:
+    """Closes that were missed are gone through in order, for one alert at most."""
+    standing, history, now = measurer.remembering(), measurer.evidence.history, measurer.evidence.now
+    unseen = 1
+    conditions = measurer.tripwire.criterion.conditions
+    if isinstance(history, History) and all(each.on_close and each.measure in OF_PRICES for each in conditions):
+        if standing.checked_through == history.days[-1] and not standing.unchecked_since:
+            return standing, None
+        if standing.checked_through:
+            unseen = max(1, min(history.last - history.before(standing.checked_through) - 1, _MOST_MISSED_CLOSES))
+        standing = replace(standing, checked_through=history.days[-1])
+    broke: tuple[int, Check] | None = None
+    for back in reversed(range(unseen)):
+        check, was_armed = measurer.check(back), standing.armed
+        standing = standing.after(check, now)
+        broke = (back, check) if was_armed and not standing.armed else broke
+    if broke is None:
+        return standing, None
+    late = None
+    if broke[0] and isinstance(history, History):
+        since = "It still holds" if check.is_met else "It no longer holds"
+        late = f"That was while I could not look. {since} at the close of {day_text(history.days[-1])}."
+    return standing, measurer.finding(broke[1], late)
