@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import date, datetime
 from decimal import Decimal
 from typing import Literal
 
@@ -60,4 +60,28 @@ class Allocation:
     limits: Sequence[Decimal] = ()
 
 
-Picture = Candles | Comparison | Allocation
+@dataclass(frozen=True)
+class Curves:
+    """Lines by day. The first is the subject, and the others stand beside it."""
+
+    title: str
+    subtitle: str
+    source: str
+    days: Sequence[date]
+    # By name: a value for each day, or NaN.
+    lines: dict[str, Sequence[float]]
+
+
+@dataclass(frozen=True)
+class Growth(Curves):
+    """Each line as its change since the first day, over a panel of its falls from a peak."""
+
+
+@dataclass(frozen=True)
+class Gauges(Curves):
+    """Each line in a panel of its own, with the levels that matter to it."""
+
+    levels: dict[str, Sequence[float]]
+
+
+Picture = Candles | Comparison | Allocation | Growth | Gauges
