@@ -14,7 +14,7 @@ PROGRAM = str(Path(sys.executable).with_name("pocketdesk"))
 
 
 def environment(**settings):
-    return {**os.environ, "PYTHONPATH": str(PROJECT / "tests" / "offline"), **settings}
+    return {**os.environ, "PYTHONPATH": os.pathsep.join([str(PROJECT / "tests" / "offline"), str(PROJECT)]), **settings}
 
 
 def pocketdesk(*arguments, lines=(), **settings):
