@@ -54,6 +54,8 @@ from trading.approvals import Approvals
 from trading.briefs import Briefs
 from trading.execution import Executor
 from trading.proposals import Proposals
+from trading.scorekeeping.keeper import Scorekeeper
+from trading.scorekeeping.performance import Performance
 from trading.snapshots import Snapshots
 from trading.timetable import Timetable
 from trading.watching.service import Watching
@@ -160,7 +162,9 @@ async def assemble(
     recall = Recall(db, clock, snapshots, Meaning(db, settings.embedding_folder), redact)
     briefs = Briefs(db, market, snapshots, news, watching.theses)
     timetable = Timetable(db, clock, configuration.zone_of, briefs.routines)
-    services = Services(db, clock, market, snapshots, drafts, news, recall, briefs, timetable, watching)
+    performance = Performance(db, market, clock, snapshots, brokers.open)
+    scorekeeper = Scorekeeper(db, market, clock, brokers.open)
+    services = Services(db, clock, market, snapshots, drafts, news, recall, briefs, timetable, watching, performance)
     budget = Budget(db, wall or SystemClock(), Prices(settings.agent_prices), configuration.cost_caps)
     studies = Studies(services, configuration, budget, outbox)
     answers = Answers(services, outbox, presenter, redact, health, studies)
@@ -171,6 +175,8 @@ async def assemble(
         Job("judgements", 60, judge.run, is_slow=True),
         Job("snoozes", 30, watching.follow_ups.end_snoozes, watching.follow_ups.next_snooze_end, is_slow=True),
         Job("schedules", 15, timetable.run_due, timetable.next_due),
+        Job("equity marks", 300, performance.marks.take, is_slow=True),
+        Job("settlements", 300, scorekeeper.run, is_slow=True),
         Job("recall", 60, recall.meaning.embed_new),
     ]
     try:
@@ -189,6 +195,8 @@ async def assemble(
             briefs=briefs,
             timetable=timetable,
             watching=watching,
+            performance=performance,
+            scorekeeper=scorekeeper,
             health=health,
             jobs=Jobs(db, clock, books, snapshots, drafts, health, streams, other_jobs),
             charts=charts,

@@ -24,6 +24,8 @@ from storage.db import Database
 from trading.approvals import Approvals
 from trading.briefs import Briefs
 from trading.proposals import Proposals
+from trading.scorekeeping.keeper import Scorekeeper
+from trading.scorekeeping.performance import Performance
 from trading.snapshots import Snapshots
 from trading.timetable import Timetable
 from trading.watching.service import Watching
@@ -45,6 +47,8 @@ class Desk:
     briefs: Briefs
     timetable: Timetable
     watching: Watching
+    performance: Performance
+    scorekeeper: Scorekeeper
     health: Health
     jobs: Jobs
     charts: Charts

@@ -4,10 +4,10 @@ import asyncio
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
-from datetime import datetime, timedelta
+from datetime import date, datetime, timedelta
 from decimal import Decimal
 
-from brokers import matching, paper_ledger
+from brokers import matching, paper_history, paper_ledger
 from core.broker import COIN_STEP, SHARE_STEP, Balance, Capabilities, Dealing, Position
 from core.clock import Clock
 from core.errors import Refused, Unavailable
@@ -18,6 +18,7 @@ from core.market import Bar, CorporateAction, Hours, MarketData, Session
 from core.money import ZERO, dollars, units
 from core.orders import Order, Role, Ticket, grouped
 from core.people import Book
+from core.performance import History
 from storage import paper
 from storage.db import Database, Transaction
 from storage.paper import Resting
@@ -41,6 +42,7 @@ class PaperBroker:
             commission_rate=commission_rate,
             lookup_lag=timedelta(0),
             tends_orders=True,
+            keeps_history=True,
         )
 
     async def dealing(self, instrument: Instrument) -> Dealing:
@@ -54,6 +56,10 @@ class PaperBroker:
 
     async def balance(self) -> Balance:
         return await paper_ledger.balance(self._db.reader, self._book.id)
+
+    async def history(self, first: date, latest: date) -> History:
+        """All of it: the account is as old as its book."""
+        return await paper_history.rebuild(self._db.reader, self._book, self._market, self._hours, self._clock.now())
 
     async def find(self, group_id: str) -> list[Order]:
         return await paper.group(self._db.reader, self._book.id, group_id)

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from datetime import datetime, timedelta
+from datetime import date, datetime, timedelta
 from decimal import ROUND_HALF_UP, Decimal
 from typing import Protocol
 
@@ -11,6 +11,7 @@ from core.instruments import AssetKind, Instrument
 from core.limits import MIN_ORDER_DOLLARS
 from core.money import ONE, ZERO, is_whole, round_down, tick
 from core.orders import LONG, SHORT, Order, Ticket
+from core.performance import History
 
 SHARE_STEP, COIN_STEP = Decimal("0.000001"), Decimal("0.00000001")
 
@@ -51,6 +52,8 @@ class Capabilities:
     lookup_lag: timedelta
     # It ends entries with their session and adjusts orders for splits, so the desk need not.
     tends_orders: bool
+    # It can give the book's past closes. If not, the desk marks the book itself after each one.
+    keeps_history: bool = False
 
 
 @dataclass(frozen=True)
@@ -111,6 +114,12 @@ class Account(Protocol):
     async def positions(self) -> Sequence[Position]: ...
 
     async def balance(self) -> Balance: ...
+
+    async def history(self, first: date, latest: date) -> History:
+        """The closes before the session on `latest`. Asked only of one that `keeps_history`.
+
+        An account that is older than its book starts at `first`, the last close before the book was connected.
+        """
 
 
 class Broker(Account, Protocol):

@@ -7,8 +7,9 @@ from decimal import Decimal
 from core.broker import Position
 from core.market import CorporateAction
 from core.orders import Order
+from core.people import Book
 from storage.codec import dump, load
-from storage.db import Sql, Transaction
+from storage.db import Row, Sql, Transaction, marks
 
 
 @dataclass(frozen=True)
@@ -23,6 +24,15 @@ class Holding:
 class Resting:
     order: Order
     matched_through: datetime
+
+
+@dataclass(frozen=True)
+class Applied:
+    """A split or a dividend as the audit trail has it, with the position that it left."""
+
+    action: CorporateAction
+    position: Position
+    paid: Decimal | None
 
 
 async def open_account(tx: Transaction, book_id: int, cash: Decimal) -> None:
@@ -98,4 +108,38 @@ async def claim_action(tx: Transaction, book_id: int, symbol: str, action: Corpo
         await tx.run(
             "INSERT OR IGNORE INTO paper_actions VALUES (?, ?, ?, ?)", book_id, symbol, action.kind, action.effective
         )
+    )
+
+
+async def fills(sql: Sql, book_id: int) -> list[Order]:
+    """Oldest first."""
+    rows = await sql.all(
+        "SELECT order_json FROM paper_orders WHERE book_id = ? AND json_extract(order_json, '$.fill') IS NOT NULL "
+        "ORDER BY rowid",
+        book_id,
+    )
+    return sorted((load(Order, row[0]) for row in rows), key=lambda each: each.fill.at if each.fill else each.placed_at)
+
+
+async def opened_at(sql: Sql, book: Book) -> datetime | None:
+    return next((datetime.fromisoformat(row["at"]) for row in await _audited(sql, book, "book_opened")), None)
+
+
+async def applied_actions(sql: Sql, book: Book) -> list[Applied]:
+    """Those that met a holding."""
+    return [load(Applied, row["payload"]) for row in await _audited(sql, book, "split", "dividend")]
+
+
+async def claimed_splits(sql: Sql, book_id: int) -> set[tuple[str, datetime]]:
+    rows = await sql.all("SELECT symbol, effective FROM paper_actions WHERE book_id = ? AND kind = 'split'", book_id)
+    return {(row[0], datetime.fromisoformat(row[1])) for row in rows}
+
+
+async def _audited(sql: Sql, book: Book, *kinds: str) -> list[Row]:
+    return await sql.all(
+        "SELECT at, payload FROM audit JOIN audit_payloads ON audit_id = id WHERE audit.person_id = ? "
+        f"AND kind IN ({marks(kinds)}) AND json_extract(payload, '$.book_id') = ? ORDER BY id",
+        book.person_id,
+        *kinds,
+        book.id,
     )

@@ -14,6 +14,7 @@ from market.news import News
 from storage.db import Database
 from trading.briefs import Briefs
 from trading.proposals import Proposals
+from trading.scorekeeping.performance import Performance
 from trading.snapshots import Snapshots
 from trading.timetable import Timetable
 from trading.watching.service import Watching
@@ -52,6 +53,7 @@ class Services:
     briefs: Briefs
     timetable: Timetable
     watching: Watching
+    performance: Performance
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,7 @@ from bot.plain_words.orders import order_in, read_plain_order
 from bot.plain_words.questions import read_question
 from bot.plain_words.research import read_research
 from bot.plain_words.rules import asks_for_an_exception, read_plain_rules
+from bot.plain_words.scorekeeping import read_scorekeeping
 from bot.plain_words.watching import read_watching
 from core.order_words import tidy, tidy_lines
 
@@ -80,6 +81,8 @@ def understand(message: str, situation: Situation) -> Meaning | None:
         r"(?:yes|yep|ok(?:ay)?|approved?|confirm|do it|go ahead|send it)[, ]*(?:please)?", text
     ):
         return Meaning("/last")
+    if score := read_scorekeeping(bare):
+        return score
     if watching := read_watching(tidy_lines(message).rstrip(".! "), situation):
         return watching
     if briefs := read_briefs(bare, "?" in text):

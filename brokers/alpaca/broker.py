@@ -3,12 +3,13 @@
 import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
 from contextlib import suppress
-from datetime import datetime, timedelta
+from datetime import date, datetime, timedelta
 from decimal import Decimal
 from typing import Any
 from urllib.parse import quote
 
 from brokers.alpaca import wire
+from brokers.alpaca.history import history
 from brokers.alpaca.listing import Listing
 from brokers.alpaca.wire import Json
 from core.broker import Balance, Capabilities, Dealing, Position
@@ -17,6 +18,7 @@ from core.errors import Refused, Unavailable
 from core.instruments import AssetKind, Instrument
 from core.money import ZERO
 from core.orders import Order, OrderType, Ticket
+from core.performance import History
 
 # `AlpacaClient.trade`.
 Trade = Callable[[str, str, Mapping[str, Any] | None], Awaitable[Any]]
@@ -35,6 +37,7 @@ class AlpacaBroker:
         commission_rate=ZERO,
         lookup_lag=LOOKUP_LAG,
         tends_orders=False,
+        keeps_history=True,
     )
 
     def __init__(self, trade: Trade, clock: Clock, admit: Callable[[str], Awaitable[None]]) -> None:
@@ -55,6 +58,9 @@ class AlpacaBroker:
         if account.get("cash") is None:
             raise Unavailable(f"Alpaca shows no cash figure for this account, whose status is {account['status']}.")
         return wire.balance_from(account)
+
+    async def history(self, first: date, latest: date) -> History:
+        return await history(self._require, first, latest, self._clock.now())
 
     async def positions(self) -> list[Position]:
         return [wire.position_from(each) for each in await self._require("/v2/positions") if Decimal(each["qty"])]

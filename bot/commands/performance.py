@@ -1,0 +1,32 @@
+"""How the book has done."""
+
+import re
+
+from bot.cards import Card
+from bot.cards.performance import performance_card, performance_chart
+from bot.charts.pictures import Picture
+from bot.commands.declare import Call, Subject
+from core.errors import BadInput
+from core.performance import Period
+from market.replay import ReplayMarket
+
+commands = Subject("Account")
+
+_PERIODS = {"d(ays?|aily)?": Period.DAY, "w(eeks?|eekly)?": Period.WEEK, "m(onths?|onthly)?": Period.MONTH}
+
+
+@commands.command("performance", "/performance · /performance week", reads=True)
+async def performance(call: Call) -> Card:
+    """Your return against SPY, with win rate and drawdown."""
+    desk, (page, words) = call.desk, call.page()
+    words = words.lower().strip().removeprefix("by ")
+    period = next((each for pattern, each in _PERIODS.items() if re.fullmatch(pattern, words)), None)
+    if words and period is None:
+        raise BadInput("/performance covers the whole book, and takes day, week or month. For a symbol: /scorecard KO.")
+    record = await desk.performance.of(call.book.id)
+    card = performance_card(record, call.book, period, page, isinstance(desk.market, ReplayMarket))
+
+    async def picture() -> Picture:
+        return performance_chart(record, call.book, desk.market.source)
+
+    return await desk.presenter.illustrated(card, picture()) if len(record.points) > 1 else card
