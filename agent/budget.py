@@ -31,6 +31,7 @@ class Feature(StrEnum):
     DEBATE = "debate"
     COMMITTEE = "committee"
     PROCEDURE = "procedure"
+    AUTOPILOT = "autopilot"
     MONITORING = "monitoring"
     CHECKS = "checks"
 

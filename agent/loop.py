@@ -6,6 +6,7 @@ from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Protocol
 
+from agent.evidence import FigureCheck
 from agent.models.client import Model
 from agent.models.protocol import Ending, Prompt
 from agent.tools.context import ToolContext
@@ -30,6 +31,21 @@ class Answer:
     caveat: str | None = None
     # It was asked in a shared chat, and must be asked again in private.
     needs_privacy: bool = False
+    # What kept the model from finishing, to follow “The model”.
+    cut_short: str | None = None
+
+
+@dataclass(frozen=True)
+class Errand:
+    """Makes a turn a job's, which has nobody watching it."""
+
+    prompt_name: str
+    # The job keeps it, to check the words that its tools are given.
+    figures: FigureCheck
+    # Before each call to the model. It raises to end the turn.
+    check_in: Callable[[], Awaitable[None]]
+    # What to tell a model that stops too soon, if it has. It is told once.
+    reminder: Callable[[], str | None]
 
 
 async def react(
@@ -40,21 +56,31 @@ async def react(
     audience: Audience,
     save: Callable[[Sequence[Message]], Awaitable[None]],
     max_steps: int,
+    errand: Errand | None = None,
 ) -> Answer:
     """Saves each step whole, a call never without its result. Raises `ModelDown`."""
     asked: set[tuple[str, str]] = set()
-    repeated_steps = 0
+    repeated_steps, reminded = 0, False
     for _ in range(max_steps):
+        if errand:
+            await errand.check_in()
         completion = await model.complete(prompt, context.tab, audience.writing)
         reply = completion.message
         if completion.ending is Ending.REFUSED:
             # Marked as failed, the turn stays out of later prompts, where it would be refused again.
             await save([replace(reply, failed=True)])
-            return Answer("", f"{model.profile.provider.title} declined to answer that. Try other words.")
+            declined = f"{model.profile.provider.title} declined to answer that. Try other words."
+            return Answer("", declined, cut_short="declined to answer")
         if not reply.calls and completion.ending is not Ending.PAUSED:
+            if completion.ending is Ending.COMPLETE and errand and not reminded and (reminder := errand.reminder()):
+                # Providers refuse an empty message.
+                exchange = [Message(Role.ASSISTANT, reply.text or "…"), Message(Role.USER, reminder)]
+                prompt, reminded = replace(prompt, messages=[*prompt.messages, *exchange]), True
+                continue
             await save([reply])
             if completion.ending is Ending.CUT_OFF:
-                return Answer(reply.text, "The model ran out of room. Ask for less, or raise AGENT_MAX_TOKENS.")
+                caveat = "The model ran out of room. Ask for less, or raise AGENT_MAX_TOKENS."
+                return Answer(reply.text, caveat, cut_short="ran out of room, which AGENT_MAX_TOKENS sets")
             return Answer(reply.text, completion.warning)
 
         if context.shared and any(map(toolbox.is_personal, reply.calls)):
@@ -80,8 +106,10 @@ async def react(
 
         repeated_steps += bool(reply.calls) and len(asked) == known
         if repeated_steps >= _MOST_REPEATED_STEPS:
-            return Answer("", "I stopped, because the model kept repeating itself. Try other words, or a command.")
-    return Answer("", f"I stopped at the limit of {max_steps} steps for one answer. Ask for less at a time.")
+            caveat = "I stopped, because the model kept repeating itself. Try other words, or a command."
+            return Answer("", caveat, cut_short="kept repeating itself")
+    caveat = f"I stopped at the limit of {max_steps} steps for one answer. Ask for less at a time."
+    return Answer("", caveat, cut_short=f"did not finish in {max_steps} steps")
 
 
 async def _run(toolbox: Toolbox, call: ToolCall, context: ToolContext, results: list[Message], index: int) -> None:

@@ -11,6 +11,7 @@ from agent.loop import Answer
 from agent.models.faults import ModelDown
 from agent.tools.context import Changed, Services, Study, ToolContext
 from agent.turns import Agent
+from bot.autopilot import Autopilot
 from bot.cards import Button, Card, Prose, Text, error_card
 from bot.cards.replies import halt_offer
 from bot.health import Health
@@ -80,9 +81,10 @@ class Answers:
         redact: Redactor,
         health: Health,
         studies: Studies,
+        autopilot: Autopilot,
     ) -> None:
         self._services, self._outbox, self._presenter = services, outbox, presenter
-        self._redact, self._health, self._studies = redact, health, studies
+        self._redact, self._health, self._studies, self._autopilot = redact, health, studies, autopilot
         self._queues: dict[int, _Queue] = {}
 
     def ask(self, question: Question) -> None:
@@ -107,30 +109,38 @@ class Answers:
         """Returns whether there was anything to stop."""
         queue = self._queues.get(thread_id)
         stopped = [task for task in queue.stoppable if task.cancel()] if queue else []
-        return bool([*stopped, *self._studies.stop(lambda each: each.thread_id == thread_id)])
+        studies = self._studies.stop(lambda each: each.thread_id == thread_id)
+        return bool([*stopped, *studies, *self._autopilot.stop([thread_id])])
 
     async def idle(self) -> None:
-        while turns := [*(turn for queue in self._queues.values() for turn in queue.turns), *self._studies.tasks]:
+        while turns := [*(turn for queue in self._queues.values() for turn in queue.turns), *self._beside]:
             await asyncio.wait(turns)
             await asyncio.sleep(0)
 
+    @property
+    def _beside(self) -> list[asyncio.Task[None]]:
+        return [*self._studies.tasks, *self._autopilot.awaited]
+
     def stop_all(self) -> None:
         self._studies.stop(lambda _: True)
+        self._autopilot.stop_awaited()
         for thread_id in self._queues:
             self.stop(thread_id)
 
     async def end(self, thread_ids: Collection[int]) -> None:
-        """Stops these threads' turns and research, and waits until they have said so."""
+        """Stops these threads' turns, research and autopilot runs, and waits until they have said so."""
         queues = {each: self._queues[each] for each in thread_ids if each in self._queues}
         studies = self._studies.stop(lambda each: each.thread_id in thread_ids)
+        runs = self._autopilot.stop(thread_ids)
         for thread_id in queues:
             self.stop(thread_id)
-        if turns := [*studies, *(turn for queue in queues.values() for turn in queue.turns)]:
+        if turns := [*studies, *runs, *(turn for queue in queues.values() for turn in queue.turns)]:
             for late in (await asyncio.wait(turns, timeout=_SHUTDOWN_SECONDS))[1]:
                 late.cancel()
             await asyncio.wait(turns)
 
     async def close(self) -> None:
+        await self._autopilot.close()
         await self.end({*self._queues, *self._studies.thread_ids})
 
     async def _take_turn(self, queue: _Queue, question: Question) -> None:

@@ -15,6 +15,7 @@ from agent.recall.search import Recall
 from agent.tools.context import Services
 from bot.access import Access
 from bot.answers import Answers
+from bot.autopilot import Autopilot
 from bot.books import Books
 from bot.brokers import PAPER, Brokers, venues_in
 from bot.charts import Charts
@@ -29,6 +30,7 @@ from bot.presenter import Presenter
 from bot.settings import Settings
 from bot.studies import Studies
 from brokers.alpaca.client import AlpacaClient
+from core.autopilot import AUTOPILOT
 from core.broker import Broker
 from core.clock import NEW_YORK, Clock, ManualClock, SystemClock, market_time
 from core.errors import CannotStart
@@ -167,13 +169,16 @@ async def assemble(
     services = Services(db, clock, market, snapshots, drafts, news, recall, briefs, timetable, watching, performance)
     budget = Budget(db, wall or SystemClock(), Prices(settings.agent_prices), configuration.cost_caps)
     studies = Studies(services, configuration, budget, outbox)
-    answers = Answers(services, outbox, presenter, redact, health, studies)
+    autopilot = Autopilot(services, settings, configuration, budget, books, redact)
+    timetable.routines[AUTOPILOT] = autopilot.routine
+    answers = Answers(services, outbox, presenter, redact, health, studies, autopilot)
     judge = Judge(db, clock, watching.watcher, news, budget, lambda: configuration.chat_model)
     other_jobs = [
         Job("criteria", WATCH_EVERY.seconds, watching.check, next_look=watching.watcher.next_price, is_slow=True),
         Job("earnings alerts", 60, watching.earnings.run, is_slow=True),
         Job("judgements", 60, judge.run, is_slow=True),
         Job("snoozes", 30, watching.follow_ups.end_snoozes, watching.follow_ups.next_snooze_end, is_slow=True),
+        Job("autopilot", 15, autopilot.tend),
         Job("schedules", 15, timetable.run_due, timetable.next_due),
         Job("equity marks", 300, performance.marks.take, is_slow=True),
         Job("settlements", 300, scorekeeper.run, is_slow=True),
@@ -205,6 +210,7 @@ async def assemble(
             delivery=Delivery(db, clock, outbox, presenter, configuration.zone_of),
             answers=answers,
             studies=studies,
+            autopilot=autopilot,
             budget=budget,
             redact=redact,
             owner_id=owner.id,

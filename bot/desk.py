@@ -7,6 +7,7 @@ from agent.budget import Budget
 from agent.recall.search import Recall
 from bot.access import Access
 from bot.answers import Answers
+from bot.autopilot import Autopilot
 from bot.books import Books
 from bot.charts import Charts
 from bot.configuration import Configuration
@@ -57,6 +58,7 @@ class Desk:
     delivery: Delivery
     answers: Answers
     studies: Studies
+    autopilot: Autopilot
     budget: Budget
     redact: Redactor
     owner_id: int

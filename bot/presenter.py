@@ -9,6 +9,7 @@ from typing import Any
 
 from bot.cards import LIVE, Button, Card, Table, Text, in_rows
 from bot.cards.alerts import firing_line
+from bot.cards.autopilot import mandated_card, run_card
 from bot.cards.briefs import brief_card
 from bot.cards.bursts import burst_card
 from bot.cards.notices import action_card, exits_card, fill_card, order_card
@@ -18,6 +19,7 @@ from bot.cards.safety import catch_up_card
 from bot.charts import Charts
 from bot.charts.pictures import Picture
 from bot.watching_presenter import WatchingPresenter
+from core.autopilot import AUTOPILOT
 from core.briefs import Brief
 from core.broker import Position
 from core.charts import DEFAULT_SPAN, ChartRequest
@@ -31,7 +33,7 @@ from core.people import Book, Notice
 from core.plans import Proposal, ProposalStatus
 from core.requests import Action
 from core.tripwires import Firing
-from storage import firings, people, proposals
+from storage import autopilot, firings, people, proposals
 from storage.codec import revive
 from storage.db import Database
 from trading.watching.theses import Theses
@@ -96,10 +98,16 @@ class Presenter:
         return replace(card, image=await self._charts.draw(picture), data={"symbols": symbols}, about=symbols)
 
     async def notice(self, notice: Notice) -> Card:
-        if notice.kind == "proposal":
+        if notice.kind in ("proposal", "mandated"):
             proposal = await proposals.get(self._db.reader, notice.person_id, notice.facts["proposal_id"])
             assert proposal is not None
+            if notice.kind == "mandated":
+                return mandated_card(proposal)
             return await self.proposal(proposal, notice.facts["why"])
+        if notice.kind == AUTOPILOT:
+            run = await autopilot.get(self._db.reader, notice.person_id, notice.facts["run_id"])
+            assert run is not None
+            return run_card(run, await proposals.caused_like(self._db.reader, run.person_id, run.cause))
         if notice.kind == "catch_up":
             return await self.catch_up(notice.facts)
         if notice.kind == "alert":

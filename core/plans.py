@@ -150,6 +150,8 @@ class Proposal:
     parent_id: int | None = None
     # For one that had no card of its own: the card or standing rule that approved it, as `proposal:12` or `rule:sweep`.
     authority: str | None = None
+    # The mandate that approved it, in place of the person's tap.
+    mandate_id: int | None = None
 
     @property
     def as_authority(self) -> str:

@@ -10,6 +10,12 @@ from storage import audit
 from storage.codec import dump, load
 from storage.db import Row, Sql, Transaction, marks
 
+_MANDATE_HOLDS = (
+    "SELECT 1 FROM mandates JOIN books ON books.id = book_id JOIN people ON people.id = books.person_id "
+    "WHERE mandates.id = ? AND granted_at IS NOT NULL AND ended_at IS NULL AND ends_at > ? AND NOT live AND NOT halted "
+    "AND book_id = (SELECT book_id FROM proposals WHERE id = ?)"
+)
+
 
 async def insert(tx: Transaction, draft: Proposal, cause: str, now: datetime) -> Proposal:
     """Gives the draft its id, or returns the proposal that this cause has already made."""
@@ -69,21 +75,32 @@ async def arm(tx: Transaction, proposal: Proposal, now: datetime) -> bool:
 
 
 async def approve(
-    tx: Transaction, proposal_id: int, revision: int, person_id: int, now: datetime, send_by: datetime
+    tx: Transaction,
+    proposal_id: int,
+    revision: int,
+    person_id: int,
+    now: datetime,
+    send_by: datetime,
+    mandate_id: int | None = None,
 ) -> bool:
+    """With `mandate_id`, only while that mandate holds, and never on real money or through a halt."""
+    if mandate_id and not await tx.value(_MANDATE_HOLDS, mandate_id, now, proposal_id):
+        return False
     changed = await tx.run(
-        "UPDATE proposals SET status = 'approved', approved_at = ?, expires_at = ? "
+        "UPDATE proposals SET status = 'approved', approved_at = ?, expires_at = ?, mandate_id = ? "
         "WHERE id = ? AND revision = ? AND person_id = ? AND status = 'pending' AND expires_at > ? "
         "AND (armed_revision IS revision OR NOT (SELECT live FROM books WHERE id = book_id))",
         now,
         send_by,
+        mandate_id,
         proposal_id,
         revision,
         person_id,
         now,
     )
     if changed:
-        await audit.append(tx, now, person_id, "approved", proposal_id=proposal_id, revision=revision)
+        kind, by = ("approved_by_mandate", {"mandate_id": mandate_id}) if mandate_id else ("approved", {})
+        await audit.append(tx, now, person_id, kind, proposal_id=proposal_id, revision=revision, **by)
     return bool(changed)
 
 
@@ -131,6 +148,12 @@ async def get(sql: Sql, person_id: int, proposal_id: int) -> Proposal | None:
 
 async def caused_by(sql: Sql, person_id: int, cause: str) -> Proposal | None:
     return next(iter(await _where(sql, "person_id = ? AND cause = ?", person_id, cause)), None)
+
+
+async def caused_like(sql: Sql, person_id: int, start: str, status: ProposalStatus | None = None) -> list[Proposal]:
+    """Those whose cause begins so, oldest first."""
+    condition = "person_id = ? AND cause BETWEEN ? AND ? AND status = coalesce(?, status) ORDER BY id"
+    return await _where(sql, condition, person_id, start, f"{start}\uffff", status)
 
 
 async def with_status(sql: Sql, book_id: int, *statuses: ProposalStatus) -> list[Proposal]:
@@ -188,4 +211,5 @@ def _proposal(row: Row) -> Proposal:
         expires_at=datetime.fromisoformat(row["expires_at"]),
         parent_id=row["parent_id"],
         authority=row["authority"],
+        mandate_id=row["mandate_id"],
     )

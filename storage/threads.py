@@ -48,6 +48,15 @@ async def start(tx: Transaction, person_id: int, chat: Chat, now: datetime) -> T
     return _thread(row)
 
 
+async def start_apart(tx: Transaction, person_id: int, title: str, now: datetime) -> Thread:
+    """For a job's turn. It is in no chat, and is not listed unless the person resumes it."""
+    insert = (
+        "INSERT INTO threads (person_id, platform, address, title, updated_at) VALUES (?, '', '', ?, ?) RETURNING *"
+    )
+    (row,) = await tx.all(insert, person_id, title, now)
+    return _thread(row)
+
+
 async def resume(tx: Transaction, thread: Thread, chat: Chat) -> None:
     await tx.run(
         "INSERT OR REPLACE INTO current_threads VALUES (?, ?, ?, ?)", thread.person_id, *_slot(chat), thread.id
@@ -71,7 +80,7 @@ async def chat_of(sql: Sql, thread_id: int) -> Chat | None:
 async def page(sql: Sql, person_id: int, offset: int, count: int) -> list[Thread]:
     """Newest first, without those in which nothing was said."""
     rows = await sql.all(
-        "SELECT * FROM threads WHERE person_id = ? AND title IS NOT NULL "
+        "SELECT * FROM threads WHERE person_id = ? AND title IS NOT NULL AND platform != '' "
         "ORDER BY updated_at DESC, id DESC LIMIT ? OFFSET ?",
         person_id,
         count,

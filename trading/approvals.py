@@ -1,4 +1,4 @@
-"""A person's decisions on their cards. Only a button leads here."""
+"""A person's decisions on their cards. Only a button leads here; a mandate approves in `trading.mandates`."""
 
 from collections.abc import Mapping
 

@@ -1,4 +1,4 @@
-"""The halt switch: it stops a person's entries, and leaves their exits alone."""
+"""The halt switch: it stops a person's entries and their autopilot, and leaves their own exits alone."""
 
 from core.clock import Clock
 from core.orders import OrderStatus
@@ -6,6 +6,7 @@ from core.people import Book
 from core.plans import ProposalStatus
 from storage import audit, orders, people, proposals
 from storage.db import Database
+from trading import autopilot
 from trading.sending import Sender
 
 _UNSENT = (ProposalStatus.PENDING, ProposalStatus.APPROVED, ProposalStatus.WAITING)
@@ -15,9 +16,11 @@ async def halt(db: Database, clock: Clock, person_id: int) -> int:
     """Sets the switch and withdraws the entries that are still in the desk. Returns how many."""
     now, withdrawn = clock.now(), 0
     async with db.transaction() as tx:
-        if await people.set_halted(tx, person_id, True):
+        if changed := await people.set_halted(tx, person_id, True):
             await audit.append(tx, now, person_id, "halted")
         for book in await people.books_of(tx, person_id):
+            if changed:
+                await autopilot.pause(tx, book, now)
             for proposal in await proposals.with_status(tx, book.id, *_UNSENT):
                 if proposal.plan.action.is_entry:
                     withdrawn += await proposals.move(tx, proposal, ProposalStatus.WITHDRAWN, now, "halted")

@@ -23,7 +23,6 @@ log = logging.getLogger(__name__)
 
 # Until then a service that is down is tried again; from then on a run says that it is late.
 LATE_AFTER = timedelta(minutes=10)
-_PATIENCE_SECONDS = 120
 
 
 @dataclass(frozen=True)
@@ -54,6 +53,7 @@ class Routine:
     work: Callable[[Run], Awaitable[Told | None]]
     # For the next run that is read back. `work` is still called on a holiday, and decides what is left to do.
     skips_holidays: bool = False
+    patience_seconds: float = 120
 
 
 def session_on(day: date) -> Session | None:
@@ -64,7 +64,7 @@ class Timetable:
     def __init__(
         self, db: Database, clock: Clock, zone_of: Callable[[Person], ZoneInfo], routines: Mapping[str, Routine]
     ) -> None:
-        self._db, self._clock, self._zone_of, self.routines = db, clock, zone_of, routines
+        self._db, self._clock, self._zone_of, self.routines = db, clock, zone_of, dict(routines)
         self._running: dict[int, asyncio.Task[None]] = {}
 
     async def put(
@@ -137,7 +137,7 @@ class Timetable:
         book = next(each for each in books if scheduled.book_id in (None, each.id))
         run = Run(book, due, late=now - due >= LATE_AFTER, holiday=not ordinary)
         try:
-            async with asyncio.timeout(_PATIENCE_SECONDS):
+            async with asyncio.timeout(routine.patience_seconds):
                 told = await routine.work(run)
         except (DeskError, TimeoutError) as error:
             if isinstance(error, Unavailable | TimeoutError) and not run.late:

@@ -42,7 +42,10 @@ async def propose_trade(
         raise BadInput("Give size or risk, not both.")
     words = f"risk {risk.lower().removeprefix('risk')}" if risk else size
     terms = Terms(
-        read_size(words) if words else None, _level(limit, "limit"), _level(stop, "stop"), _level(target, "target")
+        read_size(words) if words else None,
+        level_in(limit, "limit"),
+        level_in(stop, "stop"),
+        level_in(target, "target"),
     )
     if own_idea and not reason:
         raise BadInput("Your own idea needs a reason.")
@@ -60,9 +63,8 @@ async def propose_close(
     reason: Reason = None,
 ) -> object:
     """Show a card to close all or part of a position, for the person to approve."""
-    terms = Terms(read_size(size) if size else None, _level(limit, "limit"))
-    stake = await stakes.get(context.services.db.reader, context.book.id, (await context.resolve(symbol)).symbol)
-    return await _propose(context, Action.closing(stake.direction) if stake else Action.SELL, symbol, terms, reason)
+    terms = Terms(read_size(size) if size else None, level_in(limit, "limit"))
+    return await _propose(context, await closing_action(context, symbol), symbol, terms, reason)
 
 
 @tools.tool("preparing a card for {symbol}")
@@ -74,7 +76,7 @@ async def propose_stop(
     reason: Reason = None,
 ) -> object:
     """Show a card to set or move the stop or target of a position already held."""
-    terms = Terms(stop=_level(stop, "stop"), target=_level(target, "target"))
+    terms = Terms(stop=level_in(stop, "stop"), target=level_in(target, "target"))
     return await _propose(context, Action.PROTECT, symbol, terms, reason)
 
 
@@ -97,8 +99,13 @@ async def edit_card(
     return _attach(context, await context.services.proposals.edit(pending, words.terms, words.reason, cause))
 
 
-def _level(words: str | None, name: str) -> Level | None:
+def level_in(words: str | None, name: str) -> Level | None:
     return read_level(words, name) if words else None
+
+
+async def closing_action(context: ToolContext, symbol: str) -> Action:
+    stake = await stakes.get(context.services.db.reader, context.book.id, (await context.resolve(symbol)).symbol)
+    return Action.closing(stake.direction) if stake else Action.SELL
 
 
 async def _propose(
@@ -116,12 +123,16 @@ async def _propose(
 def _attach(context: ToolContext, proposal: Proposal) -> object:
     context.attachments[:] = [a for a in context.attachments if not (isinstance(a, Proposal) and a.id == proposal.id)]
     context.attachments.append(proposal)
+    return described(proposal, "Not sent. A card waits for the person to tap Approve.")
+
+
+def described(proposal: Proposal, status: str) -> object:
     plan, review = proposal.plan, proposal.review
     if proposal.status is ProposalStatus.BLOCKED:
         return {"blocked": [each.sentence for each in review.violations], "largest_allowed": review.largest_quantity}
     levels = {"worst_price": plan.limit, "stop": plan.stop, "target": plan.target}
     return {
-        "status": "Not sent. A card waits for the person to tap Approve.",
+        "status": status,
         "card": plan.title,
         **{name: level(price) for name, price in levels.items() if price},
         **({"loss_if_stopped": dollars(plan.max_loss)} if plan.max_loss else {}),

@@ -13,6 +13,7 @@ from core.requests import Action
 from core.wording import verb_of
 
 _STANDING = {
+    ProposalStatus.PENDING: "Awaits your tap",
     ProposalStatus.APPROVED: "✅ Approved",
     ProposalStatus.WAITING: "✅ Approved, waiting for the open",
     ProposalStatus.EXECUTING: "✅ Approved",
@@ -77,9 +78,14 @@ def confirmation_card(proposal: Proposal) -> Card:
     )
 
 
+def standing_of(proposal: Proposal, status: ProposalStatus) -> str:
+    standing = _STANDING[status]
+    return standing.replace("Approved", "Approved by your mandate") if proposal.mandate_id else standing
+
+
 def closed_card(shown: Proposal, status: ProposalStatus) -> Card:
     """What a card becomes. One that was not approved loses its figures, so that it cannot be misread."""
-    standing = _STANDING[status]
+    standing = standing_of(shown, status)
     blocks = list(details(shown)) if standing.startswith("✅") else [Text("Nothing was sent from this card.")]
     after = {ProposalStatus.EXPIRED: ("Fresh card", "renew"), ProposalStatus.WAITING: ("Withdraw", "withdraw")}
     buttons = [[press(*after[status], shown)]] if status in after else []

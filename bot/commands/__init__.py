@@ -3,6 +3,7 @@
 from bot.commands import (
     account,
     alerts,
+    autopilot,
     books,
     briefs,
     cost,
@@ -41,6 +42,7 @@ COMMANDS: dict[str, Command] = {
         sources,
         cost,
         trading,
+        autopilot,
         rules,
         account,
         performance,

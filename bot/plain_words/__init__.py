@@ -1,5 +1,6 @@
 """Plain orders, rules and questions that code understands. It never acts on a negation or a musing."""
 
+from bot.plain_words.autopilot import read_autopilot
 from bot.plain_words.briefs import read_briefs
 from bot.plain_words.edits import answers, read_change
 from bot.plain_words.meaning import POLITE, SHOW, Meaning, Situation, whole
@@ -83,6 +84,8 @@ def understand(message: str, situation: Situation) -> Meaning | None:
         return Meaning("/last")
     if score := read_scorekeeping(bare):
         return score
+    if autopilot := read_autopilot(bare, "?" in text):
+        return autopilot
     if watching := read_watching(tidy_lines(message).rstrip(".! "), situation):
         return watching
     if briefs := read_briefs(bare, "?" in text):

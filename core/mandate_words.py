@@ -1,0 +1,78 @@
+"""Reads a mandate from words, such as `5%, 3 a day, until friday`. Nothing that is missing is assumed."""
+
+import re
+from datetime import date
+from decimal import Decimal
+
+from core.dates import COUNT, count_in, day_text, read_day
+from core.errors import BadInput
+from core.limits import MAX_ORDER_DOLLARS, MIN_ORDER_DOLLARS
+from core.mandates import LONGEST, MOST_A_DAY, MandateTerms
+from core.money import dollars, to_cents
+from core.order_words import read_size
+from core.requests import Size, SizeKind
+
+EXAMPLE = "/autopilot mandate 5%, 3 a day, for 2 weeks"
+
+_A_DAY = re.compile(
+    rf"(?<![\w$.-])(?P<count>{COUNT}|once|twice)(?:x| (?:trades?|orders?|approvals?|times?))?"
+    r"(?: (?:a|per|each) day| ?/ ?day| daily)\b"
+)
+_NUMBER = r"-?(?:\d[\d,.]*\d|\.?\d)k?"
+_SIZE = re.compile(rf"(?<![\w.,])(?:-?\$ ?{_NUMBER}|{_NUMBER} ?(?:%|\$|percent|dollars|usd))(?!\w)")
+_FILLER = re.compile(
+    r"\b(?:of (?:the |my )?(?:book|equity|account)|(?:a|per|each) (?:trade|order)|up to|at most|max(?:imum)?"
+    r"|size|each|and|with)\b|[,;]"
+)
+_UNTIL = re.compile(r"^(?:for|until|till|til|through|thru|to|ending|ends?)(?: on)? ")
+
+
+class Incomplete(BadInput):
+    """The words are good so far, and lack this part."""
+
+    def __init__(self, part: str) -> None:
+        super().__init__(f"A mandate needs its {part}, as in {EXAMPLE}.")
+        self.part = part
+
+
+def read_mandate(words: str, today: date) -> MandateTerms:
+    """Raises `Incomplete` for the first part that is missing, and `BadInput` for any other fault."""
+    text = words.lower()
+    counts, sizes = [each["count"] for each in _A_DAY.finditer(text)], _SIZE.findall(text)
+    if len(counts) > 1 or len(sizes) > 1:
+        raise BadInput(f"A mandate has one size and one daily count, as in {EXAMPLE}.")
+    rest = " ".join(_FILLER.sub(" ", _SIZE.sub(" ", _A_DAY.sub(" ", text))).split())
+    size = _size(sizes[0]) if sizes else None
+    a_day = _count(counts[0]) if counts else None
+    last_day = _last_day(rest, today) if rest else None
+    if size is None or a_day is None or last_day is None:
+        raise Incomplete("size" if size is None else "daily count" if a_day is None else "end date")
+    return MandateTerms(size, a_day, last_day)
+
+
+def _size(words: str) -> Size:
+    size = read_size(words)
+    if size.kind is SizeKind.PERCENT and size.amount <= 100:
+        return size
+    if size.kind is SizeKind.DOLLARS and MIN_ORDER_DOLLARS <= size.amount <= MAX_ORDER_DOLLARS:
+        return Size(size.kind, to_cents(size.amount))
+    least, most = (dollars(Decimal(each)) for each in (MIN_ORDER_DOLLARS, MAX_ORDER_DOLLARS))
+    raise BadInput(f"A mandate's size is up to 100% of the book, or from {least} to {most}.")
+
+
+def _count(word: str) -> int:
+    count = 2 if word == "twice" else count_in(word)
+    if not 1 <= count <= MOST_A_DAY:
+        raise BadInput(f"A mandate allows from 1 to {MOST_A_DAY} approvals a day.")
+    return count
+
+
+def _last_day(words: str, today: date) -> date:
+    named = _UNTIL.sub("", words)
+    day = today if named in ("today", "today only", "tonight") else read_day(named, today)
+    if day is None:
+        raise BadInput(f"I cannot read “{words[:40]}” as a size, a daily count or an end date. Try {EXAMPLE}.")
+    if not today <= day <= today + LONGEST:
+        latest = day_text(today + LONGEST, with_year=True)
+        raise BadInput(f"A mandate ends between today and {latest}, and that is {day_text(day, with_year=True)}.")
+    return day
