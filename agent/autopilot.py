@@ -61,7 +61,7 @@ async def survey(services: Services, book: Book) -> Survey | None:
         return None
     watched, caveats = listed, []
     if len(listed) > WATCHED_A_RUN:
-        start = await runs.decisions_made(sql, book.id) * WATCHED_A_RUN % len(listed)
+        start = await runs.turns_taken(sql, book.id) * WATCHED_A_RUN % len(listed)
         watched = [*listed[start:], *listed[:start]][:WATCHED_A_RUN]
         caveats.append(f"It saw {WATCHED_A_RUN} of the {len(listed)} symbols that you watch; runs take them in turn.")
     quotes = await known(services.market.quote, watched)

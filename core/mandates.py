@@ -61,6 +61,9 @@ class Standing:
     is_followed: bool
     # Another approved action on the symbol has not finished.
     is_busy: bool
+    has_fresh_price: bool
+    # Exits or sales that are working, other than the desk's own stops and targets.
+    has_other_orders: bool
     exits: Sequence[Exit]
 
 
@@ -91,13 +94,13 @@ def loosens(plan: TradePlan, exits: Sequence[Exit]) -> bool:
 
 def _wrong_kind(proposal: Proposal, standing: Standing) -> str | None:
     plan = proposal.plan
-    if plan.quote is None:
-        return f"there is no price for {plan.symbol}"
+    if not standing.has_fresh_price:
+        return f"there is no fresh price for {plan.symbol}"
     if plan.limit_named:
         # Such an order can rest at the broker for longer than the mandate lasts.
         return "it names a limit"
-    if plan.cancels or proposal.review.lifts_exits:
-        return f"it would cancel other orders in {plan.symbol}"
+    if plan.cancels or proposal.review.lifts_exits or (standing.has_other_orders and not plan.action.is_entry):
+        return f"it could cancel your other orders in {plan.symbol}"
     if plan.action is Action.PROTECT:
         if plan.stop is None:
             return "it removes a stop"

@@ -52,9 +52,10 @@ async def latest(sql: Sql, book_id: int, count: int, offset: int = 0) -> list[Au
     return await _where(sql, condition, book_id, count, offset)
 
 
-async def decisions_made(sql: Sql, book_id: int) -> int:
-    count = "SELECT count(*) FROM autopilot_runs WHERE book_id = ? AND outcome IN (?, ?)"
-    return int(await sql.value(count, book_id, Outcome.PROPOSED, Outcome.WAITED))
+async def turns_taken(sql: Sql, book_id: int) -> int:
+    """A failure counts, or a stretch of the watchlist that has no prices would come up for ever."""
+    count = "SELECT count(*) FROM autopilot_runs WHERE book_id = ? AND outcome IN (?, ?, ?)"
+    return int(await sql.value(count, book_id, Outcome.PROPOSED, Outcome.WAITED, Outcome.FAILED))
 
 
 async def _where(sql: Sql, condition: str, *values: object) -> list[AutopilotRun]:

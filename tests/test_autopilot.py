@@ -121,6 +121,13 @@ async def test_a_run_makes_one_proposal_a_symbol_and_five_in_all(world, model_se
     assert (len(cards), ko.quantity, ko.target) == (5, 19, 110)
 
 
+async def test_a_card_that_was_asked_for_is_edited_in_words_and_is_then_the_persons(world, model_server):
+    await fly(world, model_server, buy("ko"))
+    edited = await world.say("make it half")
+    await fly(world, model_server, buy("ko"))
+    assert titles(await world.press("Approve", edited)) == ["Bought 23 KO at 100.00"]
+
+
 async def test_a_later_run_replaces_its_own_card_for_a_symbol_and_never_the_persons(world, model_server):
     own = await world.say("buy 5 ko")
     _, first = await fly(world, model_server, buy("ko"))
@@ -208,6 +215,14 @@ async def test_a_schedule_runs_once_at_its_time_and_skips_a_holiday(world, model
     assert (await world.say("/autopilot 10am")).data["next_at"] == at("2026-04-06T10:00")
     assert await world.tick(to="2026-04-03T10:00") == []
     assert await outcomes(world) == ["waited"]
+
+
+async def test_only_a_scheduled_decision_to_wait_is_hushed_with_the_briefs(world, model_server):
+    await world.say("/settings notices briefs off")
+    await world.say("/autopilot weekdays 10am")
+    model_server.will(calling(wait()), "Waiting.")
+    assert (await world.tick(to=TUESDAY), await outcomes(world)) == ([], ["waited"])
+    assert titles(await fly(world, model_server, wait())) == ["Autopilot decided to wait"]
 
 
 async def test_missed_times_give_one_run_that_says_it_is_late(world, model_server):

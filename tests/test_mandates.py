@@ -1,9 +1,12 @@
 """A mandate approves what it covers, on paper, by the ordinary path; all else is the person's to decide."""
 
 import json
-from datetime import date
+from contextlib import suppress
+from datetime import date, timedelta
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from agent.tools import ALL_TOOLS
 from bot.settings import Settings
@@ -86,6 +89,17 @@ def test_terms_that_are_unclear_or_out_of_bounds_are_refused(words):
     assert not isinstance(refusal.value, Incomplete)
 
 
+@given(st.lists(st.sampled_from([*"0159$%.,-/k ", " a day ", " until ", " for ", " weeks ", "may ", "today", "٣"])))
+def test_any_words_give_terms_within_bounds_or_a_sentence(pieces):
+    today = date(2026, 3, 9)
+    for words in ("{}", "{} 3 a day today", "5% {} a day today", "5% 3 a day {}"):
+        with suppress(BadInput):
+            terms = read_mandate(words.format("".join(pieces)), today)
+            assert terms.size.amount > 0
+            assert 1 <= terms.a_day <= 20
+            assert 0 <= (terms.last_day - today).days <= 92
+
+
 async def test_it_is_asked_for_part_by_part_read_back_and_holds_only_once_confirmed(world, model_server):
     await world.say("/autopilot")
     for label in ("Mandate", "$1,000", "3 a day", "For 1 week"):
@@ -147,6 +161,17 @@ async def test_what_it_does_not_cover_stays_a_card_and_says_why(world, model_ser
     await world.press("Approve", cards[-1])
     assert await world.open_orders() != before
     assert (await world.say("/autopilot")).data["mandate"]["approved_today"] == 0
+
+
+async def test_it_sells_nothing_on_a_stale_price_or_from_under_the_persons_own_sale(world, model_server):
+    await world.do("buy 10 ko")
+    await world.do("buy 10 nvda")
+    await world.do("sell 4 nvda at 210")
+    await grant(world)
+    world.market.as_of["KO"] = MONDAY - timedelta(hours=1)
+    assert left_to_the_person(await fly(world, model_server, close("ko"))) == "there is no fresh price for KO."
+    assert "your other orders in NVDA" in left_to_the_person(await fly(world, model_server, close("nvda")))
+    assert await world.held() == {"KO": 10, "NVDA": 10}
 
 
 async def test_a_shorts_stop_may_only_come_down(world, model_server):

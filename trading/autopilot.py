@@ -100,7 +100,9 @@ async def _store(tx: Transaction, run: AutopilotRun, draft: Proposal, now: datet
                 await proposals.move(tx, earlier, ProposalStatus.REPLACED, now, "a later run")
     # Nobody may be looking at the chat.
     expires_at = max(draft.expires_at, calendar.next_close(plan.instrument.calendar, now))
-    return await proposals.insert(tx, replace(draft, expires_at=expires_at), f"{run.cause}{plan.symbol}", now)
+    # Where the person asked for the run, “make it half” must find its card.
+    stored = replace(draft, expires_at=expires_at, thread_id=run.asked_in or draft.thread_id)
+    return await proposals.insert(tx, stored, f"{run.cause}{plan.symbol}", now)
 
 
 async def _tell(tx: Transaction, run: AutopilotRun, key: str, kind: str, **facts: object) -> None:

@@ -11,9 +11,11 @@ from core.mandates import Mandate, MandateTerms, Standing, day_start, loosens, o
 from core.people import Book
 from core.plans import Proposal, ProposalStatus
 from core.requests import Action
+from market import calendar
 from storage import mandates, people, proposals, stakes, watchlists
 from storage.db import Database, Sql, Transaction
 from trading import outcomes
+from trading.finishing import protection_by_ledger
 
 _UNSENT = (ProposalStatus.APPROVED, ProposalStatus.WAITING)
 
@@ -73,6 +75,7 @@ class Mandates:
         now, symbol = self._clock.now(), proposal.plan.symbol
         book, stake = await people.book(tx, proposal.book_id), await stakes.get(tx, proposal.book_id, symbol)
         unfinished = await proposals.with_status(tx, book.id, *_UNSENT, ProposalStatus.EXECUTING)
+        quote, session = proposal.plan.quote, calendar.session_at(proposal.plan.instrument.calendar, now)
         standing = Standing(
             now,
             is_paper=self.can_hold_one(book),
@@ -80,6 +83,8 @@ class Mandates:
             equity=equity,
             is_followed=bool(stake) or any(each.symbol == symbol for each in await watchlists.of(tx, book.person_id)),
             is_busy=any(each.plan.symbol == symbol for each in unfinished),
+            has_fresh_price=quote is not None and not quote.is_stale(session, now),
+            has_other_orders=bool((await protection_by_ledger(tx, book.id, symbol)).others),
             exits=stake.exits if stake else (),
         )
         if why := objection(mandate.terms, proposal, standing):
