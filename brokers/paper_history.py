@@ -41,7 +41,10 @@ async def rebuild(sql: Sql, book: Book, market: MarketData, hours: Hours, now: d
     fills, applied = await paper.fills(sql, book.id), await paper.applied_actions(sql, book)
     claimed = await paper.claimed_splits(sql, book.id)
     began = min([await paper.opened_at(sql, book) or now, now, *(each.placed_at for each in fills)])
-    sessions = _past_sessions(hours, began, now)
+    sessions = await asyncio.to_thread(_past_sessions, hours, began, now)
+    # A coin's day ends some hours after New York's.
+    calendars = {each.instrument.calendar for each in fills}
+    days = await asyncio.to_thread(lambda: {c: [hours(c, each.closes) for each in sessions[1:]] for c in calendars})
     by_symbol: dict[str, list[Order]] = {}
     for order in fills:
         by_symbol.setdefault(order.symbol, []).append(order)
@@ -52,9 +55,8 @@ async def rebuild(sql: Sql, book: Book, market: MarketData, hours: Hours, now: d
             bars, actions = await _prices(market, own[0], now)
         its = [each for each in applied if each.position.instrument.symbol == symbol]
         changes = _changes(own, its, actions, {at for name, at in claimed if name == symbol})
-        # A coin's day ends some hours after New York's.
-        days = [hours(own[0].instrument.calendar, each.closes) for each in sessions[1:]]
-        valued = list(_worth(changes, bars, days, _DUST if any(each.action.kind == "split" for each in its) else ZERO))
+        dust = _DUST if any(each.action.kind == "split" for each in its) else ZERO
+        valued = await asyncio.to_thread(lambda: list(_worth(changes, bars, days[own[0].instrument.calendar], dust)))
         estimated.update(symbol for _, is_priced in valued if not is_priced)
         return [ZERO, *(value for value, _ in valued)]
 
@@ -69,11 +71,11 @@ async def rebuild(sql: Sql, book: Book, market: MarketData, hours: Hours, now: d
 
 
 def _past_sessions(hours: Hours, began: datetime, now: datetime) -> list[Session]:
-    """From the last that closed before the book was opened, up to but without the latest. Never empty."""
+    """From the last that closed before the book was opened, and without the latest unless it is that one."""
     sessions = [hours(US_CALENDAR, now)]
-    while len(sessions) < 2 or sessions[-1].closes > began:
+    while sessions[-1].closes > began:
         sessions.append(hours(US_CALENDAR, sessions[-1].opens - timedelta(seconds=1)))
-    return sessions[:0:-1]
+    return sessions[:0:-1] or sessions
 
 
 async def _prices(market: MarketData, first: Order, now: datetime) -> tuple[Sequence[Bar], Sequence[CorporateAction]]:

@@ -10,10 +10,11 @@ from itertools import groupby, pairwise
 from core.instruments import SWEEP_FUND
 from core.metrics import CurveMetrics, TradeMetrics, curve_metrics
 from core.money import ONE, ZERO
-from core.orders import Order
+from core.orders import Fill, Order
 
 # Fewer trades, ideas or verdicts than this cannot tell skill from luck.
 ENOUGH = 30
+HINDSIGHT = "This is a replay: a model may know how this period went, and so may you."
 
 
 @dataclass(frozen=True)
@@ -28,7 +29,7 @@ class Mark:
 
 @dataclass(frozen=True)
 class History:
-    # Oldest first, and all before the latest session. The first is where measuring starts.
+    # Oldest first. The first is where measuring starts, and the others are all before the latest session.
     marks: tuple[Mark, ...]
     # Fit to follow "from", such as `Alpaca's portfolio history`.
     source: str
@@ -48,6 +49,8 @@ class Tally:
     cash: Decimal
     quantities: dict[str, Decimal]
     prices: dict[str, Decimal]
+    # By client id, the recent and the partial fills that it already holds.
+    counted: dict[str, Fill]
 
 
 @dataclass(frozen=True)
@@ -98,6 +101,10 @@ class Record:
     @property
     def whole(self) -> Stretch:
         return _stretch(self.points[0].day, self.points[0], self.points[-1])
+
+    @property
+    def sessions(self) -> int:
+        return len({each.day for each in self.points}) - 1 + self.missing_days
 
     @property
     def paid_in(self) -> Decimal:

@@ -6,8 +6,9 @@ from agent.record import record_lines
 from agent.tools.context import ToolContext
 from agent.tools.registry import Category
 from core.money import percent, signed_dollars, signed_percent
-from core.performance import ENOUGH
+from core.performance import ENOUGH, HINDSIGHT
 from storage import settlements
+from trading.scorekeeping.hindsight import is_hindsight
 
 tools = Category("account")
 
@@ -30,7 +31,9 @@ async def performance(context: ToolContext) -> object:
         "profit_factor": None if trades.profit_factor is None else round(trades.profit_factor, 2),
         "expectancy": None if trades.expectancy is None else signed_dollars(trades.expectancy),
         "counted_at_last_known_price": record.history.estimated,
+        "sessions_with_no_figure": record.missing_days,
         "too_few_trades_to_prove_anything": trades.count < ENOUGH,
+        **_caution(context),
     }
 
 
@@ -39,4 +42,9 @@ async def scorecard(context: ToolContext, symbol: str | None = None) -> object:
     """How past ideas and your verdicts turned out."""
     services, only = context.services, (await context.resolve(symbol)).symbol if symbol else None
     record = await settlements.of_person(services.db.reader, context.book.person_id, services.clock.now(), only)
-    return dict(record_lines(record)) or "Nothing has been scored yet."
+    lines = dict(record_lines(record))
+    return lines | _caution(context) if lines else "Nothing has been scored yet."
+
+
+def _caution(context: ToolContext) -> dict[str, str]:
+    return {"caution": HINDSIGHT} if is_hindsight(context.services.market) else {}

@@ -11,9 +11,8 @@ from core.limits import SLIPPAGE
 from core.metrics import CurveMetrics
 from core.money import cost_text, dollars, percent, signed_dollars, signed_percent
 from core.people import Book
-from core.performance import ENOUGH, Period, Record, Stretch
+from core.performance import ENOUGH, HINDSIGHT, Period, Record, Stretch
 
-HINDSIGHT = "This is a replay: a model may know how this period went, and so may you."
 _ROWS = 10
 _LABELS = {Period.DAY: "%d %b", Period.WEEK: "%d %b", Period.MONTH: "%b %y"}
 
@@ -25,8 +24,8 @@ def performance_card(record: Record, book: Book, period: Period | None, page: in
         why = f"There is no earlier close in {record.history.source}. Equity is {dollars(last.equity)}."
         data = {"equity": last.equity, "total_return": None, "benchmark_return": None, "trades": record.trades.count}
         return Card("performance", "Nothing to measure yet", [Text(why)], [[Button("Balance", "/balance")]], data)
-    title = f"{signed_dollars(whole.gain)} ({_change(whole.change)}), {BENCHMARK} {_change(whole.benchmark)}"
-    since = f"Since the close on {day_text(first.day, with_year=True)}: {counted(len(record.points) - 1, 'session')}."
+    title = f"{signed_dollars(whole.gain)} ({change_text(whole.change)}), {BENCHMARK} {change_text(whole.benchmark)}"
+    since = f"Since the close on {day_text(first.day, with_year=True)}: {counted(record.sessions, 'session')}."
     views = [Button(f"By {each}", f"/performance {each}", in_place=True) for each in Period if each is not period]
     blocks: list[Block] = [Text(since)]
     if period:
@@ -113,7 +112,7 @@ def _warnings(record: Record, is_replay: bool) -> list[str]:
         lines.append(f"⚠️ Left out: {counted(record.unknown_trades, 'trade')} whose cost I never saw.")
     if symbols := record.history.estimated:
         lines.append(f"⚠️ Counted at the last known price on some days: {', '.join(symbols)}.")
-    if record.missing_days > 0:
+    if record.missing_days:
         lines.append(f"⚠️ No figure for {counted(record.missing_days, 'session')}; the drawdown may have been deeper.")
     return lines + [f"⚠️ {HINDSIGHT}"] * is_replay
 
@@ -123,6 +122,8 @@ def _method(record: Record, book: Book) -> str:
     costs = "whatever the broker charged" if fees is None else f"{dollars(fees)} of commissions and fees"
     if book.broker == "paper":
         costs += f", and {percent(SLIPPAGE)} slippage on market and stop orders"
+    elif record.trades.count:
+        costs += ", though the figures of trades are before them"
     models = f" Not taken off: {cost_text(record.model_cost)} that you spent on models." if record.model_cost else ""
     return (
         f"After costs: {costs}.{models} Time-weighted, so deposits are not profit. {BENCHMARK} includes dividends. "
@@ -134,7 +135,7 @@ def _data(record: Record) -> dict[str, object]:
     whole, trades = record.whole, record.trades
     return {
         "since": whole.start,
-        "sessions": len(record.points) - 1,
+        "sessions": record.sessions,
         "equity": record.points[-1].equity,
         "gain": whole.gain,
         "net_deposits": record.paid_in,
@@ -156,7 +157,7 @@ def _row(stretch: Stretch, period: Period) -> tuple[str, str, str, str]:
     return format(stretch.start, _LABELS[period]), amount, *changes
 
 
-def _change(fraction: Decimal | None) -> str:
+def change_text(fraction: Decimal | None) -> str:
     return "unknown" if fraction is None else signed_percent(fraction)
 
 

@@ -4,13 +4,13 @@ from collections.abc import Sequence
 from decimal import Decimal
 
 from bot.cards import Block, Button, Card, Item, Table, Text, paging
-from bot.cards.performance import HINDSIGHT, counted, figure, narrow_percent, too_few
+from bot.cards.performance import change_text, counted, figure, narrow_percent, too_few
 from core.briefs import BENCHMARK
 from core.clock import short_date
 from core.limits import SLIPPAGE
 from core.money import level, percent, signed_dollars, signed_percent, units
 from core.orders import LONG
-from core.performance import ENOUGH
+from core.performance import ENOUGH, HINDSIGHT
 from core.research import Rating
 from core.scorecard import (
     HOLD_BAND,
@@ -36,7 +36,7 @@ _THOSE = {
 }
 _ENDED = {Ending.STOP: "Stopped", Ending.TARGET: "Target", Ending.TIME: "Time up"}
 _SHORT_NAMES = {Rating.STRONG_BUY: "Str. buy", Rating.STRONG_SELL: "Str. sell"}
-_BESIDE = f"Avg is the result of one, and {BENCHMARK} is over the same days."
+_BESIDE = f"N counts the settled, Avg is their average return, and {BENCHMARK} is over the same days."
 _COSTS = f"After costs: commission, and {percent(SLIPPAGE)} slippage on market and stop orders."
 _IDEAS_METHOD = (
     f"Each idea is taken when its card was shown, and held to its own stop or target, or for {IDEA_DAYS // 7} weeks. "
@@ -84,8 +84,10 @@ def verdicts_card(record: Sequence[Settlement], symbol: str | None, failed: int,
     counts = {rating.label: each.count for rating, each in scores.items()} | {"No verdict": failed}
     mix = [(name, f"{count:,}", _rate(Decimal(count) / runs)) for name, count in counts.items() if count]
     blocks: list[Block] = [Table([("Mix", "N", "Share"), *mix])]
-    title = f"Too early: none of {counted(runs, 'verdict')}{_on(symbol)} is settled"
-    if whole.settled:
+    title = f"Too early: none of {counted(whole.count, 'verdict')}{_on(symbol)} is settled"
+    if not whole.count:
+        title = f"No verdict to score, after {counted(runs, 'run')}{_on(symbol)}"
+    elif whole.settled:
         title = f"{whole.right:,} of {counted(whole.settled, 'verdict')}{_on(symbol)} right ({_rate(whole.hit_rate)})"
         title += f", at {_rate(whole.confidence)} confidence"
         rows = [(_SHORT_NAMES.get(name, name.label), *_cells(each)) for name, each in scores.items() if each.settled]
@@ -106,9 +108,8 @@ def list_card(record: Sequence[Settlement], symbol: str | None, fate: Fate | Non
     page, whole = min(page, max(0, len(chosen) - 1) // _A_PAGE + 1), score(chosen)
     shown = chosen[(page - 1) * _A_PAGE : page * _A_PAGE]
     command = " ".join(filter(None, ["/scorecard list", fate, symbol and f"${symbol}"]))
-    title = f"{whole.settled:,} settled, {whole.open:,} open" + f", {whole.unfilled:,} never filled" * bool(
-        whole.unfilled
-    )
+    title = f"{whole.settled:,} settled, {whole.open:,} open"
+    title += f", {whole.unfilled:,} never filled" * bool(whole.unfilled)
     listed = [
         {
             "symbol": each.setup.instrument.symbol,
@@ -141,14 +142,14 @@ def _answer(fate: Fate, group: Score, symbol: str | None) -> str:
         return f"{lead}: the {counted(group.count, 'idea')}{_on(symbol)} {those} {state}"
     lead = "Up" if group.gain > 0 else "Down" if group.gain < 0 else "Level"
     ideas = counted(group.settled, "settled idea" if group.open else "idea")
-    return f"{lead}: the {ideas}{_on(symbol)} {those} would have made {signed_dollars(group.gain)}"
+    return f"{lead}: the {ideas}{_on(symbol)} {those} would have made {_beside_the_benchmark(group.gain, group)}"
 
 
 def _contrast(ideas: Sequence[Settlement], symbol: str | None) -> str:
     taken = score(each for each in ideas if each.setup.fate is Fate.APPROVED)
     passed = score(each for each in ideas if each.setup.fate is not Fate.APPROVED)
     averages = [
-        f"{name} {signed_percent(group.result)}"
+        f"{name} {signed_percent(group.result)} ({BENCHMARK} {change_text(group.benchmark)})"
         for name, group in (("approved", taken), ("not taken", passed))
         if group.result is not None
     ]
@@ -158,12 +159,14 @@ def _contrast(ideas: Sequence[Settlement], symbol: str | None) -> str:
 
 
 def _in_dollars(group: Score) -> str:
-    parts = []
-    if group.gain is not None:
-        beside = "unknown" if group.benchmark_gain is None else signed_dollars(group.benchmark_gain)
-        parts.append(f"{signed_dollars(group.gain)}, {BENCHMARK} {beside}")
+    parts = [] if group.gain is None else [_beside_the_benchmark(group.gain, group)]
     parts += [f"{group.open:,} open"] * bool(group.open) + [f"{group.unfilled:,} never filled"] * bool(group.unfilled)
     return "; ".join(parts)
+
+
+def _beside_the_benchmark(gain: Decimal, group: Score) -> str:
+    beside = "unknown" if group.benchmark_gain is None else signed_dollars(group.benchmark_gain)
+    return f"{signed_dollars(gain)}, {BENCHMARK} {beside}"
 
 
 def _cells(group: Score) -> tuple[str, ...]:
@@ -204,10 +207,9 @@ def _ending(settlement: Settlement) -> str:
         return "Open" if outcome.entry or outcome.unpriced else "Open, not filled yet"
     if outcome.ending is Ending.OPEN:
         return f"Open, {signed_percent(outcome.result)} as of {short_date(outcome.ended_at)}"
-    beside = "unknown" if outcome.benchmark is None else signed_percent(outcome.benchmark)
     ended = f"{_ENDED[outcome.ending]} at {level(outcome.exit)} on {short_date(outcome.ended_at)}"
     judged = "" if settlement.setup.rating is None else ". Right" if settlement.was_right else ". Wrong"
-    return f"{ended}: {signed_percent(outcome.result)}, {BENCHMARK} {beside}{judged}"
+    return f"{ended}: {signed_percent(outcome.result)}, {BENCHMARK} {change_text(outcome.benchmark)}{judged}"
 
 
 def _views(shown: str, symbol: str | None) -> list[Button]:

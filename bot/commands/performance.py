@@ -8,7 +8,7 @@ from bot.charts.pictures import Picture
 from bot.commands.declare import Call, Subject
 from core.errors import BadInput
 from core.performance import Period
-from market.replay import ReplayMarket
+from trading.scorekeeping.hindsight import is_hindsight
 
 commands = Subject("Account")
 
@@ -24,7 +24,7 @@ async def performance(call: Call) -> Card:
     if words and period is None:
         raise BadInput("/performance covers the whole book, and takes day, week or month. For a symbol: /scorecard KO.")
     record = await desk.performance.of(call.book.id)
-    card = performance_card(record, call.book, period, page, isinstance(desk.market, ReplayMarket))
+    card = performance_card(record, call.book, period, page, is_hindsight(desk.market))
 
     async def picture() -> Picture:
         return performance_chart(record, call.book, desk.market.source)

@@ -5,8 +5,8 @@ from bot.cards import Card
 from bot.cards.scorecard import ideas_card, list_card, verdicts_card
 from bot.commands.declare import Call, Subject
 from core.scorecard import Fate
-from market.replay import ReplayMarket
 from storage import settlements
+from trading.scorekeeping.hindsight import is_hindsight
 
 commands = Subject("Research")
 
@@ -26,7 +26,7 @@ async def scorecard(call: Call) -> Card:
     symbol = (await call.resolve(name)).symbol if name else None
     everything = await desk.scorekeeper.of(call.person_id, store=desk.serving)
     record = [each for each in everything if symbol in (None, each.setup.instrument.symbol)]
-    is_replay = isinstance(desk.market, ReplayMarket)
+    is_replay = is_hindsight(desk.market)
     if view == "list":
         return list_card(record, symbol, fate, page, is_replay)
     has_only_verdicts = record and not any(each.setup.fate for each in record)

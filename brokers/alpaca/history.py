@@ -11,6 +11,7 @@ from core.errors import Unavailable
 from core.money import ZERO
 from core.performance import History, Mark
 
+_SOURCE = "Alpaca's portfolio history"
 _PATH = "/v2/account/portfolio/history"
 # Deposits, withdrawals, journals and transfers. Dividends, interest and fees are the book's own doing.
 _TRANSFERS = frozenset({"CSD", "CSW", "JNL", "JNLC", "JNLS", "ACATC", "ACATS", "FOPT", "OCT"})
@@ -26,29 +27,28 @@ async def history(
     query = {"end": now.isoformat(), "cashflow_types": "ALL"}
     daily = await read(_PATH, query | {"start": _midnight(first).isoformat(), "timeframe": "1D"})
     marks: list[Mark] = []
-    flow = fees = ZERO
-    for day, equity, moved, charged in _windows(daily):
-        if first <= day < latest:
-            flow, fees = flow + moved, fees + (charged if marks else ZERO)
-            # An account shows zeros or nulls for the days before it was funded. A later null is a day unknown.
-            if equity is not None and not equity and not any(each.equity for each in marks):
-                marks, flow = [Mark(day, ZERO)], ZERO
-            elif equity is not None:
-                marks.append(Mark(day, equity, flow if marks else ZERO))
-                flow = ZERO
+    days, flow = [each for each in _windows(daily) if first <= each[0] < latest], ZERO
+    for day, equity, moved, _ in days:
+        # A null is a day unknown, whose transfers go to the next that is known.
+        flow += moved
+        if equity is not None:
+            # An account shows zeros for the days before it was funded, of which the last is enough.
+            is_start = not marks or not (equity or any(each.equity for each in marks))
+            marks, flow = [Mark(day, equity)] if is_start else [*marks, Mark(day, equity, flow)], ZERO
     if not marks:
-        return History((), "Alpaca's portfolio history")
+        return History((), _SOURCE)
     # A day has no point until its evening, and the equity of this moment already holds its deposits.
     after = _midnight(marks[-1].day + timedelta(days=1))
     if now - after > _INTRADAY_REACH:
         raise Unavailable("Alpaca's portfolio history ends over four weeks ago, so I cannot tell deposits from gains.")
     since = {"start": after.isoformat(), "timeframe": "1H", "intraday_reporting": "continuous"}
     recent = [each for each in _windows(await read(_PATH, query | since)) if each[0] > marks[-1].day]
+    between = [each for each in days if marks[0].day < each[0] <= marks[-1].day]
     return History(
         tuple(marks),
-        "Alpaca's portfolio history",
+        _SOURCE,
         latest_flow=sum((moved for _, _, moved, _ in recent), ZERO),
-        fees=fees + sum((charged for *_, charged in recent), ZERO),
+        fees=sum((charged for *_, charged in (*between, *recent)), ZERO),
     )
 
 

@@ -1,16 +1,18 @@
 """The desk's own history of a book whose broker keeps none: a mark after each close."""
 
 import logging
-from collections.abc import Mapping
-from datetime import timedelta
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from datetime import datetime, timedelta
 from decimal import Decimal
 
 from core.broker import Account
 from core.clock import Clock
 from core.errors import BadInput, Unavailable
 from core.instruments import US_CALENDAR
-from core.market import MarketData
+from core.market import CorporateAction, MarketData
 from core.money import ZERO, to_cents
+from core.orders import Fill, Order
 from core.performance import History, Mark, Tally
 from core.snapshot import Snapshot
 from market import calendar
@@ -22,6 +24,8 @@ log = logging.getLogger(__name__)
 
 # Of what was traded. A difference as small as this is a fee that the broker did not itemise.
 _LARGEST_FEE = Decimal("0.01")
+# A fill's time is by the broker's clock and is heard of late, so it cannot say which side of a mark the fill is on.
+_OVERLAP = timedelta(hours=1)
 
 
 class Marks:
@@ -61,39 +65,62 @@ class Marks:
         if unpriced := [each for each in snapshot.unpriced if snapshot.positions[each].instrument.is_tradable]:
             raise Unavailable(f"There is no fresh price for {', '.join(unpriced)}.")
         mark = Mark(session.day, to_cents(snapshot.equity), await self._flow(latest[1], snapshot) if latest else ZERO)
+        tally = await self._tally(snapshot)
         async with self._db.transaction() as tx:
-            await equity_marks.add(tx, book_id, mark, _tally(snapshot))
+            await equity_marks.add(tx, book_id, mark, tally)
+
+    async def _tally(self, snapshot: Snapshot) -> Tally:
+        recent = await orders.filled_since(self._db.reader, snapshot.book.id, snapshot.now - _OVERLAP)
+        known = [*snapshot.orders, *(each.order for each in recent)]
+        return Tally(
+            snapshot.now,
+            snapshot.balance.cash,
+            quantities={symbol: each.quantity for symbol, each in snapshot.positions.items()},
+            prices={symbol: snapshot.price(each) for symbol, each in snapshot.positions.items()},
+            counted={each.client_id: each.fill for each in known if each.fill},
+        )
 
     async def _flow(self, before: Tally, snapshot: Snapshot) -> Decimal:
         """The cash and holdings that came or went with no fill, split or dividend to explain them."""
-        after, cash, held, traded = _tally(snapshot), before.cash, dict(before.quantities), ZERO
-        prices = dict(before.prices)
-        fills = [each.order for each in await orders.filled_since(self._db.reader, snapshot.book.id, before.at)]
-        instruments = {symbol: each.instrument for symbol, each in snapshot.positions.items() if symbol in held}
+        tracked = await orders.filled_since(self._db.reader, snapshot.book.id, before.at - _OVERLAP)
+        fills = [new for each in tracked if (new := _beyond(each.order, before.counted.get(each.order.client_id)))]
+        instruments = {symbol: each.instrument for symbol, each in snapshot.positions.items()}
         instruments |= {each.symbol: each.instrument for each in fills}
-        for symbol, instrument in instruments.items():
-            actions = await self._market.actions(instrument, before.at) if instrument.is_tradable else ()
-            events = [(each.effective, 0, each.value, None, each.kind) for each in actions]
-            own = [(each.side.sign, each.fill) for each in fills if each.symbol == symbol and each.fill]
-            quantity = held.get(symbol, ZERO)
-            for at, sign, value, fill, kind in sorted(
-                [*events, *((f.at, sign, f.price, f, "fill") for sign, f in own)], key=lambda each: each[0]
-            ):
-                if fill and at > before.at:
-                    quantity, traded = quantity + sign * fill.quantity, traded + fill.quantity * value
-                    cash, prices[symbol] = cash - sign * fill.quantity * value - (fill.commission or ZERO), value
-                elif kind == "split":
-                    quantity *= value
-                elif kind == "dividend":
-                    cash += quantity * value
-            held[symbol] = quantity
-        prices |= after.prices
-        moved = ((after.quantities.get(each, ZERO) - held.get(each, ZERO)) * price for each, price in prices.items())
-        flow = to_cents(after.cash - cash + sum(moved, ZERO))
-        return ZERO if -_LARGEST_FEE * traded <= flow <= 0 else flow
+        after, flow, traded = await self._tally(snapshot), snapshot.balance.cash - before.cash, ZERO
+        for symbol in instruments.keys() | before.quantities.keys():
+            instrument, own = instruments.get(symbol), [each for each in fills if each.symbol == symbol]
+            actions = await self._market.actions(instrument, before.at) if instrument and instrument.is_tradable else ()
+            held, cash = _expected(before.quantities.get(symbol, ZERO), own, actions)
+            paid = [each.fill for each in own if each.fill]
+            price = after.prices.get(symbol) or (paid[-1].price if paid else before.prices.get(symbol, ZERO))
+            flow += (after.quantities.get(symbol, ZERO) - held) * price - cash
+            traded += sum(each.quantity * each.price for each in paid)
+        return ZERO if -_LARGEST_FEE * traded <= flow <= 0 else to_cents(flow)
 
 
-def _tally(snapshot: Snapshot) -> Tally:
-    positions = snapshot.positions.items()
-    quantities = {symbol: each.quantity for symbol, each in positions}
-    return Tally(snapshot.now, snapshot.balance.cash, quantities, {s: snapshot.price(each) for s, each in positions})
+def _expected(held: Decimal, fills: Sequence[Order], actions: Sequence[CorporateAction]) -> tuple[Decimal, Decimal]:
+    """What should be held of one symbol after these, and the cash that they should have brought."""
+    events: list[tuple[datetime, CorporateAction | Order]] = [(each.effective, each) for each in actions]
+    events += [(each.fill.at, each) for each in fills if each.fill]
+    cash = ZERO
+    for _, event in sorted(events, key=lambda each: each[0]):
+        match event:
+            case CorporateAction(kind="split"):
+                held *= event.value
+            case CorporateAction():
+                cash += held * event.value
+            case Order(fill=Fill() as fill):
+                held += event.side.sign * fill.quantity
+                cash -= event.side.sign * fill.quantity * fill.price + (fill.commission or ZERO)
+    return held, cash
+
+
+def _beyond(order: Order, counted: Fill | None) -> Order | None:
+    """With only what it has filled since, as a fill is a running total."""
+    if order.fill is None or counted is None:
+        return order
+    if (more := order.fill.quantity - counted.quantity) <= 0:
+        return None
+    price = (order.fill.quantity * order.fill.price - counted.quantity * counted.price) / more
+    commission = (order.fill.commission or ZERO) - (counted.commission or ZERO)
+    return replace(order, fill=Fill(more, price, order.fill.at, commission))

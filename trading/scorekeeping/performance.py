@@ -47,7 +47,7 @@ class Performance:
             history=history,
             trades=trade_metrics([each for each in results if each is not None]),
             unknown_trades=results.count(None),
-            missing_days=len(calendar.sessions_between(US_CALENDAR, marks[0].day, today)) - len(marks),
+            missing_days=len(calendar.sessions_between(US_CALENDAR, marks[0].day, today)) - len({m.day for m in marks}),
             model_cost=sum((each.spent for each in uses if each.person_id == snapshot.book.person_id), ZERO),
         )
 

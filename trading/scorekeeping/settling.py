@@ -32,7 +32,7 @@ def settle(setup: Setup, path: Sequence[Bar], actions: Sequence[CorporateAction]
     for bar in (*at_once, *bars):
         group = matching.match(group, bar)
         entry, *exits = group
-        is_late = now >= ends and bar.end >= ends
+        is_late = bar.end >= ends
         if entry.fill is None:
             if not entry.is_open or is_late or (ticket.expires_at and bar.end >= ticket.expires_at):
                 return Outcome(Ending.UNFILLED, ended_at=bar.end)

@@ -9,12 +9,13 @@ from tests.standins.alpaca import rules
 from tests.standins.alpaca.ledger import Ledger
 from tests.standins.alpaca.lifecycle import Lifecycle
 from tests.standins.alpaca.orders import FINAL
+from tests.standins.alpaca.portfolio import Portfolio
 from tests.standins.alpaca.wire import Refusal, desk_symbol, invalid, is_coin, nanoseconds_of, not_found, spelled
 
 _PAGE, _LARGEST_PAGE = 50, 500
 
 
-class Venue(Ledger, Lifecycle):
+class Venue(Ledger, Lifecycle, Portfolio):
     """Prices are looked at only at the start of a call and on `step`."""
 
     def __init__(self, clock, prices, cash=100_000):
@@ -38,8 +39,10 @@ class Venue(Ledger, Lifecycle):
         self.orders, self.by_id, self.by_client_id = [], {}, {}
         self.accepted, self.refusals, self.splits = [], [], []
         self._live, self._holdings, self._executions = [], {}, 0
+        self.open_portfolio()
 
     def call(self, method, path, data=None):
+        self.note_closes()
         self.step()
         try:
             answer = self._answer(method, path, data or {})
@@ -72,6 +75,8 @@ class Venue(Ledger, Lifecycle):
         match method, *path.split("/")[1:]:
             case "GET", "v2", "account":
                 return self.account_json()
+            case "GET", "v2", "account", "portfolio", "history":
+                return self.portfolio_json(data)
             case "GET", "v2", "positions":
                 return self.positions_json()
             case "GET", "v2", "assets", name, *beyond:
