@@ -18,7 +18,7 @@ from bot.answers import Answers
 from bot.autopilot import Autopilot
 from bot.books import Books
 from bot.brokers import PAPER, Brokers, venues_in
-from bot.charts import Charts
+from bot.charts.gathering import Charts
 from bot.configuration import NEWS_SOURCES, Configuration
 from bot.delivery import Delivery
 from bot.desk import Desk

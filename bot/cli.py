@@ -1,4 +1,4 @@
-"""The `pocketdesk` command."""
+"""The `pocketdesk` command. Each call imports what it needs, since the whole desk takes seconds to load."""
 
 import asyncio
 import logging
@@ -6,21 +6,19 @@ import sys
 from collections.abc import Callable, Coroutine, Iterator
 from contextlib import contextmanager
 from datetime import datetime
-from importlib.metadata import version
 from pathlib import Path
-from typing import Annotated, NoReturn
+from typing import TYPE_CHECKING, Annotated, NoReturn
 
 import typer
 
-from bot import apps, serve
-from bot.app import Mode
+from bot import data_cli
 from bot.logs import start_logging
-from bot.settings import Settings, load_settings
-from bot.setup import setup as guided_setup
 from core.clock import NEW_YORK
 from core.errors import DeskError
 from core.secrets import Redactor
-from storage.home import Home
+
+if TYPE_CHECKING:
+    from bot.settings import Settings
 
 # Typer's own tracebacks would print local variables, secrets among them.
 app = typer.Typer(pretty_exceptions_enable=False, add_completion=False)
@@ -47,6 +45,7 @@ At = Annotated[
     datetime | None,
     typer.Option(parser=_moment, metavar="TIME", help="Replay: start the clock here; /advance moves it."),
 ]
+Symbols = Annotated[str, typer.Option(metavar="A,B", help="The built-in list of stocks, if none are named.")]
 Fresh = Annotated[bool, typer.Option("--fresh", help="Wipe the replay and start it again.")]
 Json = Annotated[bool, typer.Option("--json", help="Print finished cards only, as one JSON object a line.")]
 
@@ -57,6 +56,8 @@ def pocketdesk(
 ) -> None:
     """A trading desk in a chat app: the model proposes, a person approves, code sends."""
     if show_version:
+        from importlib.metadata import version
+
         print(version("pocketdesk"))
         raise typer.Exit
     if context.invoked_subcommand is None:
@@ -66,6 +67,10 @@ def pocketdesk(
 @app.command()
 def run(data: Data = None, at: At = None, fresh: Fresh = False) -> None:
     """Serve Telegram and Discord. With no token yet, on a terminal, it starts with setup."""
+    from bot import apps
+    from bot.app import Mode
+    from bot.settings import load_settings
+    from bot.setup import setup as guided_setup
 
     with _told_plainly():
         settings = load_settings()
@@ -78,6 +83,8 @@ def run(data: Data = None, at: At = None, fresh: Fresh = False) -> None:
 @app.command()
 def setup() -> None:
     """A guided first run: asks for a bot token, a model and a broker, checks them, and saves them."""
+    from bot.setup import setup as guided_setup
+
     with _told_plainly():
         guided_setup(say_how_to_pair=True)
 
@@ -85,18 +92,26 @@ def setup() -> None:
 @app.command()
 def doctor(data: Data = None) -> None:
     """Try each configured service, and say how to mend what fails."""
+    from bot import serve
+    from bot.app import Mode
+
     _finish(lambda settings: serve.doctor(settings, Mode(data, beside=True)))
 
 
 @app.command()
 def health() -> None:
     """Exit with 0 if a desk is running well on this home. It asks no service."""
+    from bot import serve
+
     _finish(serve.health)
 
 
 @app.command()
 def chat(data: Data = None, at: At = None, fresh: Fresh = False, as_json: Json = False) -> None:
     """Use the desk in this terminal, as its owner."""
+    from bot import serve
+    from bot.app import Mode
+
     _finish(lambda settings: serve.chat(settings, Mode(data, at, fresh), as_json), to_file=True)
 
 
@@ -105,7 +120,9 @@ def demo(
     as_json: Json = False, tour: Annotated[bool, typer.Option("--tour", help="Begin by playing a first trade.")] = False
 ) -> None:
     """Chat on a simulated market, in a throwaway home: no keys, no network."""
-    _finish(lambda _: serve.demo(as_json, tour), settings_from=Settings.model_construct)
+    from bot import serve
+
+    _finish(lambda _: serve.demo(as_json, tour), with_settings=False)
 
 
 @app.command()
@@ -117,23 +134,62 @@ def do(
     as_json: Json = False,
 ) -> None:
     """Run one command, then exit. Beside a running desk, reading commands and /halt work."""
+    from bot import serve
+    from bot.app import Mode
+
     _finish(lambda settings: serve.do(settings, Mode(data, at, fresh, beside=True), " ".join(words), as_json))
+
+
+@app.command()
+def backtest(
+    data: Data = None,
+    strategy: Annotated[str, typer.Option(metavar="NAME", help="consensus or sma-cross.")] = "consensus",
+    symbols: Symbols = "",
+    first: Annotated[str | None, typer.Option("--from", metavar="DAY", help="The first close.")] = None,
+    last: Annotated[str | None, typer.Option("--to", metavar="DAY", help="The last close.")] = None,
+    cash: Annotated[str | None, typer.Option(metavar="DOLLARS", help="At the start; as a paper book's.")] = None,
+    size: Annotated[str | None, typer.Option(help="Of each trade: 10%, $5000 or 'risk 1%'.")] = None,
+    slippage: Annotated[str | None, typer.Option(metavar="BP", help="On market and stop orders.")] = None,
+    commission: Annotated[str | None, typer.Option(metavar="BP", help="On each fill.")] = None,
+    plain: Annotated[bool, typer.Option("--plain", help="Market entries; no guard, critic or interest.")] = False,
+    interest: Annotated[bool, typer.Option(help="Idle cash earns the 3-month Treasury yield.")] = True,
+    as_json: Json = False,
+) -> None:
+    """Test a strategy on daily bars, against SPY."""
+    flags = data_cli.Flags(strategy, symbols, first, last, cash, size, slippage, commission, plain, interest)
+    with data_cli.early_painter() as painter:
+        _finish(lambda settings: data_cli.backtest(settings, data, flags, as_json, painter))
+
+
+@app.command()
+def record(
+    folder: Annotated[Path, typer.Argument(metavar="[DIR]", help="Where to write it.")] = Path("market-data"),
+    symbols: Symbols = "",
+    first: Annotated[str, typer.Option("--from", metavar="DAY", help="The first day.")] = "2015-01-01",
+) -> None:
+    """Download daily prices and macro series into a folder that --data reads."""
+    _finish(lambda settings: data_cli.record(settings, folder, symbols, first))
 
 
 @audit.command()
 def verify() -> None:
     """Check the hash chain of every database in the home."""
+    from bot import serve
+
     _finish(serve.verify_audit)
 
 
 def _finish(
-    work: Callable[[Settings], Coroutine[None, None, int]],
+    work: Callable[["Settings"], Coroutine[None, None, int]],
     log_level: int = logging.ERROR,
     to_file: bool = False,
-    settings_from: Callable[[], Settings] = load_settings,
+    with_settings: bool = True,
 ) -> NoReturn:
+    from bot.settings import Settings, load_settings
+    from storage.home import Home
+
     with _told_plainly():
-        settings = settings_from()
+        settings = load_settings() if with_settings else Settings.model_construct()
         if to_file:
             Home(settings.home).make()
         start_logging(Redactor(settings.secrets), log_level, settings.home / "logs" if to_file else None)

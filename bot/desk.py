@@ -9,7 +9,7 @@ from bot.access import Access
 from bot.answers import Answers
 from bot.autopilot import Autopilot
 from bot.books import Books
-from bot.charts import Charts
+from bot.charts.gathering import Charts
 from bot.configuration import Configuration
 from bot.delivery import Delivery
 from bot.health import Health

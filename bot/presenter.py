@@ -16,7 +16,7 @@ from bot.cards.notices import action_card, exits_card, fill_card, order_card
 from bot.cards.proposals import blocked_card, closed_card, pending_card
 from bot.cards.rules import draft_card
 from bot.cards.safety import catch_up_card
-from bot.charts import Charts
+from bot.charts.gathering import Charts
 from bot.charts.pictures import Picture
 from bot.watching_presenter import WatchingPresenter
 from core.autopilot import AUTOPILOT

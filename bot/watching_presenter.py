@@ -6,7 +6,7 @@ from dataclasses import replace
 from bot.cards import Card, Text
 from bot.cards.alerts import firing_card
 from bot.cards.theses import draft_card, thesis_card
-from bot.charts import Charts
+from bot.charts.gathering import Charts
 from bot.charts.pictures import Line, Picture
 from core.charts import DEFAULT_SPAN
 from core.criteria import Measure

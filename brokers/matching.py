@@ -6,7 +6,9 @@ from datetime import datetime, timedelta
 from decimal import Decimal
 from uuid import NAMESPACE_OID, uuid5
 
+from core.broker import COIN_STEP, SHARE_STEP, Capabilities, Dealing
 from core.exits import reaches
+from core.instruments import AssetKind, Instrument
 from core.levels import side_of
 from core.limits import SLIPPAGE
 from core.market import Bar
@@ -14,6 +16,15 @@ from core.money import level, tick
 from core.orders import SESSION_ENDED, Fill, Order, OrderStatus, OrderType, Role, Side, Ticket
 
 _SECOND = timedelta(seconds=1)
+
+
+def capabilities(commission_rate: Decimal) -> Capabilities:
+    kinds = frozenset({AssetKind.STOCK, AssetKind.FUND, AssetKind.COIN})
+    return Capabilities(kinds, commission_rate, lookup_lag=timedelta(0), tends_orders=True, keeps_history=True)
+
+
+def dealing_in(instrument: Instrument) -> Dealing:
+    return Dealing(COIN_STEP) if instrument.kind is AssetKind.COIN else Dealing(SHARE_STEP, shortable=True)
 
 
 def orders_for(ticket: Ticket, now: datetime) -> list[Order]:
@@ -36,12 +47,12 @@ def orders_for(ticket: Ticket, now: datetime) -> list[Order]:
     return [first, *exits]
 
 
-def match(group: Sequence[Order], bar: Bar) -> list[Order]:
+def match(group: Sequence[Order], bar: Bar, slippage: Decimal = SLIPPAGE) -> list[Order]:
     """The group's orders after the bar, in the same order."""
     orders = expire(group, bar.start)
     entry = next((each for each in orders if each.is_entry and each.status is OrderStatus.WORKING), None)
     if entry:
-        price = _price(entry, bar)
+        price = _price(entry, bar, slippage)
         if price is None:
             return orders
         stop = next((each.stop for each in orders if not each.is_entry and each.stop), None)
@@ -60,7 +71,7 @@ def match(group: Sequence[Order], bar: Bar) -> list[Order]:
     exits = [each for each in orders if each.status is OrderStatus.WORKING]
     # Nothing says which of the high and the low came first, so the stop wins.
     for order in sorted(exits, key=lambda each: each.type is not OrderType.STOP):
-        if (price := _price(order, bar)) is not None:
+        if (price := _price(order, bar, slippage)) is not None:
             return cancelled([_filled(each, price, bar) if each is order else each for each in orders])
     return orders
 
@@ -76,7 +87,7 @@ def cancelled(group: Sequence[Order]) -> list[Order]:
     return [replace(each, status=OrderStatus.CANCELLED) if each.is_open else each for each in group]
 
 
-def _price(order: Order, bar: Bar) -> Decimal | None:
+def _price(order: Order, bar: Bar, slippage: Decimal) -> Decimal | None:
     if _trades_at(order, bar.open):
         price = bar.open
     elif order.price is not None and (_trades_at(order, bar.low) or _trades_at(order, bar.high)):
@@ -85,7 +96,7 @@ def _price(order: Order, bar: Bar) -> Decimal | None:
         return None
     if order.type is OrderType.LIMIT:
         return price
-    slipped = price * (1 + SLIPPAGE if order.side is Side.BUY else 1 - SLIPPAGE)
+    slipped = price * (1 + slippage * order.side.sign)
     return slipped.quantize(tick(slipped) / 100)
 
 

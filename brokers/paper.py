@@ -8,11 +8,11 @@ from datetime import date, datetime, timedelta
 from decimal import Decimal
 
 from brokers import matching, paper_history, paper_ledger
-from core.broker import COIN_STEP, SHARE_STEP, Balance, Capabilities, Dealing, Position
+from core.broker import Balance, Dealing, Position
 from core.clock import Clock
 from core.errors import Refused, Unavailable
 from core.exits import reserved
-from core.instruments import AssetKind, Instrument
+from core.instruments import Instrument
 from core.limits import STALE_AFTER
 from core.market import Bar, CorporateAction, Hours, MarketData, Session
 from core.money import ZERO, dollars, units
@@ -37,16 +37,10 @@ class PaperBroker:
         self._db, self._book, self._market, self._hours, self._clock = db, book, market, hours, clock
         self._actions_checked: dict[str, datetime] = {}
         self._bars_asked: dict[str, datetime] = {}
-        self.capabilities = Capabilities(
-            kinds=frozenset({AssetKind.STOCK, AssetKind.FUND, AssetKind.COIN}),
-            commission_rate=commission_rate,
-            lookup_lag=timedelta(0),
-            tends_orders=True,
-            keeps_history=True,
-        )
+        self.capabilities = matching.capabilities(commission_rate)
 
     async def dealing(self, instrument: Instrument) -> Dealing:
-        return Dealing(COIN_STEP) if instrument.kind is AssetKind.COIN else Dealing(SHARE_STEP, shortable=True)
+        return matching.dealing_in(instrument)
 
     async def open_orders(self) -> list[Order]:
         return [each.order for each in await paper.resting(self._db.reader, self._book.id)]

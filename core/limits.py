@@ -81,6 +81,11 @@ THESIS_DRAFT_LIFE = timedelta(days=1)
 # So many notices at once are folded into one message.
 BURST = 5
 
+# An idea needs this consensus, from strategies that have this share of the weight.
+ADMITTED_AT = LEAST_WEIGHT = 0.70
+# Companies report every quarter, and announce the day about a month ahead.
+EARNINGS_FORESEEABLE_DAYS, EARNINGS_ANNOUNCED_DAYS = 100, 30
+
 STALE_AFTER = timedelta(minutes=20)
 SLIPPAGE = Decimal("0.0005")
 PAPER_BALANCE = Decimal(100_000)

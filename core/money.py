@@ -13,6 +13,11 @@ def to_cents(amount: Decimal) -> Decimal:
     return amount.quantize(CENT, ROUND_HALF_UP)
 
 
+def exactly(number: float) -> Decimal:
+    """The figure that the float was read from, which it holds whole up to 15 digits."""
+    return Decimal(repr(number))
+
+
 def tick(price: Decimal) -> Decimal:
     """The price step: a cent from $1, four decimals below, and four digits for coins under a cent."""
     if price >= 1 or price <= 0:

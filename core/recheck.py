@@ -9,6 +9,7 @@ from core.exits import reaches
 from core.findings import due_exit
 from core.guard import review_entry
 from core.levels import side_of
+from core.mandates import loosens
 from core.money import dollars, level, percent, to_tick, units
 from core.plans import Origin, Proposal, ProposalStatus, Review
 from core.requests import Action, Size, SizeKind, Terms, TradeRequest
@@ -104,6 +105,8 @@ def _exit_objection(proposal: Proposal, snapshot: Snapshot) -> Ruling | None:
             return None
         rest = replace(request, terms=replace(request.terms, size=Size(SizeKind.UNITS, sellable)))
         return Ruling(Next.OFFER_AGAIN, f"Only {units(sellable)} {plan.symbol} are left to sell.", instead=rest)
+    if proposal.mandate_id and loosens(plan, protection.exits):
+        return Ruling(Next.VOID, "The stop has been tightened since, and a mandate never loosens one.")
     after = moved_exits(protection.exits, sellable, request.terms, plan)
     if sellable > plan.quantity or any(each.stop and reaches(each.stop, each.target, plan.direction) for each in after):
         return Ruling(Next.OFFER_AGAIN, f"Your {plan.symbol} position or its exits changed after the card was made.")

@@ -8,7 +8,7 @@ from core.market import Figure
 from core.money import compact, dollars, level, percent, units
 from core.orders import LONG, Order, OrderStatus
 from core.plans import Origin
-from core.requests import LevelKind, SizeKind, TradeRequest
+from core.requests import LevelKind, Size, SizeKind, TradeRequest
 
 _SIZES = {
     SizeKind.UNITS: "{} ",
@@ -73,6 +73,13 @@ def trade_reason(origin: Origin, said: str, reason: str | None) -> str:
     if reason and origin is Origin.PERSON:
         return reason
     return f"You said: {said}" + (f"\nThe agent said: {reason}" if reason else "")
+
+
+def size_text(size: Size) -> str:
+    """Of an entry, such as `4.8% of equity`."""
+    forms = {SizeKind.UNITS: "{} shares", SizeKind.DOLLARS: "${}", SizeKind.PERCENT: "{}% of equity"}
+    forms |= {SizeKind.RISK_DOLLARS: "sized to risk ${}", SizeKind.RISK_PERCENT: "sized to risk {}% of equity"}
+    return forms[size.kind].format(units(size.amount))
 
 
 def request_text(request: TradeRequest) -> str:

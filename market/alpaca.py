@@ -30,8 +30,8 @@ from core.market import (
 from market import calendar
 from market.alpaca_feeds import SIP_DELAY, Feeds, Get
 from market.alpaca_prices import closing_price, in_effect, last_trade, midpoint, regular_bars
-from market.cache import Memo
 from market.directory import DIRECTORY
+from market.memo import Memo
 from market.series import hourly, weekly
 
 log = logging.getLogger(__name__)

@@ -1,7 +1,7 @@
 """Trading hours, from exchange-calendars."""
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from datetime import UTC, date, datetime, time, timedelta
 from functools import lru_cache
 from zoneinfo import ZoneInfo
@@ -39,6 +39,13 @@ def session_on(instrument: Instrument, day: date) -> Session:
         return known[0]
     opens = datetime.combine(day, time(), ZoneInfo(instrument.timezone))
     return Session(day, opens.astimezone(UTC), (opens + _DAY).astimezone(UTC))
+
+
+def sessions_on(instrument: Instrument, days: Sequence[date]) -> list[Session]:
+    """`session_on` for each of many days, oldest first."""
+    spanned = sessions_between(instrument.calendar, days[0], days[-1]) if days and instrument.calendar else ()
+    known = {each.day: each for each in spanned}
+    return [known.get(day) or session_on(instrument, day) for day in days]
 
 
 def sessions_between(calendar: str | None, first: date, last: date) -> list[Session]:

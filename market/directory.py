@@ -63,3 +63,5 @@ DIRECTORY: dict[str, Entry] = {
     **_entries(_FUNDS, AssetKind.FUND),
     **_entries(_COINS, AssetKind.COIN),
 }
+BLUE_CHIPS = tuple(symbol for symbol, entry in DIRECTORY.items() if entry.instrument.kind is AssetKind.STOCK)
+BENCHMARK = DIRECTORY["SPY"].instrument

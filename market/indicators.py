@@ -1,35 +1,59 @@
-"""Technical indicators, from TA-Lib. NaN marks where there are too few bars for one."""
+"""Technical indicators. NaN marks where there are too few bars for one.
+
+TA-Lib loads pandas, which takes most of a second, so it is imported only where it is needed.
+"""
 
 from collections.abc import Sequence
 
 import numpy as np
-import talib
-from numpy.typing import NDArray
 
+from core.daily import Floats
 from core.market import Bar
 
-Series = NDArray[np.float64]
 
-
-def column(bars: Sequence[Bar], name: str) -> Series:
+def column(bars: Sequence[Bar], name: str) -> Floats:
     values = (getattr(bar, name) for bar in bars)
     return np.array([np.nan if value is None else float(value) for value in values], dtype=np.float64)
 
 
-def average(values: Series, period: int) -> Series:
-    return talib.SMA(values, timeperiod=period)
+def average(values: Floats, period: int) -> Floats:
+    """Unlike a running sum, it recovers after an unknown value and does not depend on where the values start."""
+    means = np.full(len(values), np.nan)
+    if len(values) >= period:
+        means[period - 1 :] = np.convolve(values, np.ones(period), "valid") / period
+    return means
 
 
-def exponential_average(values: Series, period: int) -> Series:
-    return talib.EMA(values, timeperiod=period)
+def rsi(closes: Floats, period: int = 14) -> Floats:
+    import talib
 
-
-def rsi(closes: Series, period: int = 14) -> Series:
     return talib.RSI(closes, timeperiod=period)
+
+
+def highest(values: Floats, period: int) -> Floats:
+    import talib
+
+    return talib.MAX(values, timeperiod=period)
+
+
+def correlation(one: Floats, other: Floats, period: int) -> Floats:
+    return covariance(one, other, period) / (deviation(one, period) * deviation(other, period))
+
+
+def deviation(values: Floats, period: int) -> Floats:
+    """Unknown where the values stand still, so that nothing is divided by rounding noise."""
+    variance = covariance(values, values, period)
+    return np.sqrt(np.where(variance > 1e-12, variance, np.nan))
+
+
+def covariance(one: Floats, other: Floats, period: int) -> Floats:
+    return average(one * other, period) - average(one, period) * average(other, period)
 
 
 def readings(bars: Sequence[Bar]) -> dict[str, float | None]:
     """The latest value of each indicator; None where the bars are too few."""
+    import talib
+
     high, low, close, volume = (column(bars, name) for name in ("high", "low", "close", "volume"))
     macd, signal, _ = talib.MACD(close)
     upper, _, lower = talib.BBANDS(close, timeperiod=20)

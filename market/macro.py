@@ -19,6 +19,11 @@ FRED_IDS = {
 }
 
 
+def file_of(series: Series) -> tuple[str, str]:
+    """Its name in a recorded folder, and the column that holds it."""
+    return ("VIX.csv", "close") if series is Series.VIX else (f"{FRED_IDS[series]}.csv", "value")
+
+
 def known_at(series: Series, day: date) -> datetime:
     """VIX is known at its day's close. FRED publishes in the course of the next session, so its close is safe."""
     if series is Series.VIX:

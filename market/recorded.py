@@ -7,26 +7,29 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from datetime import date, datetime, timedelta
 from decimal import Decimal
-from itertools import pairwise
+from math import isnan
 from pathlib import Path
 from typing import TypeVar
 
 from core.clock import Clock
+from core.daily import Daily
 from core.errors import CannotStart, UnknownSymbol
 from core.instruments import INDEX_FUNDS, AssetKind, Instrument, coin
 from core.market import Bar, Figure, Headline, Listing, Observation, Series
+from core.money import exactly
 from market import calendar
-from market.cache import FOREVER, Memo
 from market.directory import DIRECTORY
 from market.exchanges import listing_abroad
 from market.figures import INFO_FIELDS, Fields, figures_in
-from market.macro import FRED_IDS
+from market.macro import file_of
+from market.memo import FOREVER, Memo
+from market.price_files import PRICES, read_bars, read_daily
 from market.symbols import name_key
 from market.tables import Record, read_table
 
 T = TypeVar("T")
 
-_PRICES = ("open", "high", "low", "close")
+COMPANIES_FILE = "companies.csv"
 _FIVE_MINUTES = timedelta(minutes=5)
 _ROUNDING, _ODD_OPEN = Decimal("0.0005"), Decimal("0.005")
 # A statement bears the end of its quarter, and is public about this much later.
@@ -94,6 +97,9 @@ class RecordedFolder:
     async def daily(self, instrument: Instrument) -> Sequence[Bar]:
         return await self._read(self._daily, instrument) if instrument.symbol in self._files else ()
 
+    async def columns(self, instrument: Instrument) -> Daily:
+        return await self._read(self._columns, instrument)
+
     async def intraday(self, instrument: Instrument, day: Bar) -> Sequence[Bar]:
         bars = await self._read(self._intraday, instrument)
         first, after = (bisect_left(bars, edge, key=lambda bar: bar.start) for edge in (day.start, day.end))
@@ -125,18 +131,24 @@ class RecordedFolder:
     async def _read(self, read: Callable[..., T], *arguments: Instrument | Series) -> T:
         return await self._memo.get((read.__name__, *arguments), FOREVER, lambda: asyncio.to_thread(read, *arguments))
 
-    def _daily(self, instrument: Instrument) -> list[Bar]:
-        def span(record: Record) -> tuple[datetime, datetime]:
-            session = calendar.session_on(instrument, record.day("date"))
-            return session.opens, session.closes
+    def _columns(self, instrument: Instrument) -> Daily:
+        return read_daily(self._files[instrument.symbol])
 
-        return _bars(self._files[instrument.symbol], "date", span)
+    def _daily(self, instrument: Instrument) -> list[Bar]:
+        days, *prices, volumes = (column.tolist() for column in vars(self._columns(instrument)).values())
+        sessions = calendar.sessions_on(instrument, days)
+        return [
+            Bar(session.opens, session.closes, open_, high, low, close, None if isnan(volume) else int(volume))
+            for session, open_, high, low, close, volume in zip(
+                sessions, *(map(exactly, column) for column in prices), volumes, strict=True
+            )
+        ]
 
     def _intraday(self, instrument: Instrument) -> list[Bar]:
         def span(record: Record) -> tuple[datetime, datetime]:
             return record.moment("time"), record.moment("time") + _FIVE_MINUTES
 
-        return _bars(self._folder / "intraday" / f"{instrument.symbol}_5m.csv", "time", span)
+        return read_bars(self._folder / "intraday" / f"{instrument.symbol}_5m.csv", "time", span)
 
     def _headlines(self, instrument: Instrument) -> list[Headline]:
         records = read_table(self._folder / "news" / f"{instrument.symbol}.csv", ("published_at", "headline"))
@@ -146,10 +158,10 @@ class RecordedFolder:
         return sorted({each.title: each for each in headlines}.values(), key=lambda each: each.published_at)
 
     def _observations(self, series: Series) -> list[Observation]:
-        name, column = ("VIX", "close") if series is Series.VIX else (FRED_IDS[series], "value")
+        name, column = file_of(series)
         found = (
             Observation(record.day("date"), record.number(column), self.source)
-            for record in read_table(self._folder / "macro" / f"{name}.csv", ("date", column))
+            for record in read_table(self._folder / "macro" / name, ("date", column))
             # FRED writes a full stop for a day without a value.
             if record.has(column) and record.text(column) != "."
         )
@@ -163,7 +175,8 @@ class RecordedFolder:
 
     def _companies(self) -> dict[str, _Company]:
         companies = {}
-        for path in (self._folder / "sp500.csv", *sorted((self._folder / "fundamentals").glob("info_*.csv"))):
+        lists = (self._folder / "sp500.csv", self._folder / COMPANIES_FILE)
+        for path in (*lists, *sorted((self._folder / "fundamentals").glob("info_*.csv"))):
             for record in read_table(path, ("symbol",)):
                 name, sector = record.text("name") or record.text("shortName"), record.text("sector")
                 companies[_symbol(record)] = _Company(name or _symbol(record), _SECTORS.get(sector, sector) or None)
@@ -191,23 +204,5 @@ def _symbol(record: Record) -> str:
     return re.sub(r"\.([ABC])$", r"-\1", record.text("symbol").upper())
 
 
-def _bars(path: Path, time_column: str, span: Callable[[Record], tuple[datetime, datetime]]) -> list[Bar]:
-    found: list[tuple[Bar, Record]] = []
-    for record in read_table(path, (time_column, *_PRICES)):
-        # Vendors write a row of nulls for a day without trades, and spreadsheets add notes and totals.
-        if not any(map(record.has, _PRICES)) or re.match(r"(grand |sub)?total", record.text(time_column).lower()):
-            continue
-        open_, high, low, close = map(record.number, _PRICES)
-        if not 0 < low <= min(open_, close) <= max(open_, close) <= high:
-            raise record.fault("low", "above zero, with the open and close between it and the high")
-        volume = int(record.number("volume")) if record.has("volume") else None
-        found.append((Bar(*span(record), open_, high, low, close, volume), record))
-    found.sort(key=lambda each: each[0].start)
-    for (earlier, _), (later, record) in pairwise(found):
-        if earlier.start == later.start and earlier != later:
-            raise record.fault(time_column, "in the file once, not twice with different prices")
-    return list(dict.fromkeys(bar for bar, _ in found))
-
-
 def _scaled(bar: Bar, scale: Decimal) -> Bar:
-    return replace(bar, **{name: round(getattr(bar, name) * scale, 4) for name in _PRICES})
+    return replace(bar, **{name: round(getattr(bar, name) * scale, 4) for name in PRICES})

@@ -6,8 +6,10 @@ from datetime import date, datetime, timedelta
 from typing import Protocol
 
 from core.clock import Clock, market_time
+from core.daily import Daily
 from core.errors import NoData
 from core.instruments import AssetKind, Instrument
+from core.limits import EARNINGS_ANNOUNCED_DAYS, EARNINGS_FORESEEABLE_DAYS
 from core.market import (
     Bar,
     CorporateAction,
@@ -26,9 +28,6 @@ from market.series import hourly, local_day, weekly
 
 _NEWS_WINDOW = timedelta(days=14)
 _HEADLINES = 20
-# Companies report every quarter, and announce the day about a month ahead.
-_EARNINGS_FORESEEABLE_DAYS = 100
-_EARNINGS_ANNOUNCED_DAYS = 30
 
 
 class Archive(Protocol):
@@ -44,6 +43,9 @@ class Archive(Protocol):
     async def sector(self, instrument: Instrument) -> str | None: ...
 
     async def daily(self, instrument: Instrument) -> Sequence[Bar]: ...
+
+    async def columns(self, instrument: Instrument) -> Daily:
+        """The same bars, as arrays."""
 
     async def intraday(self, instrument: Instrument, day: Bar) -> Sequence[Bar]:
         """The bars within a daily bar; empty where none were kept."""
@@ -132,9 +134,9 @@ class ReplayMarket:
             return Earnings(None)
         today = local_day(instrument, self._clock.now())
         coming = next((day for day in await self._archive.earnings_days(instrument) if day >= today), None)
-        if coming is None or (coming - today).days > _EARNINGS_FORESEEABLE_DAYS:
+        if coming is None or (coming - today).days > EARNINGS_FORESEEABLE_DAYS:
             return Earnings(None)
-        return Earnings(coming, estimated=(coming - today).days > _EARNINGS_ANNOUNCED_DAYS)
+        return Earnings(coming, estimated=(coming - today).days > EARNINGS_ANNOUNCED_DAYS)
 
     async def macro(self, series: Series, days: int) -> Sequence[Observation]:
         found, now = await self._archive.observations(series), self._clock.now()

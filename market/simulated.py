@@ -9,14 +9,15 @@ from itertools import accumulate, pairwise
 from random import Random
 
 from core.clock import Clock
+from core.daily import Daily
 from core.errors import UnknownSymbol
 from core.instruments import SWEEP_FUND, US_CALENDAR, AssetKind, Instrument
 from core.market import Bar, Figure, Headline, Listing, Observation, Series, Session
 from core.money import to_tick
 from market import calendar
-from market.cache import FOREVER, Memo
 from market.directory import DIRECTORY
 from market.figures import INFO_FIELDS, figures_in
+from market.memo import FOREVER, Memo
 
 DEMO_START = datetime(2026, 6, 9, 15, 0, tzinfo=UTC)
 
@@ -58,6 +59,9 @@ class SimulatedArchive:
 
     async def daily(self, instrument: Instrument) -> Sequence[Bar]:
         return await self._memo.get(instrument, FOREVER, lambda: asyncio.to_thread(self._daily, instrument))
+
+    async def columns(self, instrument: Instrument) -> Daily:
+        return Daily.of(instrument.timezone, await self.daily(instrument))
 
     async def intraday(self, instrument: Instrument, day: Bar) -> Sequence[Bar]:
         return await self._memo.get(

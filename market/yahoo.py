@@ -27,11 +27,11 @@ from core.market import (
     with_delay,
 )
 from market import calendar
-from market.cache import Memo
 from market.directory import DIRECTORY
 from market.exchanges import listing_abroad
 from market.figures import INFO_FIELDS, figures_in
 from market.macro import VIX, recent, vix_closes
+from market.memo import Memo
 from market.series import from_float, local_day, weekly
 
 if TYPE_CHECKING:

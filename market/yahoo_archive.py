@@ -4,12 +4,16 @@ from collections.abc import Sequence
 from datetime import date
 
 from core.clock import Clock
+from core.daily import Daily
 from core.errors import NoData
 from core.instruments import Instrument
 from core.market import Bar, Figure, Headline, Listing, Observation, Series
-from market.cache import FOREVER, Memo
+from market.fred import Fred
 from market.macro import VIX, vix_closes
+from market.memo import FOREVER, Memo
 from market.yahoo import Yahoo
+
+_MACRO_DAYS = 40 * 365
 
 
 class YahooArchive:
@@ -17,8 +21,8 @@ class YahooArchive:
 
     source = "Yahoo Finance history (replay)"
 
-    def __init__(self, yahoo: Yahoo, clock: Clock) -> None:
-        self._yahoo = yahoo
+    def __init__(self, yahoo: Yahoo, clock: Clock, fred: Fred | None = None) -> None:
+        self._yahoo, self._fred = yahoo, fred
         self._memo = Memo(clock, capacity=256)
 
     async def lookup(self, symbol: str) -> Instrument:
@@ -33,6 +37,9 @@ class YahooArchive:
     async def daily(self, instrument: Instrument) -> Sequence[Bar]:
         return await self._memo.get(instrument, FOREVER, lambda: self._yahoo.whole_history(instrument))
 
+    async def columns(self, instrument: Instrument) -> Daily:
+        return Daily.of(instrument.timezone, await self.daily(instrument))
+
     async def intraday(self, instrument: Instrument, day: Bar) -> Sequence[Bar]:
         return ()
 
@@ -46,6 +53,8 @@ class YahooArchive:
         return ()
 
     async def observations(self, series: Series) -> Sequence[Observation]:
-        if series is not Series.VIX:
+        if series is Series.VIX:
+            return vix_closes(await self.daily(VIX), self.source)
+        if (fred := self._fred) is None:
             raise NoData(f"A replay of Yahoo's history has no {series.label}; a --data folder can supply it.")
-        return vix_closes(await self.daily(VIX), self.source)
+        return await self._memo.get(series, FOREVER, lambda: fred.macro(series, _MACRO_DAYS))

@@ -13,7 +13,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from bot import exports
+from bot import exports, spreadsheets
 from storage import audit, orders, personal_data
 from tests.world import D, labels
 
@@ -89,14 +89,14 @@ async def test_no_book_name_or_reason_can_run_as_a_formula(world):
 
 @given(st.text("=+-@＝＋－＠ \u3000\t\r\n;,\"'a1"), st.sampled_from(",;\t"))
 def test_no_cell_starts_a_formula_whichever_separator_the_spreadsheet_assumes(typed, separator):
-    csv.writer(written := StringIO()).writerow(["first", exports.inert(typed), "last"])
+    csv.writer(written := StringIO()).writerow(["first", spreadsheets.inert(typed), "last"])
     for row in csv.reader(StringIO(written.getvalue(), newline=""), delimiter=separator):
         for cell in row:
             assert not unicodedata.normalize("NFKC", cell).lstrip().startswith(tuple("=+-@"))
 
 
 def test_ordinary_text_is_left_alone():
-    assert exports.inert(typed := "Café, up 5% - cheap; “BRK-B”\nP/E = 9") == typed
+    assert spreadsheets.inert(typed := "Café, up 5% - cheap; “BRK-B”\nP/E = 9") == typed
 
 
 async def test_the_exported_trail_can_be_checked_by_its_own_hashes(world):

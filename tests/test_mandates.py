@@ -202,7 +202,7 @@ async def test_a_stop_move_that_waits_for_the_open_is_void_once_it_would_loosen(
     async with world.db.transaction() as tx:
         # As reconciling records a stop that was moved in the broker's app.
         await tx.run('UPDATE stakes SET stake_json = replace(stake_json, \'"stop":"96\', \'"stop":"99\')')
-    await world.desk.autopilot.tend()
+    await world.tick(to=NEXT_OPEN)
     assert await world.count("proposals", "mandate_id AND status = 'void'") == 1
 
 

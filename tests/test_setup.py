@@ -146,7 +146,7 @@ async def test_a_first_run_leaves_the_pairing_link_to_the_desk(monkeypatch, caps
     async def serve(settings, mode):
         return int(settings.secrets != [TOKEN])
 
-    monkeypatch.setattr(cli.apps, "run", serve)
+    monkeypatch.setattr("bot.apps.run", serve)
     monkeypatch.setattr(cli, "_on_a_terminal", lambda: True)
     done = await call("run", typed=[TOKEN, "", "", "", ""])
     assert (done.exit_code, "start=" in done.output, "Start the desk" in done.output) == (0, False, False)

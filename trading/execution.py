@@ -229,7 +229,7 @@ class Executor:
                 await outcomes.void(tx, proposal, f"{ruling.why} {error}", self._clock.now())
             return
         now = self._clock.now()
-        if proposal.status is ProposalStatus.WAITING:
+        if proposal.status is ProposalStatus.WAITING or proposal.mandate_id:
             # Nobody is looking at the chat when a job makes a card.
             draft = replace(draft, expires_at=calendar.next_close(draft.plan.instrument.calendar, now))
         async with self._db.transaction() as tx:

@@ -7,10 +7,9 @@ from decimal import Decimal
 
 from core.clock import Clock
 from core.errors import BadInput
-from core.mandates import Mandate, MandateTerms, Standing, day_start, loosens, objection
+from core.mandates import Mandate, MandateTerms, Standing, day_start, objection
 from core.people import Book
 from core.plans import Proposal, ProposalStatus
-from core.requests import Action
 from market import calendar
 from storage import mandates, people, proposals, stakes, watchlists
 from storage.db import Database, Sql, Transaction
@@ -94,9 +93,9 @@ class Mandates:
         return None if won else "the mandate no longer holds"
 
     async def tend(self) -> None:
-        """Ends mandates whose date has passed or whose book has closed, and takes back stop moves that are outrun."""
+        """Ends mandates whose date has passed or whose book has closed."""
         for seen in await mandates.granted(self._db.reader):
-            if await self._why_over(self._db.reader, seen) or await _outrun(self._db.reader, seen.book_id):
+            if await self._why_over(self._db.reader, seen):
                 async with self._db.transaction() as tx:
                     for mandate in await mandates.granted(tx, seen.book_id):
                         await self._tend(tx, mandate)
@@ -113,9 +112,6 @@ class Mandates:
             text = f"From now on each of the autopilot's cards needs your approval. {withdrawn_text(withdrawn)}".strip()
             buttons = [("New mandate", "/autopilot mandate"), ("Autopilot", "/autopilot")]
             await outcomes.announce(tx, book, f"mandate:{mandate.id}", f"Your mandate has ended: {why}", text, buttons)
-        for proposal in await _outrun(tx, book.id):
-            why = "The stop has been tightened since, and a mandate never moves one away from the market."
-            await outcomes.void(tx, proposal, why, now)
 
 
 async def end_mandate(tx: Transaction, book_id: int, why: str, now: datetime) -> list[Proposal]:
@@ -136,10 +132,3 @@ def withdrawn_text(withdrawn: list[Proposal]) -> str:
 
 async def _unsent(sql: Sql, book_id: int) -> list[Proposal]:
     return [each for each in await proposals.with_status(sql, book_id, *_UNSENT) if each.mandate_id]
-
-
-async def _outrun(sql: Sql, book_id: int) -> list[Proposal]:
-    """Stop moves that wait for the open, and would by now loosen the stop."""
-    moves = [each for each in await _unsent(sql, book_id) if each.plan.action is Action.PROTECT]
-    held = await stakes.of_book(sql, book_id) if moves else {}
-    return [each for each in moves if each.plan.symbol in held and loosens(each.plan, held[each.plan.symbol].exits)]

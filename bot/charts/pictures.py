@@ -85,3 +85,10 @@ class Gauges(Curves):
 
 
 Picture = Candles | Comparison | Allocation | Growth | Gauges
+
+
+def draw(picture: Picture) -> bytes:
+    """Loads matplotlib on first use."""
+    from bot.charts import drawing
+
+    return drawing.draw(picture)

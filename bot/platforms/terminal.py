@@ -1,7 +1,6 @@
 """The terminal: the same desk, as the owner, for people and for pipes."""
 
 import asyncio
-import json
 import os
 import re
 import shutil
@@ -11,34 +10,25 @@ import threading
 from collections.abc import AsyncIterator, Iterable
 from concurrent.futures import CancelledError
 from contextlib import suppress
-from datetime import date
-from decimal import Decimal
 from pathlib import Path
 from uuid import uuid4
 
-from rich.console import Console
 from rich.live import Live
-from rich.panel import Panel
 from rich.text import Text as RichText
 
-from bot.cards import Card, File, error_card
-from bot.cards.layout import runs, visible_text
+from bot.cards import Card, error_card
 from bot.commands import COMMANDS
 from bot.desk import Desk
 from bot.incoming import Incoming
+from bot.platforms.printing import Printer, save_files, styled
 from bot.router import Router
 from core.errors import BadInput
 from core.limits import MAX_FILE_BYTES, MAX_MESSAGE_CHARACTERS
-from core.money import plain
 from core.people import Chat
 from storage import cards
 
 CHAT = Chat("terminal", "owner")
 
-_FILES_KEPT = 200
-_WIDTH = 72
-_STYLES = {"bold": "bold", "italic": "dim", "code": "cyan"}
-_BORDERS = {"proposal": "cyan", "fill": "green", "blocked": "red", "error": "red"}
 _OWN_COMMANDS = ("/press", "/send", "/quit")
 
 
@@ -48,7 +38,8 @@ class Terminal:
     def __init__(self, desk: Desk, files_folder: Path, as_json: bool) -> None:
         self._desk, self._files_folder, self._as_json = desk, files_folder, as_json
         self._router = Router(desk)
-        self._console = Console(highlight=False)
+        self._printer = Printer(as_json)
+        self._console = self._printer.console
         self.showed_error = False
         desk.outbox.attach(self)
 
@@ -83,23 +74,11 @@ class Terminal:
         if card.kind == "progress":
             # Only finished cards are printed; its draft shows it meanwhile.
             return str(number)
-        attached = [File("chart.png", card.image)] if card.image else []
-        files = [await asyncio.to_thread(self._save, each) for each in (*attached, *filter(None, [card.file]))]
+        files = await asyncio.to_thread(save_files, card, self._files_folder)
         if card.kind == "erased":
             await asyncio.to_thread(shutil.rmtree, self._files_folder, ignore_errors=True)
-        labels = [button.label for row in card.buttons for button in row]
         self.showed_error |= card.kind == "error"
-        if self._as_json:
-            shown = {"card": number, "kind": card.kind, "text": visible_text(card), "buttons": labels}
-            print(json.dumps({**shown, "files": files, "data": card.data}, default=_json_value), flush=True)
-            return str(number)
-        body = _styled(card)
-        if labels:
-            body.append("\n\n" + " ".join(f"[{label.replace(' ', chr(0xA0))}]" for label in labels), "cyan")
-        width, border = min(_WIDTH, self._console.width), _BORDERS.get(card.kind, "dim")
-        self._console.print(Panel(body, title=f"card {number}", title_align="right", width=width, border_style=border))
-        for file in files:
-            self._console.print(RichText(f"File: {file}", "dim"), soft_wrap=True)
+        self._printer.show(number, card, files)
         return str(number)
 
     async def edit(self, chat: Chat, message: str, card: Card) -> None:
@@ -162,14 +141,6 @@ class Terminal:
         finally:
             signal.signal(signal.SIGINT, previous)
 
-    def _save(self, file: File) -> str:
-        self._files_folder.mkdir(parents=True, exist_ok=True)
-        for old in sorted(self._files_folder.iterdir(), key=lambda each: each.stat().st_mtime)[:-_FILES_KEPT]:
-            old.unlink(missing_ok=True)
-        path = self._files_folder / f"{uuid4().hex[:8]}-{file.name}"
-        path.write_bytes(file.content)
-        return str(path)
-
 
 class _Draft:
     def __init__(self, live: Live | None) -> None:
@@ -177,7 +148,7 @@ class _Draft:
 
     def show(self, card: Card) -> None:
         if self._live:
-            self._live.update(_styled(card))
+            self._live.update(styled(card))
             self._live.start()
 
     async def close(self) -> None:
@@ -211,15 +182,3 @@ def _check_file(typed: str) -> None:
         raise BadInput(f"There is no file at “{typed[:200]}”.")
     if Path(path).stat().st_size > MAX_FILE_BYTES:
         raise BadInput(f"That file is too large: the limit is {MAX_FILE_BYTES // 1_000_000} MB.")
-
-
-def _styled(card: Card) -> RichText:
-    return RichText.assemble(*((run.text, _STYLES.get(run.style, "")) for run in runs(card)))
-
-
-def _json_value(value: object) -> str:
-    if isinstance(value, Decimal):
-        return plain(value)
-    if isinstance(value, date):
-        return value.isoformat()
-    raise TypeError(f"{type(value).__name__} cannot be card data")

@@ -13,7 +13,7 @@ from core.errors import BadInput
 from core.instruments import AssetKind, Instrument
 from core.market import Headline, WebPage
 from market import web
-from market.cache import Memo
+from market.memo import Memo
 from market.news.allowance import Allowance, Plan
 from market.news.plain import TITLE_LENGTH, plain_text, web_address
 from market.news.wording import names_of

@@ -8,7 +8,7 @@ from datetime import timedelta
 from core.clock import Clock
 from core.instruments import Instrument
 from core.market import Headline
-from market.cache import Memo
+from market.memo import Memo
 from market.news.plain import TITLE_LENGTH, plain_text, web_address
 from market.web import Failed
 from storage import market_cache

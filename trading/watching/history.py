@@ -8,10 +8,10 @@ from decimal import Decimal
 
 import numpy as np
 
+from core.daily import Floats
 from core.instruments import Instrument
 from core.market import Bar
 from market import indicators
-from market.indicators import Series
 from market.series import local_day
 
 
@@ -24,7 +24,7 @@ class History:
         self._high, self._low, self._close, self._volume = (
             indicators.column(bars, name) for name in ("high", "low", "close", "volume")
         )
-        self._derived: dict[tuple[str, int], Series] = {}
+        self._derived: dict[tuple[str, int], Floats] = {}
 
     @property
     def last(self) -> int:
@@ -72,7 +72,7 @@ class History:
         return _at(self._derived[name, days], index)
 
 
-def _at(series: Series, index: int) -> Decimal | None:
+def _at(series: Floats, index: int) -> Decimal | None:
     return _decimal(series[index]) if 0 <= index < len(series) else None
 
 

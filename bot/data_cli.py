@@ -1,0 +1,95 @@
+"""`pocketdesk backtest` and `pocketdesk record`. Neither opens a desk, so both work beside a running one."""
+
+import asyncio
+import importlib
+import re
+import signal
+from collections.abc import Iterator
+from concurrent.futures import Executor, ProcessPoolExecutor
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from bot.settings import Settings
+
+
+@dataclass(frozen=True)
+class Flags:
+    """As they were typed."""
+
+    strategy: str
+    symbols: str
+    first: str | None
+    last: str | None
+    cash: str | None
+    size: str | None
+    slippage: str | None
+    commission: str | None
+    plain: bool
+    interest: bool
+
+
+@contextmanager
+def early_painter() -> Iterator[Executor]:
+    """Loading matplotlib takes as long as a whole test, so another process does that meanwhile."""
+    with ProcessPoolExecutor(1, initializer=_prepare_to_paint) as painter:
+        painter.submit(int)
+        yield painter
+
+
+def _prepare_to_paint() -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    importlib.import_module("bot.charts.drawing")
+
+
+async def backtest(settings: "Settings", data: Path | None, flags: Flags, as_json: bool, painter: Executor) -> int:
+    from bot import backtesting
+    from bot.archives import Source
+    from bot.platforms.printing import Printer, save_files
+    from core.order_words import read_size
+    from storage.home import Home
+    from trading.backtest import words
+    from trading.backtest.setup import Setup
+
+    usual = Setup()
+    setup = Setup(
+        words.read_method(flags.strategy),
+        _symbols(flags.symbols),
+        None if flags.first is None else words.read_bound(flags.first, is_last=False),
+        None if flags.last is None else words.read_bound(flags.last, is_last=True),
+        usual.cash if flags.cash is None else words.read_cash(flags.cash),
+        None if flags.size is None else read_size(flags.size),
+        usual.slippage if flags.slippage is None else words.read_cost(flags.slippage),
+        usual.commission_rate if flags.commission is None else words.read_cost(flags.commission),
+        flags.plain,
+        flags.interest,
+    )
+    Home(settings.home).make()
+    card = await backtesting.backtest(backtesting.Job(setup, Source.of(settings, data)), painter)
+    Printer(as_json).show(1, card, await asyncio.to_thread(save_files, card, settings.home / "files"))
+    return 0
+
+
+async def record(settings: "Settings", folder: Path, symbols: str, first: str) -> int:
+    from bot.archives import Source
+    from core.clock import SystemClock
+    from market import recording
+    from market.directory import BENCHMARK, BLUE_CHIPS
+    from trading.backtest.words import read_bound
+
+    wanted = list(dict.fromkeys([*(_symbols(symbols) or BLUE_CHIPS), BENCHMARK.symbol]))
+    archive, failures = Source.of(settings, None).open(SystemClock()), 0
+    async for name, outcome in recording.record(archive, folder, wanted, read_bound(first, is_last=False)):
+        failures += not isinstance(outcome, str)
+        print(f"{'✓' if isinstance(outcome, str) else '✗'} {name}: {outcome}", flush=True)
+    print(f"{failures} could not be had; run it again for those." if failures else f"Use it with --data {folder}")
+    return int(failures > 0)
+
+
+def _symbols(typed: str) -> tuple[str, ...]:
+    from market.symbols import known_symbol
+
+    names = filter(None, re.split(r"[,;\s]+", typed))
+    return tuple(dict.fromkeys(known_symbol(name) or name.lstrip("$").upper() for name in names))

@@ -1,0 +1,135 @@
+"""The cash, orders and positions of a test, filled by the paper broker's rules."""
+
+from dataclasses import dataclass
+from datetime import date, datetime
+from decimal import Decimal
+from enum import StrEnum
+from math import inf
+
+from brokers import matching
+from core.instruments import Instrument
+from core.market import Bar
+from core.money import ZERO, exactly, to_cents
+from core.orders import SESSION_ENDED, Order, Role, Ticket
+from trading.backtest.setup import Setup
+from trading.backtest.tape import Moment, Tape
+
+
+class Ending(StrEnum):
+    STOP = "stop"
+    TARGET = "target"
+    END = "end of test"
+
+
+@dataclass(frozen=True)
+class Trade:
+    instrument: Instrument
+    quantity: Decimal
+    signalled: date
+    entered: date
+    entry: Decimal
+    exited: date
+    exit: Decimal
+    ending: Ending
+    commission: Decimal
+    # After commission, in whole cents.
+    result: Decimal
+
+
+@dataclass
+class Lot:
+    """One entry and its exits, from its sending until it has ended."""
+
+    tape: Tape
+    orders: list[Order]
+    signalled: date
+    entered: date | None = None
+    # What left the cash for it.
+    paid: Decimal = ZERO
+    shares: float = 0
+    # A bar that stays between these can fill none of its orders.
+    floor: float = inf
+    ceiling: float = -inf
+
+    @property
+    def entry(self) -> Order:
+        return self.orders[0]
+
+
+class Account:
+    def __init__(self, setup: Setup) -> None:
+        self._slippage, self._commission_rate = setup.slippage, setup.commission_rate
+        self.cash = setup.cash
+        self.lots: dict[str, Lot] = {}
+        self.trades: list[Trade] = []
+        # By symbol: the fills of its latest day that had any.
+        self.fills: dict[str, list[Order]] = {}
+        self.last_stop_out: Order | None = None
+        # Why entries that were sent never filled.
+        self.lapsed: list[str] = []
+
+    def equity(self, at: Moment) -> Decimal:
+        held = (each for each in self.lots.values() if each.entered)
+        return sum((each.entry.quantity * exactly(each.tape.price(at)) for each in held), self.cash)
+
+    def send(self, tape: Tape, ticket: Ticket, signalled: date, at: Moment) -> None:
+        """At the open. One that would cost more than the cash is refused, as at a broker."""
+        orders = matching.match(matching.orders_for(ticket, at.now), tape.opening(at), self._slippage)
+        if (fill := orders[0].fill) and sum(self._priced(fill.quantity, fill.price)) > self.cash:
+            self.lapsed.append("too little cash")
+            return
+        self.lots[tape.symbol] = lot = Lot(tape, orders, signalled)
+        self._book(lot, at)
+
+    def match(self, lot: Lot, bar: Bar, at: Moment) -> None:
+        lot.orders = matching.expire(matching.match(lot.orders, bar, self._slippage), bar.end)
+        self._book(lot, at)
+
+    def close_all(self, at: Moment) -> None:
+        """At the last price and at no cost, so that the trades account for all of the final equity."""
+        for lot in list(self.lots.values()):
+            price = exactly(lot.tape.price(at))
+            self._close(lot, price, to_cents(lot.entry.quantity * price), ZERO, Ending.END, at.day)
+
+    def fills_since(self, symbol: str, moment: datetime) -> list[Order]:
+        return [each for each in self.fills.get(symbol, ()) if each.fill and each.fill.at >= moment]
+
+    def _book(self, lot: Lot, at: Moment) -> None:
+        entry, *exits = lot.orders
+        if entry.fill and not lot.entered:
+            lot.entered, lot.shares = at.day, float(entry.quantity)
+            lot.paid = sum(self._priced(entry.quantity, entry.fill.price), ZERO)
+            lot.floor = max((float(each.stop) for each in exits if each.stop), default=-inf)
+            lot.ceiling = min((float(each.limit) for each in exits if each.limit), default=inf)
+            self.cash -= lot.paid
+            self._note(entry)
+        elif not entry.fill and not entry.is_open:
+            self.lapsed.append("limit not reached" if entry.note == SESSION_ENDED else "opened past its stop")
+            del self.lots[entry.symbol]
+        for order in exits:
+            if order.fill:
+                stopped = order.role is Role.STOP
+                self.last_stop_out = order if stopped else self.last_stop_out
+                value, commission = self._priced(order.quantity, order.fill.price)
+                self._close(lot, order.fill.price, value, commission, Ending.STOP if stopped else Ending.TARGET, at.day)
+                self._note(order)
+
+    def _close(self, lot: Lot, price: Decimal, value: Decimal, commission: Decimal, ending: Ending, day: date) -> None:
+        entry = lot.entry
+        assert entry.fill is not None
+        assert lot.entered is not None
+        self.cash += value - commission
+        both_sides = commission + self._priced(entry.quantity, entry.fill.price)[1]
+        result = value - commission - lot.paid
+        when = (lot.signalled, lot.entered, entry.fill.price, day, price)
+        self.trades.append(Trade(entry.instrument, entry.quantity, *when, ending, both_sides, result))
+        del self.lots[entry.symbol]
+
+    def _note(self, filled: Order) -> None:
+        # One day has three at most: an exit at the open, an entry, and its exit.
+        self.fills[filled.symbol] = [*self.fills.get(filled.symbol, ())[-2:], filled]
+
+    def _priced(self, quantity: Decimal, price: Decimal) -> tuple[Decimal, Decimal]:
+        """Its value and its commission."""
+        value = to_cents(quantity * price)
+        return value, to_cents(value * self._commission_rate)

@@ -1,0 +1,75 @@
+"""All the data of one test, read before it starts."""
+
+import asyncio
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from datetime import date
+
+from core.daily import NOTHING_DATED, Daily, Dated
+from core.errors import BadInput, NoData, Unavailable, UnknownSymbol
+from core.instruments import AssetKind, Instrument
+from core.market import Series
+from market.directory import BENCHMARK, BLUE_CHIPS
+from market.replay import Archive
+from trading.backtest.setup import Method, Setup
+
+_AT_ONCE = 4
+
+
+@dataclass(frozen=True)
+class History:
+    source: str
+    daily: Mapping[Instrument, Daily]
+    spy: Dated = NOTHING_DATED
+    macro: Mapping[Series, Dated] = field(default_factory=dict)
+    # By symbol.
+    sectors: Mapping[str, str] = field(default_factory=dict)
+    earnings_days: Mapping[str, Sequence[date]] = field(default_factory=dict)
+    # What could not be read, and why.
+    unread: Mapping[str, str] = field(default_factory=dict)
+
+    def series(self, series: Series) -> Dated:
+        return self.macro.get(series, NOTHING_DATED)
+
+
+async def read_history(archive: Archive, setup: Setup, known_through: Mapping[AssetKind, date]) -> History:
+    """No bar after the day given for its kind. A symbol that was named must be readable; the rest are reported."""
+    turns, unread = asyncio.Semaphore(_AT_ONCE), dict[str, str]()
+
+    async def bars(symbol: str) -> tuple[Instrument, Daily] | None:
+        try:
+            async with turns:
+                instrument = await archive.lookup(symbol)
+                if not instrument.is_tradable:
+                    raise BadInput(f"{symbol} cannot be tested: a book trades only US listings and coins in dollars.")
+                last = min(setup.last or date.max, known_through.get(instrument.kind, date.max))
+                return instrument, (await archive.columns(instrument)).between(date.min, last)
+        except (UnknownSymbol, Unavailable) as error:
+            if symbol in setup.symbols:
+                raise
+            unread[symbol] = "not in the data" if isinstance(error, UnknownSymbol) else str(error)
+            return None
+
+    wanted = dict.fromkeys(setup.symbols or BLUE_CHIPS)
+    daily = dict(filter(None, await asyncio.gather(*map(bars, wanted))))
+    if not daily:
+        causes = " ".join(dict.fromkeys(each for each in unread.values() if each.endswith(".")))[:300]
+        raise NoData(causes or "The data has none of the built-in list's stocks; name the symbols to test.")
+    spy = await bars(BENCHMARK.symbol)
+
+    needed = [Series.THREE_MONTH_YIELD] * setup.pays_interest
+    needed += [Series.VIX, Series.HIGH_YIELD_SPREAD] * (setup.method is Method.CONSENSUS)
+    macro, sectors, earnings_days = {}, {}, {}
+    for series in needed:
+        try:
+            macro[series] = Dated.of(await archive.observations(series))
+        except Unavailable as error:
+            unread[series.label] = str(error)
+    for instrument in daily if setup.method is Method.CONSENSUS or not setup.plain else ():
+        earnings_days[instrument.symbol] = await archive.earnings_days(instrument)
+        with suppress(Unavailable):
+            if sector := await archive.sector(instrument):
+                sectors[instrument.symbol] = sector
+    closes = spy[1].closes if spy else NOTHING_DATED
+    return History(archive.source, daily, closes, macro, sectors, earnings_days, dict(sorted(unread.items())))

@@ -1,0 +1,59 @@
+"""What to test."""
+
+from dataclasses import dataclass, field
+from datetime import date
+from decimal import Decimal
+from enum import StrEnum
+
+from core.errors import BadInput
+from core.limits import MAX_ORDER_DOLLARS, MAX_WATCHED, PAPER_BALANCE, SLIPPAGE, Rules
+from core.money import ZERO, dollars, to_cents
+from core.requests import Size, SizeKind
+
+_MOST_COST = Decimal("0.05")
+
+
+class Method(StrEnum):
+    CONSENSUS = "consensus"
+    SMA_CROSS = "sma-cross"
+
+
+@dataclass(frozen=True)
+class Setup:
+    """Raises `BadInput` for figures that make no sense."""
+
+    method: Method = Method.CONSENSUS
+    # None named: the built-in list of stocks, as far as the data has them.
+    symbols: tuple[str, ...] = ()
+    # The first and last closes. None: as far as the data goes.
+    first: date | None = None
+    last: date | None = None
+    cash: Decimal = PAPER_BALANCE
+    size: Size | None = None
+    slippage: Decimal = SLIPPAGE
+    commission_rate: Decimal = ZERO
+    # Market entries and fixed exits, with no guard, critic or interest, as other engines would run it.
+    plain: bool = False
+    interest: bool = True
+    rules: Rules = field(default_factory=Rules)
+
+    def __post_init__(self) -> None:
+        if self.first and self.last and self.first >= self.last:
+            raise BadInput(f"The test must start before it ends; {self.first} is not before {self.last}.")
+        if not 1 <= self.cash <= MAX_ORDER_DOLLARS or self.cash != to_cents(self.cash):
+            raise BadInput(f"The cash must be from $1 to {dollars(MAX_ORDER_DOLLARS)}, in whole cents.")
+        if not (0 <= self.slippage <= _MOST_COST and 0 <= self.commission_rate <= _MOST_COST):
+            raise BadInput("Slippage and commission must each be from 0 to 500 basis points (5%).")
+        size = self.size
+        if size and (size.kind is SizeKind.MULTIPLE or (size.kind is SizeKind.PERCENT and size.amount > 100)):
+            raise BadInput("Give the size of each trade like 10%, $5000, risk 1% or a number of shares.")
+        if len(self.symbols) > 2 * MAX_WATCHED:
+            raise BadInput(f"A backtest takes {2 * MAX_WATCHED:,} symbols at most.")
+
+    @property
+    def pays_interest(self) -> bool:
+        return self.interest and not self.plain
+
+    @property
+    def size_in_force(self) -> Size:
+        return self.size or Size(SizeKind.PERCENT, self.rules.default_size * 100)

@@ -1,0 +1,98 @@
+"""A backtest's terms, as people type them in chat and on the command line."""
+
+import re
+from dataclasses import replace
+from datetime import date
+from decimal import Decimal
+
+from core.dates import months_after
+from core.errors import BadInput
+from core.order_words import read_size, tidy
+from core.requests import SizeKind
+from trading.backtest.setup import Method, Setup
+
+_DAY = r"\d{4}(?:[-/.]\d\d?){0,2}"
+_AMOUNT = r"\$?\d[\d,.]*[km]?"
+_COST = r"\d[\d.]*(?: ?(?:%|bps?))?"
+_YEARS = range(1962, 2100)
+
+
+def read_bound(text: str, is_last: bool) -> date:
+    """A year or a month stands for its first day, or with `is_last` for its last."""
+    parts = [int(each) for each in re.split(r"[-/.]", text.strip())] if re.fullmatch(_DAY, text.strip()) else []
+    try:
+        first = date(*[*parts, 1, 1][:3]) if parts and parts[0] in _YEARS else None
+    except ValueError:
+        first = None
+    if first is None:
+        raise BadInput(f"“{text[:40]}” is not a day: write the year first, as in 2020-03-02, 2020-03 or 2020.")
+    if not is_last or len(parts) == 3:
+        return first
+    return date.fromordinal(months_after(first, 12 if len(parts) == 1 else 1).toordinal() - 1)
+
+
+def read_cash(text: str) -> Decimal:
+    complaint = BadInput(f"“{text[:40]}” is not an amount of cash: try 100000 or $50k.")
+    try:
+        size = read_size("$" + text.strip().removeprefix("$"))
+    except BadInput:
+        raise complaint from None
+    if size.kind is not SizeKind.DOLLARS:
+        raise complaint
+    return size.amount
+
+
+def read_cost(text: str) -> Decimal:
+    """As a fraction, from basis points or a percentage."""
+    if not (found := re.fullmatch(r"(\d{1,4}(?:\.\d{1,6})?) ?(%|bps?)?", text.strip().lower())):
+        raise BadInput(f"“{text[:40]}” is not a cost: give basis points, such as 5, or a percentage, such as 0.05%.")
+    if not found[2] and 0 < Decimal(found[1]) < Decimal("0.1"):
+        raise BadInput(f"“{found[1]}” could be a fraction or basis points: add the unit, as in 5bp or 0.05%.")
+    return Decimal(found[1]) / (100 if found[2] == "%" else 10_000)
+
+
+def read_method(text: str) -> Method:
+    try:
+        return Method(re.sub(r"[ _]", "-", text.strip().lower()))
+    except ValueError:
+        raise BadInput(f"There is no strategy called “{text[:40]}”; choose {' or '.join(Method)}.") from None
+
+
+def read_setup(words: str, usual: Setup, today: date) -> tuple[Setup, str]:
+    """Its terms, in any order, and the words that are left: the symbols."""
+    rest = f" {tidy(words)} "
+
+    def take(pattern: str) -> re.Match[str] | None:
+        nonlocal rest
+        if found := re.search(rf"(?<=[ ,])(?:{pattern})(?=[ ,])", rest, re.IGNORECASE):
+            rest = f"{rest[: found.start()]} {rest[found.end() :]}"
+        return found
+
+    setup = replace(usual, plain=bool(take("plain")), interest=not take("(?:no|without) interest"))
+    if take(r"sma(?:[-_ ]?cross(?:over)?)?|(?:moving[- ])?averages? cross"):
+        setup = replace(setup, method=Method.SMA_CROSS)
+    take("consensus")
+    if found := take(rf"slippage ({_COST})"):
+        setup = replace(setup, slippage=read_cost(found[1]))
+    if found := take(rf"commission ({_COST})"):
+        setup = replace(setup, commission_rate=read_cost(found[1]))
+    if found := take(rf"size (?:of )?((?:risk )?{_AMOUNT}%?)|(risk {_AMOUNT}%?|\d[\d.]*%)"):
+        setup = replace(setup, size=read_size(found[1] or found[2]))
+    if found := take(rf"(?:cash|with) ({_AMOUNT})|(?=\$\d|[\d.]+[k])({_AMOUNT})"):
+        setup = replace(setup, cash=read_cash((found[1] or found[2]).rstrip(",")))
+
+    first = last = None
+    if found := take(rf"(?:from |between )?({_DAY}) ?(?:to|until|through|and|-|\.\.) ?({_DAY})"):
+        first, last = read_bound(found[1], False), read_bound(found[2], True)
+    if found := take(rf"(?:to|until|through) ({_DAY})"):
+        last = read_bound(found[1], True)
+    if found := take(rf"(?:from|since) ({_DAY})"):
+        first = read_bound(found[1], False)
+    elif found := take(rf"(?:in )?({_DAY})"):
+        first = read_bound(found[1], False)
+        last = last or (None if found[1].count("-") == 2 else read_bound(found[1], True))
+    elif found := take(r"(?:(?:over|for) )?(?:the )?(?:(?:last|past) (\d\d? ?)?|(\d\d?) ?)(y|yrs?|years?|mo?|months?)"):
+        first = months_after(last or today, -int(found[1] or found[2] or 1) * (12 if found[3][0] in "yY" else 1))
+    while take("on|of|the|strategy|please|for"):
+        pass
+    return replace(setup, first=first, last=last), " ".join(rest.split()).strip(" ,")
