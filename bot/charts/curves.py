@@ -24,7 +24,10 @@ def growth(picture: Growth) -> Figure:
         falls.plot(drawdowns(curve) * 100, linewidth=0.8 if index else 1.2, **style)  # type: ignore[arg-type]
         tags.append((change[-1], f"{name} {change[-1]:+,.{0 if abs(change[-1]) >= 100 else 1}f}%", str(style["color"])))
     gains.axhline(0, color=MUTED, linewidth=0.8)
-    falls.yaxis.set_major_locator(MaxNLocator(3))
+    # Room below for the caption, and above to keep 0% clear of the other panel's lowest label.
+    deepest = max(1.0, -falls.dataLim.y0)
+    falls.set_ylim(-1.3 * deepest, 0.25 * deepest)
+    falls.yaxis.set_major_locator(MaxNLocator(4))
     falls.text(0.01, 0.06, "Drawdown", transform=falls.transAxes, color=MUTED, bbox=BACKING, zorder=4)
     for axes in (gains, falls):
         axes.yaxis.set_major_formatter(_PERCENT)
