@@ -272,14 +272,14 @@ async def test_a_history_that_alpaca_cannot_give_is_an_error_and_no_flat_line(al
     assert (card.kind, "Try again" in text(card)) == ("error", True)
 
 
+def forgetful(broker):
+    broker.capabilities = replace(broker.capabilities, keeps_history=False)
+    return broker
+
+
 @pytest.fixture
 async def unrecorded(tmp_path):
     """A desk whose broker keeps no history."""
-
-    def forgetful(broker):
-        broker.capabilities = replace(broker.capabilities, keeps_history=False)
-        return broker
-
     world = World(tmp_path / "marks.db", through=forgetful)
     await world.start()
     yield world
@@ -311,6 +311,19 @@ async def test_the_desks_own_marks_tell_transfers_from_gains(unrecorded):
     card = await world.say("/performance")
     assert card.data["net_deposits"] == 18_000
     assert ("No figure for 2 sessions" in text(card), "the desk's own daily marks" in text(card)) == (True, True)
+
+
+async def test_an_order_that_fills_on_both_sides_of_a_mark_is_no_transfer(open_alpaca):
+    world = await open_alpaca(through=forgetful)
+    world.venue.fill_cap = 20
+    await world.do("buy 50 ko limit 101 no stop")
+    await world.tick(to="2026-03-09T16:01")
+    world.venue.fill_cap, world.market.prices["KO"] = None, 98
+    await world.tick(to="2026-03-10T10:00")
+    world.market.prices["KO"] = 103
+    card = await world.say("/performance")
+    assert (await world.held(), await world.count("equity_marks")) == ({"KO": 50}, 2)
+    assert (card.data["gain"], card.data["net_deposits"]) == (20 * 3 + 30 * 5, 0)
 
 
 async def test_a_mark_waits_for_prices_is_taken_once_and_is_erased_with_its_person(unrecorded):
