@@ -53,6 +53,8 @@ async def test_every_tool_works_and_none_reaches_the_broker(world, model_server)
         [("propose_stop", ko | {"stop": 97}), ("watchlist", {}), ("forget", {"note_id": 1}), ("risk", {})],
         [("unwatch", ko), ("propose_trade", {"symbol": "nvidia", "size": "$2000", "limit": "", "stop": None})],
         [("edit_card", {"change": "half"}), ("house_rules", {}), ("draft_rules", {"changes": "trades 3"})],
+        [("draft_thesis", ko | {"why": "moat", "kill": "below 80"}), ("set_alert", ko | {"when": "above 120"})],
+        [("theses_and_alerts", ko)],
     ]
     assert {name for step in steps for name, _ in step} == {tool.name for tool in ALL_TOOLS} - TESTED_ELSEWHERE
     model_server.will(*(calling(*step) for step in steps), "Done looking.")
@@ -67,6 +69,9 @@ async def test_every_tool_works_and_none_reaches_the_broker(world, model_server)
         "scripted (together)",
         '"stop":["96.00"],"target":["108.00"]',
         "You said: buy 10 ko",
+        '"computed":["Price below 80.00"]',
+        "Alert on KO: Price above 120.00",
+        '["KO","alert","Price above 120.00","intact","price 100.00"]',
     ):
         assert fact in "".join(answers)
     assert [card.title for card in cards if card.kind == "proposal"] == [
@@ -74,7 +79,8 @@ async def test_every_tool_works_and_none_reaches_the_broker(world, model_server)
         "Change the exits of 10 KO?",
         "Buy 4 NVDA?",
     ]
-    assert [labels(card) for card in cards if card.kind == "notice"] == [["Undo"]] * 4
+    assert [labels(card) for card in cards if card.kind == "notice"] == [["Undo"]] * 5
+    assert [card.title for card in cards if card.kind == "thesis"] == ["Save your KO thesis?"]
     assert "Reading KO's news…" in world.screen.previews[1]
     assert await world.tickets_at_broker() == 1
 

@@ -132,7 +132,8 @@ async def test_the_review_counts_what_was_held_bought_and_sold_in_the_week(world
     assert card.title == "This week: +$78.95 (+0.08%), SPY +1.00%"
     assert [tuple(each.values()) for each in card.data["holdings"]] == [("NVDA", D("58.95")), ("AAPL", 30), ("KO", -10)]
     assert "sold 10 NVDA at 209.90, +$98.95" in text(card)
-    assert labels(card) == ["History", "AAPL earnings", "Fix KO", "Schedule"]
+    assert "No thesis: AAPL, KO" in text(card)
+    assert labels(card) == ["History", "AAPL earnings", "Fix KO", "AAPL thesis", "Schedule"]
 
 
 async def test_a_split_in_the_week_is_not_a_gain(world):

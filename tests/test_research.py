@@ -30,7 +30,7 @@ async def test_a_debate_is_one_card_that_becomes_a_verdict_on_one_screen(studio,
     progress, card = await studio.send(text="/debate ko")
     assert (progress.kind, labels(progress), card.title) == ("progress", ["Stop"], "KO: Buy · 65% confident")
     assert "✓ Bull\n✓ Bear\n… Bull's rebuttal" in "".join(studio.screen.previews)
-    assert labels(card) == ["Trade this", "Refresh", "Transcript", "Facts", "File"]
+    assert labels(card) == ["Trade this", "Make it a thesis", "Refresh", "Transcript", "Facts", "File"]
     assert card.data["scenarios"] == {"bull": D("0.3"), "base": D("0.5"), "bear": D("0.2")}
     assert (card.data["cost"] > 0, f"Cost ${card.data['cost']:.4f}" in text(card)) == (True, True)
     assert [set(seats.calls[:2]), set(seats.calls[2:4]), seats.calls[4:]] == [

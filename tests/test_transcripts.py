@@ -1,5 +1,8 @@
 """The same conversations on Telegram, Discord and the terminal."""
 
+from itertools import count
+from types import SimpleNamespace
+
 import pytest
 
 from bot.commands import COMMANDS
@@ -70,7 +73,9 @@ async def test_a_question_a_block_a_late_tap_and_a_halt(me, world):
     await me.sees("Trading is resumed")
 
 
-async def test_every_command_is_there_and_answers(me, world):
+async def test_every_command_is_there_and_answers(me, world, monkeypatch):
+    # There are more commands than one person may send in a minute, so they come two seconds apart.
+    monkeypatch.setattr("bot.router.time", SimpleNamespace(monotonic=count(step=2).__next__))
     for name in COMMANDS:
         await me.say(f"/{name}")
         assert "went wrong" not in (await me.sees("")).text, name

@@ -351,7 +351,9 @@ async def test_one_symbol_is_fetched_once_a_pass_and_a_faulty_rule_stops_no_othe
     world.market.trade("KO", 90)
     await world.desk.watching.watcher.run()
     assert (asked, await world.count("firings")) == (["KO"], 2)
-    assert "cannot be checked" in text((await world.send(text="/alerts"))[-1])
+    listing, *_ = await world.send(text="/alerts")
+    assert "1. KO · cannot be checked" in text(listing)
+    assert world.screen.chats[-2:] == [mia["chat"]] * 2
     assert "Criterion 1 could not be checked" in caplog.text
     caplog.clear()
 

@@ -29,8 +29,8 @@ def _condition_text(condition: Condition) -> str:
     measure, count = condition.measure, condition.in_a_row
     side = "at or " * condition.or_equal + ("below" if condition.side == BELOW else "above")
     if measure is Measure.DATE:
-        assert condition.day is not None
-        return f"the date reaches {day_text(condition.day, with_year=True)}"
+        # A damaged rule must still be listed, or it could not be removed.
+        return f"the date reaches {day_text(condition.day, with_year=True) if condition.day else 'an unknown day'}"
     if measure is Measure.EARNINGS:
         return f"earnings within {_days(int(condition.threshold))}"
     if (measure is Measure.PRICE or measure in MOVES) and not condition.fast_days:

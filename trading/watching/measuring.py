@@ -213,7 +213,8 @@ class Measurer:
         return Reading(condition, tuple(each.value for each in found), day=found[-1].day)
 
     def _days(self, condition: Condition) -> Reading:
-        if condition.day:
+        if condition.measure is Measure.DATE:
+            assert condition.day is not None
             return Reading(condition, (Decimal((self._today - condition.day).days),))
         earnings = _had(self.evidence.earnings)
         day = _known(earnings.day, "No earnings date is known.")
