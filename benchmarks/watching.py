@@ -11,7 +11,7 @@ from random import Random
 from tempfile import TemporaryDirectory
 
 import tests.offline.sitecustomize  # noqa: F401
-from core.criteria.forms import Context
+from core.criteria.context import Context
 from core.criteria.words import read_criteria
 from core.instruments import Instrument
 from core.market import Bar, Figure, Observation, Series

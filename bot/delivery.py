@@ -5,7 +5,7 @@ import logging
 import math
 import time
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import AsyncIterator, Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from zoneinfo import ZoneInfo
@@ -28,6 +28,7 @@ _POLL_SECONDS = 1
 # Telegram takes about 30 messages a second.
 _PEOPLE_A_POLL = 25
 _REFUSED_PAUSE_SECONDS = 300
+_REFUSALS_OF_A_CLOSED_CHAT = 3
 _DOWN_SECONDS = 60
 _STILL_CHANGING = (ProposalStatus.APPROVED, ProposalStatus.WAITING, ProposalStatus.EXECUTING, ProposalStatus.EXPIRED)
 
@@ -135,15 +136,37 @@ class Delivery:
         ours = [each for each in waiting if platform.name in owed[each.id] - each.taken_by]
         ours = [each for each in ours if not self._was_refused(platform.name, each)]
         for burst in [[each] for each in ours] if tapped else bursts(ours):
-            thread_id = burst[0].thread_id if len(burst) == 1 else None
-            discussed = await threads.chat_of(self._db.reader, thread_id) if thread_id else None
-            places = (visit.chat if visit else discussed, homes[platform.name])
-            chats = dict.fromkeys(c for c in places if c and c.platform == platform.name and not c.is_shared)
-            if await self._send(burst, list(chats), silent=all(levels[each.id] != "on" for each in burst)):
+            async for sent in self._send_burst(burst, homes[platform.name], visit, levels):
                 async with self._db.transaction() as tx:
-                    for notice in burst:
+                    for notice in sent:
                         if owed[notice.id] <= await notices.mark_taken(tx, notice.id, platform.name):
                             await notices.mark_delivered(tx, notice.id)
+
+    async def _send_burst(
+        self, burst: list[Notice], home: Chat, visit: _Visit | None, levels: Mapping[int, str]
+    ) -> AsyncIterator[list[Notice]]:
+        """Yields what has been taken. If it fails as a whole, each is tried alone: one must not hold up the rest."""
+
+        def key(notice: Notice) -> tuple[str, int, int]:
+            return home.platform, notice.person_id, notice.id
+
+        async def send(some: list[Notice]) -> Exception | None:
+            return await self._send(some, home, visit, silent=all(levels[each.id] != "on" for each in some))
+
+        if await send(burst) is None:
+            yield burst
+            return
+        began, refusals = time.monotonic(), 0
+        # Those that were not reached last time go first.
+        for notice in sorted(burst, key=lambda each: self._refused_at.get(key(each), -math.inf)):
+            if len(burst) == 1 or refusals == _REFUSALS_OF_A_CLOSED_CHAT:
+                self._refused_at[key(notice)] = began
+            elif error := await send([notice]):
+                refusals += isinstance(error, Undeliverable)
+                self._refused_at[key(notice)] = time.monotonic()
+            else:
+                refusals = 0
+                yield [notice]
 
     async def _owed(self, person: Person, notice: Notice, homes: dict[str, Chat], visit: _Visit | None) -> set[str]:
         """The apps that should get it. If the chosen one cannot take it, another does."""
@@ -158,23 +181,26 @@ class Delivery:
         able = (name for name in order if not self._is_down(name) and not self._was_refused(name, notice))
         return {next(able, order[0])}
 
-    async def _send(self, burst: list[Notice], chats: list[Chat], silent: bool) -> bool:
-        first = burst[0]
+    async def _send(self, burst: list[Notice], home: Chat, visit: _Visit | None, silent: bool) -> Exception | None:
+        """Returns why it was not sent, and raises only if the platform is down."""
+        first, failure = burst[0], None
         key = f"notice{first.id}" + f"-{burst[-1].id}" * (len(burst) > 1)
-        for chat in chats:
+        thread_id = first.thread_id if len(burst) == 1 else None
+        discussed = await threads.chat_of(self._db.reader, thread_id) if thread_id else None
+        places = (visit.chat if visit else discussed, home)
+        for chat in dict.fromkeys(c for c in places if c and c.platform == home.platform and not c.is_shared):
             try:
                 card = await (self._presenter.burst(burst) if len(burst) > 1 else self._presenter.notice(first))
                 await self._outbox.send(first.person_id, chat, replace(card, silent=silent, key=key))
             except Exception as error:
                 if isinstance(error, Unavailable) and not isinstance(error, Undeliverable):
                     raise
-                # One notice that cannot be sent must not hold up those behind it.
                 log.warning("Notice %s was not sent on %s", first.id, chat.platform, exc_info=error)
+                failure = error
             else:
                 self._down_at.pop(chat.platform, None)
-                return True
-        self._refused_at |= {(chats[0].platform, each.person_id, each.id): time.monotonic() for each in burst}
-        return False
+                return None
+        return failure or Undeliverable("There is no private chat.")
 
     def _is_down(self, platform: str) -> bool:
         return time.monotonic() - self._down_at.get(platform, -math.inf) < _DOWN_SECONDS

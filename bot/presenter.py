@@ -8,7 +8,6 @@ from decimal import Decimal
 from typing import Any
 
 from bot.cards import LIVE, Button, Card, Table, Text, in_rows
-from bot.cards.alerts import firing_line
 from bot.cards.autopilot import mandated_card, run_card
 from bot.cards.briefs import brief_card
 from bot.cards.bursts import burst_card
@@ -118,7 +117,9 @@ class Presenter:
 
     async def burst(self, notices: Sequence[Notice]) -> Card:
         parts = [
-            firing_line(await self._firing(each)) if each.kind == "alert" else await self._part(each.kind, each.facts)
+            await self.watching.line(await self._firing(each))
+            if each.kind == "alert"
+            else await self._part(each.kind, each.facts)
             for each in notices
         ]
         return burst_card(parts)

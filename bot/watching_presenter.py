@@ -4,12 +4,13 @@ from collections.abc import Awaitable, Callable
 from dataclasses import replace
 
 from bot.cards import Card, Text
-from bot.cards.alerts import firing_card
+from bot.cards.alerts import firing_card, firing_line
 from bot.cards.theses import draft_card, thesis_card
 from bot.charts.gathering import Charts
 from bot.charts.pictures import Line, Picture
 from core.charts import DEFAULT_SPAN
 from core.criteria import Measure
+from core.stakes import Stake
 from core.theses import Thesis
 from core.tripwires import Firing
 from market.macro import VIX
@@ -44,11 +45,7 @@ class WatchingPresenter:
         return thesis_card(thesis, await self._theses.inspect(thesis), self._has_model(), just_saved)
 
     async def firing(self, firing: Firing, again: bool = False) -> Card:
-        sql, finding = self._db.reader, firing.finding
-        stake = await stakes.get(sql, firing.book_id, finding.instrument.symbol)
-        thesis = await theses.get(sql, firing.person_id, firing.thesis_id)
-        opposed = stake and thesis and stake.direction * thesis.case.stance < 0
-        card = firing_card(firing, None if opposed or finding.plan else stake, again)
+        card, finding = firing_card(firing, await self._to_close(firing), again), firing.finding
         # A plan's own card has the chart.
         if finding.plan or finding.instrument.symbol == VIX.symbol:
             return card
@@ -59,6 +56,15 @@ class WatchingPresenter:
             return await self._illustrated(card, self._picture(firing))
         finally:
             self._drawing -= 1
+
+    async def line(self, firing: Firing) -> Card:
+        return firing_line(firing, await self._to_close(firing))
+
+    async def _to_close(self, firing: Firing) -> Stake | None:
+        stake = await stakes.get(self._db.reader, firing.book_id, firing.finding.instrument.symbol)
+        thesis = await theses.get(self._db.reader, firing.person_id, firing.thesis_id)
+        opposed = stake and thesis and stake.direction * thesis.case.stance < 0
+        return None if opposed or firing.finding.plan else stake
 
     async def _picture(self, firing: Firing) -> Picture:
         conditions, book = list(firing.finding.criterion.conditions), await people.book(self._db.reader, firing.book_id)

@@ -6,7 +6,7 @@ from decimal import Decimal
 from enum import StrEnum
 
 from core.criteria import Criterion, Measure
-from core.criteria.readings import Check
+from core.criteria.readings import Check, Verdict
 from core.instruments import WHOLE_BOOK, Instrument
 from core.limits import UNCHECKED_TOLD_AFTER
 from core.market import Headline
@@ -36,12 +36,16 @@ class Standing:
     unchecked_since: datetime | None = None
     why_unchecked: str = ""
     told_unchecked: bool = False
-    # The last close that a rule of closes alone has seen.
+    # For a change that counts afresh in each session or week: the day of the last one that it fired on.
+    fired_on: date | None = None
+    # No close up to this day is still to be looked at.
     checked_through: date | None = None
-    # The low and the high since it was set, over the bars that are about to leave the history.
+    # The low and the high since it was set, where bars cannot tell: on its first day, and before the history.
     extremes: tuple[Decimal, Decimal] | None = None
     # For "in a row": each new value of a reported figure, and when it was first seen.
     reports: dict[Measure, tuple[tuple[date, Decimal], ...]] = field(default_factory=dict)
+    # Of the goals whose deadline is settled, by their place among the conditions.
+    verdicts: dict[int, Verdict] = field(default_factory=dict)
     # Digests of the headlines that a model has judged, and the time before which none counts.
     judged: tuple[str, ...] = ()
     judged_from: datetime | None = None
@@ -63,11 +67,17 @@ class Standing:
             self, unchecked_since=since, why_unchecked=why, told_unchecked=now - since >= UNCHECKED_TOLD_AFTER
         )
 
+    def fires_on(self, check: Check) -> bool:
+        """A second day's fall is news, though the price never came back in between."""
+        return bool(check.is_met) and (self.armed or check.is_met_afresh(self.fired_on))
+
     def after(self, check: Check, now: datetime) -> "Standing":
         is_met = check.is_met
         if is_met is None:
             return self.unchecked(check.why_unknown, now)
-        armed = not is_met and (self.armed or check.has_recovered)
+        if self.fires_on(check):
+            return replace(self.checked(), armed=False, fired_on=check.moved_on)
+        armed = not is_met and (self.armed or check.has_recovered(self.fired_on))
         return self.checked() if armed == self.armed else replace(self.checked(), armed=armed)
 
 
@@ -83,6 +93,8 @@ class Tripwire:
     thesis_id: int | None = None
     # What an alert makes a card for.
     plan: TradeRequest | None = None
+    # Its thesis has entry criteria, so nothing counts from an entry until there is one.
+    awaits_entry: bool = False
     # The last split that its levels allow for.
     rescaled_at: datetime | None = None
     standing: Standing = field(default_factory=Standing)
@@ -106,8 +118,15 @@ class Tripwire:
     @property
     def ends_by_firing(self) -> bool:
         """A plan brings one card, and a date comes once."""
-        dated = any(each.measure is Measure.DATE for each in self.criterion.conditions)
+        dated = any(each.day for each in self.criterion.conditions)
         return self.purpose is Purpose.ALERT and (self.plan is not None or dated)
+
+    @property
+    def is_settled(self) -> bool:
+        """Every way of meeting it had a deadline, and its goal was reached in time."""
+        reached = {place for place, verdict in self.standing.verdicts.items() if verdict.is_reached}
+        moot = [each for place, each in enumerate(self.criterion.conditions) if place in reached]
+        return bool(moot) and all(any(each in moot for each in group) for group in self.criterion.rule)
 
     def after_split(self, split: Split) -> "Tripwire":
         ratio, extremes = split.ratio, self.standing.extremes
@@ -145,6 +164,10 @@ class Finding:
     confidence: Decimal | None = None
     rationale: str = ""
     plan: TradeRequest | None = None
+    # The alert itself, where firing ended it: a snooze looks at it again.
+    ended: Tripwire | None = None
+    # When a snooze last did.
+    looked_at: datetime | None = None
 
 
 @dataclass(frozen=True)

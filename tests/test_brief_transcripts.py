@@ -5,7 +5,7 @@ from datetime import date
 import pytest
 
 from core.market import Headline
-from tests.apps import DiscordUser, TelegramUser, TerminalUser, on_discord, on_telegram
+from tests.test_transcripts import me  # noqa: F401
 from tests.world import at
 
 
@@ -14,25 +14,13 @@ async def world(open_world):
     return await open_world(screen=False)
 
 
-@pytest.fixture(params=["telegram", "discord", "terminal"])
-async def me(request, world, bot_api, capsys, tmp_path):
-    if request.param == "telegram":
-        async with on_telegram(world, bot_api):
-            yield TelegramUser(bot_api)
-    elif request.param == "discord":
-        async with on_discord(world) as env:
-            yield DiscordUser(env, world)
-    else:
-        yield TerminalUser(world, capsys, tmp_path)
-
-
-async def buy(me, words):
+async def buy(me, words):  # noqa: F811
     await me.say(f"buy {words}")
     await me.press(await me.sees("Buy 10"), "Approve")
     await me.sees("Bought 10")
 
 
-async def test_a_schedule_a_morning_and_a_bad_day(me, world):
+async def test_a_schedule_a_morning_and_a_bad_day(me, world):  # noqa: F811
     await buy(me, "10 ko no stop")
     await buy(me, "10 nvda stop 170")
     await me.say("brief me 8:30 weekdays, dont ping after 10pm unless its a stop")

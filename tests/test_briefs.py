@@ -90,6 +90,20 @@ async def test_why_adds_up_to_the_day_and_splits_each_holding_by_spy(world):
     assert (await world.say("why am i up")).title.startswith("You are in fact down")
 
 
+async def test_why_explains_the_largest_loser_on_a_day_that_is_up(world):
+    for symbol in ("ko", "nvda", "aapl", "msft"):
+        await world.do(f"buy 10 {symbol}")
+    await next_day(world, KO=99, NVDA=204, AAPL=303, MSFT=402)
+    card = await world.say("/why down")
+    assert card.title.endswith("the largest part is NVDA")
+    assert labels(card) == ["NVDA news", "AAPL news", "KO news"]
+
+
+async def test_a_schedule_is_said_once(world):
+    for words in ("/brief 8:30 weekdays", "/brief weekly fri 5pm", "/brief schedule"):
+        assert text(await world.say(words)).count("weekdays at 08:30") == 1
+
+
 async def test_shares_bought_today_meet_only_spys_move_since_their_fill(world):
     await world.trade("SPY", 490)
     await world.do("buy 10 nvda")

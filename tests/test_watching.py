@@ -315,7 +315,7 @@ async def test_the_limits_on_alerts_and_theses_are_named(world, monkeypatch):
 
 async def test_earnings_are_told_once_for_whatever_is_held_or_watched(held):
     held.market.earnings_days = {"KO": date(2026, 3, 13), "AMD": date(2026, 3, 20), "NVDA": date(2026, 3, 11)}
-    await held.say("tell me about earnings for what i hold")
+    await held.say("alert me before earnings for what i hold")
     await held.say("/watch amd, spy")
     told = [(day, c.data["symbol"]) for day in range(9, 21) for c in await held.tick(to=f"2026-03-{day:02}T11:00")]
     assert told == [(10, "KO"), (17, "AMD")]
@@ -335,7 +335,7 @@ async def test_a_burst_is_one_message_from_which_each_alert_opens(world):
     (burst,) = await world.trade("KO", 90)
     assert (burst.title, len(burst.data["alerts"])) == ("At once: 7 alerts", 7)
     assert all(f"below {level}.00" in text(burst) for level in range(91, 98))
-    assert "Snooze" in labels(*await world.press("KO", burst))
+    assert "Snooze" in labels(*await world.press("1. KO", burst))
     assert await world.tick() == []
 
 

@@ -57,6 +57,8 @@ CASES = {
     "below 44": ("KO", CRASH, lambda b: seen(b) < 44),
     "drops 6% in a day": ("MSFT", CRASH, lambda b: seen(b) / b.close.shift() <= 0.94),
     "closes down 10% in a week": ("KO", CRASH, lambda b: b.close / b.close.shift(5) <= 0.9),
+    "down 3 days in a row": ("KO", CRASH, lambda b: (b.close.diff() < 0)[CRASH:].rolling(3).sum() == 3),
+    "down 8% this week": ("KO", CRASH, lambda b: (seen(b) <= 0.92 * b.close["2020-02-21"])["2020-02-24":]),
     "down 12% from entry": ("JPM", CRASH, lambda b: seen(b) <= 0.88 * b.open[CRASH]),
     "15% off its high": ("NVDA", CRASH, lambda b: off_its_high(b, CRASH)),
     "2 closes below sma50": ("KO", CRASH, lambda b: (b.close < b.close.rolling(50).mean()).rolling(2).sum() == 2),
@@ -135,3 +137,12 @@ async def test_a_replay_that_is_resumed_later_finds_each_alert_on_its_own_day(tm
     await replay(tmp_path / "home", folder, at("2026-08-17T10:00"), *alerts)
     cards = await replay(tmp_path / "home", folder, at("2026-08-25T10:00"), "/alerts")
     assert [each.day for each in alert_days(cards)] == [18, 19, 20, 21, 24]
+
+
+@needs_recordings
+@pytest.mark.parametrize("words", ["drops 3% in a day", "closes down 3% in a day"])
+async def test_a_days_fall_is_told_on_each_day_that_has_one(words, tmp_path):
+    bars = daily("SPY")
+    falls = ((bars.close if "closes" in words else seen(bars)) / bars.close.shift())["2020-03-04":"2020-03-13"]
+    cards = await replay(tmp_path, MARKET, at("2020-03-04T10:00"), f"/alert SPY {words}", "/advance 10d")
+    assert [str(each) for each in alert_days(cards)] == list(falls.index[falls <= 0.97])

@@ -10,7 +10,7 @@ from core.criteria.words import EXAMPLES
 from core.limits import LEAST_CONFIDENCE
 from core.money import level, percent, units
 from core.stakes import Stake
-from core.tripwires import Firing, Purpose, Status, Tripwire
+from core.tripwires import Firing, Purpose, Response, Status, Tripwire
 from core.wording import exits_text, request_text, shortened
 from market.macro import VIX
 
@@ -50,33 +50,42 @@ def firing_card(firing: Firing, stake: Stake | None, again: bool = False) -> Car
         blocks.append(Text(f"{held}, with {exits_text(stake.exits)}."))
     elif finding.purpose is Purpose.KILL:
         blocks.append(Text("There is no position that this would close."))
+    card_follows = firing.response is Response.PENDING and not again
+    source = f" · {finding.source}" if finding.source else ""
     footing = [
         "Your snooze is over." * again,
         f"{firing.response.capitalize()}." * (not firing.is_open),
-        f"Your card to {request_text(finding.plan)} follows." if finding.plan and firing.is_open and not again else "",
-        f"Nothing was sent. {short_time(firing.at)}{f' · {finding.source}' * bool(finding.source)}",
+        f"Your card to {request_text(finding.plan)} follows." if finding.plan and card_follows else "",
+        f"Nothing was sent. {short_time(finding.looked_at or firing.at)}{source}",
     ]
     blocks.append(Text(" ".join(filter(None, footing)), "quiet"))
     ways_out = [button("Sell" if stake.direction > 0 else "Cover", "sell"), button("Trim", "trim")] if stake else []
     if finding.purpose is Purpose.ENTRY:
         ways_out = [button("Buy", "buy")]
+    if finding.plan and firing.is_open and not card_follows:
+        blocks.insert(-1, Text(f"Your plan: {request_text(finding.plan)}."))
+        ways_out = [button("Make a card", "card")]
     others = [button("Snooze", "snooze"), *[button("Debate", "debate")] * finding.instrument.is_tradable]
-    source = [Button("Thesis", f"/theses {firing.thesis_id}")] if firing.thesis_id else []
+    origin = [Button("Thesis", f"/theses {firing.thesis_id}")] if firing.thesis_id else []
     if firing.tripwire_id and not firing.thesis_id:
-        source = [Button("Remove alert", f"/alerts remove {firing.tripwire_id}")]
-    buttons = [ways_out, [*others, button("Dismiss", "dismiss")], source]
+        origin = [Button("Remove alert", f"/alerts remove {firing.tripwire_id}")]
+    buttons = [ways_out, [*others, button("Dismiss", "dismiss")], origin]
     return Card("alert", _title(firing), blocks, buttons, _data(firing), book_id=firing.book_id, about=[symbol])
 
 
-def firing_line(firing: Firing) -> Card:
-    """As one of many."""
+def firing_line(firing: Firing, stake: Stake | None) -> Card:
+    """As one of many. A kill alert keeps its way out."""
     symbol, blocks = firing.finding.instrument.symbol, _findings(firing)
     reason = [Text(f"Your reason: “{shortened(each, 120)}”") for each in [firing.finding.rationale] if each]
+    buttons = [Button(symbol.lstrip("^"), f"/fired {firing.id}")]
+    if stake and firing.finding.purpose is Purpose.KILL:
+        way_out = "Sell" if stake.direction > 0 else "Cover"
+        buttons.append(Button(f"{way_out} {symbol}", f"/fired {firing.id} sell", "danger"))
     return Card(
         "alert",
         _title(firing),
         [*blocks, *reason],
-        [[Button(symbol, f"/fired {firing.id}")]],
+        [buttons],
         _data(firing),
         book_id=firing.book_id,
     )
@@ -99,7 +108,9 @@ def fired_card(found: Sequence[Firing], page: int) -> Card:
     return Card("alerts", title, items, rows, {"fired": [_data(each) for each in shown]}, about=())
 
 
-def alert_set_card(alert: Tripwire, check: Check, is_new: bool, covers: Sequence[str] = ()) -> Card:
+def alert_set_card(
+    alert: Tripwire, check: Check, is_new: bool, covers: Sequence[str] = (), is_held: bool = True
+) -> Card:
     """`covers` are the companies of an earnings alert for the whole book."""
     if alert.is_for_the_book:
         now = f"It follows what you hold or watch; today {shortened(', '.join(covers), 200) or 'that is no company'}."
@@ -110,7 +121,12 @@ def alert_set_card(alert: Tripwire, check: Check, is_new: bool, covers: Sequence
     else:
         fires = "That is so already, so the alert comes at the next check." if alert.standing.armed else ""
         now = f"Now: {check_text(check)}. {fires * check.is_met}".strip()
-    if alert.plan:
+    if alert.plan and not alert.plan.action.is_entry and not is_held:
+        now += f"\n⚠️ You hold no {alert.symbol}, so there will be a card only if you do by then."
+    periods = {each.condition.period or "session" for each in check.readings if each.period_start}
+    if periods and not alert.ends_by_firing:
+        after = f"It fires again in a later {min(periods)}, or after a recovery."
+    elif alert.plan:
         after = "It fires once, with a fresh card. Nothing is sent unless you approve that."
     else:
         after = (
@@ -128,10 +144,9 @@ def alert_set_card(alert: Tripwire, check: Check, is_new: bool, covers: Sequence
 
 def alerts_card(alerts: Sequence[Tripwire], page: int, command: str) -> Card:
     shown = alerts[(page - 1) * A_PAGE : page * A_PAGE] or alerts[-A_PAGE:]
-    standing = {Status.INTACT: "waiting", Status.BROKEN: "fired, until it recovers"}
     blocks: list[Block] = [
         Item(
-            f"{each.id}. {_subject(each)} · {standing.get(each.standing.status, each.standing.status)}",
+            f"{each.id}. {_subject(each)} · {_state(each)}",
             list(filter(None, [alert_text(each), each.standing.why_unchecked])),
         )
         for each in shown
@@ -176,6 +191,11 @@ def _findings(firing: Firing) -> list[Block]:
         return [Text(f"You gave it {finding.criterion.words}. Does it still hold?")]
     rule = criterion_text(finding.criterion)
     return [Text("\n".join(lines)) if rule in _title(firing) else Item(rule, lines)]
+
+
+def _state(alert: Tripwire) -> str:
+    names = {Status.INTACT: "waiting", Status.BROKEN: "fired, until it recovers"}
+    return "settled, and cannot fire" if alert.is_settled else names.get(alert.standing.status, alert.standing.status)
 
 
 def _response(firing: Firing) -> str:

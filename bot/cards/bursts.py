@@ -28,21 +28,32 @@ def as_item(card: Card) -> Item:
 
 
 def burst_card(cards: Sequence[Card]) -> Card:
-    """Nothing that they say is lost, and each keeps its first button, for as many as fit."""
+    """Nothing that they say is lost. Each is numbered, and keeps its first button for as many as fit."""
     alerts, fills = ([each.data for each in cards if each.kind == kind] for kind in ("alert", "fill"))
     counts = {"alert": len(alerts), "fill": len(fills), "notice": len(cards) - len(alerts) - len(fills)}
     title = ", ".join(f"{count} {name}{'s' * (count != 1)}" for name, count in counts.items() if count)
-    firsts = list(dict.fromkeys(_first_button(each) for each in cards if each.buttons and each.buttons[0]))
-    more = Text("The rest are behind All alerts." if alerts and len(firsts) > _MOST_BUTTONS else "", "quiet")
-    buttons = [*in_rows(firsts[:_MOST_BUTTONS], 3), [Button("All alerts", "/alerts fired")] * bool(alerts)]
+    items = [as_item(replace(each, title=f"{number}. {each.title}".strip())) for number, each in enumerate(cards, 1)]
+    kept, left_out = _buttons(cards)
+    more = Text("The rest are behind All alerts." if alerts and left_out else "", "quiet")
+    buttons = [*in_rows(kept, 3), [Button("All alerts", "/alerts fired")] * bool(alerts)]
     data = {**next(iter(alerts), {}), "alerts": alerts, "fills": fills}
-    return Card(
-        "alert" if alerts else "notice", f"At once: {title}", [*map(as_item, cards), more], buttons, data, about=()
-    )
+    return Card("alert" if alerts else "notice", f"At once: {title}", [*items, more], buttons, data, about=())
 
 
-def _first_button(card: Card) -> Button:
+def _buttons(cards: Sequence[Card]) -> tuple[list[Button], bool]:
+    """In order, and whether any had no room. Ways out get room first, and then the alerts that have one."""
+    ranked: dict[object, tuple[int, Button]] = {}
+    for number, card in enumerate(cards, 1):
+        row = card.buttons[0] if card.buttons else []
+        for button in row if card.kind == "alert" else row[:1]:
+            rank = 0 if button.style == "danger" else 1 if any(each.style == "danger" for each in row) else 2
+            ranked.setdefault((button.action, card.book_id), (rank, _numbered(button, number, card)))
+    chosen = {button for _, button in sorted(ranked.values(), key=lambda each: each[0])[:_MOST_BUTTONS]}
+    return [button for _, button in ranked.values() if button in chosen], len(chosen) < len(ranked)
+
+
+def _numbered(button: Button, number: int, card: Card) -> Button:
     """It goes on acting on its own book, and names its symbol where its label alone would not."""
-    button, symbol = card.buttons[0][0], re.search(r"\$(\S+)", card.buttons[0][0].action)
+    symbol = re.search(r"\$(\S+)", button.action)
     label = f"{button.label} {symbol[1]}" if symbol and symbol[1] not in button.label else button.label
-    return replace(button, label=label, book_id=card.book_id)
+    return replace(button, label=f"{number}. {label}", book_id=card.book_id)

@@ -100,8 +100,8 @@ async def _set(call: Call, unset: Tripwire) -> Card:
     if added.is_for_the_book:
         covers = [each.symbol for each in await companies_of(desk.db.reader, call.person_id)]
         return alert_set_card(added, Check(()), is_new, covers)
-    ((_, check),) = await desk.watching.watcher.measure([added])
-    return alert_set_card(added, check, is_new)
+    ((measurer, check),) = await desk.watching.watcher.measure([added])
+    return alert_set_card(added, check, is_new, is_held=measurer.stake is not None)
 
 
 def _as_resting_order(unset: Tripwire, words: AlertWords) -> tuple[str, str] | None:

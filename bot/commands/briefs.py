@@ -1,6 +1,7 @@
 """The brief and the weekly review, now or on a schedule; and why the book is up or down."""
 
 import re
+from collections.abc import Container
 from dataclasses import replace
 
 from bot.cards import Block, Button, Card, Fields, Item, Text
@@ -50,7 +51,8 @@ async def brief(call: Call) -> Card:
         call = await prefer(call, replace(call.person.preferences, quiet_hours=hours))
     schedule, name = wanted[kind], desk.timetable.routines[kind].name.capitalize()
     title = f"{name} set: {schedule.sentence}" if schedule else f"{name} is off"
-    card = await _schedules(call, quiet_sentence(call.person.preferences, assumed) if has_quiet else None)
+    quiet_note = quiet_sentence(call.person.preferences, assumed) if has_quiet else None
+    card = await _schedules(call, quiet_note, in_title=wanted)
     return replace(card, title=title if len(wanted) == 1 else "Brief and weekly review are off")
 
 
@@ -65,7 +67,7 @@ async def why(call: Call) -> Card:
     return brief_card(await call.desk.briefs.why(call.book.id, ("up" in words) - ("down" in words)), call.book.id)
 
 
-async def _schedules(call: Call, quiet: str | None = None) -> Card:
+async def _schedules(call: Call, quiet: str | None = None, in_title: Container[str] = (BRIEF, REVIEW)) -> Card:
     desk, preferences = call.desk, call.person.preferences
     zone = desk.configuration.timezone_of(call.person)
     blocks: list[Block] = []
@@ -83,7 +85,7 @@ async def _schedules(call: Call, quiet: str | None = None) -> Card:
             lines.append("US market holidays are skipped, unless something matters in a coin that you hold.")
         if preferences.is_quiet(next_at.astimezone(desk.configuration.zone_of(call.person)).time()):
             lines.append("That is in your quiet hours, so it arrives without a sound.")
-        blocks.append(Item(f"{name}: {schedule.sentence}", lines))
+        blocks.append(Item(name if kind in in_title else f"{name}: {schedule.sentence}", lines))
         buttons.append(Button(f"{name} off", f"{routine.command} off"))
         said.append(f"{routine.name} {schedule.sentence}")
     if said and preferences.loudness.get("briefs") == "off":

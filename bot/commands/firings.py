@@ -2,7 +2,6 @@
 
 import re
 from dataclasses import replace
-from datetime import UTC, datetime, time, timedelta
 from decimal import Decimal
 
 from bot.cards import Button, Card, Text
@@ -11,25 +10,24 @@ from bot.commands.declare import Call, Subject
 from bot.commands.trading import propose
 from core.clock import market_time
 from core.criteria.wording import criterion_text
-from core.dates import COUNT, count_in, read_day
 from core.errors import BadInput
 from core.order_words import OrderWords
 from core.requests import Action, Size, SizeKind, Terms
 from core.tripwires import Firing, Response
+from core.wording import request_text
 from market.symbols import leading_name
 from storage import firings, stakes
+from trading.watching.snooze_words import snooze_end
 
 commands = Subject("Watching")
 
-_WAKES_AT = time(9)
-_LONGEST_SNOOZE = timedelta(days=92)
 _HALF = Size(SizeKind.MULTIPLE, Decimal("0.5"))
 
 
 @commands.command("fired", "/fired 12 · /fired 12 dismiss", listed=False)
 async def fired(call: Call) -> Card | None:
     """Show an alert that has fired, or act on it."""
-    found = re.fullmatch(r"([0-9]{1,15})(?: (sell|trim|buy|snooze|debate|dismiss))?", call.words.lower())
+    found = re.fullmatch(r"([0-9]{1,15})(?: (sell|trim|buy|card|snooze|debate|dismiss))?", call.words.lower())
     if not found:
         return await alerts.alerts(replace(call, words="fired"))
     number, verb, follow_ups = int(found[1]), found[2], call.desk.watching.follow_ups
@@ -59,9 +57,8 @@ async def snooze(call: Call) -> Card:
         firing = firing or await firings.newest_open(sql, call.person_id, None)
     if firing is None or not firing.is_open:
         raise BadInput("There is no open alert to snooze; /alerts fired lists them.")
-    until = _until(
-        " ".join(words).lower(), call.desk.clock.now().astimezone(call.desk.configuration.zone_of(call.person))
-    )
+    now = call.desk.clock.now().astimezone(call.desk.configuration.zone_of(call.person))
+    until = snooze_end(" ".join(words), now, firing.finding.instrument.calendar)
     await call.desk.watching.follow_ups.respond(call.person_id, firing.id, Response.ACKNOWLEDGED, until)
     symbol = firing.finding.instrument.symbol
     others = {"1 hour": "1h", "Until Monday": "monday", "A week": "1 week"}
@@ -76,19 +73,6 @@ async def snooze(call: Call) -> Card:
         {"alert": firing.id, "until": until},
         about=[symbol],
     )
-
-
-def _until(words: str, now: datetime) -> datetime:
-    words = re.sub(r"^(?:(?:it|that|this|for|until|till?|'til|to) )*|^(?:it|that|this)$", "", words) or "tomorrow"
-    if brief := re.fullmatch(rf"({COUNT}|an?) ?(h|hrs?|hours?|m|mins?|minutes?)", words):
-        until = now.astimezone(UTC) + timedelta(minutes=count_in(brief[1]) * (60 if brief[2][0] == "h" else 1))
-    elif day := read_day(words, now.date()):
-        until = datetime.combine(day, _WAKES_AT, now.tzinfo)
-    else:
-        raise BadInput(f"I cannot read “{words[:40]}” as a length of time; try 2h, tomorrow, monday or 1 week.")
-    if not now < until <= now + _LONGEST_SNOOZE:
-        raise BadInput("A snooze can last from a minute to three months.")
-    return until
 
 
 def _dismissed(firing: Firing) -> Card:
@@ -106,6 +90,11 @@ async def _trade(call: Call, firing: Firing, verb: str) -> Card:
     instrument, reason = firing.finding.instrument, f"Alert: {criterion_text(firing.finding.criterion)}"
     if call.book.id != firing.book_id:
         raise BadInput("That alert was for a book that is not in use now, so no card was made. See /account.")
+    if verb == "card":
+        if (plan := firing.finding.plan) is None:
+            raise BadInput("That alert has no plan to make a card for.")
+        call = replace(call, said=f"{request_text(plan)}, from an alert")
+        return await propose(call, plan.action, instrument, OrderWords(plan.terms, "", reason))
     call = replace(call, said=f"{verb.capitalize()} {instrument.symbol}, from an alert")
     if verb == "buy":
         return await propose(call, Action.BUY, instrument, OrderWords(Terms(), "", reason))

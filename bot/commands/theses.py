@@ -9,7 +9,8 @@ from bot.cards.theses import comparison_card, edit_card, history_card, theses_ca
 from bot.commands.declare import Call, Subject
 from core.errors import BadInput
 from core.order_words import tidy_lines
-from core.theses import Thesis, starts_with_a_heading
+from core.theses import Thesis
+from core.thesis_words import starts_with_a_heading
 from market.symbols import leading_name
 from storage import reports, stakes, theses, tripwires
 
@@ -30,6 +31,9 @@ async def thesis(call: Call) -> Card:
     words = re.sub(r"(?i)^(?:on|for) ", "", typed[1] if typed else call.words).split()
     if not words or starts_with_a_heading(call.words):
         return await call.ask_which("A thesis on what?")
+    for verb, named in ((words[0], words[1:]), (words[-1], words[:-1])):
+        if verb.lower() in _VERBS and len(named) == (leading_name(" ".join(named)) or 1):
+            return await list_theses(replace(call, name="theses"))
     count = leading_name(" ".join(words)) or 1
     instrument, case = await call.resolve(" ".join(words[:count]).rstrip(":,.;")), " ".join(words[count:])
     if case:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from datetime import date
+from datetime import date, timedelta
 from decimal import Decimal
 from enum import StrEnum
 
@@ -14,7 +14,7 @@ BELOW, ABOVE = -1, 1
 class Measure(StrEnum):
     PRICE = "price"
     # Fractions by which the price stands over something.
-    CHANGE = "change"  # the close `days` sessions before
+    CHANGE = "change"  # the close `days` sessions before, or the last before this `period`
     FROM_START = "from_start"  # the price when the criterion was written
     FROM_ENTRY = "from_entry"
     FROM_HIGH = "from_high"  # of `days` sessions; with none, since it was written
@@ -42,6 +42,13 @@ class Measure(StrEnum):
     VIX = "vix"
     DATE = "date"  # days since `day`
     EARNINGS = "earnings"  # days until the next report
+
+
+class Due(StrEnum):
+    """A condition that is due is a goal, and what is watched for is that it is missed."""
+
+    BY = "by"  # at any time up to its `day`
+    ON = "on"  # at that day's close
 
 
 # The names that a source may give each figure, the usual one first.
@@ -89,6 +96,9 @@ class Condition:
     fast_days: int = 0
     exponential: bool = False
     day: date | None = None
+    due: Due | None = None
+    # A week, month or year of the calendar.
+    period: str = ""
 
     @property
     def needs_quote(self) -> bool:
@@ -96,8 +106,22 @@ class Condition:
 
     @property
     def needs_closes(self) -> bool:
-        looks_back = self.measure in FROM_BARS or (self.measure is Measure.CHANGE and self.days > 1)
-        return looks_back or (self.on_close and self.measure in OF_PRICES)
+        looks_back = self.measure in FROM_BARS or (self.measure is Measure.CHANGE and self.days != 1)
+        return looks_back or ((self.on_close or self.due is not None) and self.measure in OF_PRICES)
+
+    @property
+    def trails(self) -> bool:
+        """A fall from a high counts the day's own high. A new high must pass those of earlier days."""
+        away = {Measure.FROM_HIGH: BELOW, Measure.FROM_LOW: ABOVE}.get(self.measure)
+        return bool(self.threshold) and self.side == away
+
+    def period_start(self, day: date) -> date | None:
+        """For a change that counts afresh each session, week, month or year: when the one that holds `day` began."""
+        if self.measure is not Measure.CHANGE or not self.period:
+            return day if self.measure is Measure.CHANGE and self.days == 1 else None
+        if self.period == "week":
+            return day - timedelta(days=day.weekday())
+        return day.replace(month=1 if self.period == "year" else day.month, day=1)
 
     def holds_for(self, value: Decimal) -> bool:
         return (value - self.threshold) * self.side > 0 or (self.or_equal and value == self.threshold)
@@ -122,6 +146,13 @@ class Criterion:
     @property
     def conditions(self) -> Iterator[Condition]:
         return (condition for alternative in self.rule for condition in alternative)
+
+    @property
+    def needs_closes(self) -> bool:
+        """A missed close of VIX is set beside that day's price."""
+        measures = {each.measure for each in self.conditions}
+        beside_vix = Measure.VIX in measures and bool(measures & OF_PRICES)
+        return beside_vix or any(each.needs_closes for each in self.conditions)
 
     @property
     def meaning(self) -> Rule | str:

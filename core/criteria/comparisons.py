@@ -6,6 +6,7 @@ from decimal import Decimal
 
 from core.criteria import ABOVE, BELOW, RATES, Condition, Measure
 from core.errors import Ambiguous, BadInput, Choice
+from core.money import plain
 
 NUMBER = r"(?:\d{1,15}(?:[.,]\d{1,10}){0,4}|\.\d{1,10})"
 DOWN = (
@@ -16,8 +17,8 @@ UP = r"ris(?:es?|ing)|climb(?:s|ing)?|rall(?:y|ies)|jump(?:s|ing)?|gain(?:s|ing)
 _STATE = (
     r"is|are|go(?:es|ing)?|gets?|trad(?:es?|ing)|stay(?:s|ing)?|mov(?:es?|ing)|break(?:s|ing)?|cross(?:es|ing)?|back"
 )
-_COMPARISON = re.compile(
-    rf"(?:^| )(?:(?:{_STATE}|{DOWN}|{UP}|sustained|decisive|out) )*?(?:"
+COMPARISON = re.compile(
+    rf"(?:^| )(?P<verbs>(?:(?:{_STATE}|{DOWN}|{UP}|sustained|decisive|out) )*?)(?:"
     rf"(?P<down_to><=|at or (?:below|under)|(?:{DOWN}|down)(?: back)? to)"
     rf"|(?P<up_to>>=|at or (?:above|over)|at least|(?:{UP}|up)(?: back)? to)"
     r"|(?P<below><|below|under|beneath|(?:less|lower) than|los(?:es?|ing))"
@@ -51,6 +52,7 @@ _NAMES = {
 _AMOUNTS = (Measure.FREE_CASH_FLOW, Measure.MARKET_CAP, Measure.VOLUME)
 # Sources print debt to equity both as 1.5 and as 150.
 _SURELY_A_PERCENTAGE = 20
+_SURELY_IN_FULL = 1_000_000
 
 
 @dataclass(frozen=True)
@@ -64,6 +66,11 @@ class Comparison:
     number: Decimal | None = None
     unit: str = ""
     is_scaled: bool = False
+
+
+def spaced(words: str) -> str:
+    """In lower case, with one space around each `<` and `>`."""
+    return " ".join(re.sub(r"[<>]=?", r" \g<0> ", words.lower().replace("≤", "<=").replace("≥", ">=")).split())
 
 
 def number_in(typed: str) -> Decimal:
@@ -81,7 +88,7 @@ def take_comparison(text: str) -> Comparison | None:
     text = re.sub(
         rf"^(?=\$?{NUMBER}k?$)", "at ", re.sub(rf"^vol(?:ume)? (?={NUMBER} ?(?:x|×|times))", "volume >= ", text)
     )
-    if not (found := _COMPARISON.search(text)):
+    if not (found := COMPARISON.search(text)):
         return None
     side = BELOW if found["down_to"] or found["below"] else ABOVE if found["up_to"] or found["above"] else 0
     subject = re.sub(r"^(?:yoy|quarterly|annual) ", "", text[: found.start()].strip())
@@ -105,8 +112,7 @@ def figure_condition(said: Comparison) -> list[Condition]:
         said.unit == "%" and measure not in (*RATES, Measure.DEBT_TO_EQUITY)
     ):
         return []
-    if measure is Measure.VOLUME and 0 < number < 1000:
-        raise BadInput("Give volume as shares, such as 50M, or against its average, such as 2x.")
+    _require_one_reading(measure, number, said)
     if (measure in RATES and (said.unit == "%" or abs(number) >= 1)) or (
         measure is Measure.DEBT_TO_EQUITY and (said.unit == "%" or (number >= _SURELY_A_PERCENTAGE and not said.unit))
     ):
@@ -114,3 +120,15 @@ def figure_condition(said: Comparison) -> list[Condition]:
     if not said.side and measure is not Measure.VIX:
         raise BadInput(f"Say whether {said.subject} must be “above” or “below” that.")
     return [Condition(measure, said.side or ABOVE, number, said.or_equal)]
+
+
+def _require_one_reading(measure: Measure, number: Decimal, said: Comparison) -> None:
+    figure = plain(number)
+    if measure is Measure.VOLUME:
+        if 0 < number < 1000:
+            raise BadInput("Give volume as shares, such as 50M, or against its average, such as 2x.")
+    elif measure in _AMOUNTS and not said.is_scaled and 0 < abs(number) < _SURELY_IN_FULL:
+        raise BadInput(f"Give {said.subject} with its scale: {figure}M or {figure}B.")
+    # Nobody means a gross margin of under 1%.
+    if measure in RATES and measure is not Measure.GROSS_MARGIN and said.unit != "%" and 0 < abs(number) < 1:
+        raise BadInput(f"For {said.subject}, {figure} could be {figure}% or {plain(number * 100)}%. Say which.")

@@ -24,6 +24,9 @@ _DAYS_THAT_ARE_NEAR = 3
 def recovery(condition: Condition) -> Decimal:
     """How far back a value must come to have really recovered, so that hovering at the line is one alert."""
     measure, threshold = condition.measure, abs(condition.threshold)
+    if measure is Measure.CHANGE and not threshold:
+        # A run of down days is over with the first that is not one.
+        return threshold
     if measure in (Measure.CHANGE, Measure.FROM_HIGH, Measure.FROM_LOW):
         # Small ones could never come back further.
         return min(CLEAR_OF_STOP, threshold / 2) or CLEAR_OF_STOP
@@ -43,6 +46,8 @@ class Reading:
     day: date | None = None
     # What the figure or the reference is, where that is not plain; or why there is no value.
     remark: str = ""
+    # It has no value since there is nothing to count from yet, which is not for want of data.
+    is_waiting: bool = False
 
     @property
     def streak(self) -> int:
@@ -50,7 +55,12 @@ class Reading:
 
     @property
     def holds(self) -> bool | None:
-        return self.streak >= self.condition.in_a_row if self.values else None
+        return self.streak >= self.condition.in_a_row if self.values or self.is_waiting else None
+
+    @property
+    def period_start(self) -> date | None:
+        """Of a change that is news again in each session, week, month or year."""
+        return self.condition.period_start(self.day) if self.day and self.condition.in_a_row == 1 else None
 
     @property
     def level(self) -> Decimal | None:
@@ -61,7 +71,11 @@ class Reading:
 
     @property
     def has_recovered(self) -> bool:
-        return bool(self.values) and not self.streak and self._room >= recovery(self.condition)
+        return self.is_waiting or (bool(self.values) and not self.streak and self._room >= recovery(self.condition))
+
+    def is_after(self, day: date | None) -> bool:
+        """Whether it belongs to a period that began after that day."""
+        return self.period_start is not None and self.period_start > (day or date.min)
 
     @property
     def is_near(self) -> bool:
@@ -75,6 +89,40 @@ class Reading:
     @property
     def _room(self) -> Decimal:
         return (self.condition.threshold - self.values[-1]) * self.condition.side
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """How a goal with a deadline ended. It is never looked at again."""
+
+    is_reached: bool
+    day: date
+
+
+@dataclass(frozen=True)
+class DeadlineReading(Reading):
+    """Its values are those of the goal, and it holds once that has been missed."""
+
+    verdict: Verdict | None = None
+    days_left: int = 0
+
+    @property
+    def holds(self) -> bool | None:
+        if self.verdict:
+            return not self.verdict.is_reached
+        return False if self.values or self.is_waiting else None
+
+    @property
+    def period_start(self) -> date | None:
+        return None
+
+    @property
+    def has_recovered(self) -> bool:
+        return self.holds is False
+
+    @property
+    def is_near(self) -> bool:
+        return not self.verdict.is_reached if self.verdict else self.days_left <= _DAYS_THAT_ARE_NEAR
 
 
 @dataclass(frozen=True)
@@ -94,8 +142,19 @@ class Check:
         return True if {True} in groups else False if all(False in each for each in groups) else None
 
     @property
-    def has_recovered(self) -> bool:
-        return all(any(each.has_recovered for each in group) for group in self.alternatives)
+    def moved_on(self) -> date | None:
+        """The day of its newest change that counts afresh in each period."""
+        return max((each.day for each in self.readings if each.period_start and each.day), default=None)
+
+    def is_met_afresh(self, since: date | None) -> bool:
+        met = (group for group in self.alternatives if all(each.holds for each in group))
+        return any(each.is_after(since) for group in met for each in group)
+
+    def has_recovered(self, since: date | None) -> bool:
+        return all(
+            any(each.has_recovered or (each.is_after(since) and not each.holds) for each in group)
+            for group in self.alternatives
+        )
 
     @property
     def is_near(self) -> bool:
@@ -103,4 +162,4 @@ class Check:
 
     @property
     def why_unknown(self) -> str:
-        return " ".join(dict.fromkeys(each.remark for each in self.readings if not each.values))
+        return " ".join(dict.fromkeys(each.remark for each in self.readings if each.holds is None))

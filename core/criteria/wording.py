@@ -1,9 +1,10 @@
 """A rule read back exactly, and its figures as they stand."""
 
+from dataclasses import replace
 from decimal import Decimal
 
-from core.criteria import BELOW, FIGURES, MOVES, RATES, REPORTED, Condition, Criterion, Measure, Rule
-from core.criteria.readings import Check, Reading
+from core.criteria import BELOW, FIGURES, MOVES, RATES, REPORTED, Condition, Criterion, Due, Measure, Rule
+from core.criteria.readings import Check, DeadlineReading, Reading
 from core.dates import day_text
 from core.money import compact, level, percent, units
 
@@ -16,7 +17,8 @@ def criterion_text(criterion: Criterion) -> str:
 
 
 def rule_text(rule: Rule) -> str:
-    groups = [" and ".join(map(_condition_text, group)) for group in rule]
+    # What follows a deadline's colon must not seem to be part of its goal.
+    groups = [("; and " if any(c.due for c in group) else " and ").join(map(_condition_text, group)) for group in rule]
     return (", or " if any(len(group) > 1 for group in rule) else " or ").join(groups)
 
 
@@ -27,6 +29,9 @@ def check_text(check: Check) -> str:
 
 def _condition_text(condition: Condition) -> str:
     measure, count = condition.measure, condition.in_a_row
+    if condition.due and condition.day:
+        lead, day = "not reached by" if condition.due is Due.BY else "not so on", day_text(condition.day, True)
+        return f"{lead} {day}: {_condition_text(replace(condition, due=None))}"
     side = "at or " * condition.or_equal + ("below" if condition.side == BELOW else "above")
     if measure is Measure.DATE:
         # A damaged rule must still be listed, or it could not be removed.
@@ -50,6 +55,17 @@ def _condition_text(condition: Condition) -> str:
 
 
 def _reading_text(reading: Reading) -> str:
+    figures = _figures_text(reading)
+    if not isinstance(reading, DeadlineReading) or reading.holds is None:
+        return figures
+    if not (verdict := reading.verdict):
+        return f"{figures}, with {_days(reading.days_left)} to go" if reading.days_left else f"{figures}, due today"
+    if verdict.is_reached:
+        return f"reached on {day_text(verdict.day)}, which settles it"
+    return f"{figures}, and the time is up" if figures else f"missed on {day_text(verdict.day)}"
+
+
+def _figures_text(reading: Reading) -> str:
     condition, measure = reading.condition, reading.condition.measure
     if not reading.values:
         return reading.remark.rstrip(".")
@@ -74,6 +90,8 @@ def _reading_text(reading: Reading) -> str:
 def _reference_name(condition: Condition) -> str:
     days = condition.days
     match condition.measure:
+        case Measure.CHANGE if condition.period:
+            return f"last {condition.period}'s close"
         case Measure.CHANGE:
             return "the previous close" if days == 1 else f"the close {_sessions(days)} before"
         case Measure.FROM_ENTRY:

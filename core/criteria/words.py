@@ -1,11 +1,13 @@
 """Reads criteria joined by `and`, `or`, brackets and punctuation. What code cannot compute is kept as judgement."""
 
 import re
-from collections.abc import Sized
-from itertools import product
+from collections.abc import Sequence, Sized
+from itertools import islice, product
 
-from core.criteria import Criterion, Rule
-from core.criteria.forms import Context, read_condition
+from core.criteria import Condition, Criterion, Rule
+from core.criteria.clauses import Clause, clauses_of, trimmed
+from core.criteria.context import Context
+from core.criteria.forms import read_condition
 from core.errors import BadInput, Unreadable
 from core.limits import MAX_CRITERIA, MAX_CRITERION_CHARACTERS
 
@@ -24,17 +26,16 @@ EXAMPLES = (
     "p/e > 40",
     "vix > 30",
     "after 1 march",
+    "not above 120 by june 30",
     "earnings in 3 days",
 )
 _MOST_ALTERNATIVES, _DEEPEST = 8, 3
 _APART = re.compile(r";|•|(?<!\bvs)(?<!\b[A-Z])(?<!\b(?:Inc|Ltd))(?<!\bMr)\.(?: |$)")
-# Not the one in "at or below 90" or "5% or more".
-_BOUND = r"(?:more|less|lower|higher|below|above)(?:$|[,)]| (?:in|from|and|or|for|on)\b)"
-_OR = re.compile(rf"(?<!\bat),? or (?!{_BOUND})|, (?!and |20\d\d\b)", re.IGNORECASE)
-_AND = re.compile(r",? (?:and|&&?|while) ", re.IGNORECASE)
 _A_FIGURE = re.compile(
-    r"[<>]|\d ?%|\$\d|\b(?:below|under|above|over|rsi|sma\d*|ema\d*|margins?|p/?e|closes?|vix)\b.*\d"
-    r"|^\W*\w+ \d[\d.,]*$",
+    r"[<>]|\d ?(?:%|points?\b|pts?\b)|\$\d|\b(?:below|under|above|over|rsi|margins?|p/?e|closes?|vix)\b.*\d"
+    r"|^\W*\w+ \d[\d.,]*$|\b(?:[se]ma ?\d+|\d+ ?[sed]ma|macd|vwap|bollinger|stochastics?|moving average|trend ?line)\b"
+    r"|\bmy stop\b|\bstop(?:ped|s) out\b|\bstop[ -]loss\b|\d.* in a row\b|\d level\b|\ball[ -]time (?:high|low)"
+    r"|\b(?:breaks?|loses|below|above|through) (?:its |the |key )?(?:support|resistance)\b(?! (?:of|from|for) \D)",
     re.IGNORECASE,
 )
 
@@ -42,23 +43,23 @@ _A_FIGURE = re.compile(
 def read_criteria(text: str, context: Context) -> list[Criterion]:
     """Any one of them is enough, so each side of an `or` is a criterion of its own. Raises `BadInput`."""
     found: list[Criterion] = []
-    sentences = [each for part in _APART.split(text) if (each := _trimmed(part))]
+    sentences = [each for part in _APART.split(text) if (each := trimmed(part))]
     require_few(sentences)
     for sentence in sentences:
         if len(sentence) > 4 * MAX_CRITERION_CHARACTERS:
             raise _too_long()
-        judged_from = None
-        for start, end in _parts(sentence, _OR):
-            words = _trimmed(sentence[start:end])
-            if rule := read_rule(words, context):
+        judging = False
+        for needs in _alternatives(sentence, context):
+            words = "".join(each.joint + each.words for each in needs).removeprefix(needs[0].joint)
+            if rule := _all_of(needs, context, 0):
                 found.append(Criterion(words, rule))
-                judged_from = None
-            elif judged_from is not None:
+                judging = False
+            elif judging:
                 # "The CEO or the CFO leaves" is one thought.
-                found[-1] = Criterion(_trimmed(sentence[judged_from:end]))
+                found[-1] = Criterion(trimmed(found[-1].words + needs[0].joint + words))
             elif words:
                 found.append(Criterion(words))
-                judged_from = start
+                judging = True
     if any(len(each.words) > MAX_CRITERION_CHARACTERS for each in found):
         raise _too_long()
     require_few(found)
@@ -69,23 +70,8 @@ def read_rule(words: str, context: Context, depth: int = 0) -> Rule | None:
     """None if no part of it can be computed. `and` binds more tightly than `or`. Raises `BadInput`."""
     if len(words) > MAX_CRITERION_CHARACTERS:
         raise _too_long()
-    for joint in (_OR, _AND):
-        if len(spans := _parts(words, joint)) == 1:
-            continue
-        parts = [_trimmed(words[start:end]) for start, end in spans]
-        rules = [read_rule(each, context, depth) for each in parts]
-        if not any(rules):
-            return None
-        if vague := next((each or "…" for each, rule in zip(parts, rules, strict=True) if not rule), None):
-            raise Unreadable(f"I cannot compute “{vague[:60]}”, so it cannot be joined to a figure. Give it by itself.")
-        known = [rule for rule in rules if rule]
-        joined = [sum(each, ()) for each in product(*known)] if joint is _AND else [g for each in known for g in each]
-        if len(joined) > _MOST_ALTERNATIVES:
-            raise BadInput(f"That has over {_MOST_ALTERNATIVES} ways of being met. Split it up.")
-        return tuple(joined)
-    if depth < _DEEPEST and (inner := re.fullmatch(r"\((.+)\)", words)):
-        return read_rule(inner[1].strip(), context, depth + 1)
-    return read_condition(words, context)
+    parts = [(needs[0].words, _all_of(needs, context, depth)) for needs in _alternatives(words, context)]
+    return _within_bounds([group for rule in _computed(parts) for group in rule])
 
 
 def looks_like_a_figure(criterion: Criterion) -> bool:
@@ -98,16 +84,41 @@ def require_few(criteria: Sized) -> None:
         raise BadInput(f"A thesis can have {MAX_CRITERIA} criteria of each kind at most.")
 
 
-def _parts(text: str, joint: re.Pattern[str]) -> list[tuple[int, int]]:
-    """Where each lies, cutting only outside brackets."""
-    cuts = [
-        each for each in joint.finditer(text) if text.count("(", 0, each.start()) <= text.count(")", 0, each.start())
-    ]
-    return list(zip([0, *(each.end() for each in cuts)], [*(each.start() for each in cuts), len(text)], strict=True))
+def _alternatives(text: str, context: Context) -> list[list[Clause]]:
+    found: list[list[Clause]] = []
+    for clause in clauses_of(text, context):
+        if clause.is_a_further_need:
+            found[-1].append(clause)
+        else:
+            found.append([clause])
+    return found
 
 
-def _trimmed(words: str) -> str:
-    return re.sub(r"^(?:(?:[-*]|\d\d?[.)]|or|and|if|when) )+", "", words.strip(" ,.!:"), flags=re.IGNORECASE)
+def _all_of(needs: Sequence[Clause], context: Context, depth: int) -> Rule | None:
+    def read(words: str) -> Rule | None:
+        if len(words) > MAX_CRITERION_CHARACTERS:
+            raise _too_long()
+        if depth < _DEEPEST and (inner := re.fullmatch(r"\((.+)\)", words)):
+            return read_rule(inner[1].strip(), context, depth + 1)
+        return read_condition(words, context)
+
+    rules = _computed([(each.words, read(each.words)) for each in needs])
+    ways = islice(product(*rules), _MOST_ALTERNATIVES + 1)
+    return _within_bounds([sum(each, ()) for each in ways]) if rules else None
+
+
+def _computed(parts: Sequence[tuple[str, Rule | None]]) -> list[Rule]:
+    """All of the parts, or none."""
+    rules = [rule for _, rule in parts if rule]
+    if rules and (vague := next((words or "…" for words, rule in parts if not rule), None)):
+        raise Unreadable(f"I cannot compute “{vague[:60]}”, so it cannot be joined to a figure. Give it by itself.")
+    return rules
+
+
+def _within_bounds(alternatives: Sequence[tuple[Condition, ...]]) -> Rule | None:
+    if len(alternatives) > _MOST_ALTERNATIVES:
+        raise BadInput(f"That has over {_MOST_ALTERNATIVES} ways of being met. Split it up.")
+    return tuple(alternatives) or None
 
 
 def _too_long() -> BadInput:

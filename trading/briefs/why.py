@@ -34,6 +34,9 @@ async def explain_day(look: Look, news: News, presumed: int = 0) -> Brief:
     path = await _path_since_the_first_fill(look)
     market = {symbol: _market_part(look, instruments[symbol], spy, path) for symbol in gains}
     largest = [symbol for symbol, gain in gains.items() if gain and gain * total >= 0][:MOST_EXPLAINED]
+    if gains[worst := min(gains, key=gains.__getitem__)] < 0 and worst not in largest:
+        # It is what a person asks about, even on a day that is up.
+        largest[MOST_EXPLAINED - 1 :] = [worst]
     points = await asyncio.gather(*(_headlines(look, news, instruments[symbol], gains[symbol]) for symbol in largest))
 
     has_stocks = any(each.kind is not AssetKind.COIN for each in instruments.values())

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import date
 from decimal import Decimal
 
-from core.criteria.forms import Context
+from core.criteria.context import Context
 from core.criteria.words import read_rule
 from core.errors import BadInput, Unreadable
 from core.limits import MAX_CRITERION_CHARACTERS

@@ -1,7 +1,7 @@
 """What a person's words about a symbol are read against."""
 
 from core.clock import NEW_YORK, Clock
-from core.criteria.forms import Context
+from core.criteria.context import Context
 from core.instruments import AssetKind, Instrument
 from core.market import MarketData
 from core.money import ONE

@@ -11,8 +11,8 @@ from core.tripwires import Tripwire
 from storage import people, stakes, watchlists
 from storage.db import Database, Sql
 from trading.snapshots import known
-from trading.watching.evidence import Missing
 from trading.watching.firing import Outcome, record
+from trading.watching.unknowns import Missing
 from trading.watching.watcher import Watcher
 
 log = logging.getLogger(__name__)

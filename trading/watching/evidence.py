@@ -20,6 +20,7 @@ from core.tripwires import Tripwire
 from market import calendar
 from market.directory import DIRECTORY
 from trading.watching.history import History
+from trading.watching.unknowns import Missing
 
 T = TypeVar("T")
 
@@ -37,11 +38,6 @@ _COULD_BE_A_SPLIT = Decimal("0.3")
 
 # A pass asks the same question for every symbol.
 _session_at = lru_cache(maxsize=32)(calendar.session_at)
-
-
-@dataclass(frozen=True)
-class Missing:
-    why: str
 
 
 _NOT_NEEDED = Missing("It was not looked up.")
@@ -98,9 +94,9 @@ class Gatherer:
         kept = self._kept.setdefault(instrument.symbol, _Kept())
         evidence = Evidence(instrument, now, self._session(instrument.calendar, now))
         async with kept.lock:
-            if any(each.needs_quote for each in conditions):
+            if any(each.needs_quote for each in conditions) or _trail_from_today(tripwires, evidence.session):
                 await self._add_quote(evidence, kept)
-            if any(each.needs_closes for each in conditions):
+            if any(each.criterion.needs_closes for each in tripwires):
                 evidence.history = await self._history(instrument, kept, now)
             if splittable and (measures & OF_PRICES or any(each.plan for each in tripwires)):
                 await self._add_splits(evidence, kept, min(each.levels_as_of for each in tripwires) - _ADJUSTED_WITHIN)
@@ -240,3 +236,9 @@ class Gatherer:
         if finished and session.is_open(moment):
             return self._session(hours, session.opens - timedelta(minutes=1))
         return session
+
+
+def _trail_from_today(tripwires: Collection[Tripwire], session: Session) -> bool:
+    """The first day's bar cannot tell whether its high came after a criterion was set, and quotes can."""
+    new = (each for each in tripwires if session.is_open(each.set_at))
+    return any(each.trails and not each.days for tripwire in new for each in tripwire.criterion.conditions)

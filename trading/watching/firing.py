@@ -71,6 +71,8 @@ async def _fire(tx: Transaction, tripwire: Tripwire, finding: Finding, now: date
         finding = replace(finding, rationale=thesis.case.rationale)
         held = await stakes.anywhere(tx, person_id, tripwire.symbol, book_id)
         book_id = held[0] if held and tripwire.purpose is not Purpose.ENTRY else book_id
+    if tripwire.ends_by_firing and tripwire.criterion.rule:
+        finding = replace(finding, ended=tripwire)
     await announce(tx, person_id, await firings.add(tx, tripwire, book_id, finding, now), now)
     if tripwire.ends_by_firing:
         await tripwires.remove(tx, tripwire.id)

@@ -82,12 +82,14 @@ class FollowUps:
 
     async def _wake(self, firing: Firing) -> None:
         tripwire, finding = await tripwires.get(self._db.reader, firing.person_id, firing.tripwire_id), firing.finding
-        recovered = False
+        tripwire, recovered = tripwire or finding.ended, False
         if tripwire and tripwire.criterion.rule:
             ((measurer, check),) = await self._watcher.measure([replace(tripwire, instrument=finding.instrument)])
-            recovered = check.is_met is False and (check.has_recovered or tripwire.standing.armed)
+            standing = tripwire.standing
+            recovered = check.is_met is False and (standing.armed or check.has_recovered(standing.fired_on))
             caveat = {False: "It is back across the line, but not by much.", None: "I cannot check it just now."}
-            finding = replace(measurer.finding(check, caveat.get(check.is_met)), rationale=finding.rationale)
+            fresh = measurer.finding(check, caveat.get(check.is_met))
+            finding = replace(fresh, rationale=finding.rationale, ended=finding.ended, looked_at=self._clock.now())
         async with self._db.transaction() as tx:
             now = self._clock.now()
             if await firings.get(tx, firing.person_id, firing.id) != firing:

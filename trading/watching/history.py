@@ -1,8 +1,8 @@
 """One symbol's finished daily bars, in the form that criteria are checked against."""
 
 import math
-from bisect import bisect_left
-from collections.abc import Sequence
+from bisect import bisect_left, bisect_right
+from collections.abc import Callable, Sequence
 from datetime import date
 from decimal import Decimal
 
@@ -24,7 +24,7 @@ class History:
         self._high, self._low, self._close, self._volume = (
             indicators.column(bars, name) for name in ("high", "low", "close", "volume")
         )
-        self._derived: dict[tuple[str, int], Floats] = {}
+        self._derived: dict[tuple[object, int], Floats] = {}
 
     @property
     def last(self) -> int:
@@ -33,6 +33,10 @@ class History:
     def before(self, day: date) -> int:
         """The index of the last bar before that day; -1 if there is none."""
         return bisect_left(self.days, day) - 1
+
+    def through(self, day: date) -> int:
+        """As `before`, with that day's own bar."""
+        return bisect_right(self.days, day) - 1
 
     def allow_for_split(self, day: date, ratio: float) -> None:
         """A source can take days to adjust its earlier bars."""
@@ -55,10 +59,10 @@ class History:
         return _decimal(self._volume[index + 1 - days : index + 1].mean()) if index + 1 >= days else None
 
     def average(self, index: int, days: int, exponential: bool) -> Decimal | None:
-        return self._indicator("exponential_average" if exponential else "average", days, index)
+        return self._indicator(_exponential_average if exponential else indicators.average, days, index)
 
     def rsi(self, index: int, days: int) -> Decimal | None:
-        return self._indicator("rsi", days, index)
+        return self._indicator(indicators.rsi, days, index)
 
     def extremes(self, first: int, last: int) -> list[Decimal]:
         """The low and the high, with both ends included; nothing if that is no bar."""
@@ -66,10 +70,18 @@ class History:
         found = (self._low[span].min(), self._high[span].max()) if len(self._low[span]) else ()
         return [each for each in map(_decimal, found) if each]
 
-    def _indicator(self, name: str, days: int, index: int) -> Decimal | None:
-        if (name, days) not in self._derived:
-            self._derived[name, days] = getattr(indicators, name)(self._close, days)
-        return _at(self._derived[name, days], index)
+    def _indicator(self, formula: Callable[[Floats, int], Floats], days: int, index: int) -> Decimal | None:
+        if (formula, days) not in self._derived:
+            self._derived[formula, days] = formula(self._close, days)
+        return _at(self._derived[formula, days], index)
+
+
+def _exponential_average(closes: Floats, days: int) -> Floats:
+    """It starts from the simple average of the first closes."""
+    means = indicators.average(closes, days)
+    for index in range(days, len(closes)):
+        means[index] = means[index - 1] + (closes[index] - means[index - 1]) * 2 / (days + 1)
+    return means
 
 
 def _at(series: Floats, index: int) -> Decimal | None:

@@ -1,35 +1,28 @@
 """Works out where each of a tripwire's conditions stands, from evidence that has been gathered."""
 
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import date, timedelta
 from decimal import Decimal
-from typing import TypeVar
 
 from core.clock import NEW_YORK
-from core.criteria import AT_THE_CLOSE, BELOW, FIGURES, OF_PRICES, REPORTED, Condition, Measure
-from core.criteria.readings import Check, Reading
+from core.criteria import FIGURES, OF_PRICES, REPORTED, Condition, Due, Measure
+from core.criteria.readings import Check, DeadlineReading, Reading, Verdict
 from core.criteria.wording import check_text
 from core.dates import day_text
 from core.market import Figure, Quote
 from core.stakes import Stake
 from core.tripwires import Finding, Standing, Tripwire
-from market import calendar
-from market.series import local_day
-from trading.watching.evidence import Evidence, Missing
+from trading.watching.evidence import Evidence
 from trading.watching.history import History
-
-T = TypeVar("T")
+from trading.watching.prices import Prices
+from trading.watching.unknowns import Missing, Unknown, had, present
 
 # A day's alerts come with its morning, and not at midnight.
 _DAY_BEGINS = timedelta(hours=8)
 _OLDEST_FIGURE = timedelta(days=200)
 # A figure that changes sooner has been corrected, and not reported anew.
 _BETWEEN_REPORTS = timedelta(days=45)
-_SESSIONS_SURELY_KEPT = 200
-
-
-class _Unknown(Exception):
-    """Its message says why."""
 
 
 @dataclass(frozen=True)
@@ -57,21 +50,21 @@ class Measurer:
             tripwire.purpose,
             tripwire.criterion,
             check_text(check),
-            _had(evidence.quote).source if quoted else source,
+            had(evidence.quote).source if quoted else source,
             " ".join(filter(None, [caveat, doubt])) or None,
             tuple(dict.fromkeys(filter(None, (each.level for each in check.readings if each.holds)))),
             plan=tripwire.plan,
         )
 
-    def check(self, back: int = 0) -> Check:
-        """As of `back` closes before the last, which only a rule of closes alone can be."""
+    def check(self, at_close_of: date | None = None) -> Check:
+        """Now, or at an earlier close, of which only prices and VIX are known."""
         rule = self.tripwire.criterion.rule
-        return Check(tuple(tuple(self._reading(each, back) for each in group) for group in rule))
+        return Check(tuple(tuple(self._reading(each, at_close_of) for each in group) for group in rule))
 
     def remembering(self) -> Standing:
         """With what will be needed after the evidence has moved on."""
-        standing, history = self.tripwire.standing, self.evidence.history
-        for condition in self.tripwire.criterion.conditions:
+        standing = self.tripwire.standing
+        for place, condition in enumerate(self.tripwire.criterion.conditions):
             measure = condition.measure
             if measure in REPORTED and condition.in_a_row > 1 and (figure := self._latest(measure)):
                 seen = standing.reports.get(measure, ())
@@ -80,122 +73,77 @@ class Measurer:
                     newest = (seen[-1][0] if corrected else self._today, figure.value)
                     seen = (*seen[: len(seen) - corrected], newest)[-condition.in_a_row :]
                     standing = replace(standing, reports=standing.reports | {measure: seen})
-            if measure in (Measure.FROM_HIGH, Measure.FROM_LOW) and not condition.days and isinstance(history, History):
-                old = history.extremes(self._first_day(history), history.last - _SESSIONS_SURELY_KEPT)
-                if prices := (*old, *(standing.extremes or ())):
-                    standing = replace(standing, extremes=(min(prices), max(prices)))
+            if measure in (Measure.FROM_HIGH, Measure.FROM_LOW) and not condition.days:
+                standing = replace(standing, extremes=self._prices.extremes_to_keep(condition) or standing.extremes)
+            # A price that could be an unlisted split settles nothing for good.
+            if condition.due and not self.evidence.doubt and (verdict := self._deadline(condition).verdict):
+                standing = replace(standing, verdicts=standing.verdicts | {place: verdict})
         return standing
 
-    def _reading(self, condition: Condition, back: int) -> Reading:
+    def _reading(self, condition: Condition, day: date | None = None) -> Reading:
         measure = condition.measure
+        if day and (condition.due or not (measure in OF_PRICES or measure is Measure.VIX)):
+            return Reading(condition, remark="The rest is not known for that day.")
+        if condition.due:
+            return self._deadline(condition)
+        if measure is Measure.FROM_ENTRY and self.tripwire.awaits_entry and self.stake is None:
+            return Reading(condition, remark="It counts once you hold it.", is_waiting=True)
         try:
             if measure in FIGURES:
                 return self._figure(condition)
             if measure is Measure.VIX:
-                return self._vix(condition)
+                return self._vix(condition, day)
             if measure in (Measure.DATE, Measure.EARNINGS):
                 return self._days(condition)
-            return self._at_closes(condition, back) if condition.on_close else self._now(condition)
-        except _Unknown as why:
+            if day:
+                return self._prices.at_closes(replace(condition, on_close=True), day)
+            return self._prices.at_closes(condition) if condition.on_close else self._prices.now(condition)
+        except Unknown as why:
             return Reading(condition, remark=str(why))
 
-    def _now(self, condition: Condition) -> Reading:
-        quote, evidence = _had(self.evidence.quote), self.evidence
-        reference: Decimal | None
-        if condition.measure is Measure.CHANGE and condition.days == 1:
-            if any(each.at >= evidence.session.opens for each in evidence.splits):
-                raise _Unknown("It split today, so it has no previous close to compare.")
-            reference, remark = _known(quote.previous_close, "There is no previous close."), ""
+    def _deadline(self, condition: Condition) -> DeadlineReading:
+        place, due = list(self.tripwire.criterion.conditions).index(condition), condition.day
+        if verdict := self.tripwire.standing.verdicts.get(place):
+            return DeadlineReading(condition, verdict=verdict)
+        assert due is not None
+        goal = replace(condition, due=None, day=None)
+        shown, (seen, is_over) = self._reading(goal), self._sightings(goal, due)
+        if condition.due is Due.ON:
+            counted = seen[-1:] * is_over
         else:
-            day = local_day(evidence.instrument, min(quote.as_of, evidence.session.closes - timedelta(seconds=1)))
-            index = _had(evidence.history).before(day) + 1 if condition.needs_closes else 0
-            reference, remark = self._reference(condition, index)
-        value = quote.price / reference - 1 if reference else quote.price
-        return Reading(condition, (value,), quote.price, reference, remark=remark)
+            is_in_time = self._today <= due and not goal.on_close and (shown.day or due) <= due
+            counted = [*seen, *[shown] * is_in_time]
+        if reached := next((each for each in counted if each.holds), None):
+            verdict = Verdict(True, min(reached.day or self._today, due))
+        elif is_over:
+            verdict, shown = Verdict(False, due), seen[-1] if seen else shown
+        elif self._today > due:
+            why = shown.remark if shown.holds is None else f"There is no close for {day_text(due)}."
+            return DeadlineReading(condition, remark=why)
+        return DeadlineReading(**vars(shown), verdict=verdict, days_left=(due - self._today).days)
 
-    def _at_closes(self, condition: Condition, back: int) -> Reading:
-        history = _had(self.evidence.history)
-        last = history.last - back
-        readings = [
-            self._at_close(condition, history, index) for index in range(last + 1 - condition.in_a_row, last + 1)
-        ]
-        return replace(readings[-1], values=tuple(each.values[0] for each in readings), day=history.days[last])
-
-    def _at_close(self, condition: Condition, history: History, index: int) -> Reading:
-        measure, days = condition.measure, condition.days
-        price = _known(history.close(index))
-        if measure in AT_THE_CLOSE:
-            if measure is Measure.RSI:
-                value = _known(history.rsi(index, days))
-            elif measure is Measure.STRENGTH:
-                value = price / _known(history.close(index - days)) - self._benchmark_growth(history, index, days)
-            else:
-                value = _known(history.volume(index), "The data has no volume.")
-                if measure is Measure.VOLUME_MULTIPLE:
-                    value /= _known(history.average_volume(index - 1, days) or None)
-            return Reading(condition, (value,))
-        if condition.fast_days:
-            price = _known(history.average(index, condition.fast_days, condition.exponential))
-        reference, remark = self._reference(condition, index)
-        return Reading(condition, (price / reference - 1 if reference else price,), price, reference, remark=remark)
-
-    def _benchmark_growth(self, history: History, index: int, days: int) -> Decimal:
-        """Between the same two days, or the last before each on which it traded."""
-        spy, tomorrow = _had(self.evidence.benchmark), timedelta(days=1)
-        first, last = (_known(spy.close(spy.before(history.days[each] + tomorrow))) for each in (index - days, index))
-        return last / first
-
-    def _reference(self, condition: Condition, index: int) -> tuple[Decimal | None, str]:
-        """What the price of the session at `index`, finished or not, is set against; and its name if unusual."""
-        measure, start = condition.measure, self.tripwire.start_price
-        if measure is Measure.PRICE:
-            return None, ""
-        if measure is Measure.FROM_ENTRY and (stake := self.stake):
-            # The book may not have caught up with today's split.
-            recent = [each for each in self.evidence.splits[-1:] if each.at > stake.opened_at]
-            return _known((stake.after_split(*recent) if recent else stake).average_cost or None), ""
-        if measure is Measure.FROM_ENTRY and self.tripwire.thesis_id is None:
-            raise _Unknown("You hold none, so there is no entry.")
-        if measure in (Measure.FROM_ENTRY, Measure.FROM_START):
-            return _known(start, "There was no price when it was set."), "the price when you set this"
-        history = _had(self.evidence.history)
-        if measure is Measure.CHANGE:
-            return _known(history.close(index - condition.days)), ""
-        if measure is Measure.FROM_AVERAGE:
-            return _known(history.average(min(index, history.last), condition.days, condition.exponential)), ""
-        return self._extreme(condition, history, index), ""
-
-    def _extreme(self, condition: Condition, history: History, index: int) -> Decimal:
-        is_high, tripwire = condition.measure is Measure.FROM_HIGH, self.tripwire
-        # A fall from a high counts the day's own high. A new high must pass those of earlier days.
-        with_the_day = bool(condition.threshold) and is_high == (condition.side == BELOW)
-        first = index - condition.days if condition.days else self._first_day(history)
-        if condition.days and first < -condition.days // 10:
-            raise _Unknown("There are too few daily bars for that.")
-        prices = history.extremes(first, index if with_the_day else index - 1)
-        if (
-            with_the_day
-            and not condition.on_close
-            and (condition.days or tripwire.set_at < self.evidence.session.opens)
-        ):
-            prices += self.evidence.range_seen
-        if not condition.days:
-            prices += filter(None, [tripwire.start_price, *(tripwire.standing.extremes or ())])
-            if 0 < first <= min(index, history.last + 1) and history.days[first - 1] == self._day_set:
-                prices.append(_known(history.close(first - 1)))
-        return _known((max if is_high else min)(prices, default=None))
-
-    def _first_day(self, history: History) -> int:
-        """The first whole session since it was set: that day's own high may have come before."""
-        was_open = self.tripwire.set_at > calendar.session_on(self.evidence.instrument, self._day_set).opens
-        return history.before(self._day_set + timedelta(days=was_open)) + 1
+    def _sightings(self, goal: Condition, due: date) -> tuple[list[Reading], bool]:
+        """What is known of a goal from when it was set until it is due, and whether that is all of it."""
+        with suppress(Unknown):
+            if goal.measure in OF_PRICES:
+                # The history always reaches the last close, so by next morning a day with no bar had no session.
+                is_over = had(self.evidence.history).days[-1] >= due or self._today > due
+                return self._prices.each_session(goal, due), is_over
+            if goal.measure is Measure.VIX:
+                days = [each.day for each in had(self.evidence.vix) if each.day <= self.evidence.vix_settled_through]
+                set_on = self.tripwire.set_at.astimezone(NEW_YORK).date()
+                return [self._vix(goal, day) for day in days if set_on <= day <= due], max([date.min, *days]) >= due
+            if self._today > due:
+                # A source keeps no earlier figures, so the first look after the day stands for it.
+                return [self._figure(goal)], True
+        return [], False
 
     def _figure(self, condition: Condition) -> Reading:
-        _had(self.evidence.figures)
+        had(self.evidence.figures)
         name = FIGURES[condition.measure][0]
-        figure = _known(self._latest(condition.measure), f"The data has no figure for: {name}.")
+        figure = present(self._latest(condition.measure), f"The data has no figure for: {name}.")
         if self._today - figure.as_of > _OLDEST_FIGURE:
-            raise _Unknown(f"The last figure is from {day_text(figure.as_of, with_year=True)}.")
+            raise Unknown(f"The last figure is from {day_text(figure.as_of, with_year=True)}.")
         earlier = self.remembering().reports.get(condition.measure, ())[:-1] if condition.in_a_row > 1 else ()
         return Reading(
             condition, (*(value for _, value in earlier), figure.value), day=figure.as_of, remark=figure.name
@@ -205,38 +153,26 @@ class Measurer:
         figures = {} if isinstance(self.evidence.figures, Missing) else self.evidence.figures
         return max((figures[name] for name in FIGURES[measure] if name in figures), key=lambda f: f.as_of, default=None)
 
-    def _vix(self, condition: Condition) -> Reading:
-        through = self.evidence.vix_settled_through if condition.on_close else date.max
-        found = [each for each in _had(self.evidence.vix) if each.day <= through][-condition.in_a_row :]
+    def _vix(self, condition: Condition, day: date | None) -> Reading:
+        through = day or (self.evidence.vix_settled_through if condition.on_close else date.max)
+        found = [each for each in had(self.evidence.vix) if each.day <= through][-condition.in_a_row :]
         if len(found) < condition.in_a_row:
-            raise _Unknown("There are too few closes of VIX.")
+            raise Unknown("There are too few closes of VIX.")
         return Reading(condition, tuple(each.value for each in found), day=found[-1].day)
 
     def _days(self, condition: Condition) -> Reading:
         if condition.measure is Measure.DATE:
             assert condition.day is not None
             return Reading(condition, (Decimal((self._today - condition.day).days),))
-        earnings = _had(self.evidence.earnings)
-        day = _known(earnings.day, "No earnings date is known.")
+        earnings = had(self.evidence.earnings)
+        day = present(earnings.day, "No earnings date is known.")
         remark = " (estimated)" * earnings.estimated
         return Reading(condition, (Decimal((day - self._today).days),), day=day, remark=remark)
 
     @property
-    def _today(self) -> date:
-        return (self.evidence.now.astimezone(NEW_YORK) - _DAY_BEGINS).date()
+    def _prices(self) -> Prices:
+        return Prices(self.evidence, self.tripwire, self.stake)
 
     @property
-    def _day_set(self) -> date:
-        return local_day(self.evidence.instrument, self.tripwire.set_at)
-
-
-def _had(part: T | Missing) -> T:
-    if isinstance(part, Missing):
-        raise _Unknown(part.why)
-    return part
-
-
-def _known(value: T | None, why: str = "There are too few daily bars for that.") -> T:
-    if value is None:
-        raise _Unknown(why)
-    return value
+    def _today(self) -> date:
+        return (self.evidence.now.astimezone(NEW_YORK) - _DAY_BEGINS).date()

@@ -16,7 +16,8 @@ from core.order_words import tidy
 from core.people import Book
 from core.research import Report
 from core.stakes import Stake
-from core.theses import Case, Draft, Thesis, horizon_end, joined, read_case
+from core.theses import Case, Draft, Thesis, horizon_end, joined
+from core.thesis_words import read_case
 from core.tripwires import Purpose, Response, Tripwire
 from core.wording import shortened
 from storage import audit, firings, reports, stakes, theses, tripwires
@@ -102,9 +103,12 @@ class Theses:
             await theses.revise(tx, thesis_id, draft.case, now)
             await theses.drop_draft(tx, person_id, draft_id)
             wanted = await _tripwires_for(tx, person_id, draft, thesis_id)
+            staying = {each.id: each for each in wanted}
             for each in await tripwires.of_thesis(tx, person_id, thesis_id):
-                if each not in wanted:
+                if each.id not in staying:
                     await stop_watching(tx, each, now)
+                elif each != staying[each.id]:
+                    await tripwires.save(tx, staying[each.id])
             for each in (each for each in wanted if not each.id):
                 await tripwires.add(tx, each)
             if held := await stakes.anywhere(tx, person_id, symbol, draft.book_id):
@@ -177,11 +181,20 @@ async def _tripwires_for(sql: Sql, person_id: int, draft: Draft, thesis_id: int)
     kept = {
         (each.purpose, each.criterion.meaning): each for each in await tripwires.of_thesis(sql, person_id, thesis_id)
     }
-    return [
+    found = [
         kept.get((purpose, criterion.meaning))
         or Tripwire(person_id, draft.book_id, draft.instrument, purpose, criterion, draft.at, draft.price, thesis_id)
         for purpose, criterion in draft.case.criteria
     ]
+    return [_awaiting_entry(each, bool(draft.case.entry)) for each in found]
+
+
+def _awaiting_entry(tripwire: Tripwire, is_planned: bool) -> Tripwire:
+    waits = is_planned and tripwire.purpose is Purpose.KILL
+    if waits == tripwire.awaits_entry:
+        return tripwire
+    # The last close is looked at again, since it now means something else.
+    return replace(tripwire, awaits_entry=waits, standing=replace(tripwire.standing, checked_through=None))
 
 
 async def _require_room(sql: Sql, person_id: int, earlier: Thesis | None) -> None:

@@ -8,18 +8,16 @@ from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 
 from core.clock import Clock
-from core.criteria import OF_PRICES
 from core.criteria.readings import Check
-from core.dates import day_text
 from core.money import ONE
 from core.stakes import Stake
-from core.tripwires import Finding, Purpose, Standing, Tripwire
+from core.tripwires import Purpose, Tripwire
 from storage import firings, stakes, tripwires
 from storage.db import Database
 from trading.watching.evidence import Gatherer
 from trading.watching.firing import Outcome, record
-from trading.watching.history import History
 from trading.watching.measuring import Measurer
+from trading.watching.stepping import stepped
 
 log = logging.getLogger(__name__)
 
@@ -28,7 +26,6 @@ _SYMBOLS_AT_ONCE = 3
 # What has been found by then is told, without waiting for a symbol that is slow.
 _TELL_WITHIN_SECONDS = 2
 _BAR = timedelta(minutes=5)
-_MOST_MISSED_CLOSES = 30
 _READ_AT_ONCE = 500
 _FAULT = "Something went wrong on my side, and it is in the log."
 _NEVER = datetime.min.replace(tzinfo=UTC)
@@ -135,7 +132,7 @@ def _stake_for(tripwire: Tripwire, held: Mapping[int, Mapping[int, Stake]]) -> S
 
 
 def _outcome(before: Tripwire, measurer: Measurer, is_snoozed: bool) -> Outcome:
-    standing, finding = _stepped(measurer)
+    standing, finding = stepped(measurer)
     tripwire = measurer.tripwire
     is_moot = is_snoozed or (tripwire.purpose is Purpose.ENTRY and measurer.stake is not None)
     splits = [each.ratio for each in measurer.evidence.splits if each.at > before.levels_as_of]
@@ -145,28 +142,3 @@ def _outcome(before: Tripwire, measurer: Measurer, is_snoozed: bool) -> Outcome:
         [finding] if finding and not is_moot else (),
         math.prod(splits, start=ONE),
     )
-
-
-def _stepped(measurer: Measurer) -> tuple[Standing, Finding | None]:
-    """Closes that were missed are gone through in order, for one alert at most."""
-    standing, history, now = measurer.remembering(), measurer.evidence.history, measurer.evidence.now
-    unseen = 1
-    conditions = measurer.tripwire.criterion.conditions
-    if isinstance(history, History) and all(each.on_close and each.measure in OF_PRICES for each in conditions):
-        if standing.checked_through == history.days[-1] and not standing.unchecked_since:
-            return standing, None
-        if standing.checked_through:
-            unseen = max(1, min(history.last - history.before(standing.checked_through) - 1, _MOST_MISSED_CLOSES))
-        standing = replace(standing, checked_through=history.days[-1])
-    broke: tuple[int, Check] | None = None
-    for back in reversed(range(unseen)):
-        check, was_armed = measurer.check(back), standing.armed
-        standing = standing.after(check, now)
-        broke = (back, check) if was_armed and not standing.armed else broke
-    if broke is None:
-        return standing, None
-    late = None
-    if broke[0] and isinstance(history, History):
-        since = "It still holds" if check.is_met else "It no longer holds"
-        late = f"That was while I could not look. {since} at the close of {day_text(history.days[-1])}."
-    return standing, measurer.finding(broke[1], late)
