@@ -89,6 +89,15 @@ async def test_thanksgiving_has_no_stock_brief_and_no_zero_valuation_but_coins_g
     assert "last session, Wed 25 Nov" in text(friday)
 
 
+@pytest.mark.parametrize(("friday", "monday"), [("2026-10-30", "2026-11-02"), ("2027-03-12", "2027-03-15")])
+async def test_a_brief_keeps_its_time_of_day_when_the_clocks_change_over_a_restart(world, friday, monday):
+    await world.tick(to=f"{friday}T12:00")
+    await world.say("/brief 8:30 weekdays")
+    await world.restart()
+    seen = [len(briefs(await world.tick(to=f"{monday}T{each}"))) for each in ("07:30", "08:29", "08:30", "09:30")]
+    assert seen == [0, 0, 1, 0]
+
+
 async def test_a_week_that_ends_on_a_holiday_still_gets_its_review(world):
     await world.tick(to="2026-03-30T10:00")
     await world.say("/brief weekly after the close")

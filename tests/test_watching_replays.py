@@ -146,3 +146,12 @@ async def test_a_days_fall_is_told_on_each_day_that_has_one(words, tmp_path):
     falls = ((bars.close if "closes" in words else seen(bars)) / bars.close.shift())["2020-03-04":"2020-03-13"]
     cards = await replay(tmp_path, MARKET, at("2020-03-04T10:00"), f"/alert SPY {words}", "/advance 10d")
     assert [str(each) for each in alert_days(cards)] == list(falls.index[falls <= 0.97])
+
+
+@needs_recordings
+@pytest.mark.parametrize("level", [47, 49.1, 49.5])
+async def test_a_deadline_fires_on_its_day_or_never_whatever_the_price_does_later(level, tmp_path):
+    is_missed = daily("KO").high["2020-02-10":"2020-02-14"].max() <= level
+    setting = (f"/thesis KO test. kill: not above {level} by feb 14", "confirm", "/advance 20d")
+    cards = await replay(tmp_path, MARKET, at("2020-02-10T09:30"), *setting)
+    assert alert_days(cards) == [date(2020, 2, 14)] * bool(is_missed)
