@@ -30,13 +30,14 @@ class Feature(StrEnum):
     ANALYZE = "analyze"
     DEBATE = "debate"
     COMMITTEE = "committee"
+    PANEL = "panel"
     PROCEDURE = "procedure"
     AUTOPILOT = "autopilot"
     MONITORING = "monitoring"
     CHECKS = "checks"
 
 
-RESEARCH = (Feature.ANALYZE, Feature.DEBATE, Feature.COMMITTEE)
+RESEARCH = (Feature.ANALYZE, Feature.DEBATE, Feature.COMMITTEE, Feature.PANEL)
 
 
 class OverBudget(ModelDown):

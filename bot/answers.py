@@ -14,6 +14,7 @@ from agent.turns import Agent
 from bot.autopilot import Autopilot
 from bot.cards import Button, Card, Prose, Text, error_card
 from bot.cards.replies import halt_offer
+from bot.errands import Errands, Place
 from bot.health import Health
 from bot.outbox import Draft, Outbox
 from bot.presenter import Presenter
@@ -80,11 +81,13 @@ class Answers:
         presenter: Presenter,
         redact: Redactor,
         health: Health,
+        errands: Errands,
         studies: Studies,
         autopilot: Autopilot,
     ) -> None:
         self._services, self._outbox, self._presenter = services, outbox, presenter
         self._redact, self._health, self._studies, self._autopilot = redact, health, studies, autopilot
+        self._errands = errands
         self._queues: dict[int, _Queue] = {}
 
     def ask(self, question: Question) -> None:
@@ -109,8 +112,8 @@ class Answers:
         """Returns whether there was anything to stop."""
         queue = self._queues.get(thread_id)
         stopped = [task for task in queue.stoppable if task.cancel()] if queue else []
-        studies = self._studies.stop(lambda each: each.thread_id == thread_id)
-        return bool([*stopped, *studies, *self._autopilot.stop([thread_id])])
+        errands = self._errands.stop(lambda each: each.place.thread_id == thread_id)
+        return bool([*stopped, *errands, *self._autopilot.stop([thread_id])])
 
     async def idle(self) -> None:
         while turns := [*(turn for queue in self._queues.values() for turn in queue.turns), *self._beside]:
@@ -119,29 +122,29 @@ class Answers:
 
     @property
     def _beside(self) -> list[asyncio.Task[None]]:
-        return [*self._studies.tasks, *self._autopilot.awaited]
+        return [*self._errands.tasks, *self._autopilot.awaited]
 
     def stop_all(self) -> None:
-        self._studies.stop(lambda _: True)
+        self._errands.stop(lambda _: True)
         self._autopilot.stop_awaited()
         for thread_id in self._queues:
             self.stop(thread_id)
 
     async def end(self, thread_ids: Collection[int]) -> None:
-        """Stops these threads' turns, research and autopilot runs, and waits until they have said so."""
+        """Stops these threads' turns, errands and autopilot runs, and waits until they have said so."""
         queues = {each: self._queues[each] for each in thread_ids if each in self._queues}
-        studies = self._studies.stop(lambda each: each.thread_id in thread_ids)
+        errands = self._errands.stop(lambda each: each.place.thread_id in thread_ids)
         runs = self._autopilot.stop(thread_ids)
         for thread_id in queues:
             self.stop(thread_id)
-        if turns := [*studies, *runs, *(turn for queue in queues.values() for turn in queue.turns)]:
+        if turns := [*errands, *runs, *(turn for queue in queues.values() for turn in queue.turns)]:
             for late in (await asyncio.wait(turns, timeout=_SHUTDOWN_SECONDS))[1]:
                 late.cancel()
             await asyncio.wait(turns)
 
     async def close(self) -> None:
         await self._autopilot.close()
-        await self.end({*self._queues, *self._studies.thread_ids})
+        await self.end({*self._queues, *self._errands.thread_ids})
 
     async def _take_turn(self, queue: _Queue, question: Question) -> None:
         async with queue.lock:
@@ -187,7 +190,8 @@ class Answers:
             if thinking.cancelled() and isinstance(attachment, ChartRequest | Study):
                 continue
             if isinstance(attachment, Study):
-                if card := await self._studies.start(Asked(attachment, question.book, chat, thread.id)):
+                asked = Asked(attachment, question.book, Place(person_id, chat, thread.id))
+                if card := await self._studies.start(asked):
                     await self._outbox.send(person_id, chat, card)
             else:
                 await self._outbox.send(

@@ -15,6 +15,7 @@ from agent.recall.search import Recall
 from agent.tools.context import Services
 from bot.access import Access
 from bot.answers import Answers
+from bot.archives import Source
 from bot.autopilot import Autopilot
 from bot.books import Books
 from bot.brokers import PAPER, Brokers, venues_in
@@ -22,6 +23,7 @@ from bot.charts.gathering import Charts
 from bot.configuration import NEWS_SOURCES, Configuration
 from bot.delivery import Delivery
 from bot.desk import Desk
+from bot.errands import Errands
 from bot.health import Health
 from bot.jobs import Job, Jobs
 from bot.news_sources import news_for
@@ -45,9 +47,7 @@ from market.cache import CachedMarket
 from market.fred import Fred
 from market.recorded import RecordedFolder
 from market.replay import ReplayMarket
-from market.simulated import SimulatedArchive
 from market.yahoo import Yahoo
-from market.yahoo_archive import YahooArchive
 from storage import people, replay_clock
 from storage.codec import dump, load
 from storage.db import Database, open_database
@@ -56,6 +56,8 @@ from trading.approvals import Approvals
 from trading.briefs import Briefs
 from trading.execution import Executor
 from trading.proposals import Proposals
+from trading.scanner.ideas import Ideas
+from trading.scanner.ranking import Scanner
 from trading.scorekeeping.keeper import Scorekeeper
 from trading.scorekeeping.performance import Performance
 from trading.snapshots import Snapshots
@@ -111,7 +113,9 @@ async def open_desk(settings: Settings, mode: Mode) -> AsyncIterator[Desk]:
         market = market_for(settings, mode, home, db, clock, alpaca)
         await asyncio.to_thread(calendar.warm_up, US_CALENDAR, clock.now())
         health = Health(home.health_file) if serving else Health.of_another(home.health_file)
-        yield await stack.enter_async_context(assemble(settings, db, clock, market, serving, health, alpaca))
+        source = Source.of(settings, mode.data and mode.data.resolve(), mode.simulated)
+        parts = assemble(settings, db, clock, market, serving, health, alpaca, source=source)
+        yield await stack.enter_async_context(parts)
 
 
 @asynccontextmanager
@@ -138,9 +142,11 @@ async def assemble(
     alpaca: AlpacaClient | None = None,
     through: Callable[[Broker], Broker] = lambda broker: broker,
     wall: Clock | None = None,
+    source: Source | None = None,
 ) -> AsyncIterator[Desk]:
     """`through` stands between the desk and each broker, as a test of crashes does. `wall` is the real time."""
-    health = health or Health(None)
+    health, source = health or Health(None), source or Source.of(settings, None)
+    is_live = isinstance(market, CachedMarket)
     async with db.transaction() as tx:
         owner = await people.ensure_owner(tx, clock.now())
     brokers = Brokers(settings, db, clock, market, alpaca.trade if alpaca else None, through)
@@ -157,7 +163,7 @@ async def assemble(
     configuration = Configuration(settings, db, news.can_search)
     await configuration.load()
     charts = Charts(db, market, clock, snapshots)
-    watching = Watching(db, market, clock, drafts, is_live=isinstance(market, CachedMarket))
+    watching = Watching(db, market, clock, drafts, is_live=is_live)
     presenter = Presenter(db, charts, watching.theses, lambda: configuration.agent is not None)
     outbox = Outbox(db, clock, market.source if isinstance(market, ReplayMarket) else None)
     redact = Redactor(settings.secrets)
@@ -166,12 +172,16 @@ async def assemble(
     timetable = Timetable(db, clock, configuration.zone_of, briefs.routines)
     performance = Performance(db, market, clock, snapshots, brokers.open)
     scorekeeper = Scorekeeper(db, market, clock, brokers.open)
-    services = Services(db, clock, market, snapshots, drafts, news, recall, briefs, timetable, watching, performance)
+    scanner, ideas = Scanner(market, clock, is_live), Ideas(db, clock, snapshots, source.index_members)
+    services = Services(
+        db, clock, market, snapshots, drafts, news, recall, briefs, timetable, watching, performance, scanner, ideas
+    )
     budget = Budget(db, wall or SystemClock(), Prices(settings.agent_prices), configuration.cost_caps)
-    studies = Studies(services, configuration, budget, outbox)
+    errands = Errands(outbox)
+    studies = Studies(services, configuration, budget, errands)
     autopilot = Autopilot(services, settings, configuration, budget, books, redact)
     timetable.routines[AUTOPILOT] = autopilot.routine
-    answers = Answers(services, outbox, presenter, redact, health, studies, autopilot)
+    answers = Answers(services, outbox, presenter, redact, health, errands, studies, autopilot)
     judge = Judge(db, clock, watching.watcher, news, budget, lambda: configuration.chat_model)
     other_jobs = [
         Job("criteria", WATCH_EVERY.seconds, watching.check, next_look=watching.watcher.next_price, is_slow=True),
@@ -202,6 +212,9 @@ async def assemble(
             watching=watching,
             performance=performance,
             scorekeeper=scorekeeper,
+            scanner=scanner,
+            ideas=ideas,
+            source=source,
             health=health,
             jobs=Jobs(db, clock, books, snapshots, drafts, health, streams, other_jobs),
             charts=charts,
@@ -209,6 +222,7 @@ async def assemble(
             outbox=outbox,
             delivery=Delivery(db, clock, outbox, presenter, configuration.zone_of),
             answers=answers,
+            errands=errands,
             studies=studies,
             autopilot=autopilot,
             budget=budget,
@@ -238,12 +252,8 @@ async def _replay_clock(db: Database, at: datetime, serving: bool) -> ManualCloc
 def market_for(
     settings: Settings, mode: Mode, home: Home, db: Database, clock: Clock, alpaca: AlpacaClient | None = None
 ) -> MarketData:
-    if mode.simulated:
-        return ReplayMarket(SimulatedArchive(clock), clock)
-    if mode.data:
-        return ReplayMarket(RecordedFolder(mode.data, clock), clock)
-    if mode.at:
-        return ReplayMarket(YahooArchive(Yahoo(home.path / "yahoo", SystemClock()), clock), clock)
+    if mode.simulated or mode.data or mode.at:
+        return ReplayMarket(Source.of(settings, mode.data, mode.simulated).open(clock), clock)
     yahoo = Yahoo(home.path / "yahoo", clock)
     fred = Fred(clock, settings.fred_key, settings.fred_base_url)
     return CachedMarket(AlpacaMarket(alpaca.data, yahoo, clock) if alpaca else yahoo, db, clock, fred)

@@ -5,6 +5,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from core.clock import Clock, SystemClock
+from core.errors import NoData
+from core.instruments import Instrument
+from market import sp500
 from market.recorded import RecordedFolder
 from market.replay import Archive
 from market.simulated import SimulatedArchive
@@ -20,14 +23,20 @@ class Source:
     simulated: bool = False
     fred_key: str | None = field(default=None, repr=False)
     fred_url: str | None = None
+    sp500_url: str = sp500.URL
 
     @classmethod
     def of(cls, settings: "Settings", folder: Path | None, simulated: bool = False) -> "Source":
-        return cls(settings.home, folder, simulated, settings.fred_key, settings.fred_base_url)
+        return cls(settings.home, folder, simulated, settings.fred_key, settings.fred_base_url, settings.sp500_list_url)
 
     @property
     def is_remote(self) -> bool:
         return not (self.folder or self.simulated)
+
+    async def index_members(self) -> list[Instrument]:
+        if self.simulated:
+            raise NoData("The simulated market has no S&P 500. Try /scan blue chips.")
+        return await (sp500.read(self.folder) if self.folder else sp500.download(self.sp500_url))
 
     def open(self, clock: Clock) -> Archive:
         if self.simulated:

@@ -33,10 +33,8 @@ async def press(call: Call, verb: str, proposal_id: int, revision: int, form: st
     if verb in rule_buttons.VERBS:
         return await rule_buttons.VERBS[verb](call, proposal_id, revision)
     if verb == "endrun":
-        if not desk.studies.stop(
-            lambda each: (each.number, each.asked.book.person_id) == (proposal_id, call.person_id)
-        ):
-            raise BadInput("That run has already ended; /reports has whatever came of it.")
+        if not desk.errands.stop(lambda each: (each.number, each.place.person_id) == (proposal_id, call.person_id)):
+            raise BadInput("That run has already ended. If it was research, /reports has what came of it.")
         return None
     if verb in ("approve", "confirm"):
         armed = await desk.approvals.approve(call.person_id, proposal_id, revision, confirming=verb == "confirm")

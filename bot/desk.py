@@ -7,11 +7,13 @@ from agent.budget import Budget
 from agent.recall.search import Recall
 from bot.access import Access
 from bot.answers import Answers
+from bot.archives import Source
 from bot.autopilot import Autopilot
 from bot.books import Books
 from bot.charts.gathering import Charts
 from bot.configuration import Configuration
 from bot.delivery import Delivery
+from bot.errands import Errands
 from bot.health import Health
 from bot.jobs import Jobs
 from bot.outbox import Outbox
@@ -25,6 +27,8 @@ from storage.db import Database
 from trading.approvals import Approvals
 from trading.briefs import Briefs
 from trading.proposals import Proposals
+from trading.scanner.ideas import Ideas
+from trading.scanner.ranking import Scanner
 from trading.scorekeeping.keeper import Scorekeeper
 from trading.scorekeeping.performance import Performance
 from trading.snapshots import Snapshots
@@ -50,6 +54,9 @@ class Desk:
     watching: Watching
     performance: Performance
     scorekeeper: Scorekeeper
+    scanner: Scanner
+    ideas: Ideas
+    source: Source
     health: Health
     jobs: Jobs
     charts: Charts
@@ -57,6 +64,7 @@ class Desk:
     outbox: Outbox
     delivery: Delivery
     answers: Answers
+    errands: Errands
     studies: Studies
     autopilot: Autopilot
     budget: Budget
@@ -66,3 +74,5 @@ class Desk:
     serving: bool
     # Until then, messages and presses wait. A halt does not: the catch-up may send entries that it must stop.
     caught_up: asyncio.Event = field(default_factory=asyncio.Event)
+    # One at a time, since each takes a core and holds whole histories.
+    backtests: asyncio.Lock = field(default_factory=asyncio.Lock)

@@ -27,6 +27,7 @@ from bot.setting_forms import (
 )
 from core.errors import BadInput, CannotStart
 from core.limits import MAX_AGENT_STEPS, MAX_ORDER_DOLLARS, MAX_TURN_SECONDS, PAPER_BALANCE
+from market import sp500
 from market.news import brave, massive, newsapi
 from storage.home import Home
 
@@ -143,6 +144,7 @@ class Settings(BaseSettings):
     )
     fred_api_key: Secret = Field(None, description="For yields and the high-yield spread. FRED also works without one")
     fred_base_url: Address | None = Field(None, description="Default: FRED's API with a key, and its website without")
+    sp500_list_url: Address = Field(sp500.URL, description="A CSV file of the S&P 500's members, for /scan")
 
     @property
     def home(self) -> Path:

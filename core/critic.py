@@ -4,18 +4,18 @@ from collections.abc import Collection, Iterator
 from datetime import date
 from decimal import Decimal
 
-from core.instruments import AssetKind
+from core.instruments import AssetKind, Instrument
 from core.limits import Rules
 from core.plans import TradePlan, Violation
 
 
 def criticise(
-    plan: TradePlan, rules: Rules, universe: Collection[str], earnings_day: date | None, today: date
+    instrument: Instrument, rules: Rules, universe: Collection[str], earnings_day: date | None, today: date
 ) -> Iterator[Violation]:
-    if plan.symbol not in universe:
-        sentence = f"{plan.symbol} is outside your universe (the built-in list and your watchlist)."
+    if instrument.symbol not in universe:
+        sentence = f"{instrument.symbol} is outside your universe (the built-in list and your watchlist)."
         yield Violation("universe", None, None, sentence)
-    if plan.instrument.kind is not AssetKind.STOCK:
+    if instrument.kind is not AssetKind.STOCK:
         return
     blackout = Decimal(rules.earnings_blackout_days)
     if earnings_day is None:

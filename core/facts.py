@@ -18,6 +18,9 @@ class Section(StrEnum):
     NEWS = "news"
     MACRO = "macro"
     PERSON = "person"
+    # The five strategies' scores, and the figures behind them.
+    STRATEGIES = "strategies"
+    SIGNS = "signs"
 
 
 @dataclass(frozen=True)

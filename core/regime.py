@@ -31,29 +31,36 @@ class Regime(StrEnum):
     def label(self) -> str:
         return _TABLE[self][0]
 
-    @property
-    def rule(self) -> str:
-        return _TABLE[self][1]
+    def why(self, has_spread: bool) -> str:
+        _, of_vix, of_spread, _ = _TABLE[self]
+        return of_vix + of_spread * has_spread
 
     @property
     def weights(self) -> dict[Strategy, float]:
-        return dict(zip(Strategy, _TABLE[self][2], strict=True))
+        return dict(zip(Strategy, _TABLE[self][3], strict=True))
 
 
 _TABLE = {
-    Regime.PANIC: ("Panic crisis", f"VIX is over {PANIC_VIX}", (0.05, 0.25, 0.20, 0.45, 0.05)),
+    Regime.PANIC: ("Panic crisis", f"VIX is over {PANIC_VIX}", "", (0.05, 0.25, 0.20, 0.45, 0.05)),
     Regime.BEAR: (
         "High-volatility bear",
-        f"VIX is over {BEAR_VIX}, or the spread is over {BEAR_SPREAD}%",
+        f"VIX is over {BEAR_VIX}",
+        f", or the spread is over {BEAR_SPREAD}%",
         (0.10, 0.40, 0.20, 0.25, 0.05),
     ),
     Regime.BULL: (
         "Bull trend",
-        f"VIX is under {BULL_VIX} and the spread is under {BULL_SPREAD}%",
+        f"VIX is under {BULL_VIX}",
+        f" and the spread is under {BULL_SPREAD}%",
         (0.45, 0.20, 0.15, 0.10, 0.10),
     ),
-    Regime.NEUTRAL: ("Neutral range", "neither calm enough for a bull nor stressed", (0.25, 0.25, 0.20, 0.20, 0.10)),
-    Regime.UNKNOWN: ("Unknown", "there is no recent VIX", (0, 0, 0, 0, 0)),
+    Regime.NEUTRAL: (
+        "Neutral range",
+        f"Neither stressed nor calm. A bull trend needs VIX under {BULL_VIX}",
+        f" and the spread under {BULL_SPREAD}%",
+        (0.25, 0.25, 0.20, 0.20, 0.10),
+    ),
+    Regime.UNKNOWN: ("Unknown", "There is no recent VIX", "", (0, 0, 0, 0, 0)),
 }
 
 

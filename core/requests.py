@@ -102,3 +102,5 @@ class TradeRequest:
     reason: str | None = None
     # The order that a cancel is for.
     client_id: str | None = None
+    # It came from a scan, so it is within the universe that the person chose.
+    scanned: bool = False

@@ -17,7 +17,7 @@ from core.errors import CannotStart, UnknownSymbol
 from core.instruments import INDEX_FUNDS, AssetKind, Instrument, coin
 from core.market import Bar, Figure, Headline, Listing, Observation, Series
 from core.money import exactly
-from market import calendar
+from market import calendar, sp500
 from market.directory import DIRECTORY
 from market.exchanges import listing_abroad
 from market.figures import INFO_FIELDS, Fields, figures_in
@@ -170,16 +170,16 @@ class RecordedFolder:
     def _earnings(self) -> dict[str, list[date]]:
         days: dict[str, list[date]] = {}
         for record in read_table(self._folder / "earnings.csv", ("symbol", "date")):
-            days.setdefault(_symbol(record), []).append(record.day("date"))
+            days.setdefault(record.symbol, []).append(record.day("date"))
         return {symbol: sorted(each) for symbol, each in days.items()}
 
     def _companies(self) -> dict[str, _Company]:
         companies = {}
-        lists = (self._folder / "sp500.csv", self._folder / COMPANIES_FILE)
+        lists = (self._folder / sp500.FILE, self._folder / COMPANIES_FILE)
         for path in (*lists, *sorted((self._folder / "fundamentals").glob("info_*.csv"))):
             for record in read_table(path, ("symbol",)):
                 name, sector = record.text("name") or record.text("shortName"), record.text("sector")
-                companies[_symbol(record)] = _Company(name or _symbol(record), _SECTORS.get(sector, sector) or None)
+                companies[record.symbol] = _Company(name or record.symbol, _SECTORS.get(sector, sector) or None)
         return companies
 
     def _figures(self) -> dict[str, list[Figure]]:
@@ -187,7 +187,7 @@ class RecordedFolder:
 
         def keep(record: Record, fields: Fields, as_of: date) -> None:
             values = {field: record.number(field) for field in fields if re.search(r"\d", record.text(field))}
-            figures.setdefault(_symbol(record), []).extend(figures_in(values, fields, as_of))
+            figures.setdefault(record.symbol, []).extend(figures_in(values, fields, as_of))
 
         folder = self._folder / "fundamentals"
         for prefix, fields in (("info", INFO_FIELDS), ("valuation", _VALUATION_FIELDS)):
@@ -198,10 +198,6 @@ class RecordedFolder:
             if record.text("period").lower() == "quarterly":
                 keep(record, _STATEMENT_FIELDS, record.day("period_end") + _FILING_DELAY)
         return figures
-
-
-def _symbol(record: Record) -> str:
-    return re.sub(r"\.([ABC])$", r"-\1", record.text("symbol").upper())
 
 
 def _scaled(bar: Bar, scale: Decimal) -> Bar:

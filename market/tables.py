@@ -31,6 +31,10 @@ class Record:
     def text(self, column: str) -> str:
         return self.cells.get(_column_key(column), "")
 
+    @property
+    def symbol(self) -> str:
+        return re.sub(r"\.([ABC])$", r"-\1", self.text("symbol").upper())
+
     def has(self, column: str) -> bool:
         return self.text(column).lower() not in _ABSENT
 
@@ -73,11 +77,17 @@ class Record:
 def read_table(path: Path, required: Sequence[str]) -> Iterator[Record]:
     """Nothing for a file that is absent. The header is the first line that has all the `required` columns."""
     try:
-        lines = path.read_text(encoding="utf-8-sig").split("\n")
+        text = path.read_text(encoding="utf-8-sig")
     except FileNotFoundError:
         return
     except (OSError, UnicodeDecodeError) as error:
         raise NoData(f"{_named(path)} cannot be read as UTF-8 text; save it as “CSV UTF-8”.") from error
+    yield from table_in(text, path, required)
+
+
+def table_in(text: str, path: Path, required: Sequence[str]) -> Iterator[Record]:
+    """`path` only names it in an error."""
+    lines = text.split("\n")
     above, delimiter, columns = _header(path, lines, required)
     reader = csv.reader((f"{line}\n" for line in lines[above + 1 :]), delimiter=delimiter, skipinitialspace=True)
     try:

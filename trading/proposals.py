@@ -16,6 +16,7 @@ from core.limits import MAX_REASON_CHARACTERS, Rules
 from core.market import Bar, MarketData, Timeframe
 from core.money import ONE, is_whole, round_down
 from core.order_words import terms_left_out
+from core.people import Book
 from core.planning import edited, make_plan, require_tradable
 from core.plans import Origin, Proposal, ProposalStatus, Review, TradePlan, Violation
 from core.requests import Action, Size, SizeKind, Terms, TradeRequest
@@ -128,7 +129,16 @@ class Proposals:
         rules = snapshot.book.rules
         if not (rules.earnings_block or rules.universe_only):
             return ()
-        return _enforced(await self._criticise(proposal.person_id, proposal.plan, snapshot), proposal.plan, rules)
+        return _enforced(await self.findings(snapshot.book, proposal.request), proposal.plan, rules)
+
+    async def findings(self, book: Book, request: TradeRequest) -> tuple[Violation, ...]:
+        """The critic's, on the symbol and the timing."""
+        instrument, today = request.instrument, self._clock.now().astimezone(NEW_YORK).date()
+        earnings = (await known(self._market.earnings, [instrument])).get(instrument.symbol)
+        universe = {*DIRECTORY, *(each.symbol for each in await watchlists.of(self._db.reader, book.person_id))}
+        if request.scanned and not book.rules.universe_only:
+            universe.add(instrument.symbol)
+        return tuple(criticise(instrument, book.rules, universe, earnings.day if earnings else None, today))
 
     async def store(self, tx: Transaction, draft: Proposal, cause: str) -> Proposal:
         return await proposals.insert(tx, draft, cause, self._clock.now())
@@ -147,7 +157,7 @@ class Proposals:
 
     async def _review_entry(self, asker: Asker, request: TradeRequest, plan: TradePlan, snapshot: Snapshot) -> Review:
         review = review_entry(plan, snapshot)
-        findings = await self._criticise(asker.person_id, plan, snapshot)
+        findings = await self.findings(snapshot.book, request)
         if broken := _enforced(findings, plan, snapshot.book.rules):
             return replace(review, violations=review.violations + broken, largest_quantity=None)
         if asker.origin is Origin.DESK and (vetoes := (*findings, *criticise_memo(plan, request.reason))):
@@ -164,12 +174,6 @@ class Proposals:
             lifts_exits=sets_exits_aside(plan, snapshot.protection(plan.symbol), dealing),
             warnings=(*warnings, *entry_cautions(plan, snapshot)),
         )
-
-    async def _criticise(self, person_id: int, plan: TradePlan, snapshot: Snapshot) -> tuple[Violation, ...]:
-        earnings = (await known(self._market.earnings, [plan.instrument])).get(plan.symbol)
-        universe = {*DIRECTORY, *(each.symbol for each in await watchlists.of(self._db.reader, person_id))}
-        today = snapshot.now.astimezone(NEW_YORK).date()
-        return tuple(criticise(plan, snapshot.book.rules, universe, earnings.day if earnings else None, today))
 
 
 def _enforced(findings: Sequence[Violation], plan: TradePlan, rules: Rules) -> tuple[Violation, ...]:

@@ -7,6 +7,7 @@ A strategy's score is the mean of its signs. Each sign is a straight line betwee
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import date
+from math import floor
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -89,6 +90,19 @@ class Assessment:
     @property
     def is_admitted(self) -> bool:
         return self.consensus is not None and self.consensus >= ADMITTED_AT
+
+    @property
+    def span(self) -> tuple[float, float]:
+        """The least and the most that the consensus could be, whatever the exotic strategy makes of it."""
+        if self.consensus is None:
+            return 0, 1
+        sway = self.regime.weights[Strategy.EXOTIC] / LEAST_WEIGHT
+        return self.consensus * (1 - sway), self.consensus * (1 - sway) + sway
+
+
+def score_text(score: float | None) -> str:
+    """Rounded down, so that one which falls short never reads as the threshold."""
+    return "none" if score is None else f"{floor(round(score * 100, 6)) / 100:.2f}"
 
 
 def _sign(label: str, form: str, values: Floats, points: dict[float, float], needed: bool = True) -> Sign:

@@ -1,11 +1,15 @@
 """Who speaks in each kind of research. A new role is an entry here, and a file in `agent/prompts/research`."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 
 from agent.budget import Feature
 from core.facts import Section
 
-_FOR = (Section.PRICE, Section.TREND, Section.FUNDAMENTALS, Section.NEWS, Section.HISTORY, Section.MACRO, Section.RISK)
+_FOR = (
+    *(Section.PRICE, Section.TREND, Section.FUNDAMENTALS, Section.NEWS),
+    *(Section.HISTORY, Section.STRATEGIES, Section.MACRO, Section.RISK),
+)
 _AGAINST = _FOR[::-1]
 _WITHOUT_HISTORY = tuple(each for each in _FOR if each is not Section.HISTORY)
 _FOR_TRADING = (Section.PRICE, Section.TREND, Section.RISK, Section.FUNDAMENTALS, Section.MACRO)
@@ -33,6 +37,8 @@ class Roster:
     feature: Feature
     title: str
     stages: tuple[tuple[Seat, ...], ...]
+    # By mark: the seats whose best claim goes on the verdict's card, and under what name.
+    quoted: Mapping[str, str] = field(default_factory=lambda: {"bull": "Bull", "bear": "Bear"})
 
     @property
     def name(self) -> str:
@@ -102,4 +108,23 @@ COMMITTEE = Roster(
         (Seat("Portfolio manager", "portfolio_manager", "pm", _WITHOUT_HISTORY, ("verdict",)),),
     ),
 )
-ROSTERS = {roster.name: roster for roster in (ANALYZE, DEBATE, COMMITTEE)}
+_SCORED = (Section.STRATEGIES, Section.SIGNS, Section.PRICE)
+_STRATEGISTS = (
+    Seat("Momentum", "momentum", "mom", (*_SCORED, Section.TREND)),
+    Seat("Macro", "macro", "mac", (*_SCORED, Section.MACRO)),
+    Seat("StatArb", "stat_arb", "arb", (*_SCORED, Section.MACRO)),
+    Seat("Contrarian", "contrarian", "con", (*_SCORED, Section.RISK, Section.NEWS)),
+    Seat("Exotic", "exotic", "exo", (*_SCORED, Section.RISK, Section.FUNDAMENTALS)),
+)
+_MARKS = tuple(each.mark for each in _STRATEGISTS)
+PANEL = Roster(
+    Feature.PANEL,
+    "Strategy panel",
+    (
+        _STRATEGISTS,
+        (Seat("Skeptic", "skeptic", "doubt", _WITHOUT_HISTORY, ("assumptions", "rebuttals"), opposes=_MARKS),),
+        (Seat("Chair", "chair", "chair", _WITHOUT_HISTORY, ("verdict",)),),
+    ),
+    {each.mark: each.title for each in _STRATEGISTS},
+)
+ROSTERS = {roster.name: roster for roster in (ANALYZE, DEBATE, COMMITTEE, PANEL)}

@@ -7,7 +7,8 @@ from dataclasses import replace
 from datetime import UTC, date, datetime, time, timedelta
 from typing import TypeVar
 
-from agent.research import price_facts
+from agent.record import record_lines
+from agent.research import price_facts, strategy_facts
 from agent.tools.context import Services
 from core.clock import NEW_YORK
 from core.errors import DeskError
@@ -20,7 +21,7 @@ from core.snapshot import Snapshot
 from core.wording import figure_text
 from market import calendar
 from market.directory import DIRECTORY
-from storage import notes, reports
+from storage import notes, reports, settlements
 
 T = TypeVar("T")
 
@@ -156,20 +157,23 @@ class _Gatherer:
 
 async def gather_sheet(services: Services, book: Book, instrument: Instrument) -> FactSheet:
     sql, gatherer = services.db.reader, _Gatherer(services, instrument)
-    (quote, bars, priced_facts), business, news, macro, snapshot = await asyncio.gather(
+    (quote, bars, priced_facts), business, news, macro, scored, snapshot = await asyncio.gather(
         gatherer.prices(),
         gatherer.business(),
         gatherer.news(),
         gatherer.macro(),
+        gatherer.maybe("Strategy scores", services.scanner.score(instrument)),
         gatherer.maybe("Your position", services.snapshots.take(book.id)),
     )
     horizon = await reports.horizon(sql, book.person_id, instrument.symbol)
     own = [("Horizon", horizon or "not given"), *(_own(snapshot, instrument) if snapshot else ())]
     own += [("Note", each) for each in list((await notes.of(sql, book.person_id)).values())[-_NOTES:]]
-    facts = [*priced_facts, *business, *news, *macro]
+    own += record_lines(await settlements.of_person(sql, book.person_id, gatherer.now, instrument.symbol))
+    facts = [*priced_facts, *business, *news, *macro, *(strategy_facts.facts(scored) if scored else ())]
     facts += [Fact(label, text, _DESK, gatherer.now, Section.PERSON) for label, text in own]
     facts.sort(key=lambda each: list(Section).index(each.section or Section.PRICE))
     price = quote.price if quote else bars[-1].close if bars else None
+    readings = price_facts.readings(bars, price) if bars and price else ()
     return FactSheet(
         instrument,
         gatherer.now,
@@ -178,7 +182,7 @@ async def gather_sheet(services: Services, book: Book, instrument: Instrument) -
         price,
         snapshot.held(instrument.symbol) if snapshot else ZERO,
         horizon,
-        tuple(price_facts.readings(bars, price)) if bars and price else (),
+        (*readings, *(strategy_facts.readings(scored) if scored else ())),
     )
 
 

@@ -14,6 +14,8 @@ from market.news import News
 from storage.db import Database
 from trading.briefs import Briefs
 from trading.proposals import Proposals
+from trading.scanner.ideas import Ideas
+from trading.scanner.ranking import Scanner
 from trading.scorekeeping.performance import Performance
 from trading.snapshots import Snapshots
 from trading.timetable import Timetable
@@ -54,6 +56,8 @@ class Services:
     timetable: Timetable
     watching: Watching
     performance: Performance
+    scanner: Scanner
+    ideas: Ideas
 
 
 @dataclass(frozen=True)

@@ -18,17 +18,14 @@ _LONGEST_LINE, _LONGEST_SUMMARY, _LONGEST_HEADLINE = 150, 240, 70
 _MOODS = {"positive": "▲", "negative": "▼", "neutral": "•"}
 
 
-def progress_card(
-    roster: Roster, instrument: Instrument, number: int, report: Report | None = None, stage: int = -1
-) -> Card:
+def progress_card(roster: Roster, instrument: Instrument, report: Report | None = None, stage: int = -1) -> Card:
     done = (
         {each.seat: "⚠️" if each.failure or each.mistook_for else "✓" for each in report.contributions} if report else {}
     )
     lines = [f"{'✓' if report else '…'} Facts"]
     for index, seats in enumerate(roster.stages):
         lines += [f"{done.get(seat.mark, '…' if index == stage else '·')} {seat.title}" for seat in seats]
-    stop = Button("Stop", f"endrun:{number}:0", "danger")
-    return Card("progress", f"{roster.title}: {instrument.name}", [Text("\n".join(lines))], [[stop]])
+    return Card("progress", f"{roster.title}: {instrument.name}", [Text("\n".join(lines))])
 
 
 def result_card(stored: Stored, now: datetime) -> Card:
@@ -49,7 +46,7 @@ def result_card(stored: Stored, now: datetime) -> Card:
         [button("Trade this", "trade")] if verdict and verdict.rating.direction and sheet.instrument.is_tradable else []
     )
     first += [button("Make it a thesis", "thesis")] * bool(verdict and verdict.would_change)
-    first += [] if roster.judges else [Button("Debate", f"/debate ${symbol}")]
+    first += [] if roster.judges else [Button("Debate", f"/debate ${symbol}"), Button("Memo", f"/memo ${symbol}")]
     first.append(Button("Refresh", f"/{roster.name} ${symbol} fresh"))
     details = [
         *[button("Transcript", "full")] * bool(report.contributions),
@@ -92,10 +89,11 @@ def trouble_of(said: Contribution) -> str | None:
 def _verdict(report: Report) -> Iterator[Block]:
     verdict = report.verdict
     yield Text(shortened(report.contributions[-1].summary, _LONGEST_SUMMARY) if verdict else report.shortfall or "")
-    sides = [(each.seat, report.best_of(each)) for each in report.contributions if each.seat in ("bull", "bear")]
+    quoted = ROSTERS[report.roster].quoted
+    sides = [(quoted[each.seat], report.best_of(each)) for each in report.contributions if each.seat in quoted]
     yield Text(
         "\n".join(
-            f"{side.capitalize()}: {shortened(best[0].text, _LONGEST_LINE)}{' (no figure)' * (not best[0].is_checked)}"
+            f"{side}: {shortened(best[0].text, _LONGEST_LINE)}{' (no figure)' * (not best[0].is_checked)}"
             for side, best in sides
             if best
         )

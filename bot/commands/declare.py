@@ -7,6 +7,7 @@ from typing import TypeVar
 
 from bot.cards import Button, Card, Text, in_rows
 from bot.desk import Desk
+from bot.errands import Place
 from core.errors import BadInput, UnknownSymbol
 from core.instruments import Instrument
 from core.people import Book, Chat, Person, Thread
@@ -38,6 +39,10 @@ class Call:
     @property
     def person_id(self) -> int:
         return self.person.id
+
+    @property
+    def place(self) -> Place:
+        return Place(self.person.id, self.chat, self.thread.id, self.placeholder)
 
     @property
     def shown_book(self) -> Book | None:

@@ -13,7 +13,7 @@ from bot.studies import Asked
 from core.clock import short_time
 from core.errors import BadInput
 from core.horizons import take_horizon
-from core.limits import REPORT_TRADED_FOR
+from core.limits import MAX_ERRANDS_AT_ONCE, REPORT_TRADED_FOR
 from core.money import ZERO
 from core.plans import Origin
 from storage import reports, stakes
@@ -48,6 +48,12 @@ async def committee(call: Call) -> Card | None:
     return await _start(call)
 
 
+@commands.command("panel", "/panel KO · /panel KO NVDA JPM")
+async def panel(call: Call) -> Card | None:
+    """The five strategies argue, and a chair gives a verdict."""
+    return await _start(call, most=MAX_ERRANDS_AT_ONCE)
+
+
 @commands.command("reports", "/reports · /reports NVDA · /reports 12 · /reports delete 12", reads=True)
 async def past_reports(call: Call) -> Card:
     """List, replay and delete past research."""
@@ -74,19 +80,31 @@ async def past_reports(call: Call) -> Card:
     )
 
 
-async def _start(call: Call) -> Card | None:
+async def _start(call: Call, most: int = 1) -> Card | None:
     words, cleared = re.subn(r"(?i)\bno horizon\b", "", call.words)
     horizon, rest = take_horizon(words)
     subject = " ".join(_ASIDES.sub(" ", _AFRESH.sub(" ", rest)).split())
     if not subject:
-        return await call.ask_which(f"{call.name.capitalize()} what?" if call.name != "committee" else "On what?")
-    instrument = await call.resolve(subject)
-    if horizon or cleared:
-        async with call.desk.db.transaction() as tx:
-            await reports.set_horizon(tx, call.person_id, instrument.symbol, horizon)
-    study = Study(call.name, instrument, fresh=bool(_AFRESH.search(rest)))
-    asked = Asked(study, call.book, call.chat, call.thread.id, call.placeholder, call.past_the_budget)
-    return await call.desk.studies.start(asked)
+        return await call.ask_which(
+            f"{call.name.capitalize()} what?" if call.name in ("analyze", "debate") else "On what?"
+        )
+    instruments = await call.resolve_each(subject) if most > 1 else [await call.resolve(subject)]
+    if len(instruments) > most:
+        raise BadInput(f"Name {most} symbols at most: each gets a run of its own.")
+    place = call.place
+    for instrument in instruments:
+        if horizon or cleared:
+            async with call.desk.db.transaction() as tx:
+                await reports.set_horizon(tx, call.person_id, instrument.symbol, horizon)
+        study = Study(call.name, instrument, fresh=bool(_AFRESH.search(rest)))
+        answer = await call.desk.studies.start(Asked(study, call.book, place, call.past_the_budget))
+        # What refuses one, such as having no model, would refuse the rest.
+        if answer and (len(instruments) == 1 or (answer.kind == "error" and instrument == instruments[0])):
+            return answer
+        if answer:
+            await call.desk.outbox.send(call.person_id, call.chat, answer, place.placeholder)
+        place = replace(place, placeholder=None)
+    return None
 
 
 async def _listing(call: Call) -> Card:

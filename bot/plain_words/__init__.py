@@ -8,6 +8,7 @@ from bot.plain_words.orders import order_in, read_plain_order
 from bot.plain_words.questions import read_question
 from bot.plain_words.research import read_research
 from bot.plain_words.rules import asks_for_an_exception, read_plain_rules
+from bot.plain_words.scanning import read_scanning
 from bot.plain_words.scorekeeping import read_scorekeeping
 from bot.plain_words.watching import read_watching
 from core.order_words import tidy, tidy_lines
@@ -82,6 +83,8 @@ def understand(message: str, situation: Situation) -> Meaning | None:
         r"(?:yes|yep|ok(?:ay)?|approved?|confirm|do it|go ahead|send it)[, ]*(?:please)?", text
     ):
         return Meaning("/last")
+    if scanning := read_scanning(bare):
+        return scanning
     if score := read_scorekeeping(bare):
         return score
     if autopilot := read_autopilot(bare, "?" in text):

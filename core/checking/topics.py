@@ -18,8 +18,24 @@ def _span(*lengths: str) -> str:
     return "|".join(each.replace(" ", "[ -]") for each in lengths)
 
 
+def _scored(strategy: str) -> str:
+    return rf"(?:{strategy})(?: strategy)?(?:'s)?(?: scor(?:es?|ed|ing)|(?= (?:is |of |at )?(?:0\.\d+(?![\d%])|1\.00)))"
+
+
+_STRATEGIES = {
+    "momentum": "momentum",
+    "macro": "macro",
+    "statarb": "stat[ -]?arb|statistical arbitrage",
+    "contrarian": "contrarian",
+    "exotic": "exotic",
+}
 # A name with a dot is one kind of the topic before it. Where two match at one place, the first wins.
 _TOPICS = {
+    "score.consensus": r"consensus(?: score|(?= (?:is |of |at )?(?:0\.|1\.0)))",
+    **{f"score.{name}": _scored(words) for name, words in _STRATEGIES.items()},
+    "z_score": r"z[ -]?score",
+    "score": r"scores?|scoring|scored",
+    "correlation": r"correlat(?:ion|ed)",
     "volume.average": r"(?:20[ -]day )?(?:average|avg|normal|usual|typical) (?:daily )?(?:trading )?(?:volume"
     r"|turnover)"
     r"|(?:(?<=than )|(?<=x )|(?<=times )|(?<=% of )|(?<=above )|(?<=below ))(?:usual|normal|average)(?! \w)",

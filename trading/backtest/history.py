@@ -45,8 +45,8 @@ async def read_history(archive: Archive, setup: Setup, known_through: Mapping[As
                     raise BadInput(f"{symbol} cannot be tested: a book trades only US listings and coins in dollars.")
                 last = min(setup.last or date.max, known_through.get(instrument.kind, date.max))
                 return instrument, (await archive.columns(instrument)).between(date.min, last)
-        except (UnknownSymbol, Unavailable) as error:
-            if symbol in setup.symbols:
+        except (BadInput, UnknownSymbol, Unavailable) as error:
+            if setup.all_needed and symbol in setup.symbols:
                 raise
             unread[symbol] = "not in the data" if isinstance(error, UnknownSymbol) else str(error)
             return None

@@ -36,6 +36,8 @@ class Setup:
     plain: bool = False
     interest: bool = True
     rules: Rules = field(default_factory=Rules)
+    # A symbol that cannot be read ends the test. Otherwise it is left out, and the report says so.
+    all_needed: bool = True
 
     def __post_init__(self) -> None:
         if self.first and self.last and self.first >= self.last:

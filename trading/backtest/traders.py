@@ -127,7 +127,8 @@ class DeskTrader:
             # Its record of dates has not begun. The report says how often that was.
             self.unchecked[NO_EARNINGS_DATA] += 1
             return ()
-        return tuple(criticise(plan, self._book.rules, self._tapes, reports[past] if foreseen else None, today))
+        coming = reports[past] if foreseen else None
+        return tuple(criticise(plan.instrument, self._book.rules, self._tapes, coming, today))
 
     def _snapshot(self, subjects: Sequence[Tape], waiting: dict[str, Intent], at: Moment) -> Snapshot:
         account = self._account

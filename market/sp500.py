@@ -1,0 +1,47 @@
+"""The members of the S&P 500 today, from a public list or from a `--data` folder's copy of one."""
+
+import asyncio
+import re
+from collections.abc import Iterable
+from pathlib import Path
+
+from core.errors import NoData
+from core.instruments import Instrument
+from market.directory import DIRECTORY
+from market.tables import Record, read_table, table_in
+
+URL = "https://raw.githubusercontent.com/datasets/s-and-p-500-companies/main/data/constituents.csv"
+FILE = "sp500.csv"
+_SERVICE = "The S&P 500 list"
+# A download with another count was cut short, or is some other list.
+_PLAUSIBLE = range(480, 521)
+
+
+async def download(url: str) -> list[Instrument]:
+    """Raises `Unavailable`."""
+    from market import web
+
+    reply = await web.get(_SERVICE, url, {})
+    text = reply.checked()
+    try:
+        members = _members(table_in(text, Path(FILE), ("symbol",)))
+    except NoData:
+        members = []
+    if len(members) not in _PLAUSIBLE:
+        raise reply.unreadable()
+    return members
+
+
+async def read(folder: Path) -> list[Instrument]:
+    if members := await asyncio.to_thread(lambda: _members(read_table(folder / FILE, ("symbol",)))):
+        return members
+    raise NoData(f"The data folder has no {FILE} with a column of symbols, so the S&P 500 is unknown.")
+
+
+def _members(records: Iterable[Record]) -> list[Instrument]:
+    names = {each.symbol: each.text("name") or each.text("security") or each.symbol for each in records}
+    return [
+        DIRECTORY[symbol].instrument if symbol in DIRECTORY else Instrument(symbol, name[:60])
+        for symbol, name in sorted(names.items())
+        if re.fullmatch(r"(?!TOTAL$)[A-Z]{1,5}(-[A-Z])?", symbol)
+    ]

@@ -1,0 +1,19 @@
+"""What each person scans."""
+
+from core.errors import BadInput
+from core.instruments import Instrument
+from core.limits import MAX_WATCHED
+from core.universes import Choice, Universe
+from storage.codec import dump, load
+from storage.db import Sql, Transaction
+
+
+async def of(sql: Sql, person_id: int) -> Choice:
+    row = await sql.one("SELECT usual, own_json FROM universes WHERE person_id = ?", person_id)
+    return Choice(Universe(row[0]), load(tuple[Instrument, ...], row[1])) if row else Choice()
+
+
+async def save(tx: Transaction, person_id: int, choice: Choice) -> None:
+    if len(choice.own) > MAX_WATCHED:
+        raise BadInput(f"Your list holds {MAX_WATCHED} symbols at most; /scan remove some first.")
+    await tx.run("INSERT OR REPLACE INTO universes VALUES (?, ?, ?)", person_id, choice.usual, dump(choice.own))
