@@ -21,8 +21,8 @@ embedding-model: $(VENV)/.installed-dev
 simulate: $(VENV)/.installed-dev
 	$(BIN)/python -m tests.simulation 10000
 
-bench: $(VENV)/.installed-dev
-	@missed=0; for name in watching research; do $(BIN)/python -m benchmarks.$$name || missed=1; done; exit $$missed
+bench: $(VENV)/.installed-dev $(VENV)/peers/.installed
+	@missed=0; for name in watching research "backtest $(VENV)/peers/bin/python"; do $(BIN)/python -m benchmarks.$$name || missed=1; done; exit $$missed
 
 check: $(VENV)/.installed-dev
 	$(BIN)/ruff check .
@@ -50,3 +50,9 @@ $(VENV)/.installed-dev: pyproject.toml constraints.txt | $(BIN)/python
 	@echo "Installing Pocketdesk and its test tools into $(VENV); this takes a minute." >&2
 	@$(PIP) -e '.[dev]' >&2
 	@touch $@ $(VENV)/.installed
+
+# The engines that the backtester is timed against. They are large, and only `make bench` needs them.
+$(VENV)/peers/.installed: | $(BIN)/python
+	@$(BIN)/python -m venv $(@D)
+	@$(@D)/bin/python -m pip install --quiet -c constraints.txt backtrader backtesting==0.6.6 vectorbt==1.2.2
+	@touch $@

@@ -133,8 +133,8 @@ def _unread(unread: Mapping[str, str]) -> Iterator[str]:
 
 
 def _basis(shown: Sequence[Scored]) -> str:
-    day, sources = min(each.day for each in shown), "; ".join(dict.fromkeys(each.source for each in shown))
-    return f"On the close of {day.day} {day:%b %Y}, from {sources}."
+    days = " and ".join(f"{day.day} {day:%b %Y}" for day in sorted({each.day for each in shown}))
+    return f"On the close of {days}, from {'; '.join(dict.fromkeys(each.source for each in shown))}."
 
 
 def _data(scored: Scored, standing: Standing | None) -> dict[str, object]:
