@@ -92,7 +92,9 @@ def backtesting(frames):
             if not self.position and crossover(self.fast, self.slow):
                 self.buy(size=SIZE, sl=self.data.Close[-1] * STOP, tp=self.data.Close[-1] * TARGET)
 
-    runs = [Backtest(e.rename(columns=str.title), Cross, cash=CASH, finalize_trades=True).run() for e in frames.values()]
+    runs = [
+        Backtest(e.rename(columns=str.title), Cross, cash=CASH, finalize_trades=True).run() for e in frames.values()
+    ]
     gain = sum(each["Equity Final [$]"] - CASH for each in runs)
     return {"trades": sum(int(each["# Trades"]) for each in runs), "final_equity": CASH + gain}
 

@@ -15,6 +15,7 @@ from bot.cards.research import for_the_agent, progress_card, result_card, troubl
 from bot.configuration import Configuration
 from bot.errands import Errands, Place
 from core.errors import BadInput, Unavailable
+from core.facts import Section
 from core.limits import REPORT_OUTRUN_BY, REPORT_REUSED_FOR
 from core.messages import Message, Role
 from core.money import ZERO
@@ -96,7 +97,7 @@ class _Research:
 
     async def work(self, on_progress: Callable[[], None]) -> None:
         asked, roster = self._asked, self._roster
-        sheet = await gather_sheet(self._services, asked.book, asked.study.instrument)
+        sheet = await gather_sheet(self._services, asked.book, asked.study.instrument, roster.reads(Section.SIGNS))
         if sheet.price is None:
             why = next(each for each in sheet.gaps if each.startswith("Price: ")).removeprefix("Price: ")
             raise Unavailable(f"There is no price for {sheet.instrument.symbol}, so no model was asked. {why}")

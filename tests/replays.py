@@ -3,6 +3,7 @@
 from contextlib import asynccontextmanager
 from datetime import date, timedelta
 
+from bot.archives import Source
 from market import calendar
 from market.recorded import RecordedFolder
 from market.replay import ReplayMarket
@@ -32,6 +33,7 @@ class Replay(World):
         super().__init__(path, **settings)
         self.clock = type(self.clock)(at(start)) if start else self.clock
         self.market = ReplayMarket(RecordedFolder(folder, self.clock), self.clock)
+        self.source = Source.of(self.settings, folder)
 
     async def advance(self, **span):
         return await self._shown(self.desk.jobs.advance(self.clock, timedelta(**span)))

@@ -18,6 +18,6 @@ async def recorded_desk(home, **settings):
         yield desk
 
 
-async def sheet_of(desk, symbol):
+async def sheet_of(desk, symbol, with_signs=False):
     book = (await people.books_of(desk.db.reader, desk.owner_id))[0]
-    return await gather_sheet(desk.studies._services, book, await desk.market.lookup(symbol))
+    return await gather_sheet(desk.studies._services, book, await desk.market.lookup(symbol), with_signs)

@@ -169,7 +169,7 @@ def kinds(cards):
 
 
 class World:
-    alpaca = None
+    alpaca = source = None
 
     def __init__(self, path, through=lambda broker: broker, screen=True, **settings):
         # The simulation runs outside pytest too, and must download nothing.
@@ -186,7 +186,14 @@ class World:
         self._stack = AsyncExitStack()
         self.db = await self._stack.enter_async_context(self.open_database())
         parts = assemble(
-            self.settings, self.db, self.clock, self.market, alpaca=self.alpaca, through=self.through, wall=self.clock
+            self.settings,
+            self.db,
+            self.clock,
+            self.market,
+            alpaca=self.alpaca,
+            through=self.through,
+            wall=self.clock,
+            source=self.source,
         )
         self.desk = await self._stack.enter_async_context(parts)
         if self.screen:

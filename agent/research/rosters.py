@@ -48,6 +48,9 @@ class Roster:
     def seats(self) -> list[Seat]:
         return [seat for stage in self.stages for seat in stage]
 
+    def reads(self, section: Section) -> bool:
+        return any(section in seat.reads for seat in self.seats)
+
     @property
     def judges(self) -> bool:
         return "verdict" in self.seats[-1].gives

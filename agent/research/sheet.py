@@ -155,7 +155,8 @@ class _Gatherer:
         ]
 
 
-async def gather_sheet(services: Services, book: Book, instrument: Instrument) -> FactSheet:
+async def gather_sheet(services: Services, book: Book, instrument: Instrument, with_signs: bool = False) -> FactSheet:
+    """The signs behind the strategies' scores are left out unless asked for: a stray figure could match one."""
     sql, gatherer = services.db.reader, _Gatherer(services, instrument)
     (quote, bars, priced_facts), business, news, macro, scored, snapshot = await asyncio.gather(
         gatherer.prices(),
@@ -169,7 +170,7 @@ async def gather_sheet(services: Services, book: Book, instrument: Instrument) -
     own = [("Horizon", horizon or "not given"), *(_own(snapshot, instrument) if snapshot else ())]
     own += [("Note", each) for each in list((await notes.of(sql, book.person_id)).values())[-_NOTES:]]
     own += record_lines(await settlements.of_person(sql, book.person_id, gatherer.now, instrument.symbol))
-    facts = [*priced_facts, *business, *news, *macro, *(strategy_facts.facts(scored) if scored else ())]
+    facts = [*priced_facts, *business, *news, *macro, *(strategy_facts.facts(scored, with_signs) if scored else ())]
     facts += [Fact(label, text, _DESK, gatherer.now, Section.PERSON) for label, text in own]
     facts.sort(key=lambda each: list(Section).index(each.section or Section.PRICE))
     price = quote.price if quote else bars[-1].close if bars else None

@@ -12,7 +12,7 @@ from trading.strategies import score_text
 _ELSEWHERE = ("RSI(14)", "VIX", "High-yield spread", "Days to earnings", "Close against its 20-day average")
 
 
-def facts(scored: Scored) -> Iterator[Fact]:
+def facts(scored: Scored, with_signs: bool) -> Iterator[Fact]:
     found, day = scored.assessment, datetime.combine(scored.day, time(), UTC)
 
     def fact(label: str, text: str, section: Section = Section.STRATEGIES) -> Fact:
@@ -24,7 +24,7 @@ def facts(scored: Scored) -> Iterator[Fact]:
         text = "abstains" if each.score is None else f"{score_text(each.score)} (weight {each.weight:.0%})"
         yield fact(f"{each.strategy.label} score", text)
     for label, figure, _ in (reason for each in found.opinions for reason in each.reasons):
-        if figure and label not in _ELSEWHERE:
+        if with_signs and figure and label not in _ELSEWHERE:
             yield fact(label, figure, Section.SIGNS)
 
 

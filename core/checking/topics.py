@@ -33,9 +33,9 @@ _STRATEGIES = {
 _TOPICS = {
     "score.consensus": r"consensus(?: score|(?= (?:is |of |at )?(?:0\.|1\.0)))",
     **{f"score.{name}": _scored(words) for name, words in _STRATEGIES.items()},
-    "z_score": r"z[ -]?score",
+    "z_score": r"z[ -]?score(?: (?:against|to|vs\.?|versus) spy)?",
     "score": r"scores?|scoring|scored",
-    "correlation": r"correlat(?:ion|ed)",
+    "correlation": r"correlat(?:ion|ed)(?: (?:with|to) spy)?",
     "volume.average": r"(?:20[ -]day )?(?:average|avg|normal|usual|typical) (?:daily )?(?:trading )?(?:volume"
     r"|turnover)"
     r"|(?:(?<=than )|(?<=x )|(?<=times )|(?<=% of )|(?<=above )|(?<=below ))(?:usual|normal|average)(?! \w)",

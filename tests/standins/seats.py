@@ -63,7 +63,7 @@ class Seats:
         distances = [float(each.replace(",", "")) for each in re.findall(r"day average: .*?price is (\S+)%", prompt)]
         lean = sum(1 if each > 0 else -1 for each in distances)
         price = float(re.search(r"Price: \D*([\d,.]+)", prompt)[1].replace(",", ""))
-        opposed = "".join(re.findall(r"Answer each of the (\w+)", prompt)) or "bull|bear|a"
+        opposed = "".join(re.findall(r"Answer each of the (\w+)", prompt)) or "bull|bear|a|mom|con"
         case = {"text": f"The trend decides{padding}"}
         whole = {
             "claims": claims,

@@ -88,6 +88,7 @@ class DeskTrader:
         self._tapes = {tape.symbol: tape for tape in tapes}
         self._book = Book(0, 0, "paper", reconciled=True, loss_locked_until=None, rules=setup.rules)
         self._capabilities = capabilities(setup.commission_rate)
+        self._first_report = min((each[0] for each in history.earnings_days.values() if each), default=date.max)
         self._sent: Counter[date] = Counter()
         self.passed_over, self.unchecked = Counter[str](), Counter[str]()
 
@@ -123,8 +124,8 @@ class DeskTrader:
         reports = self._history.earnings_days.get(plan.symbol, ())
         past = bisect_left(reports, today)
         foreseen = past < len(reports) and (reports[past] - today).days <= EARNINGS_FORESEEABLE_DAYS
-        if not past and not foreseen and plan.instrument.kind is AssetKind.STOCK:
-            # Its record of dates has not begun. The report says how often that was.
+        if (self._first_report - today).days > EARNINGS_FORESEEABLE_DAYS and plan.instrument.kind is AssetKind.STOCK:
+            # The record of dates has not begun, and would veto everything. The report says how often that was.
             self.unchecked[NO_EARNINGS_DATA] += 1
             return ()
         coming = reports[past] if foreseen else None
