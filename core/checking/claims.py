@@ -24,6 +24,7 @@ from core.checking.statements import Statement, statements_in
 from core.checking.topics import mentions_in
 from core.facts import Fact, Section
 
+_SPECIAL = (Section.NEWS, Section.HISTORY, Section.STRATEGIES, Section.SIGNS)
 _TOO_EXACT_FOR_CHANCE = Decimal("0.035")
 _HEARSAY = re.compile(r"\b(headlines?|news|report\w*|says?|said|according)\b", re.IGNORECASE)
 _OF_EARNINGS = re.compile(r"\b(earnings|reports?|results|print)\b", re.IGNORECASE)
@@ -122,5 +123,5 @@ class Evidence:
 
 
 def _is_general(known: Known) -> bool:
-    """A headline's figure, a past month's or another instrument's is never meant without being named."""
-    return known.fact.section not in (Section.NEWS, Section.HISTORY) and not known.topics & OTHERS
+    """A headline's figure, a past month's, a strategy's or another instrument's is never meant unless named."""
+    return known.fact.section not in _SPECIAL and not known.topics & OTHERS
