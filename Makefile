@@ -2,6 +2,8 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt
+# pip compiles what it installs, but not an editable project, which would start slowly where Python may write no cache.
+COMPILE := $(BIN)/python -m compileall -q bot agent trading brokers market storage core
 
 .PHONY: demo setup doctor run test simulate bench check wheel-check docs embedding-model
 
@@ -22,6 +24,7 @@ simulate: $(VENV)/.installed-dev
 	$(BIN)/python -m tests.simulation 10000
 
 bench: $(VENV)/.installed-dev $(VENV)/peers/.installed
+	@$(COMPILE)
 	@missed=0; for name in watching research "backtest $(VENV)/peers/bin/python"; do $(BIN)/python -m benchmarks.$$name || missed=1; done; exit $$missed
 
 check: $(VENV)/.installed-dev
@@ -44,11 +47,13 @@ $(BIN)/python:
 $(VENV)/.installed: pyproject.toml constraints.txt | $(BIN)/python
 	@echo "Installing Pocketdesk into $(VENV); this takes a minute." >&2
 	@$(PIP) -e . >&2
+	@$(COMPILE)
 	@touch $@
 
 $(VENV)/.installed-dev: pyproject.toml constraints.txt | $(BIN)/python
 	@echo "Installing Pocketdesk and its test tools into $(VENV); this takes a minute." >&2
 	@$(PIP) -e '.[dev]' >&2
+	@$(COMPILE)
 	@touch $@ $(VENV)/.installed
 
 # The engines that the backtester is timed against. They are large, and only `make bench` needs them.

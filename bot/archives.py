@@ -23,7 +23,7 @@ class Source:
     simulated: bool = False
     fred_key: str | None = field(default=None, repr=False)
     fred_url: str | None = None
-    sp500_url: str = sp500.URL
+    sp500_url: str = ""
 
     @classmethod
     def of(cls, settings: "Settings", folder: Path | None, simulated: bool = False) -> "Source":

@@ -1,13 +1,14 @@
 """`pocketdesk backtest` and `pocketdesk record`. Neither opens a desk, so both work beside a running one."""
 
 import asyncio
-import importlib
+import gc
 import re
 import signal
 from collections.abc import Iterator
 from concurrent.futures import Executor, ProcessPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
+from datetime import date
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -34,14 +35,22 @@ class Flags:
 @contextmanager
 def early_painter() -> Iterator[Executor]:
     """Loading matplotlib takes as long as a whole test, so another process does that meanwhile."""
+    # Imports make many objects and no garbage, and nothing needs collecting on the way out.
+    gc.set_threshold(200_000)
     with ProcessPoolExecutor(1, initializer=_prepare_to_paint) as painter:
         painter.submit(int)
-        yield painter
+        try:
+            yield painter
+        finally:
+            gc.freeze()
 
 
 def _prepare_to_paint() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    importlib.import_module("bot.charts.drawing")
+    from bot.charts.pictures import Growth, draw
+
+    # The first drawing loads the fonts and the PNG writer.
+    draw(Growth("Warm", "up", "", [date(2000, 1, 3), date(2000, 1, 4)], {"Test": [1, 2]}))
 
 
 async def backtest(settings: "Settings", data: Path | None, flags: Flags, as_json: bool, painter: Executor) -> int:

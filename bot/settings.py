@@ -27,8 +27,6 @@ from bot.setting_forms import (
 )
 from core.errors import BadInput, CannotStart
 from core.limits import MAX_AGENT_STEPS, MAX_ORDER_DOLLARS, MAX_TURN_SECONDS, PAPER_BALANCE
-from market import sp500
-from market.news import brave, massive, newsapi
 from storage.home import Home
 
 _BROKER = "(paper|alpaca)"
@@ -132,11 +130,11 @@ class Settings(BaseSettings):
     )
 
     newsapi_key: Secret = Field(None, description="Adds NewsAPI's headlines")
-    newsapi_base_url: Address = Field(newsapi.URL, description="NewsAPI's host")
+    newsapi_base_url: Address = Field("https://newsapi.org", description="NewsAPI's host")
     massive_api_key: Secret = Field(None, description="Adds Massive's headlines")
-    massive_base_url: Address = Field(massive.URL, description="Massive's host")
+    massive_base_url: Address = Field("https://api.massive.com", description="Massive's host")
     brave_api_key: Secret = Field(None, description="Adds Brave's headlines, and the agent's web search")
-    brave_base_url: Address = Field(brave.URL, description="Brave Search's host")
+    brave_base_url: Address = Field("https://api.search.brave.com", description="Brave Search's host")
     news_paid_plans: Annotated[str, Lowered] = Field(
         "",
         pattern=r"^((newsapi|massive|brave)([, ]+|$))*$",
@@ -144,7 +142,10 @@ class Settings(BaseSettings):
     )
     fred_api_key: Secret = Field(None, description="For yields and the high-yield spread. FRED also works without one")
     fred_base_url: Address | None = Field(None, description="Default: FRED's API with a key, and its website without")
-    sp500_list_url: Address = Field(sp500.URL, description="A CSV file of the S&P 500's members, for /scan")
+    sp500_list_url: Address = Field(
+        "https://raw.githubusercontent.com/datasets/s-and-p-500-companies/main/data/constituents.csv",
+        description="A CSV file of the S&P 500's members, for /scan",
+    )
 
     @property
     def home(self) -> Path:

@@ -24,6 +24,12 @@ def average(values: Floats, period: int) -> Floats:
     return means
 
 
+def exponential_average(values: Floats, period: int) -> Floats:
+    import talib
+
+    return talib.EMA(values, timeperiod=period)
+
+
 def rsi(closes: Floats, period: int = 14) -> Floats:
     import talib
 

@@ -10,7 +10,6 @@ from core.instruments import Instrument
 from market.directory import DIRECTORY
 from market.tables import Record, read_table, table_in
 
-URL = "https://raw.githubusercontent.com/datasets/s-and-p-500-companies/main/data/constituents.csv"
 FILE = "sp500.csv"
 _SERVICE = "The S&P 500 list"
 # A download with another count was cut short, or is some other list.

@@ -21,7 +21,7 @@ class YahooArchive:
 
     source = "Yahoo Finance history (replay)"
 
-    def __init__(self, yahoo: Yahoo, clock: Clock, fred: Fred | None = None) -> None:
+    def __init__(self, yahoo: Yahoo, clock: Clock, fred: Fred) -> None:
         self._yahoo, self._fred = yahoo, fred
         self._memo = Memo(clock, capacity=256)
 
@@ -55,6 +55,4 @@ class YahooArchive:
     async def observations(self, series: Series) -> Sequence[Observation]:
         if series is Series.VIX:
             return vix_closes(await self.daily(VIX), self.source)
-        if (fred := self._fred) is None:
-            raise NoData(f"A replay of Yahoo's history has no {series.label}; a --data folder can supply it.")
-        return await self._memo.get(series, FOREVER, lambda: fred.macro(series, _MACRO_DAYS))
+        return await self._memo.get(series, FOREVER, lambda: self._fred.macro(series, _MACRO_DAYS))

@@ -54,7 +54,7 @@ async def test_every_tool_works_and_none_reaches_the_broker(world, model_server)
         [("unwatch", ko), ("propose_trade", {"symbol": "nvidia", "size": "$2000", "limit": "", "stop": None})],
         [("edit_card", {"change": "half"}), ("house_rules", {}), ("draft_rules", {"changes": "trades 3"})],
         [("draft_thesis", ko | {"why": "moat", "kill": "below 80"}), ("set_alert", ko | {"when": "above 120"})],
-        [("theses_and_alerts", ko)],
+        [("theses_and_alerts", ko), ("scan", {})],
     ]
     assert {name for step in steps for name, _ in step} == {tool.name for tool in ALL_TOOLS} - TESTED_ELSEWHERE
     model_server.will(*(calling(*step) for step in steps), "Done looking.")

@@ -131,12 +131,11 @@ async def test_vix_comes_from_yahoo_and_from_fred_when_yahoo_is_down(yahoo, wire
     assert await market.macro(Series.VIX, 30) == [Observation(date(2026, 3, 6), D("24.9"), "FRED")]
 
 
-async def test_a_replay_of_yahoos_history_has_vix_alone(yahoo):
-    clock = ManualClock(at("2026-03-06T15:59"))
-    market = ReplayMarket(YahooArchive(yahoo, clock), clock)
+async def test_a_replay_of_yahoos_history_has_only_what_was_known(yahoo, server, clock):
+    then = ManualClock(at("2026-03-06T15:59"))
+    market = ReplayMarket(YahooArchive(yahoo, then, Fred(clock, None, server.url)), then)
     assert values(await market.macro(Series.VIX, 30)) == [("2026-03-05", "21.5")]
-    with pytest.raises(NoData, match="--data"):
-        await market.macro(SPREAD, 30)
+    assert values(await market.macro(SPREAD, 30)) == [("2026-03-04", "3.1")]
 
 
 @pytest.mark.parametrize(

@@ -12,6 +12,7 @@ from core.errors import NoData, Unavailable, UnknownSymbol
 from core.instruments import AssetKind, Instrument
 from core.market import Earnings, Timeframe
 from market.cache import CachedMarket
+from market.fred import Fred
 from market.replay import ReplayMarket
 from market.symbols import resolve
 from market.yahoo import Yahoo
@@ -140,7 +141,7 @@ async def test_news_survives_empty_and_broken_stories(yahoo, wire):
 
 async def test_a_replay_of_yahoos_history_hides_the_future(yahoo):
     replay = ManualClock(at("2026-03-06T11:00"))
-    market = ReplayMarket(YahooArchive(yahoo, replay), replay)
+    market = ReplayMarket(YahooArchive(yahoo, replay, Fred(replay)), replay)
     assert ((await market.quote(KO)).price, len(await market.bars(KO, Timeframe.DAY, 30))) == (79, 1)
 
 

@@ -18,7 +18,6 @@ from market.news.allowance import Allowance, Plan
 from market.news.plain import TITLE_LENGTH, plain_text, web_address
 from market.news.wording import names_of
 
-URL = "https://api.search.brave.com"
 # The month's free credit buys 1,000 requests, and beyond it Brave bills rather than refuses.
 PLAN = Plan("Brave", 32, timedelta(days=1), life=timedelta(hours=1), rest=timedelta(minutes=10))
 # Older keys allow one request a second.

@@ -12,7 +12,6 @@ from core.market import Headline
 from market import web
 from market.news.allowance import Allowance, Plan
 
-URL = "https://api.massive.com"
 PLAN = Plan("Massive", 5, timedelta(minutes=1), life=timedelta(minutes=15), rest=timedelta(minutes=1))
 _WINDOW, _COUNT = timedelta(days=14), 20
 

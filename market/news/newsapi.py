@@ -12,7 +12,6 @@ from market import web
 from market.news.allowance import Allowance, Plan
 from market.news.wording import names_of
 
-URL = "https://newsapi.org"
 # Its free plan is a day late, so asking often would gain nothing.
 PLAN = Plan("NewsAPI", 50, timedelta(hours=12), life=timedelta(hours=3), rest=timedelta(hours=1))
 _WINDOW, _COUNT = timedelta(days=7), 20

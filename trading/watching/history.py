@@ -59,7 +59,7 @@ class History:
         return _decimal(self._volume[index + 1 - days : index + 1].mean()) if index + 1 >= days else None
 
     def average(self, index: int, days: int, exponential: bool) -> Decimal | None:
-        return self._indicator(_exponential_average if exponential else indicators.average, days, index)
+        return self._indicator(indicators.exponential_average if exponential else indicators.average, days, index)
 
     def rsi(self, index: int, days: int) -> Decimal | None:
         return self._indicator(indicators.rsi, days, index)
@@ -74,14 +74,6 @@ class History:
         if (formula, days) not in self._derived:
             self._derived[formula, days] = formula(self._close, days)
         return _at(self._derived[formula, days], index)
-
-
-def _exponential_average(closes: Floats, days: int) -> Floats:
-    """It starts from the simple average of the first closes."""
-    means = indicators.average(closes, days)
-    for index in range(days, len(closes)):
-        means[index] = means[index - 1] + (closes[index] - means[index - 1]) * 2 / (days + 1)
-    return means
 
 
 def _at(series: Floats, index: int) -> Decimal | None:
