@@ -26,6 +26,7 @@ from bot.desk import Desk
 from bot.errands import Errands
 from bot.health import Health
 from bot.jobs import Job, Jobs
+from bot.markets import market_for
 from bot.news_sources import news_for
 from bot.outbox import Outbox
 from bot.presenter import Presenter
@@ -42,12 +43,9 @@ from core.market import MarketData
 from core.people import Book
 from core.secrets import Redactor
 from market import calendar
-from market.alpaca import AlpacaMarket
 from market.cache import CachedMarket
-from market.fred import Fred
 from market.recorded import RecordedFolder
 from market.replay import ReplayMarket
-from market.yahoo import Yahoo
 from storage import people, replay_clock
 from storage.codec import dump, load
 from storage.db import Database, open_database
@@ -110,10 +108,10 @@ async def open_desk(settings: Settings, mode: Mode) -> AsyncIterator[Desk]:
         if settings.alpaca_keys and not replaying:
             alpaca = AlpacaClient(*settings.alpaca_keys, settings.alpaca_base_url, settings.alpaca_data_url)
             stack.callback(alpaca.close)
-        market = market_for(settings, mode, home, db, clock, alpaca)
+        source = Source.of(settings, mode.data and mode.data.resolve(), mode.simulated)
+        market = market_for(settings, source if replaying or not source.is_remote else None, db, clock, alpaca)
         await asyncio.to_thread(calendar.warm_up, US_CALENDAR, clock.now())
         health = Health(home.health_file) if serving else Health.of_another(home.health_file)
-        source = Source.of(settings, mode.data and mode.data.resolve(), mode.simulated)
         parts = assemble(settings, db, clock, market, serving, health, alpaca, source=source)
         yield await stack.enter_async_context(parts)
 
@@ -247,13 +245,3 @@ async def _replay_clock(db: Database, at: datetime, serving: bool) -> ManualCloc
             f"{reached.astimezone(NEW_YORK):%Y-%m-%dT%H:%M:%S} or later, or add --fresh to wipe it and start earlier."
         )
     return ManualClock(reached or at)
-
-
-def market_for(
-    settings: Settings, mode: Mode, home: Home, db: Database, clock: Clock, alpaca: AlpacaClient | None = None
-) -> MarketData:
-    if mode.simulated or mode.data or mode.at:
-        return ReplayMarket(Source.of(settings, mode.data, mode.simulated).open(clock), clock)
-    yahoo = Yahoo(home.path / "yahoo", clock)
-    fred = Fred(clock, settings.fred_key, settings.fred_base_url)
-    return CachedMarket(AlpacaMarket(alpaca.data, yahoo, clock) if alpaca else yahoo, db, clock, fred)

@@ -13,7 +13,7 @@ from core.errors import CannotStart, Unavailable
 from core.market import MarketData
 from core.people import Book
 from market import calendar
-from storage import audit, people
+from storage import audit, people, stakes
 from storage.db import Database
 from trading import outcomes
 
@@ -74,9 +74,10 @@ class Brokers:
 
     def connect(self, book: Book) -> Broker:
         broker: Broker
+        held = partial(stakes.of_book, self._db.reader, book.id)
         if book.broker == "alpaca":
             assert self._alpaca is not None
-            broker = AlpacaBroker(self._alpaca, self._clock, partial(self._admit, book.id))
+            broker = AlpacaBroker(self._alpaca, self._clock, partial(self._admit, book.id), held)
         else:
             commission = self._settings.paper_commission_rate
             broker = self.papers[book.id] = PaperBroker(

@@ -31,6 +31,7 @@ from storage.home import Home
 
 _BROKER = "(paper|alpaca)"
 ALPACA_PAPER, ALPACA_LIVE = "https://paper-api.alpaca.markets", "https://api.alpaca.markets"
+BYBIT_TEST, BYBIT_LIVE = "https://api-testnet.bybit.com", "https://api.bybit.com"
 
 
 @dataclass(frozen=True)
@@ -142,6 +143,12 @@ class Settings(BaseSettings):
     )
     fred_api_key: Secret = Field(None, description="For yields and the high-yield spread. FRED also works without one")
     fred_base_url: Address | None = Field(None, description="Default: FRED's API with a key, and its website without")
+    bybit_base_url: Address | None = Field(
+        None, description="Default: Bybit's test venue, or with LIVE_TRADING its own"
+    )
+    hyperliquid_base_url: Address = Field(
+        "https://api.hyperliquid.xyz", description="The source of perpetuals' prices, unless Bybit is a broker"
+    )
     sp500_list_url: Address = Field(
         "https://raw.githubusercontent.com/datasets/s-and-p-500-companies/main/data/constituents.csv",
         description="A CSV file of the S&P 500's members, for /scan",
@@ -163,6 +170,10 @@ class Settings(BaseSettings):
     def alpaca_keys(self) -> tuple[str, str] | None:
         key, secret = self.alpaca_api_key, self.alpaca_secret_key
         return (key.get_secret_value(), secret.get_secret_value()) if key and secret else None
+
+    @property
+    def bybit_url(self) -> str:
+        return self.bybit_base_url or (BYBIT_LIVE if "bybit" in listed(self.live_trading) else BYBIT_TEST)
 
     @property
     def fred_key(self) -> str | None:

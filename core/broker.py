@@ -24,6 +24,12 @@ class Position:
     average_cost: Decimal
     # The last price that the broker saw, for when there is no quote.
     last_price: Decimal
+    # If not, its cost is the price at which the desk first saw it.
+    cost_known: bool = True
+    # A perpetual's. Its margin is its own, and is no part of the balance's cash.
+    margin: Decimal | None = None
+    leverage: Decimal | None = None
+    liquidation: Decimal | None = None
 
     @property
     def direction(self) -> int:
@@ -42,6 +48,9 @@ class Balance:
     equity: Decimal | None = None
     can_short: bool = True
     blocked: bool = False
+    # 2 allows buying calls and puts, and 3 spreads. None where the broker has no levels.
+    options_level: int | None = None
+    options_buying_power: Decimal | None = None
 
 
 @dataclass(frozen=True)
@@ -75,6 +84,11 @@ class Dealing:
     keeps_fractions: bool = True
     # A lone order is refused while one on the other side is open.
     refuses_both_sides: bool = False
+    # If not, it holds no stop or target, and every order ends with the day.
+    holds_exits: bool = True
+    # A perpetual's: the most that the venue allows, and the share of its value under which the margin is taken.
+    most_leverage: Decimal = ONE
+    maintenance_rate: Decimal = ZERO
 
     def tick(self, price: Decimal) -> Decimal:
         return max(tick(price), self.price_step)
@@ -85,13 +99,15 @@ class Dealing:
 
     def keeps(self, quantity: Decimal) -> bool:
         """Whether an order of this size can stay overnight."""
-        return self.keeps_fractions or is_whole(quantity)
+        return self.holds_exits and (self.keeps_fractions or is_whole(quantity))
 
     def links(self, quantity: Decimal) -> bool:
         return self.links_orders and self.keeps(quantity)
 
     def holdable(self, wanted: Exit) -> Exit | None:
         """The part of an exit that the broker can hold. The desk watches the rest."""
+        if not self.holds_exits:
+            return None
         quantity = wanted.quantity if self.keeps(wanted.quantity) else round_down(wanted.quantity, ONE)
         part = replace(wanted, quantity=quantity)
         if part.stop and not self.links_orders:
@@ -99,6 +115,10 @@ class Dealing:
         price = part.stop or part.target or ZERO
         too_small = quantity < self.least_quantity or (self.least_quantity and quantity * price < self.least_dollars)
         return None if too_small or quantity <= 0 else part
+
+
+# In whole contracts, at a cent a share.
+OPTION_DEALING = Dealing(ONE, least_quantity=ONE, price_step=ONE, links_orders=False, holds_exits=False)
 
 
 class Account(Protocol):

@@ -14,6 +14,9 @@ class AssetKind(StrEnum):
     STOCK = "stock"
     FUND = "fund"
     COIN = "coin"
+    # One call or put, or a spread of two, priced in dollars for the whole of it: see `core.options`.
+    OPTION = "option"
+    PERPETUAL = "perpetual"
     # Indexes, futures, currencies and mutual funds: for looking at only.
     REFERENCE = "reference"
 
@@ -37,6 +40,14 @@ class Instrument:
         return self.kind is not AssetKind.REFERENCE and not self.is_foreign
 
     @property
+    def is_crypto(self) -> bool:
+        return self.kind in (AssetKind.COIN, AssetKind.PERPETUAL)
+
+    @property
+    def can_split(self) -> bool:
+        return self.kind in (AssetKind.STOCK, AssetKind.FUND)
+
+    @property
     def exchange_symbol(self) -> str:
         """As exchanges write it: BRK.B and BTC/USD, where the desk has BRK-B and BTC-USD."""
         return self.symbol.replace("-", "/" if self.kind is AssetKind.COIN else ".")
@@ -44,6 +55,11 @@ class Instrument:
 
 def coin(symbol: str, name: str) -> Instrument:
     return Instrument(symbol, name, AssetKind.COIN, "USD", ALWAYS_OPEN, "UTC")
+
+
+def perpetual(base: str, name: str) -> Instrument:
+    """The linear future on a coin such as BTC. Its dollar stablecoin counts as dollars."""
+    return Instrument(f"{base}-PERP", f"{name} perpetual", AssetKind.PERPETUAL, "USD", ALWAYS_OPEN, "UTC")
 
 
 # The subject of a plan that is about every position.

@@ -86,6 +86,9 @@ ADMITTED_AT = LEAST_WEIGHT = 0.70
 # Companies report every quarter, and announce the day about a month ahead.
 EARNINGS_FORESEEABLE_DAYS, EARNINGS_ANNOUNCED_DAYS = 100, 30
 
+# An option's quote is usable if its bid and ask are within this share of their middle, or this close.
+WIDEST_OPTION_MARKET, TIGHT_ENOUGH = Decimal("0.25"), Decimal("0.10")
+
 STALE_AFTER = timedelta(minutes=20)
 SLIPPAGE = Decimal("0.0005")
 PAPER_BALANCE = Decimal(100_000)

@@ -7,6 +7,7 @@ from decimal import Decimal
 from enum import StrEnum
 from typing import Literal, Protocol
 
+from core.chains import Chain
 from core.instruments import Instrument
 from core.limits import STALE_AFTER
 
@@ -60,6 +61,23 @@ Hours = Callable[[str | None, datetime], Session]
 
 
 @dataclass(frozen=True)
+class FundingRate:
+    """The share of a perpetual's value that longs pay shorts every so many hours; negative the other way."""
+
+    rate: Decimal
+    hours: int
+
+
+@dataclass(frozen=True)
+class Funding:
+    """One payment that has fallen due, with the price on which it was worked out."""
+
+    at: datetime
+    rate: Decimal
+    price: Decimal
+
+
+@dataclass(frozen=True)
 class Quote:
     """One price and its previous close, both from one reply of one source."""
 
@@ -72,6 +90,12 @@ class Quote:
     stands_until: datetime | None = None
     # The source is down, and this is the last quote that it gave.
     from_outage: bool = False
+    # An option's price is the middle of these two, and its underlying's is from the same reply.
+    bid: Decimal | None = None
+    ask: Decimal | None = None
+    underlying: Decimal | None = None
+    # A perpetual's latest, where it is known.
+    funding: FundingRate | None = None
 
     @property
     def change(self) -> Decimal | None:
@@ -224,6 +248,14 @@ class MarketData(Protocol):
         """Newest first."""
 
     async def earnings(self, instrument: Instrument) -> Earnings: ...
+
+    async def expiries(self, underlying: Instrument) -> Sequence[date]:
+        """Those of its options that have not passed, soonest first. Raises `NoData` if it has none."""
+
+    async def chain(self, underlying: Instrument, expiry: date) -> Chain: ...
+
+    async def funding(self, perpetual: Instrument, since: datetime) -> Sequence[Funding]:
+        """The payments after `since`, oldest first. Raises `NoData` where the source has no record of the period."""
 
     async def macro(self, series: Series, days: int) -> Sequence[Observation]:
         """What is known of the last `days` calendar days: oldest first, never empty, and without days that have none.

@@ -33,6 +33,9 @@ class Role(StrEnum):
     SALE = "sale"
     STOP = "stop"
     TARGET = "target"
+    # The broker closed it of its own accord.
+    EXPIRY = "expiry"
+    LIQUIDATION = "liquidation"
 
 
 class OrderType(StrEnum):
@@ -89,6 +92,8 @@ class Ticket:
     take_profit: Decimal | None = None
     expires_at: datetime | None = None
     role: Role = Role.ENTRY
+    # On the entry of a perpetual.
+    leverage: Decimal | None = None
 
     @property
     def order_class(self) -> OrderClass:
@@ -113,6 +118,7 @@ class Ticket:
             placed_at=now,
             role=self.role,
             expires_at=self.expires_at,
+            leverage=self.leverage,
         )
 
 
@@ -159,6 +165,7 @@ class Order:
     notional: Decimal | None = None
     # A cancel or a new price has been asked for, and it can still fill as it was.
     changing: bool = False
+    leverage: Decimal | None = None
 
     @property
     def symbol(self) -> str:
@@ -206,6 +213,7 @@ class Order:
             instrument=self.instrument,
             role=self.role,
             expires_at=self.expires_at,
+            leverage=self.leverage,
             fill=self.fill if report.filled == self.filled else report.fill,
         )
 

@@ -1,6 +1,6 @@
 """The desk's own record of a position: what its fills add up to, and the exits that it is meant to have."""
 
-from collections.abc import Iterable
+from collections.abc import Awaitable, Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from decimal import Decimal
@@ -58,6 +58,7 @@ class Stake:
     last_split: Split | None = None
     splits_checked_at: datetime | None = None
     tries: Tries | None = None
+    cost_known: bool = True
 
     @property
     def symbol(self) -> str:
@@ -123,6 +124,10 @@ class Stake:
         if exits and covered(self.exits) == self.size:
             exits[-1] = replace(exits[-1], quantity=size - covered(exits[:-1]))
         return replace(self, quantity=size * self.direction).with_exits(exits)
+
+
+# Reads a book's stakes by symbol, for a broker that keeps no cost or does not say which legs belong together.
+Stakes = Callable[[], Awaitable[Mapping[str, Stake]]]
 
 
 def _near(one: Decimal, other: Decimal, within: Decimal = _ROUGHLY) -> bool:

@@ -6,10 +6,11 @@ import logging
 from collections.abc import Awaitable, Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from datetime import datetime, timedelta
+from datetime import date, datetime, timedelta
 from decimal import Decimal
 from typing import Literal, TypeVar
 
+from core.chains import Chain
 from core.clock import Clock
 from core.errors import Unavailable
 from core.instruments import AssetKind, Instrument
@@ -19,6 +20,7 @@ from core.market import (
     CorporateAction,
     Earnings,
     Fundamentals,
+    Funding,
     Headline,
     Listing,
     MarketData,
@@ -78,6 +80,15 @@ class AlpacaMarket:
 
     async def earnings(self, instrument: Instrument) -> Earnings:
         return await self.behind.earnings(instrument)
+
+    async def expiries(self, underlying: Instrument) -> Sequence[date]:
+        return await self.behind.expiries(underlying)
+
+    async def chain(self, underlying: Instrument, expiry: date) -> Chain:
+        return await self.behind.chain(underlying, expiry)
+
+    async def funding(self, perpetual: Instrument, since: datetime) -> Sequence[Funding]:
+        return await self.behind.funding(perpetual, since)
 
     async def macro(self, series: Series, days: int) -> Sequence[Observation]:
         return await self.behind.macro(series, days)

@@ -2,9 +2,10 @@
 
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import replace
-from datetime import datetime, timedelta
+from datetime import date, datetime, timedelta
 from typing import TypeVar
 
+from core.chains import Chain
 from core.clock import NEW_YORK, Clock
 from core.errors import NoData, Unavailable
 from core.instruments import Instrument
@@ -13,6 +14,7 @@ from core.market import (
     CorporateAction,
     Earnings,
     Fundamentals,
+    Funding,
     Headline,
     Listing,
     MarketData,
@@ -99,6 +101,15 @@ class CachedMarket:
         found = await self._kept(key, Earnings, _EARNINGS_LIFE, lambda: self.live.earnings(instrument), strict=True)
         today = self._clock.now().astimezone(NEW_YORK).date()
         return found if found.day and found.day >= today else Earnings(None, source=found.source)
+
+    async def expiries(self, underlying: Instrument) -> Sequence[date]:
+        return await self.live.expiries(underlying)
+
+    async def chain(self, underlying: Instrument, expiry: date) -> Chain:
+        return await self.live.chain(underlying, expiry)
+
+    async def funding(self, perpetual: Instrument, since: datetime) -> Sequence[Funding]:
+        return await self.live.funding(perpetual, since)
 
     async def macro(self, series: Series, days: int) -> Sequence[Observation]:
         """FRED has all four, but a day late, so VIX comes from there only when the prices' source fails."""

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from datetime import date, datetime, timedelta
 from typing import Protocol
 
+from core.chains import Chain
 from core.clock import Clock, market_time
 from core.daily import Daily
 from core.errors import NoData
@@ -16,6 +17,7 @@ from core.market import (
     Earnings,
     Figure,
     Fundamentals,
+    Funding,
     Headline,
     Listing,
     Observation,
@@ -137,6 +139,15 @@ class ReplayMarket:
         if coming is None or (coming - today).days > EARNINGS_FORESEEABLE_DAYS:
             return Earnings(None)
         return Earnings(coming, estimated=(coming - today).days > EARNINGS_ANNOUNCED_DAYS)
+
+    async def expiries(self, underlying: Instrument) -> Sequence[date]:
+        raise NoData(f"There are no option quotes for {underlying.symbol}.")
+
+    async def chain(self, underlying: Instrument, expiry: date) -> Chain:
+        raise NoData(f"There are no option quotes for {underlying.symbol}.")
+
+    async def funding(self, perpetual: Instrument, since: datetime) -> Sequence[Funding]:
+        raise NoData(f"There is no record of the funding of {perpetual.symbol}.")
 
     async def macro(self, series: Series, days: int) -> Sequence[Observation]:
         found, now = await self._archive.observations(series), self._clock.now()

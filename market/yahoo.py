@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from tenacity import AsyncRetrying, retry_if_exception, stop_after_attempt, stop_after_delay, wait_exponential
 
+from core.chains import Chain
 from core.clock import Clock
 from core.errors import NoData, Unavailable, UnknownSymbol
 from core.instruments import ALWAYS_OPEN, US_CALENDAR, AssetKind, Instrument
@@ -18,6 +19,7 @@ from core.market import (
     CorporateAction,
     Earnings,
     Fundamentals,
+    Funding,
     Headline,
     Listing,
     Observation,
@@ -176,6 +178,15 @@ class Yahoo:
         # Two dates are a window, and the report may come on any day that is left of it.
         estimated = len(days) > 1 or bool(events.get("Is Earnings Date Estimate"))
         return Earnings(max(min(days), today), estimated, self.source)
+
+    async def expiries(self, underlying: Instrument) -> Sequence[date]:
+        raise NoData(f"There are no option quotes for {underlying.symbol}.")
+
+    async def chain(self, underlying: Instrument, expiry: date) -> Chain:
+        raise NoData(f"There are no option quotes for {underlying.symbol}.")
+
+    async def funding(self, perpetual: Instrument, since: datetime) -> Sequence[Funding]:
+        raise NoData(f"There is no record of the funding of {perpetual.symbol}.")
 
     async def macro(self, series: Series, days: int) -> Sequence[Observation]:
         """VIX alone. During a session, its last value is the level now."""

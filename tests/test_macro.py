@@ -5,7 +5,7 @@ from datetime import date
 
 import pytest
 
-from bot.app import Mode, market_for
+from bot.markets import market_for
 from bot.settings import Settings
 from core.clock import ManualClock
 from core.errors import NoData, Unavailable
@@ -17,7 +17,6 @@ from market.replay import ReplayMarket
 from market.simulated import DEMO_START, SimulatedArchive
 from market.yahoo import Yahoo
 from market.yahoo_archive import YahooArchive
-from storage.home import Home
 from tests.folders import make_folder, write
 from tests.shared import MARKET, needs_recordings
 from tests.standins.fred import KEY, FredServer
@@ -115,7 +114,7 @@ async def test_a_refused_key_names_its_setting(server, clock):
 
 
 async def test_the_settings_reach_fred_and_its_answer_is_kept_for_an_hour(server, clock, db, tmp_path):
-    market = market_for(Settings(fred_api_key=KEY, fred_base_url=server.url), Mode(), Home(tmp_path), db, clock)
+    market = market_for(Settings(fred_api_key=KEY, fred_base_url=server.url, pocketdesk_home=tmp_path), None, db, clock)
     for moment, requests in (("10:00", 1), ("10:59", 1), ("11:01", 2)):
         clock.move_to(at(f"2026-03-09T{moment}"))
         assert (await market.macro(SPREAD, 10))[-1].value == D("3.2")

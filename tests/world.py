@@ -13,18 +13,23 @@ from bot.cards.layout import visible_text
 from bot.incoming import Incoming
 from bot.router import Router
 from bot.settings import Settings
+from core.chains import Chain, ContractQuote
 from core.clock import NEW_YORK, ManualClock
 from core.errors import NoData, Unavailable, UnknownSymbol
-from core.instruments import Instrument
-from core.market import Bar, Earnings, Fundamentals, Listing, Quote
+from core.instruments import Instrument, perpetual
+from core.market import Bar, Earnings, Fundamentals, FundingRate, Listing, Quote
+from core.options import Contract, Option, Right
 from core.people import Chat
 from market import calendar
 from market.directory import DIRECTORY
+from market.modelled_chains import fridays, modelled_quotes
+from market.option_quotes import option_quote
 from storage import audit, people
 from storage.db import open_database
 
 D = Decimal
 PATIENCE_SECONDS = int(os.environ.get("TEST_PATIENCE_SECONDS", "90"))
+STRIKES = {"KO": range(80, 121), "AAPL": range(240, 361, 5), "NVDA": range(160, 241, 5), "SPY": range(450, 551, 5)}
 CHAT = Chat("screen", "1")
 TOYOTA = Instrument("7203.T", "Toyota Motor Corporation", currency="JPY", calendar="XTKS", timezone="Asia/Tokyo")
 
@@ -61,6 +66,12 @@ class SetMarket:
         self.tape, self.daily, self.corporate, self.headlines = {}, {}, {}, {}
         self.series = {}
         self.down, self.figures = set(), {}
+        self.instruments |= {
+            f"{base}-PERP": perpetual(base, name) for base, name in (("BTC", "Bitcoin"), ("ETH", "Ether"))
+        }
+        self.prices |= {"BTC-PERP": 50000, "ETH-PERP": 2000}
+        # By contract: a bid and an ask in place of the model's. By symbol: the funding that falls due.
+        self.option_quotes, self.fundings = {}, {}
 
     def trade(self, symbol, price, low=None, high=None):
         """The price jumps there, and the jump goes on the tape."""
@@ -76,6 +87,8 @@ class SetMarket:
 
     async def lookup(self, symbol):
         self._reach(symbol)
+        if option := Option.named(symbol):
+            return option.instrument
         if symbol not in self.instruments:
             raise UnknownSymbol(symbol)
         return self.instruments[symbol]
@@ -86,11 +99,41 @@ class SetMarket:
     async def quote(self, instrument):
         symbol, now = instrument.symbol, self.clock.now()
         self._reach(symbol)
+        if instrument.kind == "option":
+            return await option_quote(self, instrument)
         if symbol not in self.prices:
             raise NoData(f"There is no price for {symbol}.")
         as_of = self.as_of.get(symbol) or min(now, calendar.session_at(instrument.calendar, now).closes)
         previous = self.previous_closes.get(symbol, self.prices[symbol])
-        return Quote(D(str(self.prices[symbol])), previous and D(str(previous)), as_of, self.source)
+        funding = FundingRate(D("0.0001"), 8) if instrument.kind == "perpetual" else None
+        return Quote(D(str(self.prices[symbol])), previous and D(str(previous)), as_of, self.source, funding=funding)
+
+    def contract_quotes(self, contracts):
+        """Black-Scholes at 30% volatility, unless a test has set one."""
+        price = D(str(self.prices[contracts[0].underlying]))
+        return tuple(
+            ContractQuote(each.contract, *map(D, found))
+            if (found := self.option_quotes.get(each.contract.occ))
+            else each
+            for each in modelled_quotes(contracts, price, 0.3, self.clock.now())
+        )
+
+    async def expiries(self, underlying):
+        self._reach("options")
+        if underlying.symbol not in STRIKES:
+            raise NoData(f"{underlying.symbol} has no listed options.")
+        return fridays(self.clock.now().astimezone(NEW_YORK).date())
+
+    async def chain(self, underlying, expiry):
+        if expiry not in await self.expiries(underlying):
+            raise NoData(f"{underlying.symbol} has no options that expire on {expiry}.")
+        quote, symbol = await self.quote(underlying), underlying.symbol
+        contracts = [Contract(symbol, expiry, right, D(strike)) for right in Right for strike in STRIKES[symbol]]
+        return Chain(symbol, expiry, quote.price, self.contract_quotes(contracts), quote.as_of, self.source)
+
+    async def funding(self, instrument, since):
+        self._reach("funding")
+        return [each for each in self.fundings.get(instrument.symbol, []) if since < each.at <= self.clock.now()]
 
     async def bars(self, instrument, timeframe, days):
         if instrument.symbol not in self.daily:

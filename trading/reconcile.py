@@ -135,7 +135,8 @@ class Reconciler:
                 told_unprotected=stake.told_unprotected and not grew,
             )
         else:
-            after = Stake(await self._named(position.instrument), position.quantity, position.average_cost, now)
+            named = await self._named(position.instrument)
+            after = Stake(named, position.quantity, position.average_cost, now, cost_known=position.cost_known)
         async with self._db.transaction() as tx:
             if await stakes.get(tx, book.id, symbol) != stake:
                 return

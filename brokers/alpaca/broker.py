@@ -19,6 +19,7 @@ from core.instruments import AssetKind, Instrument
 from core.money import ZERO
 from core.orders import Order, OrderType, Ticket
 from core.performance import History
+from core.stakes import Stakes
 
 # `AlpacaClient.trade`.
 Trade = Callable[[str, str, Mapping[str, Any] | None], Awaitable[Any]]
@@ -40,9 +41,9 @@ class AlpacaBroker:
         keeps_history=True,
     )
 
-    def __init__(self, trade: Trade, clock: Clock, admit: Callable[[str], Awaitable[None]]) -> None:
+    def __init__(self, trade: Trade, clock: Clock, admit: Callable[[str], Awaitable[None]], stakes: Stakes) -> None:
         """`admit` is given the account's id before anything else is asked, and raises for the wrong one."""
-        self._trade, self._clock, self._admit = trade, clock, admit
+        self._trade, self._clock, self._admit, self._stakes = trade, clock, admit, stakes
         self._admitted = False
         self._dealings: dict[str, tuple[datetime, Dealing]] = {}
 

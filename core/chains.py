@@ -1,0 +1,85 @@
+"""A chain of option quotes, and what an option is worth by it."""
+
+from dataclasses import dataclass
+from datetime import date, datetime
+from decimal import Decimal
+from functools import cached_property
+
+from core.errors import NoData
+from core.limits import TIGHT_ENOUGH, WIDEST_OPTION_MARKET
+from core.money import ZERO
+from core.options import SHARES_A_CONTRACT, Contract, Option
+
+
+@dataclass(frozen=True)
+class ContractQuote:
+    """Per share. Zero is no bid or no offer, as exchanges have it; None is unknown."""
+
+    contract: Contract
+    bid: Decimal
+    ask: Decimal
+    volume: int | None = None
+    open_interest: int | None = None
+    previous_close: Decimal | None = None
+
+    @property
+    def mid(self) -> Decimal:
+        return (self.bid + self.ask) / 2
+
+    @property
+    def fault(self) -> str | None:
+        """Why no position should be opened at it."""
+        if self.bid <= 0 or self.ask <= 0:
+            return "has no bid" if self.bid <= 0 else "has no offer"
+        if self.bid > self.ask:
+            return "has a crossed quote"
+        too_wide = self.ask - self.bid > max(TIGHT_ENOUGH, self.mid * WIDEST_OPTION_MARKET)
+        return f"is quoted too wide, at {self.bid:.2f} to {self.ask:.2f}" if too_wide else None
+
+
+@dataclass(frozen=True)
+class Market:
+    """An option's, in dollars: what closing it would bring, and what opening it would cost."""
+
+    bid: Decimal
+    mid: Decimal
+    ask: Decimal
+    previous_close: Decimal | None
+
+
+@dataclass(frozen=True)
+class Chain:
+    """The standard contracts of one expiry, calls and puts."""
+
+    underlying: str
+    expiry: date
+    # The underlying's, at the time of the quotes.
+    price: Decimal
+    quotes: tuple[ContractQuote, ...]
+    # As on a `Quote`.
+    as_of: datetime
+    source: str
+    stands_until: datetime | None = None
+
+    @cached_property
+    def by_contract(self) -> dict[Contract, ContractQuote]:
+        return {each.contract: each for each in self.quotes}
+
+    def market(self, option: Option) -> Market:
+        """Raises `NoData`. A leg with no bid still has a price, since a position in it must be valued and closed."""
+        legs = [(self.by_contract.get(contract), side) for contract, side in option.legs]
+        quoted = [(each, side) for each, side in legs if each and each.ask > 0 and each.bid <= each.ask]
+        if len(quoted) < len(legs):
+            raise NoData(f"There is no usable quote for the {option.instrument.name}.")
+
+        def total(values: list[Decimal]) -> Decimal:
+            worth = max(ZERO, sum(values, ZERO) * SHARES_A_CONTRACT)
+            return min(worth, option.width or worth)
+
+        closes = [each.previous_close * side for each, side in quoted if each.previous_close is not None]
+        return Market(
+            total([each.bid if side > 0 else -each.ask for each, side in quoted]),
+            total([each.mid * side for each, side in quoted]),
+            total([each.ask if side > 0 else -each.bid for each, side in quoted]),
+            total(closes) if len(closes) == len(quoted) else None,
+        )
