@@ -16,8 +16,13 @@ _LINES_ABOVE_HEADER = 20
 _ABSENT = frozenset({"", "null", "nan", "n/a", "na", "#n/a", "none", "-"})
 _DAY_FORMATS = ("%Y/%m/%d", "%Y.%m.%d", "%Y%m%d", "%d-%b-%Y", "%d %b %Y", "%b %d, %Y", "%d %B %Y", "%B %d, %Y")
 _POINT_NUMBER = re.compile(r"[-+]?(\d{1,3}(,\d{3})+|\d*)(\.\d*)?([eE][-+]?\d{1,2})?")
+_YEAR_LAST = re.compile(r"(\d\d?)[-/.](\d\d?)[-/.](\d{4})")
 _SWAP_MARKS = str.maketrans(",.", ".,")
 _DECORATION = str.maketrans("−", "-", "$ '\u00a0\u202f")
+
+
+class Malformed(NoData):
+    """The file is there, and its owner must correct it."""
 
 
 @dataclass(frozen=True)
@@ -27,6 +32,7 @@ class Record:
     cells: dict[str, str]
     # None where nothing in the file tells.
     decimal_comma: bool | None
+    day_first: bool | None
 
     def text(self, column: str) -> str:
         return self.cells.get(_column_key(column), "")
@@ -54,8 +60,8 @@ class Record:
         """UTC unless it gives an offset."""
         return self._when(column).astimezone(UTC)
 
-    def fault(self, column: str, wanted: str) -> NoData:
-        return NoData(
+    def fault(self, column: str, wanted: str) -> Malformed:
+        return Malformed(
             f"{_named(self.path)}, line {self.line}: {column} is “{self.text(column)[:40]}”; it must be {wanted}."
         )
 
@@ -66,7 +72,10 @@ class Record:
             return found if found.tzinfo else found.replace(tzinfo=UTC)
         except ValueError:
             pass
-        for spelling in _DAY_FORMATS:
+        spellings: Sequence[str] = _DAY_FORMATS
+        if self.day_first is not None and (parts := _YEAR_LAST.fullmatch(typed)):
+            typed, spellings = " ".join(parts.groups()), ["%d %m %Y" if self.day_first else "%m %d %Y"]
+        for spelling in spellings:
             try:
                 return datetime.strptime(typed, spelling).replace(tzinfo=UTC)
             except ValueError:
@@ -81,27 +90,28 @@ def read_table(path: Path, required: Sequence[str]) -> Iterator[Record]:
     except FileNotFoundError:
         return
     except (OSError, UnicodeDecodeError) as error:
-        raise NoData(f"{_named(path)} cannot be read as UTF-8 text; save it as “CSV UTF-8”.") from error
+        raise Malformed(f"{_named(path)} cannot be read as UTF-8 text; save it as “CSV UTF-8”.") from error
     yield from table_in(text, path, required)
 
 
 def table_in(text: str, path: Path, required: Sequence[str]) -> Iterator[Record]:
     """`path` only names it in an error."""
-    lines = text.split("\n")
+    lines = re.split(r"\r\n?|\n", text)
     above, delimiter, columns = _header(path, lines, required)
     reader = csv.reader((f"{line}\n" for line in lines[above + 1 :]), delimiter=delimiter, skipinitialspace=True)
     try:
         rows = [(above + 1 + reader.line_num, [cell.strip() for cell in row]) for row in reader]
     except csv.Error as error:
-        raise NoData(f"{_named(path)}, line {above + 1 + reader.line_num}: {error}.") from error
-    decimal_comma = _uses_decimal_comma([cell for _, row in rows for cell in row], delimiter)
+        raise Malformed(f"{_named(path)}, line {above + 1 + reader.line_num}: {error}.") from error
+    cells = [cell for _, row in rows for cell in row]
+    decimal_comma, day_first = _uses_decimal_comma(cells, delimiter), _puts_the_day_first(cells)
     for line, row in rows:
         is_the_header_again = len(row) == len(columns) and all(map(eq, map(_column_key, row), columns))
         if not any(row) or row[0].startswith("#") or is_the_header_again:
             continue
         if any(row[len(columns) :]):
-            raise NoData(f"{_named(path)}, line {line}: it has more cells than the header has columns.")
-        yield Record(path, line, dict(zip(columns, row, strict=False)), decimal_comma)
+            raise Malformed(f"{_named(path)}, line {line}: it has more cells than the header has columns.")
+        yield Record(path, line, dict(zip(columns, row, strict=False)), decimal_comma, day_first)
 
 
 def _uses_decimal_comma(cells: Sequence[str], delimiter: str) -> bool | None:
@@ -113,6 +123,13 @@ def _uses_decimal_comma(cells: Sequence[str], delimiter: str) -> bool | None:
     return None if delimiter == ";" else False
 
 
+def _puts_the_day_first(cells: Sequence[str]) -> bool | None:
+    """A figure over 12 cannot be a month. None if no date has one, or the dates disagree."""
+    dates = filter(None, map(_YEAR_LAST.fullmatch, cells))
+    places = {place for found in dates for place in (1, 2) if int(found[place]) > 12}
+    return places == {1} if len(places) == 1 else None
+
+
 def _header(path: Path, lines: list[str], required: Sequence[str]) -> tuple[int, str, list[str]]:
     wanted = {_column_key(column) for column in required}
     for above, line in enumerate(lines[:_LINES_ABOVE_HEADER]):
@@ -121,9 +138,9 @@ def _header(path: Path, lines: list[str], required: Sequence[str]) -> tuple[int,
             columns = [_column_key(cell) for cell in cells]
             if wanted <= set(columns):
                 if any(columns.count(column) > 1 for column in wanted):
-                    raise NoData(f"{_named(path)}, line {above + 1}: a column is named twice.")
+                    raise Malformed(f"{_named(path)}, line {above + 1}: a column is named twice.")
                 return above, delimiter, columns
-    raise NoData(f"{_named(path)} needs a header with the columns {', '.join(required)}.")
+    raise Malformed(f"{_named(path)} needs a header with the columns {', '.join(required)}.")
 
 
 @lru_cache(maxsize=256)
