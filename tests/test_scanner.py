@@ -220,6 +220,20 @@ async def test_a_folder_is_its_own_source_of_the_index(tmp_path):
         assert list((await world.study("/scan sp500")).data["unread"]) == ["PEP"]
 
 
+async def test_a_file_at_fault_is_named_and_what_the_card_cannot_list_is_attached(tmp_path):
+    folder = daily_folder(tmp_path / "data", KO=[100])
+    write(folder / "macro" / "VIX.csv", "date,close\n2026-03-06,15\n")
+    for symbol in ("AAPL", "JPM", "MSFT", "PEP", "XOM"):
+        write(folder / "daily" / f"{symbol}.csv", "date,open,high,low,close\n2026-03-06,abc,2,1,2\n")
+    async with replaying(tmp_path / "world.db", folder) as world:
+        card = await world.study("/scan ko pep")
+        assert ("daily/PEP.csv, line 2: open is “abc”" in text(card), card.file) == (True, None)
+        card = await world.study("/scan")
+        assert f"for other causes: {len(BLUE_CHIPS) - 5} more" in text(card)
+        rows = card.file.content.decode("utf-8-sig").splitlines()[1:]
+        assert {each.split(",")[0] for each in rows} == set(BLUE_CHIPS) - {"KO"}
+
+
 @needs_recordings
 async def test_asking_for_earnings_only_where_they_matter_changes_no_list(tmp_path, monkeypatch):
     async with replaying(tmp_path / "world.db", MARKET, "2019-10-14T17:00") as world:

@@ -1,9 +1,11 @@
 """A scan's ranking, and one symbol's memo."""
 
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 
-from bot.cards import Block, Button, Card, Item, Table, Text, in_rows, paging
+from bot.cards import Block, Button, Card, File, Item, Table, Text, in_rows, paging
 from bot.cards.regime import missing_text
+from bot.spreadsheets import sheet
 from core.limits import ADMITTED_AT, MAX_ERRANDS_AT_ONCE
 from core.plans import Violation
 from core.regime import Regime
@@ -13,7 +15,7 @@ from trading.scanner.ranking import NEAREST, Ranking, Scored
 from trading.strategies import Assessment, Opinion, score_text
 
 _PAGE = 9
-_MOST_UNREAD_NAMED = 15
+_MOST_UNREAD_NAMED, _MOST_CAUSES = 15, 4
 _LINE = f"{ADMITTED_AT:.2f}"
 
 
@@ -66,7 +68,7 @@ def scan_card(
         "scored": scored,
         "unread": dict(sorted(ranking.unread.items())),
     }
-    return Card("scan", title, blocks, buttons, data)
+    return Card("scan", title, blocks, buttons, data, file=_all_unread(ranking.unread) if page == 1 else None)
 
 
 def memo_card(scored: Scored, standing: Standing, sector: str | None, findings: Sequence[Violation] | None) -> Card:
@@ -124,12 +126,23 @@ def _leader(assessment: Assessment) -> str:
 
 
 def _unread(unread: Mapping[str, str]) -> Iterator[str]:
-    for cause in sorted(set(unread.values()))[:4]:
+    causes = sorted(set(unread.values()))
+    for cause in causes[:_MOST_CAUSES]:
         symbols = sorted(symbol for symbol, why in unread.items() if why == cause)
         more = len(symbols) - _MOST_UNREAD_NAMED
         yield f"⚠️ Not read ({cause.rstrip('.')}): {', '.join(symbols[:_MOST_UNREAD_NAMED])}" + f" and {more} more" * (
             more > 0
         )
+    if others := sum(why in causes[_MOST_CAUSES:] for why in unread.values()):
+        yield f"⚠️ Not read, for other causes: {others} more"
+
+
+def _all_unread(unread: Mapping[str, str]) -> File | None:
+    """Only where the card cannot name them all."""
+    counts = Counter(unread.values())
+    if len(counts) <= _MOST_CAUSES and max(counts.values(), default=0) <= _MOST_UNREAD_NAMED:
+        return None
+    return File("not-read.csv", sheet(["symbol", "cause"], sorted(unread.items())))
 
 
 def _basis(shown: Sequence[Scored]) -> str:

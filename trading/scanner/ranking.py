@@ -18,6 +18,7 @@ from core.regime import Regime
 from market import calendar
 from market.directory import BENCHMARK
 from market.memo import Memo
+from market.tables import Malformed
 from trading.scanner.outlook import Outlook, read_outlook
 from trading.strategies import Assessment, Inputs, assess, days_to_earnings
 
@@ -96,6 +97,8 @@ class Scanner:
                 await self._pace(instrument)
                 ranking.scored[symbol] = await self._score(instrument, outlook, spy, completely=False)
                 failures.clear()
+            except Malformed as error:
+                ranking.unread[symbol] = str(error)
             except (NoData, UnknownSymbol) as error:
                 ranking.unread[symbol] = error.why if isinstance(error, _Behind) else "no prices"
             except Unavailable as error:
