@@ -1,10 +1,10 @@
 """Reads a mandate from words, such as `5%, 3 a day, until friday`. Nothing that is missing is assumed."""
 
 import re
-from datetime import date
+from datetime import date, timedelta
 from decimal import Decimal
 
-from core.dates import COUNT, count_in, day_text, read_day
+from core.dates import COUNT, count_in, day_text, months_after, read_day
 from core.errors import BadInput
 from core.limits import MAX_ORDER_DOLLARS, MIN_ORDER_DOLLARS
 from core.mandates import LONGEST, MOST_A_DAY, MandateTerms
@@ -69,6 +69,8 @@ def _count(word: str) -> int:
 
 def _last_day(words: str, today: date) -> date:
     named = _UNTIL.sub("", words)
+    if re.fullmatch(r"(?:(?:the )?(?:end|rest) of (?:the |this )?|this )month|month[- ]end", named):
+        return months_after(today.replace(day=1), 1) - timedelta(days=1)
     day = today if named in ("today", "today only", "tonight") else read_day(named, today)
     if day is None:
         raise BadInput(f"I cannot read “{words[:40]}” as a size, a daily count or an end date. Try {EXAMPLE}.")

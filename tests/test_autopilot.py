@@ -377,6 +377,13 @@ async def test_a_schedule_stays_with_its_book_and_off_covers_every_book(world, m
     assert await world.count("schedules") == 0
 
 
+@pytest.mark.parametrize("words", ["pause", "cancel", "turn off", "stop now!", "off, please"])
+async def test_the_usual_ways_of_saying_off_end_the_schedule(world, words):
+    await world.say("/autopilot weekdays 10am")
+    assert (await world.say(f"/autopilot {words}")).title == "Autopilot is off"
+    assert await world.count("schedules") == 0
+
+
 async def test_a_book_that_is_closed_during_a_run_gets_no_proposal(world, model_server):
     await grant(world)
     gate, _ = await held_up(model_server, at_once(world, "/autopilot now"), buy("ko"))

@@ -54,6 +54,7 @@ def left_to_the_person(cards):
             "up to 2.25% of my book, 1/day, through 1 april",
             "up to 2.25% of the book each, 1 a day, through Wed 1 Apr 2026",
         ),
+        ("$2k, 1 a day, until the end of the month", "up to $2,000.00 each, 1 a day, through Tue 31 Mar 2026"),
         ("$2k, once a day, today", "up to $2,000.00 each, 1 a day, through Mon 9 Mar 2026"),
         ("500 dollars, 20 daily, 2026-06-09", "up to $500.00 each, 20 a day, through Tue 9 Jun 2026"),
     ],

@@ -21,7 +21,7 @@ from trading.mandates import withdrawn_text
 commands = Subject("Trading")
 
 _RUNS_SHOWN, _RUNS_A_PAGE = 3, 5
-_OFF = ("off", "stop", "none", "never", "end", "revoke", "disable")
+_OFF = re.compile(r"(?:(?:turn |switch )?(?:it )?off|stop|none|never|end|revoke|disable|pause|cancel|kill)(?: now)?")
 _TIMES = {"Weekdays 10:00": "weekdays 10am", "Weekdays 15:30": "weekdays 15:30"}
 _TIMES |= {each: each.lower() for each in ("Before the open", "After the close")}
 _QUESTIONS = {
@@ -39,7 +39,7 @@ _QUESTIONS = {
 )
 async def autopilot(call: Call) -> Card | None:
     """Have the agent review your book on a schedule, and propose or wait."""
-    words = call.words.lower().strip(" .")
+    words = re.sub(r"^please |,? please$", "", call.words.lower().strip(" .!"))
     verb, _, rest = words.partition(" ")
     if words in ("", "status", "show"):
         return await _state(call)
@@ -48,9 +48,9 @@ async def autopilot(call: Call) -> Card | None:
         found = await _latest(call, _RUNS_A_PAGE + 1, (page - 1) * _RUNS_A_PAGE)
         return history_card(found[:_RUNS_A_PAGE], page, has_more=len(found) > _RUNS_A_PAGE)
     call.require_serving()
-    if words in _OFF:
+    if _OFF.fullmatch(words):
         return await _off(call)
-    if verb == "mandate" and rest in (*_OFF, "cancel"):
+    if verb == "mandate" and _OFF.fullmatch(rest):
         return await _end_mandate(call, only_the_draft=rest == "cancel")
     if call.desk.configuration.agent is None:
         raise BadInput(f"The autopilot needs a model, so nothing was changed. {call.desk.configuration.why_no_agent}")
