@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from bot.archives import Source
     from bot.settings import Settings
 
 
@@ -57,26 +58,27 @@ async def backtest(settings: "Settings", data: Path | None, flags: Flags, as_jso
     from bot import backtesting
     from bot.archives import Source
     from bot.platforms.printing import Printer, save_files
-    from core.order_words import read_size
     from storage.home import Home
     from trading.backtest import words
     from trading.backtest.setup import Setup
 
-    usual = Setup()
+    usual, source = Setup(), Source.of(settings, data)
+    members = await _members(flags.symbols, source)
     setup = Setup(
         words.read_method(flags.strategy),
-        _symbols(flags.symbols),
+        members or _symbols(flags.symbols),
         None if flags.first is None else words.read_bound(flags.first, is_last=False),
         None if flags.last is None else words.read_bound(flags.last, is_last=True),
         usual.cash if flags.cash is None else words.read_cash(flags.cash),
-        None if flags.size is None else read_size(flags.size),
+        None if flags.size is None else words.read_flag_size(flags.size),
         usual.slippage if flags.slippage is None else words.read_cost(flags.slippage),
         usual.commission_rate if flags.commission is None else words.read_cost(flags.commission),
         flags.plain,
         flags.interest,
+        all_needed=not members,
     )
     Home(settings.home).make()
-    card = await backtesting.backtest(backtesting.Job(setup, Source.of(settings, data)), painter)
+    card = await backtesting.backtest(backtesting.Job(setup, source), painter)
     Printer(as_json).show(1, card, await asyncio.to_thread(save_files, card, settings.home / "files"))
     return 0
 
@@ -88,13 +90,29 @@ async def record(settings: "Settings", folder: Path, symbols: str, first: str) -
     from market.directory import BENCHMARK, BLUE_CHIPS
     from trading.backtest.words import read_bound
 
-    wanted = list(dict.fromkeys([*(_symbols(symbols) or BLUE_CHIPS), BENCHMARK.symbol]))
-    archive, failures = Source.of(settings, None).open(SystemClock()), 0
+    source = Source.of(settings, None)
+    named = await _members(symbols, source) or _symbols(symbols) or BLUE_CHIPS
+    wanted = list(dict.fromkeys([*named, BENCHMARK.symbol]))
+    archive, failures = source.open(SystemClock()), 0
     async for name, outcome in recording.record(archive, folder, wanted, read_bound(first, is_last=False)):
         failures += not isinstance(outcome, str)
         print(f"{'✓' if isinstance(outcome, str) else '✗'} {name}: {outcome}", flush=True)
     print(f"{failures} could not be had; run it again for those." if failures else f"Use it with --data {folder}")
     return int(failures > 0)
+
+
+async def _members(typed: str, source: "Source") -> tuple[str, ...]:
+    """Nothing unless the words name a universe."""
+    from core.errors import BadInput
+    from core.universes import Universe, universe_in
+    from market.directory import BLUE_CHIPS
+
+    universe = universe_in(typed)
+    if universe is Universe.SP500:
+        return tuple(each.symbol for each in await source.index_members())
+    if universe in (Universe.WATCHLIST, Universe.OWN):
+        raise BadInput(f"Only a desk knows {universe.label}. Name the symbols, or send /backtest {universe} in chat.")
+    return tuple(BLUE_CHIPS) if universe else ()
 
 
 def _symbols(typed: str) -> tuple[str, ...]:

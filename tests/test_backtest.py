@@ -115,6 +115,30 @@ async def test_the_report_names_what_is_wrong_with_the_data(tmp_path):
     assert (card.data["trades"], card.data["benchmark_return"], card.data["win_rate"]) == (0, None, None)
 
 
+@pytest.mark.parametrize(
+    ("others", "fault"),
+    [({"SPY": [500]}, "KO lacks 8 days"), ({}, "KO has no prices between 2026-03-09 and 2026-03-20")],
+)
+async def test_a_gap_in_the_only_symbol_is_found(tmp_path, others, fault):
+    file = daily_folder(tmp_path, KO=[100], **others) / "daily" / "KO.csv"
+    write(file, "\n".join(each for each in file.read_text().splitlines() if not each.startswith("2026-03-1")))
+    assert fault in text(backtest_card(run(CROSS, await history_of(CROSS, tmp_path))))
+
+
+async def test_a_period_that_the_data_does_not_fill_is_named(tmp_path):
+    report = await result(tmp_path, replace(CROSS, first=date(2020, 1, 1), last=date(2030, 1, 1)), KO=[100], SPY=[100])
+    assert "starts on 2020-01-01, but its prices only on 2025-01-02" in report.faults[0]
+    assert "ends on 2030-01-01, but its prices stop on 2026-12-31" in report.faults[1]
+    report = await result(tmp_path, replace(CROSS, first=date(2025, 1, 1)), KO=[100], SPY=[100])
+    assert report.faults == []
+
+
+@pytest.mark.parametrize(("last", "ending"), [(100, "all of it interest"), (101, "mostly interest"), (107, "%")])
+async def test_the_title_says_when_the_gain_is_interest(tmp_path, last, ending):
+    write(tmp_path / "macro" / "DGS3MO.csv", "date,value\n" + "".join(f"{day},3.65\n" for day in DAYS))
+    assert backtest_card(await result(tmp_path, DESK, KO=[100, last])).title.endswith(ending)
+
+
 SYMBOLS = ("AAPL", "MSFT", "KO", "XOM", "BTC-USD")
 WEEKDAYS, EVERY_DAY = (
     np.array(DAYS[:260], "datetime64[D]"),
@@ -203,6 +227,19 @@ def test_the_parts_add_up_to_the_cent(seed, setup):
         ("$NVDA last 2 years $50k", {"first": "2024-03-09", "cash": "50000"}, "$NVDA"),
         ("in 2020-02 plain slippage 10bp", {"first": "2020-02-01", "last": "2020-02-29", "slippage": "0.001"}, ""),
         ("watchlist since 2022 no interest", {"first": "2022-01-01", "last": "None", "interest": "False"}, "watchlist"),
+        ("ko from jan 2020 to March 2021", {"first": "2020-01-01", "last": "2021-03-31"}, "ko"),
+        ("MAR 2020", {"first": "2020-01-01", "last": "2020-12-31"}, "MAR"),
+        ("ko 2020 to now", {"first": "2020-01-01", "last": "None"}, "ko"),
+        ("ko 2020/03/02", {"first": "2020-03-02", "last": "None"}, "ko"),
+        ("ko ytd vs spy?", {"first": "2026-01-01", "last": "None"}, "ko"),
+        ("ko over the last 6 weeks.", {"first": "2026-01-26"}, "ko"),
+        ("ko last 90 days, no slippage", {"first": "2025-12-09", "slippage": "0"}, "ko"),
+        ("ON", {}, "ON"),
+        (
+            "--strategy sma-cross --symbols AAPL,KO --from 2020 --to=2023 --cash 5000 --no-interest",
+            {"method": "sma-cross", "first": "2020-01-01", "last": "2023-12-31", "cash": "5000", "interest": "False"},
+            "AAPL,KO",
+        ),
     ],
 )
 def test_its_terms_are_read_from_words_in_any_order(words, expected, rest):
@@ -212,7 +249,13 @@ def test_its_terms_are_read_from_words_in_any_order(words, expected, rest):
 
 @pytest.mark.parametrize(
     ("words", "complaint"),
-    [("2023 to 2020", "must start before"), ("size 150%", "size of each"), ("slippage 0.001", "add the unit")],
+    [
+        ("2023 to 2020", "must start before"),
+        ("size 150%", "size of each"),
+        ("slippage 0.001", "add the unit"),
+        ("momentum on ko", "choose consensus or sma-cross"),
+        ("sma 50/200 ko", "20-day average over the 50-day"),
+    ],
 )
 def test_terms_that_make_no_sense_are_refused(words, complaint):
     with pytest.raises(BadInput, match=complaint):
@@ -234,6 +277,16 @@ def test_the_command_line_prints_one_card_with_its_files_or_says_what_is_wrong(t
     for more, complaint in ((("--symbols", "ZZZ"), "ZZZ"), (("--from", "2030"), "its prices run from 2025-01-02")):
         done = pocketdesk(*flags, *more)
         assert (done.returncode, complaint in done.stderr, "Traceback" in done.stderr) == (1, True, False)
+
+
+def test_the_command_line_takes_a_universe_and_never_reads_sp500_as_the_fund(tmp_path):
+    folder = daily_folder(tmp_path / "data", KO=[100], PEP=[100], SPY=[500])
+    write(folder / "sp500.csv", "symbol\nKO\nZZZ\n")
+    flags = ("backtest", "--data", folder, "--json", "--symbols")
+    (card,) = pocketdesk(*flags, "sp500").cards
+    assert (card["data"]["symbols"], card["data"]["data_quality"]) == (["KO"], ["Left out: ZZZ (not in the data)."])
+    assert "/backtest watchlist" in pocketdesk(*flags, "watchlist").stderr
+    assert "Write $10000 or 10000." in pocketdesk(*flags, "ko", "--size", "10k").stderr
 
 
 @pytest.fixture

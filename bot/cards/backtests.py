@@ -49,7 +49,10 @@ def backtest_card(report: Report) -> Card:
         Item("Caveats", [f"• {each}" for each in report.caveats]),
         Text(_source(report), "quiet"),
     ]
-    title = f"Backtest: {signed_percent(gain)}{against}"
+    # Or a strategy that hardly trades would take the credit for the yield on its cash.
+    from_trades = walked.final_equity - setup.cash - walked.interest
+    source = ", all of it interest" if from_trades <= 0 else ", mostly interest"
+    title = f"Backtest: {signed_percent(gain)}{source * (gain > 0 and walked.interest > from_trades)}{against}"
     return Card("backtest", title, blocks, data=_data(report), file=_trades(report))
 
 

@@ -12,6 +12,7 @@ from core.instruments import AssetKind, Instrument
 from core.market import Series
 from core.metrics import SESSIONS_A_YEAR, CurveMetrics, TradeMetrics, curve_metrics, trade_metrics
 from core.money import ZERO
+from market.directory import BENCHMARK
 from trading.backtest.account import Trade
 from trading.backtest.history import History
 from trading.backtest.setup import Method, Setup
@@ -22,6 +23,8 @@ from trading.backtest.walk import Walked, walk
 FEW_TRADES = 30
 # A larger change in a day is more often a split that the prices were not adjusted for.
 _JUMP = 0.45
+# A weekend with a holiday or a storm is shorter.
+_LONGEST_CLOSURE = np.timedelta64(7, "D")
 
 
 @dataclass(frozen=True)
@@ -61,6 +64,7 @@ def run(setup: Setup, history: History) -> Report:
     a_year = 365 if any(each.kind is AssetKind.COIN and len(daily) for each, daily in tested.items()) else None
     spy = history.spy.on(days)
     has_spy = not np.isnan(spy).any()
+    faults = [*_unread(history), *_shortfalls(setup, days), *_faults(tested, history, days)]
     return Report(
         setup,
         history.source,
@@ -73,7 +77,7 @@ def run(setup: Setup, history: History) -> Report:
         _parts(walked.trades, lambda trade: trade.instrument.kind),
         _parts(walked.trades, lambda trade: trade.ending),
         sum(map(len, tested.values())),
-        [*_unread(history), *_faults(tested, history), *["SPY's prices do not cover the period."] * (not has_spy)],
+        faults + ["SPY's prices do not cover the period."] * (not has_spy),
         list(_caveats(setup, history, walked)),
     )
 
@@ -91,11 +95,21 @@ def _unread(history: History) -> Iterator[str]:
         yield f"Left out: {names} ({cause.rstrip('.')})."
 
 
-def _faults(tested: dict[Instrument, Daily], history: History) -> Iterator[str]:
+def _shortfalls(setup: Setup, days: Days) -> Iterator[str]:
+    if setup.first and days[0] - np.datetime64(setup.first) > _LONGEST_CLOSURE:
+        yield f"The period starts on {setup.first}, but its prices only on {days[0]}."
+    if setup.last and np.datetime64(setup.last) - days[-1] > _LONGEST_CLOSURE:
+        yield f"The period ends on {setup.last}, but its prices stop on {days[-1]}."
+
+
+def _faults(tested: dict[Instrument, Daily], history: History, days: Days) -> Iterator[str]:
     sessions: dict[str | None, Days] = {
         name: np.unique(np.concatenate([daily.days for each, daily in tested.items() if each.calendar == name]))
         for name in {each.calendar for each in tested}
     }
+    # SPY shows up the days that all the tested stocks lack.
+    of_spy = history.spy.days[(history.spy.days >= days[0]) & (history.spy.days <= days[-1])]
+    sessions[BENCHMARK.calendar] = np.union1d(sessions.get(BENCHMARK.calendar, of_spy), of_spy)
     for instrument, daily in tested.items():
         symbol, usual = instrument.symbol, sessions[instrument.calendar]
         if not len(daily):
@@ -107,6 +121,8 @@ def _faults(tested: dict[Instrument, Daily], history: History) -> Iterator[str]:
             yield f"{symbol} ends early, on {daily.days[-1]}; a position keeps that price."
         if missing := np.count_nonzero((usual >= daily.days[0]) & (usual <= daily.days[-1])) - len(daily):
             yield f"{symbol} lacks {_days(missing)} that the others have."
+        elif len(gaps := np.flatnonzero(np.diff(daily.days) > _LONGEST_CLOSURE)):
+            yield f"{symbol} has no prices between {daily.days[gaps[0]]} and {daily.days[gaps[0] + 1]}."
         if still := np.count_nonzero(~(daily.volume > 0)):
             yield f"{symbol} has no volume on {_days(still)}."
         changes = daily.close[1:] / daily.close[:-1]

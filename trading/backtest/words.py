@@ -1,20 +1,22 @@
 """A backtest's terms, as people type them in chat and on the command line."""
 
 import re
+from calendar import month_name
 from dataclasses import replace
-from datetime import date
+from datetime import date, timedelta
 from decimal import Decimal
 
 from core.dates import months_after
-from core.errors import BadInput
+from core.errors import Ambiguous, BadInput
 from core.order_words import read_size, tidy
-from core.requests import SizeKind
+from core.requests import Size, SizeKind
 from trading.backtest.setup import Method, Setup
 
 _DAY = r"\d{4}(?:[-/.]\d\d?){0,2}"
 _AMOUNT = r"\$?\d[\d,.]*[km]?"
 _COST = r"\d[\d.]*(?: ?(?:%|bps?))?"
 _YEARS = range(1962, 2100)
+_MONTHS = {name[:length].lower(): number for number, name in enumerate(month_name) if name for length in (3, 4, 9)}
 
 
 def read_bound(text: str, is_last: bool) -> date:
@@ -42,6 +44,14 @@ def read_cash(text: str) -> Decimal:
     return size.amount
 
 
+def read_flag_size(text: str) -> Size:
+    """The command line has no buttons to answer a question with."""
+    try:
+        return read_size(text)
+    except Ambiguous as error:
+        raise BadInput(f"{error} Write {' or '.join(each.words for each in error.choices)}.") from None
+
+
 def read_cost(text: str) -> Decimal:
     """As a fraction, from basis points or a percentage."""
     if not (found := re.fullmatch(r"(\d{1,4}(?:\.\d{1,6})?) ?(%|bps?)?", text.strip().lower())):
@@ -60,7 +70,7 @@ def read_method(text: str) -> Method:
 
 def read_setup(words: str, usual: Setup, today: date) -> tuple[Setup, str]:
     """Its terms, in any order, and the words that are left: the symbols."""
-    rest = f" {tidy(words)} "
+    rest = f" {_respelled(tidy(words).rstrip('.?!'), today)} "
 
     def take(pattern: str) -> re.Match[str] | None:
         nonlocal rest
@@ -71,7 +81,14 @@ def read_setup(words: str, usual: Setup, today: date) -> tuple[Setup, str]:
     setup = replace(usual, plain=bool(take("plain")), interest=not take("(?:no|without) interest"))
     if take(r"sma(?:[-_ ]?cross(?:over)?)?|(?:moving[- ])?averages? cross"):
         setup = replace(setup, method=Method.SMA_CROSS)
+        if take(r"\d{1,3} ?(?:/|over) ?\d{1,3}(?<!20/50)(?<!20 over 50)"):
+            raise BadInput("sma-cross has one setting: the 20-day average over the 50-day.")
+        take("20/50|20 over 50")
     take("consensus")
+    if found := take("momentum|macro|stat-?arb|contrarian|exotic|mean[- ]reversion|buy[- ]and[- ]hold|macd"):
+        raise BadInput(f"“{found[0]}” cannot be tested by itself; choose {' or '.join(Method)}.")
+    take(r"(?:vs\.?|versus|against) (?:spy|the market)")
+    rest = re.sub(r"(?i)\b(?:no|without) (slippage|commission)\b", r"\1 0", rest)
     if found := take(rf"slippage ({_COST})"):
         setup = replace(setup, slippage=read_cost(found[1]))
     if found := take(rf"commission ({_COST})"):
@@ -90,9 +107,26 @@ def read_setup(words: str, usual: Setup, today: date) -> tuple[Setup, str]:
         first = read_bound(found[1], False)
     elif found := take(rf"(?:in )?({_DAY})"):
         first = read_bound(found[1], False)
-        last = last or (None if found[1].count("-") == 2 else read_bound(found[1], True))
+        last = last or (None if len(re.findall("[-/.]", found[1])) == 2 else read_bound(found[1], True))
+    elif found := take(r"(?:(?:over|for) )?(?:the )?(?:(?:last|past) )?(\d{1,4}) ?(d|days?|w|wks?|weeks?)"):
+        first = (last or today) - timedelta(days=int(found[1]) * (7 if found[2][0] in "wW" else 1))
     elif found := take(r"(?:(?:over|for) )?(?:the )?(?:(?:last|past) (\d\d? ?)?|(\d\d?) ?)(y|yrs?|years?|mo?|months?)"):
         first = months_after(last or today, -int(found[1] or found[2] or 1) * (12 if found[3][0] in "yY" else 1))
-    while take("on|of|the|strategy|please|for"):
+    # In capitals, ON and FOR are symbols.
+    while take("(?-i:[Oo]n|[Ff]or)|of|the|strategy|symbols|please"):
         pass
     return replace(setup, first=first, last=last), " ".join(rest.split()).strip(" ,")
+
+
+def _respelled(words: str, today: date) -> str:
+    """The command line's flags as words, and dates year first."""
+
+    def month(found: re.Match[str]) -> str:
+        # In capitals, MAR is a symbol.
+        number = None if found[1].isupper() else _MONTHS.get(found[1].lower())
+        return f"{found[2]}-{number}" if number else found[0]
+
+    words = re.sub(r"(?<!\S)(?:--|—)([a-z-]+)=?", lambda found: f"{found[1].replace('-', ' ')} ", words)
+    words = re.sub(r"\b([A-Za-z]{3,9}) (\d{4})(?![-/.]?\d)", month, " ".join(words.split()))
+    words = re.sub(r"(?i)\b(?:ytd|year to date|this year)\b", f"since {today.year}", words)
+    return re.sub(rf"(?i)\b(?:from |since )?({_DAY}) (?:to|until|through) (?:now|today|date)\b", r"since \1", words)
