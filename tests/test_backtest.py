@@ -125,6 +125,12 @@ async def test_a_gap_in_the_only_symbol_is_found(tmp_path, others, fault):
     assert fault in text(backtest_card(run(CROSS, await history_of(CROSS, tmp_path))))
 
 
+async def test_a_long_list_of_what_was_left_out_is_counted(tmp_path):
+    setup = replace(CROSS, symbols=("KO", *(f"Z{each}" for each in "ABCDEFGHIJKLMNOPQRST")), all_needed=False)
+    (fault,) = run(setup, await history_of(setup, daily_folder(tmp_path, KO=[100], SPY=[500]))).faults
+    assert fault.endswith("ZK, ZL and 8 more (not in the data).")
+
+
 async def test_a_period_that_the_data_does_not_fill_is_named(tmp_path):
     report = await result(tmp_path, replace(CROSS, first=date(2020, 1, 1), last=date(2030, 1, 1)), KO=[100], SPY=[100])
     assert "starts on 2020-01-01, but its prices only on 2025-01-02" in report.faults[0]

@@ -23,6 +23,7 @@ from trading.backtest.walk import Walked, walk
 FEW_TRADES = 30
 # A larger change in a day is more often a split that the prices were not adjusted for.
 _JUMP = 0.45
+_MOST_NAMED = 12
 # A weekend with a holiday or a storm is shorter.
 _LONGEST_CLOSURE = np.timedelta64(7, "D")
 
@@ -91,8 +92,8 @@ def _parts(trades: Sequence[Trade], name_of: Callable[[Trade], str]) -> list[Par
 
 def _unread(history: History) -> Iterator[str]:
     for cause in dict.fromkeys(history.unread.values()):
-        names = ", ".join(name for name, why in history.unread.items() if why == cause)
-        yield f"Left out: {names} ({cause.rstrip('.')})."
+        names = [name for name, why in history.unread.items() if why == cause]
+        yield f"Left out: {_some(names)} ({cause.rstrip('.')})."
 
 
 def _shortfalls(setup: Setup, days: Days) -> Iterator[str]:
@@ -151,10 +152,15 @@ def _caveats(setup: Setup, history: History, walked: Walked) -> Iterator[str]:
     if not setup.plain:
         stocks = (each.symbol for each in history.daily if each.kind is AssetKind.STOCK)
         if unsorted := [each for each in stocks if each not in history.sectors]:
-            yield f"No sector for {', '.join(unsorted[:12])}{' and more' * (len(unsorted) > 12)}: they shared one cap."
+            yield f"No sector for {_some(unsorted)}: they shared one cap."
         if left := [name for name in ("ladder", "sweep", "margin") if getattr(setup.rules, name)]:
             yield f"Not simulated: your {' and '.join(left)}."
     yield "Fills come from daily bars, with no taxes or limits on volume. A day that touches both exits hits the stop."
+
+
+def _some(names: Sequence[str]) -> str:
+    more = len(names) - _MOST_NAMED
+    return ", ".join(names[:_MOST_NAMED]) + f" and {more:,} more" * (more > 0)
 
 
 def _days(count: int | np.integer) -> str:
