@@ -86,6 +86,8 @@ class Dealing:
     refuses_both_sides: bool = False
     # If not, it holds no stop or target, and every order ends with the day.
     holds_exits: bool = True
+    # If not, an exit gets a new price by being cancelled and placed again.
+    moves_exits: bool = True
     # A perpetual's: the most that the venue allows, and the share of its value under which the margin is taken.
     most_leverage: Decimal = ONE
     maintenance_rate: Decimal = ZERO

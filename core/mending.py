@@ -32,7 +32,7 @@ def mend(
             lacking = without(lacking, [working])
         else:
             unwanted.append(group)
-    for group in list(unwanted) if may_move else ():
+    for group in list(unwanted) if may_move and dealing.moves_exits else ():
         working = Exit.of(group)
         like = next((each for each in lacking if _same_shape(each, working)), None)
         if (
