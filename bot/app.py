@@ -18,6 +18,7 @@ from bot.answers import Answers
 from bot.archives import Source
 from bot.autopilot import Autopilot
 from bot.books import Books
+from bot.broker_services import alpaca_client
 from bot.brokers import PAPER, Brokers, venues_in
 from bot.charts.gathering import Charts
 from bot.configuration import NEWS_SOURCES, Configuration
@@ -106,8 +107,8 @@ async def open_desk(settings: Settings, mode: Mode) -> AsyncIterator[Desk]:
         clock = await _replay_clock(db, mode.at, serving) if mode.at else SystemClock()
         alpaca = None
         if settings.alpaca_keys and not replaying:
-            alpaca = AlpacaClient(*settings.alpaca_keys, settings.alpaca_base_url, settings.alpaca_data_url)
-            stack.callback(alpaca.close)
+            # It gives prices too, even where it is no broker.
+            alpaca = await stack.enter_async_context(alpaca_client(settings, clock))
         source = Source.of(settings, mode.data and mode.data.resolve(), mode.simulated)
         market = market_for(settings, source if replaying or not source.is_remote else None, db, clock, alpaca)
         await asyncio.to_thread(calendar.warm_up, US_CALENDAR, clock.now())
@@ -147,7 +148,8 @@ async def assemble(
     is_live = isinstance(market, CachedMarket)
     async with db.transaction() as tx:
         owner = await people.ensure_owner(tx, clock.now())
-    brokers = Brokers(settings, db, clock, market, alpaca.trade if alpaca else None, through)
+    brokers = Brokers(settings, db, clock, market, through)
+    await brokers.open_clients(lent={"alpaca": alpaca})
     snapshots = Snapshots(db, market, clock, brokers.open)
     drafts = Proposals(db, market, clock, snapshots)
 
@@ -155,7 +157,6 @@ async def assemble(
         return Executor(db, book, broker, market, clock, snapshots, drafts)
 
     books = Books(db, clock, brokers, executor_for, settings.paper_initial_balance)
-    streams = [alpaca.listen] if alpaca and any(venue.broker == "alpaca" for venue in brokers.venues) else []
     await books.load(owner.id, serving)
     news = news_for(settings, market, db, clock, lambda: configuration.switched_off(NEWS_SOURCES).value)
     configuration = Configuration(settings, db, news.can_search)
@@ -214,7 +215,7 @@ async def assemble(
             ideas=ideas,
             source=source,
             health=health,
-            jobs=Jobs(db, clock, books, snapshots, drafts, health, streams, other_jobs),
+            jobs=Jobs(db, clock, books, snapshots, drafts, health, brokers.streams, other_jobs),
             charts=charts,
             presenter=presenter,
             outbox=outbox,
@@ -232,6 +233,7 @@ async def assemble(
         await answers.close()
         await timetable.close()
         await books.drain()
+        await brokers.close()
         await recall.meaning.close()
         await configuration.close()
         charts.close()

@@ -1,19 +1,21 @@
 """The brokers that the settings name, and the account that each book is bound to."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Coroutine, Mapping
+from contextlib import AsyncExitStack
 from dataclasses import dataclass
 from functools import partial
 
+from bot.broker_services import SERVICES, BookView
 from bot.settings import Settings, listed
-from brokers.alpaca.broker import AlpacaBroker, Trade
 from brokers.paper import PaperBroker
 from core.broker import Broker
 from core.clock import Clock
 from core.errors import CannotStart, Unavailable
 from core.market import MarketData
+from core.orders import Order
 from core.people import Book
 from market import calendar
-from storage import audit, people, stakes
+from storage import audit, orders, people, stakes
 from storage.db import Database
 from trading import outcomes
 
@@ -39,29 +41,33 @@ PAPER = Venue("paper")
 
 def venues_in(settings: Settings) -> list[Venue]:
     """Raises `CannotStart` for a broker that lacks its keys, or real money that has not been asked for by name."""
-    names = list(dict.fromkeys(listed(settings.broker_service)))
-    if "alpaca" in names and settings.alpaca_keys is None:
-        raise CannotStart("BROKER_SERVICE names alpaca, which needs both ALPACA_API_KEY and ALPACA_SECRET_KEY.")
-    if "alpaca" in names and settings.alpaca_is_live and "alpaca" not in listed(settings.live_trading):
+    return [_venue(name, settings) for name in dict.fromkeys(listed(settings.broker_service))]
+
+
+def _venue(name: str, settings: Settings) -> Venue:
+    if name == PAPER.broker:
+        return PAPER
+    service = SERVICES[name]
+    if missing := service.missing_keys(settings):
+        raise CannotStart(f"BROKER_SERVICE names {name}, which needs {' and '.join(missing)}.")
+    if service.is_live(settings) and name not in listed(settings.live_trading):
+        wanted = ",".join([*listed(settings.live_trading), name])
         raise CannotStart(
-            "ALPACA_BASE_URL is Alpaca's live address. To trade real money, also set LIVE_TRADING=alpaca; "
-            "otherwise remove ALPACA_BASE_URL. Nothing was sent."
+            f"{service.why_live}. To trade real money, also set LIVE_TRADING={wanted}; "
+            f"otherwise {service.otherwise}. Nothing was sent."
         )
-    return [Venue(name, name == "alpaca" and settings.alpaca_is_live) for name in names]
+    return Venue(name, service.is_live(settings))
 
 
 class Brokers:
     def __init__(
-        self,
-        settings: Settings,
-        db: Database,
-        clock: Clock,
-        market: MarketData,
-        alpaca: Trade | None,
-        through: Callable[[Broker], Broker],
+        self, settings: Settings, db: Database, clock: Clock, market: MarketData, through: Callable[[Broker], Broker]
     ) -> None:
         self._settings, self._db, self._clock, self._market = settings, db, clock, market
-        self._alpaca, self._through = alpaca, through
+        self._through = through
+        # By the broker's name.
+        self._clients: dict[str, object] = {}
+        self._closing = AsyncExitStack()
         self.venues = venues_in(settings)
         # By book: those that are open, and the paper ones among them, which need their orders matched.
         self.open: dict[int, Broker] = {}
@@ -69,15 +75,29 @@ class Brokers:
         # Books that are bound to another account than the keys open.
         self.wrong_keys: set[int] = set()
 
+    async def open_clients(self, lent: Mapping[str, object | None]) -> None:
+        """One for each real broker, but for those that the desk has already. `close` must follow."""
+        for name in (venue.broker for venue in self.venues if venue != PAPER):
+            self._clients[name] = lent.get(name) or await self._closing.enter_async_context(
+                SERVICES[name].client(self._settings, self._clock)
+            )
+
+    async def close(self) -> None:
+        await self._closing.aclose()
+
+    @property
+    def streams(self) -> list[Callable[[Callable[[], None]], Coroutine[object, None, None]]]:
+        return [partial(listen, client) for name, client in self._clients.items() if (listen := SERVICES[name].listen)]
+
     def can_serve(self, book: Book) -> bool:
         return Venue.of(book) in (PAPER, *self.venues)
 
     def connect(self, book: Book) -> Broker:
         broker: Broker
-        held = partial(stakes.of_book, self._db.reader, book.id)
-        if book.broker == "alpaca":
-            assert self._alpaca is not None
-            broker = AlpacaBroker(self._alpaca, self._clock, partial(self._admit, book.id), held)
+        if service := SERVICES.get(book.broker):
+            held = partial(stakes.of_book, self._db.reader, book.id)
+            view = BookView(self._clock, self._market, partial(self._admit, book.id), held, self._recorded)
+            broker = service.broker(self._clients[book.broker], view)
         else:
             commission = self._settings.paper_commission_rate
             broker = self.papers[book.id] = PaperBroker(
@@ -85,6 +105,10 @@ class Brokers:
             )
         self.open[book.id] = self._through(broker)
         return self.open[book.id]
+
+    async def _recorded(self, client_id: str) -> Order | None:
+        tracked = await orders.get(self._db.reader, client_id)
+        return tracked.order if tracked else None
 
     async def _admit(self, book_id: int, account_id: str) -> None:
         """The first account that a book sees is its own for good."""

@@ -2,7 +2,6 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable
-from contextlib import closing
 from functools import partial
 
 from agent.budget import Budget, Feature
@@ -10,12 +9,12 @@ from agent.models.client import Model
 from agent.models.prices import Prices
 from agent.models.protocol import Prompt, ToolSpec
 from agent.models.providers import Profile
+from bot.broker_services import SERVICES
 from bot.configuration import DEFAULT_MODEL
 from bot.desk import Desk
-from bot.settings import Settings
-from brokers.alpaca.client import AlpacaClient
+from bot.settings import Settings, listed
 from core.clock import Clock, SystemClock, market_time
-from core.errors import BadInput, DeskError, Refused, Unavailable, UnknownSymbol
+from core.errors import BadInput, DeskError, Unavailable, UnknownSymbol
 from core.limits import CostCaps
 from core.market import Series
 from core.messages import Message, Role
@@ -83,16 +82,13 @@ async def model(profile: Profile, budget: Budget) -> str:
     return f"{profile.title} called a tool {how}"
 
 
-async def alpaca(settings: Settings) -> str:
-    if settings.alpaca_keys is None:
-        raise BadInput("Alpaca needs both the key and its secret.")
-    with closing(AlpacaClient(*settings.alpaca_keys, settings.alpaca_base_url, settings.alpaca_data_url)) as client:
-        account = await client.trade("GET", "/v2/account")
-    if not isinstance(account, dict) or "status" not in account:
-        raise Unavailable("There is no Alpaca account at that address. Check ALPACA_BASE_URL.")
-    if any(account.get(name) for name in ("trading_blocked", "account_blocked", "trade_suspended_by_user")):
-        raise Refused("Trading is blocked or suspended on that account. Alpaca's dashboard says why.")
-    return f"Alpaca took the keys of a {'real-money' if settings.alpaca_is_live else 'paper'} account"
+async def broker_keys(name: str, settings: Settings) -> str:
+    """It only reads, so it needs no leave to use real money."""
+    service = SERVICES[name]
+    if missing := service.missing_keys(settings):
+        raise BadInput(f"{name.capitalize()} needs {' and '.join(missing)}.")
+    async with service.client(settings, SystemClock()) as client:
+        return await service.check(client, settings)
 
 
 async def news(source: Source) -> str:
@@ -159,5 +155,7 @@ async def for_desk(desk: Desk, settings: Settings) -> dict[str, Check]:
         checks |= {f"News from {source.name}": partial(news, source) for source in desk.news.switched_on}
         if desk.news.can_search:
             checks["Web search"] = web_search
+    for name in (each for each in listed(settings.broker_service) if each in SERVICES):
+        checks[f"{name.capitalize()} keys"] = partial(broker_keys, name, settings)
     books = await people.books_of(desk.db.reader, desk.owner_id)
     return checks | {f"Broker “{book.name}”": partial(broker, book) for book in books}

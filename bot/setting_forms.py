@@ -15,10 +15,13 @@ from agent.models.prices import Price
 from agent.models.providers import PROVIDERS
 from core.limits import MAX_ORDER_DOLLARS
 
+# Each has an entry in `bot.broker_services`.
+REAL_BROKERS = ("alpaca",)
+
 # By how the name ends; the first that fits is used.
 _FORMS = {
     ("_url",): "an address such as https://example.com or http://localhost:8080/v1",
-    ("_key", "_token"): "copied exactly, with no spaces or quotation marks inside it",
+    ("_key", "_token", "_secret"): "copied exactly, with no spaces or quotation marks inside it",
     ("_owner_id",): "a user id, which is all digits, and not a name",
     ("_tokens", "_steps"): "a whole number above 0, in digits",
     ("_seconds",): "a number of seconds above 0",
@@ -28,8 +31,8 @@ _FORMS = {
     ("_provider",): f"one of {', '.join(PROVIDERS)}",
     ("_temperature",): "a number from 0 to 2, such as 0.7",
     ("_descriptions",): 'a JSON object, such as {"quote": "The latest price."}',
-    ("broker_service",): "paper, alpaca, or both with a comma",
-    ("live_trading",): "empty, or the name of the broker that may use real money: alpaca",
+    ("broker_service",): f"any of paper, {', '.join(REAL_BROKERS)}, with commas",
+    ("live_trading",): f"empty, or the brokers that may use real money, with commas: {', '.join(REAL_BROKERS)}",
     ("_paid_plans",): "any of newsapi, massive and brave, with commas",
     (
         "_prices",

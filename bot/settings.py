@@ -14,6 +14,7 @@ from pydantic_settings import BaseSettings, SettingsConfigDict
 from agent.models.providers import PROVIDERS, Profile
 from bot import keychain, settings_file
 from bot.setting_forms import (
+    REAL_BROKERS,
     Address,
     Amount,
     Folder,
@@ -29,7 +30,6 @@ from core.errors import BadInput, CannotStart
 from core.limits import MAX_AGENT_STEPS, MAX_ORDER_DOLLARS, MAX_TURN_SECONDS, PAPER_BALANCE
 from storage.home import Home
 
-_BROKER = "(paper|alpaca)"
 ALPACA_PAPER, ALPACA_LIVE = "https://paper-api.alpaca.markets", "https://api.alpaca.markets"
 BYBIT_TEST, BYBIT_LIVE = "https://api-testnet.bybit.com", "https://api.bybit.com"
 
@@ -46,6 +46,11 @@ class SavedModel:
 
 def listed(names: str) -> list[str]:
     return names.lower().replace(",", " ").split()
+
+
+def _some_of(*names: str) -> str:
+    one = f"({'|'.join(names)})"
+    return f"{one}([, ]+{one})*[, ]*"
 
 
 class Settings(BaseSettings):
@@ -113,11 +118,13 @@ class Settings(BaseSettings):
 
     broker_service: Annotated[str, Lowered] = Field(
         "paper",
-        pattern=rf"^{_BROKER}([, ]+{_BROKER})*[, ]*$",
-        description="Any of paper and alpaca, with commas: a book each, the first active",
+        pattern=f"^{_some_of('paper', *REAL_BROKERS)}$",
+        description=f"Any of paper, {', '.join(REAL_BROKERS)}, with commas: a book each, the first active",
     )
     live_trading: Annotated[str, Lowered] = Field(
-        "", pattern="^(alpaca)?$", description="The brokers that may use real money, by name: alpaca. Default: none"
+        "",
+        pattern=f"^({_some_of(*REAL_BROKERS)})?$",
+        description=f"The brokers that may use real money, with commas: {', '.join(REAL_BROKERS)}. Default: none",
     )
     alpaca_api_key: Secret = Field(None, description="With its secret, it also makes Alpaca the source of prices")
     alpaca_secret_key: Secret = None

@@ -12,8 +12,9 @@ from pydantic import SecretStr, ValidationError
 from agent.models.providers import PROVIDERS
 from bot import checks, keychain, settings_file
 from bot.app import Mode, open_desk
+from bot.broker_services import SERVICES
 from bot.logs import start_logging
-from bot.settings import ALPACA_LIVE, Settings, faults_in, listed, load_settings, load_with_saved
+from bot.settings import Settings, faults_in, listed, load_settings, load_with_saved
 from core.errors import BadInput, CannotStart, DeskError
 from core.money import dollars
 from core.secrets import Redactor
@@ -58,7 +59,7 @@ def setup(say_how_to_pair: bool) -> None:
 
     typer.echo("\nA model lets you talk freely. Commands, buttons and plain orders work without one.")
     until_good(_model)
-    typer.echo("\nThe paper simulator needs no account. Alpaca needs keys, from https://app.alpaca.markets.")
+    typer.echo("\nThe paper simulator needs no account. Any other broker needs keys.")
     if "paper" in until_good(_brokers):
         until_good(_paper)
 
@@ -110,20 +111,38 @@ def _model(settings: Settings) -> tuple[Answers, None]:
 
 
 def _brokers(settings: Settings) -> tuple[Answers, list[str]]:
-    given = {"broker_service": _ask("Broker (paper, alpaca, or both with a comma)", settings.broker_service)}
-    chosen = listed(_with(given).broker_service)
-    if "alpaca" in chosen:
-        given["alpaca_api_key"] = _ask_secret("Alpaca key", settings.alpaca_api_key)
-        given["alpaca_secret_key"] = _ask_secret("Alpaca secret", settings.alpaca_secret_key)
-        hosts = settings.model_dump(include={"alpaca_base_url", "alpaca_data_url", "live_trading"})
-        typer.echo(f"✓ {asyncio.run(checks.alpaca(_with(given | hosts)))}")
+    question = f"Broker (paper, {', '.join(SERVICES)}, or several with commas)"
+    given = {"broker_service": _ask(question, settings.broker_service)}
+    chosen = list(dict.fromkeys(listed(_with(given).broker_service)))
+    for name in [each for each in chosen if each in SERVICES]:
+        service = SERVICES[name]
+        given |= _broker_keys(name, settings)
+        if name in listed(settings.live_trading):
+            typer.echo(f"LIVE_TRADING names {name}, so this desk may use real money. Setup does not change that.")
+            continue
         typer.echo(
-            "LIVE_TRADING is set, so this desk may use real money. Setup does not change that."
-            if settings.live_trading
-            else "Setup never switches on real money. For that, set LIVE_TRADING=alpaca and "
-            f"ALPACA_BASE_URL={ALPACA_LIVE} yourself, in the environment or .env, and give setup the live keys."
+            f"Setup never switches on real money. For that, set LIVE_TRADING={name} yourself, in the environment "
+            f"or .env{service.going_live}."
         )
+        if service.is_live(settings):
+            # The desk would refuse to start.
+            typer.echo(f"{service.why_live}, so it gets no book yet. Its keys are saved; run setup again then.")
+            chosen = [each for each in chosen if each != name] or ["paper"]
+            given["broker_service"] = ",".join(chosen)
     return given, chosen
+
+
+def _broker_keys(name: str, settings: Settings) -> Answers:
+    service, given = SERVICES[name], Answers()
+    typer.echo(f"{name.capitalize()} gives its keys at {service.keys_from}.")
+    for key in service.keys:
+        given[key.setting] = _ask_secret(key.question, getattr(settings, key.setting))
+        if key.remark and given[key.setting]:
+            typer.echo(key.remark(given[key.setting]))
+    # Its addresses are not asked for, and stay as they are set.
+    kept = {each: value for each, value in settings if each.startswith(f"{name}_") or each == "live_trading"}
+    typer.echo(f"✓ {asyncio.run(checks.broker_keys(name, _with(kept | given)))}")
+    return given
 
 
 def _paper(settings: Settings) -> tuple[Answers, None]:
@@ -155,7 +174,7 @@ def _with(given: dict[str, Any]) -> Settings:
 
 def _save(home: Home, saved: Answers, answers: Answers) -> None:
     saved = {name: value for name, value in (saved | answers).items() if value}
-    secrets = {name: value for name, value in saved.items() if name.endswith(("_token", "_key"))}
+    secrets = {name: value for name, value in saved.items() if name.endswith(("_token", "_key", "_secret"))}
     if keychain.is_available() and typer.confirm("\nKeep the secrets in the system keychain?", default=True):
         try:
             keychain.write(secrets)

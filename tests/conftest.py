@@ -2,13 +2,15 @@ import logging
 import os
 from contextlib import AsyncExitStack
 from datetime import timedelta
+from functools import partial
 
 import pytest
 from hypothesis import settings
 
 import tests.offline.sitecustomize  # noqa: F401
+from bot.setting_forms import REAL_BROKERS
 from storage.db import open_database
-from tests.alpaca_world import AlpacaWorld
+from tests.broker_worlds import BROKERS
 from tests.standins.models import ModelServer
 from tests.standins.seats import Seats
 from tests.standins.telegram import BotApi
@@ -18,7 +20,7 @@ settings.register_profile("repeatable", derandomize=True, deadline=None, databas
 settings.load_profile("repeatable")
 
 _SETTINGS = (
-    "ALPACA_",
+    *(f"{name.upper()}_" for name in REAL_BROKERS),
     "LIVE_",
     "AGENT_",
     "COST_",
@@ -97,13 +99,15 @@ async def model_server():
 
 
 @pytest.fixture
-async def open_alpaca(tmp_path, monkeypatch):
-    monkeypatch.setattr("brokers.alpaca.broker.SETTLING_SECONDS", (0,))
+async def open_at(tmp_path, monkeypatch):
+    """Opens a desk whose book is at a real broker's stand-in."""
     worlds = []
     async with AsyncExitStack() as stack:
 
-        async def open_one(before=lambda world: None, **settings):
-            world = AlpacaWorld(tmp_path / "alpaca.db", **settings)
+        async def open_one(name, before=lambda world: None, **settings):
+            for target, value in BROKERS[name].patches.items():
+                monkeypatch.setattr(target, value)
+            world = BROKERS[name].world(tmp_path / f"{name}.db", **settings)
             before(world)
             await world.connect(stack)
             await world.start()
@@ -116,13 +120,18 @@ async def open_alpaca(tmp_path, monkeypatch):
 
 
 @pytest.fixture
+def open_alpaca(open_at):
+    return partial(open_at, "alpaca")
+
+
+@pytest.fixture
 async def alpaca(open_alpaca):
     return await open_alpaca()
 
 
 @pytest.fixture(params=["paper", "alpaca"])
 async def either(request, open_world, open_alpaca):
-    """A desk on each broker in turn."""
+    """A desk on each broker of stocks in turn."""
     return await (open_world if request.param == "paper" else open_alpaca)()
 
 

@@ -6,6 +6,7 @@ from decimal import Decimal
 
 from bot.cards import LIVE, Button, Card, Item, Text
 from bot.commands.declare import Call, Subject
+from bot.setting_forms import REAL_BROKERS
 from core.errors import BadInput, DeskError
 from core.limits import MAX_BOOKS, MAX_ORDER_DOLLARS
 from core.money import dollars, plain, to_cents
@@ -18,8 +19,9 @@ commands = Subject("Books and data")
 
 _NAME = r"[^\W\d][\w-]{0,19}"
 _SYNONYMS = {"add": "new", "create": "new", "switch": "use", "delete": "close", "remove": "close", "show": "list"}
+_AT_BROKERS = [name + ending for name in REAL_BROKERS for ending in ("", "-live")]
 # No book may be called one of these.
-_RESERVED = ("new", "use", "reset", "close", "confirm", "list", "alpaca", "alpaca-live", *_SYNONYMS)
+_RESERVED = ("new", "use", "reset", "close", "confirm", "list", *_AT_BROKERS, *_SYNONYMS)
 
 
 @commands.command("account", "/account new swing $25k · /account swing · /account reset · /account close swing")

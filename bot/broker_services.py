@@ -1,0 +1,95 @@
+"""The real brokers: for each, the keys that it needs, when it is real money, and how it is opened and checked."""
+
+from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine
+from contextlib import AbstractAsyncContextManager, asynccontextmanager, closing
+from dataclasses import dataclass
+from typing import Any, Generic, TypeVar
+
+from bot.settings import ALPACA_LIVE, Settings
+from brokers.alpaca.broker import AlpacaBroker
+from brokers.alpaca.client import AlpacaClient
+from core.broker import Broker
+from core.clock import Clock
+from core.errors import Refused, Unavailable
+from core.market import MarketData
+from core.orders import Order
+from core.stakes import Stakes
+
+Client = TypeVar("Client")
+
+
+@dataclass(frozen=True)
+class Key:
+    setting: str
+    question: str
+    # What setup says once it has been given. Raises `BadInput`.
+    remark: Callable[[str], str] | None = None
+
+
+@dataclass(frozen=True)
+class BookView:
+    """What a broker may know of the book that it serves."""
+
+    clock: Clock
+    market: MarketData
+    # To be given the account's id before anything else is asked. It raises for the wrong one.
+    admit: Callable[[str], Awaitable[None]]
+    stakes: Stakes
+    # The desk's own record of an order, by its client id.
+    recorded: Callable[[str], Awaitable[Order | None]]
+
+
+@dataclass(frozen=True)
+class Service(Generic[Client]):
+    keys: tuple[Key, ...]
+    keys_from: str
+    is_live: Callable[[Settings], bool]
+    # Entered only when every key is set. It must not reach the network.
+    client: Callable[[Settings, Clock], AbstractAsyncContextManager[Client]]
+    broker: Callable[[Client, BookView], Broker]
+    # Reads the account and says what it found, or raises a `DeskError` that says how to mend it.
+    check: Callable[[Client, Settings], Awaitable[str]]
+    # For one that is live though LIVE_TRADING does not name it: why it is, and the other way out.
+    why_live: str
+    otherwise: str
+    # What real money takes besides LIVE_TRADING, to follow "set LIVE_TRADING=name yourself".
+    going_live: str = ""
+    # Calls back when an order may have changed, until it is cancelled.
+    listen: Callable[[Client, Callable[[], None]], Coroutine[object, None, None]] | None = None
+
+    def missing_keys(self, settings: Settings) -> list[str]:
+        return [key.setting.upper() for key in self.keys if getattr(settings, key.setting) is None]
+
+
+@asynccontextmanager
+async def alpaca_client(settings: Settings, clock: Clock) -> AsyncIterator[AlpacaClient]:
+    assert settings.alpaca_keys is not None
+    client = AlpacaClient(*settings.alpaca_keys, settings.alpaca_base_url, settings.alpaca_data_url, clock=clock)
+    with closing(client):
+        yield client
+
+
+async def _check_alpaca(client: AlpacaClient, settings: Settings) -> str:
+    account = await client.trade("GET", "/v2/account")
+    if not isinstance(account, dict) or "status" not in account:
+        raise Unavailable("There is no Alpaca account at that address. Check ALPACA_BASE_URL.")
+    if any(account.get(name) for name in ("trading_blocked", "account_blocked", "trade_suspended_by_user")):
+        raise Refused("Trading is blocked or suspended on that account. Alpaca's dashboard says why.")
+    return f"Alpaca took the keys of a {'real-money' if settings.alpaca_is_live else 'paper'} account"
+
+
+_ALPACA = Service(
+    keys=(Key("alpaca_api_key", "Alpaca key"), Key("alpaca_secret_key", "Alpaca secret")),
+    keys_from="https://app.alpaca.markets",
+    is_live=lambda settings: settings.alpaca_is_live,
+    client=alpaca_client,
+    broker=lambda client, book: AlpacaBroker(client.trade, book.clock, book.admit, book.stakes),
+    check=_check_alpaca,
+    why_live="ALPACA_BASE_URL is Alpaca's live address",
+    otherwise="remove ALPACA_BASE_URL",
+    going_live=f", with ALPACA_BASE_URL={ALPACA_LIVE}, and give setup the live keys",
+    listen=lambda client, wake: client.listen(wake),
+)
+
+# By the names in `REAL_BROKERS`. The settings of each start with its name.
+SERVICES: dict[str, Service[Any]] = {"alpaca": _ALPACA}
