@@ -8,7 +8,7 @@ from typing import TypeVar
 from core.chains import Chain
 from core.clock import NEW_YORK, Clock
 from core.errors import NoData, Unavailable
-from core.instruments import Instrument
+from core.instruments import AssetKind, Instrument
 from core.market import (
     Bar,
     CorporateAction,
@@ -24,8 +24,11 @@ from core.market import (
     Timeframe,
     feed_of,
 )
+from core.options import Option
+from market.derivatives import subject_of
 from market.fred import Fred
 from market.memo import Memo
+from market.option_quotes import has_expired, no_options, option_quote, unexpired
 from storage import market_cache
 from storage.codec import dump, load
 from storage.db import Database
@@ -35,6 +38,7 @@ T = TypeVar("T")
 _QUOTE_LIFE = timedelta(seconds=10)
 _BARS_LIFE = timedelta(minutes=2)
 NEWS_LIFE = timedelta(minutes=10)
+_EXPIRIES_LIFE = timedelta(minutes=10)
 _FRED_LIFE = timedelta(hours=1)
 _FUNDAMENTALS_LIFE = timedelta(hours=6)
 _EARNINGS_LIFE = timedelta(hours=24)
@@ -48,12 +52,15 @@ class CachedMarket:
         self.live, self._db, self._clock, self._fred = live, db, clock, fred
         self._small = Memo(clock, capacity=4096)
         self._series = Memo(clock, capacity=64)
+        self._chains = Memo(clock, capacity=32)
 
     @property
     def source(self) -> str:
         return self.live.source
 
     async def lookup(self, symbol: str) -> Instrument:
+        if option := Option.named(symbol):
+            return option.instrument
         return await self._kept(f"instrument:{symbol}", Instrument, _IDENTITY_LIFE, lambda: self.live.lookup(symbol))
 
     async def search(self, name: str) -> Sequence[Listing]:
@@ -62,6 +69,9 @@ class CachedMarket:
     async def quote(self, instrument: Instrument) -> Quote:
         key = ("quote", instrument.symbol)
         try:
+            if instrument.kind is AssetKind.OPTION:
+                # Its chain is what is kept. The quote is noted only for an outage.
+                return await self._small.get(key, timedelta(0), lambda: option_quote(self, instrument))
             return await self._small.get(key, _QUOTE_LIFE, lambda: self.live.quote(instrument))
         except Unavailable as error:
             last: Quote | None = self._small.last(key)
@@ -70,43 +80,59 @@ class CachedMarket:
             return replace(last, from_outage=True, source=f"{feed_of(last.source)}, last known price")
 
     async def bars(self, instrument: Instrument, timeframe: Timeframe, days: int) -> Sequence[Bar]:
+        if instrument.kind is AssetKind.OPTION:
+            raise NoData("There is no price history for options.")
         key = (instrument.symbol, timeframe, days)
         return await self._series.get(key, _BARS_LIFE, lambda: self.live.bars(instrument, timeframe, days))
 
     async def path(self, instrument: Instrument, since: datetime) -> Sequence[Bar]:
+        if instrument.kind is AssetKind.OPTION:
+            return ()
         return await self._series.get(
             (instrument.symbol, since), timedelta(0), lambda: self.live.path(instrument, since)
         )
 
     async def actions(self, instrument: Instrument, since: datetime) -> Sequence[CorporateAction]:
+        if instrument.kind in (AssetKind.OPTION, AssetKind.PERPETUAL):
+            return ()
         # Never from memory: a split that is missed for a minute looks like a crash.
         key = ("actions", instrument.symbol, since)
         return await self._small.get(key, timedelta(0), lambda: self.live.actions(instrument, since))
 
     async def sector(self, instrument: Instrument) -> str | None:
+        instrument = subject_of(instrument)
+
         async def fetch() -> str:
             return await self.live.sector(instrument) or ""
 
         return await self._kept(f"sector:{instrument.symbol}", str, _IDENTITY_LIFE, fetch) or None
 
     async def fundamentals(self, instrument: Instrument) -> Fundamentals:
+        instrument = subject_of(instrument)
         key = ("fundamentals", instrument.symbol)
         return await self._small.get(key, _FUNDAMENTALS_LIFE, lambda: self.live.fundamentals(instrument))
 
     async def news(self, instrument: Instrument) -> Sequence[Headline]:
+        instrument = subject_of(instrument)
         return await self._small.get(("news", instrument.symbol), NEWS_LIFE, lambda: self.live.news(instrument))
 
     async def earnings(self, instrument: Instrument) -> Earnings:
+        instrument = subject_of(instrument)
         key = f"earnings:{instrument.symbol}"
         found = await self._kept(key, Earnings, _EARNINGS_LIFE, lambda: self.live.earnings(instrument), strict=True)
         today = self._clock.now().astimezone(NEW_YORK).date()
         return found if found.day and found.day >= today else Earnings(None, source=found.source)
 
     async def expiries(self, underlying: Instrument) -> Sequence[date]:
-        return await self.live.expiries(underlying)
+        key = ("expiries", underlying.symbol)
+        listed = await self._small.get(key, _EXPIRIES_LIFE, lambda: self.live.expiries(underlying))
+        return unexpired(underlying, listed, self._clock.now())
 
     async def chain(self, underlying: Instrument, expiry: date) -> Chain:
-        return await self.live.chain(underlying, expiry)
+        if has_expired(underlying, expiry, self._clock.now()):
+            raise no_options(underlying.symbol, expiry)
+        key = (underlying.symbol, expiry)
+        return await self._chains.get(key, _QUOTE_LIFE, lambda: self.live.chain(underlying, expiry))
 
     async def funding(self, perpetual: Instrument, since: datetime) -> Sequence[Funding]:
         return await self.live.funding(perpetual, since)

@@ -1,8 +1,8 @@
-"""The built-in universe: large US companies, broad funds and coins, with the names that people use."""
+"""The built-in universe: large US companies, broad funds, coins and perpetuals, with the names that people use."""
 
 from dataclasses import dataclass
 
-from core.instruments import AssetKind, Instrument, coin
+from core.instruments import AssetKind, Instrument, coin, perpetual
 
 # Each entry is "SYMBOL Name", then any other names after slashes.
 _STOCKS = {
@@ -54,6 +54,12 @@ def _entries(listed: str, kind: AssetKind, sector: str | None = None) -> dict[st
     return entries
 
 
+def _perpetuals() -> dict[str, Entry]:
+    coins = _entries(_COINS, AssetKind.COIN)
+    instruments = (perpetual(symbol.removesuffix("-USD"), entry.instrument.name) for symbol, entry in coins.items())
+    return {each.symbol: Entry(each, None, (each.name,)) for each in instruments}
+
+
 DIRECTORY: dict[str, Entry] = {
     **{
         symbol: entry
@@ -62,6 +68,7 @@ DIRECTORY: dict[str, Entry] = {
     },
     **_entries(_FUNDS, AssetKind.FUND),
     **_entries(_COINS, AssetKind.COIN),
+    **_perpetuals(),
 }
 BLUE_CHIPS = tuple(symbol for symbol, entry in DIRECTORY.items() if entry.instrument.kind is AssetKind.STOCK)
 BENCHMARK = DIRECTORY["SPY"].instrument

@@ -5,8 +5,10 @@ from datetime import date, datetime, timedelta
 from decimal import ROUND_DOWN, ROUND_UP, Decimal
 
 from core.chains import ContractQuote
+from core.instruments import US_CALENDAR
 from core.money import CENT, ZERO, plain
 from core.options import Contract
+from market import calendar
 from market.option_pricing import value, years_until
 
 _FRIDAY, _WEEKS = 4, 13
@@ -18,6 +20,13 @@ _STEPS = tuple(Decimal(each) for each in ("0.5", "1", "2.5", "5", "10"))
 def fridays(today: date) -> list[date]:
     first = today + timedelta(days=(_FRIDAY - today.weekday()) % 7)
     return [first + timedelta(weeks=week) for week in range(_WEEKS)]
+
+
+def weekly_expiries(today: date) -> list[date]:
+    """The coming Fridays. One that is a holiday gives way to the session before it."""
+    week = timedelta(weeks=1)
+    days = (calendar.sessions_between(US_CALENDAR, friday - week, friday)[-1].day for friday in fridays(today))
+    return [day for day in days if day >= today]
 
 
 def strikes_around(price: Decimal, reach: Decimal = Decimal("0.25")) -> list[Decimal]:

@@ -1,17 +1,43 @@
-"""An option's quote, which every source makes in the same way from its chain."""
+"""What every source does in the same way with its chains."""
+
+from collections.abc import Iterable
+from datetime import date, datetime
 
 from core.chains import Chain
+from core.errors import NoData, UnknownSymbol
 from core.instruments import Instrument
 from core.market import MarketData, Quote
 from core.options import Option
+from market import calendar
 
 
 async def option_quote(market: MarketData, instrument: Instrument) -> Quote:
     option = Option.of(instrument)
-    return quote_in(await market.chain(await market.lookup(option.underlying), option.expiry), option)
+    try:
+        underlying = await market.lookup(option.underlying)
+    except UnknownSymbol:
+        raise no_options(option.underlying) from None
+    return quote_in(await market.chain(underlying, option.expiry), option)
 
 
 def quote_in(chain: Chain, option: Option) -> Quote:
     found = chain.market(option)
     when = (chain.as_of, chain.source, chain.stands_until)
     return Quote(found.mid, found.previous_close, *when, bid=found.bid, ask=found.ask, underlying=chain.price)
+
+
+def has_expired(underlying: Instrument, expiry: date, now: datetime) -> bool:
+    # Only a day or so is looked up in the calendar, whose other years are slow to load.
+    return expiry <= now.date() and calendar.session_on(underlying, expiry).closes <= now
+
+
+def unexpired(underlying: Instrument, expiries: Iterable[date], now: datetime) -> list[date]:
+    """Soonest first. Raises `NoData` if there are none."""
+    if coming := sorted(each for each in expiries if not has_expired(underlying, each, now)):
+        return coming
+    raise no_options(underlying.symbol)
+
+
+def no_options(symbol: str, expiry: date | None = None) -> NoData:
+    which = f" that expire on {expiry.day} {expiry:%b %Y}" if expiry else ""
+    return NoData(f"There are no quotes for options on {symbol}{which}.")

@@ -3,7 +3,7 @@
 import asyncio
 import re
 from bisect import bisect_left
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, replace
 from datetime import date, datetime, timedelta
 from decimal import Decimal
@@ -11,20 +11,25 @@ from math import isnan
 from pathlib import Path
 from typing import TypeVar
 
+from core.chains import Chain
 from core.clock import Clock
 from core.daily import Daily
 from core.errors import CannotStart, UnknownSymbol
 from core.instruments import INDEX_FUNDS, AssetKind, Instrument, coin
-from core.market import Bar, Figure, Headline, Listing, Observation, Series
+from core.market import Bar, Figure, Headline, Listing, Observation, Quote, Series
 from core.money import exactly
 from market import calendar, sp500
+from market.chain_files import chain_files, closed_at, read_chains
+from market.derivatives import perpetual_named
 from market.directory import DIRECTORY
 from market.exchanges import listing_abroad
 from market.figures import INFO_FIELDS, Fields, figures_in
+from market.funding import Settled
 from market.macro import file_of
 from market.memo import FOREVER, Memo
-from market.price_files import PRICES, read_bars, read_daily
-from market.symbols import name_key
+from market.perpetual_files import NO_FILES, PerpetualFiles, perpetual_files, read_timed_bars
+from market.price_files import PRICES, read_daily
+from market.symbols import listings_named
 from market.tables import Record, read_table
 
 T = TypeVar("T")
@@ -70,11 +75,15 @@ class RecordedFolder:
         self._files = {each.stem.upper(): each for each in (folder / "daily").glob("*.[cC][sS][vV]")}
         if not self._files:
             raise CannotStart(f"--data needs a folder with daily/SYMBOL.csv files, and {folder} has none.")
+        self._chains, self._perpetuals = chain_files(folder), perpetual_files(folder)
+        self._symbols = {*self._files, *(key for key, each in self._perpetuals.items() if each.days or each.minutes)}
         self._memo = Memo(clock, capacity=256)
 
     async def lookup(self, symbol: str) -> Instrument:
-        if symbol not in self._files:
+        if symbol not in self._symbols:
             raise UnknownSymbol(symbol)
+        if perpetual := perpetual_named(symbol):
+            return perpetual
         if symbol in DIRECTORY:
             return DIRECTORY[symbol].instrument
         company = (await self._read(self._companies)).get(symbol)
@@ -85,9 +94,7 @@ class RecordedFolder:
         return listing_abroad(symbol, name) or Instrument(symbol, name, kind)
 
     async def search(self, name: str) -> Sequence[Listing]:
-        key = name_key(name)
-        listings = [Listing(symbol, (await self.lookup(symbol)).name) for symbol in sorted(self._files)]
-        return [each for each in listings if key and name_key(each.name).startswith(key)]
+        return listings_named(name, [await self.lookup(symbol) for symbol in sorted(self._symbols)])
 
     async def sector(self, instrument: Instrument) -> str | None:
         company = (await self._read(self._companies)).get(instrument.symbol)
@@ -95,9 +102,13 @@ class RecordedFolder:
         return (company and company.sector) or (entry.sector if entry else None)
 
     async def daily(self, instrument: Instrument) -> Sequence[Bar]:
-        return await self._read(self._daily, instrument) if instrument.symbol in self._files else ()
+        if instrument.symbol in self._files:
+            return await self._read(self._daily, instrument)
+        return await self._read(self._crypto(instrument).read_days, instrument)
 
     async def columns(self, instrument: Instrument) -> Daily:
+        if instrument.symbol not in self._files:
+            return Daily.of(instrument.timezone, await self.daily(instrument))
         return await self._read(self._columns, instrument)
 
     async def intraday(self, instrument: Instrument, day: Bar) -> Sequence[Bar]:
@@ -128,8 +139,25 @@ class RecordedFolder:
     async def observations(self, series: Series) -> Sequence[Observation]:
         return await self._read(self._observations, series)
 
-    async def _read(self, read: Callable[..., T], *arguments: Instrument | Series) -> T:
-        return await self._memo.get((read.__name__, *arguments), FOREVER, lambda: asyncio.to_thread(read, *arguments))
+    async def expiries(self, underlying: Instrument, now: datetime) -> Sequence[date]:
+        return list(await self._last_chains(underlying, now))
+
+    async def chain(self, underlying: Instrument, expiry: date, now: datetime, quote: Quote) -> Chain:
+        return (await self._last_chains(underlying, now))[expiry]
+
+    async def funding_rates(self, perpetual: Instrument) -> Sequence[Settled]:
+        return await self._read(self._crypto(perpetual).read_funding)
+
+    async def _last_chains(self, underlying: Instrument, now: datetime) -> dict[date, Chain]:
+        files = self._chains.get(underlying.symbol, {})
+        day = max((each for each in files if each <= now.date() and closed_at(underlying, each) <= now), default=None)
+        return await self._read(read_chains, files[day], underlying, day, self.source) if day else {}
+
+    async def _read(self, read: Callable[..., T], *arguments: Hashable) -> T:
+        return await self._memo.get((read, *arguments), FOREVER, lambda: asyncio.to_thread(read, *arguments))
+
+    def _crypto(self, instrument: Instrument) -> PerpetualFiles:
+        return self._perpetuals.get(instrument.symbol, NO_FILES)
 
     def _columns(self, instrument: Instrument) -> Daily:
         return read_daily(self._files[instrument.symbol])
@@ -145,10 +173,8 @@ class RecordedFolder:
         ]
 
     def _intraday(self, instrument: Instrument) -> list[Bar]:
-        def span(record: Record) -> tuple[datetime, datetime]:
-            return record.moment("time"), record.moment("time") + _FIVE_MINUTES
-
-        return read_bars(self._folder / "intraday" / f"{instrument.symbol}_5m.csv", "time", span)
+        path = self._folder / "intraday" / f"{instrument.symbol}_5m.csv"
+        return self._crypto(instrument).minute_bars or read_timed_bars(path, _FIVE_MINUTES)
 
     def _headlines(self, instrument: Instrument) -> list[Headline]:
         records = read_table(self._folder / "news" / f"{instrument.symbol}.csv", ("published_at", "headline"))

@@ -2,7 +2,10 @@
 
 from bisect import bisect_right
 from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
 from datetime import date, datetime, timedelta
+from decimal import Decimal
 from typing import Protocol
 
 from core.chains import Chain
@@ -25,8 +28,12 @@ from core.market import (
     Series,
     Timeframe,
 )
+from core.options import Option
 from market import calendar, macro
-from market.series import hourly, local_day, weekly
+from market.derivatives import subject_of
+from market.funding import Settled, latest_rate, payments
+from market.option_quotes import no_options, option_quote, unexpired
+from market.series import five_minutely, hourly, local_day, weekly
 
 _NEWS_WINDOW = timedelta(days=14)
 _HEADLINES = 20
@@ -60,6 +67,14 @@ class Archive(Protocol):
 
     async def observations(self, series: Series) -> Sequence[Observation]: ...
 
+    async def expiries(self, underlying: Instrument, now: datetime) -> Sequence[date]:
+        """Those that were known to be listed by then."""
+
+    async def chain(self, underlying: Instrument, expiry: date, now: datetime, quote: Quote) -> Chain:
+        """The last known by then, for one of `expiries`. `quote` is the underlying's."""
+
+    async def funding_rates(self, perpetual: Instrument) -> Sequence[Settled]: ...
+
 
 class ReplayMarket:
     def __init__(self, archive: Archive, clock: Clock) -> None:
@@ -70,23 +85,34 @@ class ReplayMarket:
         return self._archive.source
 
     async def lookup(self, symbol: str) -> Instrument:
-        return await self._archive.lookup(symbol)
+        return option.instrument if (option := Option.named(symbol)) else await self._archive.lookup(symbol)
 
     async def search(self, name: str) -> Sequence[Listing]:
         return await self._archive.search(name)
 
     async def sector(self, instrument: Instrument) -> str | None:
-        return await self._archive.sector(instrument)
+        return await self._archive.sector(subject_of(instrument))
 
     async def quote(self, instrument: Instrument) -> Quote:
+        if instrument.kind is AssetKind.OPTION:
+            return await option_quote(self, instrument)
+        quote = await self._price(instrument)
+        if instrument.kind is AssetKind.PERPETUAL:
+            # A fault in the funding must not cost the price, on which exits depend.
+            with suppress(NoData):
+                rates = await self._archive.funding_rates(instrument)
+                return replace(quote, funding=latest_rate(rates, self._clock.now()))
+        return quote
+
+    async def _price(self, instrument: Instrument) -> Quote:
         finished, today = await self._days(instrument)
         if today:
             latest = (await self._so_far(instrument, today))[-1]
-            previous_close = finished[-1].close if finished else None
+            previous_close = _close_before(instrument, finished, today)
             return Quote(latest.close, previous_close, latest.end, self.source, stands_until=today.end)
         if not finished:
             raise NoData(f"The data has no {instrument.symbol} price as early as {market_time(self._clock.now())}.")
-        previous_close = finished[-2].close if len(finished) > 1 else None
+        previous_close = _close_before(instrument, finished[-2:-1], finished[-1])
         return Quote(finished[-1].close, previous_close, finished[-1].end, self.source)
 
     async def bars(self, instrument: Instrument, timeframe: Timeframe, days: int) -> Sequence[Bar]:
@@ -98,7 +124,7 @@ class ReplayMarket:
         else:
             bars = [bar for day in recent for bar in await self._archive.intraday(instrument, day)]
             bars += (await self._so_far(instrument, today))[1:] if today else []
-            bars = hourly(instrument, bars) if timeframe is Timeframe.HOUR else bars
+            bars = hourly(instrument, bars) if timeframe is Timeframe.HOUR else five_minutely(bars)
         if not bars:
             raise NoData(f"The data has no {timeframe} bars of {instrument.symbol} for that period.")
         return bars
@@ -117,6 +143,7 @@ class ReplayMarket:
         return ()
 
     async def fundamentals(self, instrument: Instrument) -> Fundamentals:
+        instrument = subject_of(instrument)
         finished, _ = await self._days(instrument)
         # A day's figures are known once that day has closed.
         known_through = local_day(instrument, finished[-1].start) if finished else date.min
@@ -128,10 +155,11 @@ class ReplayMarket:
 
     async def news(self, instrument: Instrument) -> Sequence[Headline]:
         now = self._clock.now()
-        headlines = await self._archive.headlines(instrument)
+        headlines = await self._archive.headlines(subject_of(instrument))
         return [each for each in reversed(headlines) if now - _NEWS_WINDOW <= each.published_at <= now][:_HEADLINES]
 
     async def earnings(self, instrument: Instrument) -> Earnings:
+        instrument = subject_of(instrument)
         if instrument.kind is not AssetKind.STOCK:
             return Earnings(None)
         today = local_day(instrument, self._clock.now())
@@ -141,13 +169,17 @@ class ReplayMarket:
         return Earnings(coming, estimated=(coming - today).days > EARNINGS_ANNOUNCED_DAYS)
 
     async def expiries(self, underlying: Instrument) -> Sequence[date]:
-        raise NoData(f"There are no option quotes for {underlying.symbol}.")
+        now = self._clock.now()
+        return unexpired(underlying, await self._archive.expiries(underlying, now), now)
 
     async def chain(self, underlying: Instrument, expiry: date) -> Chain:
-        raise NoData(f"There are no option quotes for {underlying.symbol}.")
+        if expiry not in await self.expiries(underlying):
+            raise no_options(underlying.symbol, expiry)
+        return await self._archive.chain(underlying, expiry, self._clock.now(), await self._price(underlying))
 
     async def funding(self, perpetual: Instrument, since: datetime) -> Sequence[Funding]:
-        raise NoData(f"There is no record of the funding of {perpetual.symbol}.")
+        rates = await self._archive.funding_rates(perpetual)
+        return await payments(perpetual, rates, since, self._clock.now(), lambda start: self.path(perpetual, start))
 
     async def macro(self, series: Series, days: int) -> Sequence[Observation]:
         found, now = await self._archive.observations(series), self._clock.now()
@@ -158,6 +190,8 @@ class ReplayMarket:
 
     async def _days(self, instrument: Instrument) -> tuple[Sequence[Bar], Bar | None]:
         """The daily bars that have closed, and the one in progress, of which only the open may be shown."""
+        if instrument.kind is AssetKind.OPTION:
+            return (), None
         daily, now = await self._archive.daily(instrument), self._clock.now()
         count = bisect_right(daily, now, key=lambda bar: bar.end)
         coming = daily[count] if count < len(daily) else None
@@ -167,6 +201,13 @@ class ReplayMarket:
     async def _so_far(self, instrument: Instrument, today: Bar) -> list[Bar]:
         intraday, now = await self._archive.intraday(instrument, today), self._clock.now()
         return [Bar.flat(today.start, today.open), *(bar for bar in intraday if bar.end <= now)]
+
+
+def _close_before(instrument: Instrument, earlier: Sequence[Bar], day: Bar) -> Decimal | None:
+    # A perpetual's files can be years apart.
+    if not earlier or (instrument.kind is AssetKind.PERPETUAL and day.start - earlier[-1].end >= timedelta(days=1)):
+        return None
+    return earlier[-1].close
 
 
 def _ending_after(bars: Sequence[Bar], moment: datetime) -> Sequence[Bar]:

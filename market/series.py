@@ -25,6 +25,14 @@ def weekly(instrument: Instrument, daily: Sequence[Bar]) -> list[Bar]:
     return _joined(daily, lambda bar: local_day(instrument, bar.start).isocalendar()[:2])
 
 
+def whole_days(instrument: Instrument, intraday: Sequence[Bar]) -> list[Bar]:
+    return _joined(intraday, lambda bar: local_day(instrument, bar.start))
+
+
+def five_minutely(intraday: Sequence[Bar]) -> list[Bar]:
+    return _joined(intraday, lambda bar: bar.start.timestamp() // 300)
+
+
 def hourly(instrument: Instrument, intraday: Sequence[Bar]) -> list[Bar]:
     """Hours are counted from each day's first bar."""
     first_starts: dict[date, datetime] = {}

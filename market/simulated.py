@@ -8,16 +8,23 @@ from decimal import Decimal
 from itertools import accumulate, pairwise
 from random import Random
 
+from core.chains import Chain
 from core.clock import Clock
 from core.daily import Daily
 from core.errors import UnknownSymbol
 from core.instruments import SWEEP_FUND, US_CALENDAR, AssetKind, Instrument
-from core.market import Bar, Figure, Headline, Listing, Observation, Series, Session
+from core.market import Bar, Figure, Headline, Listing, Observation, Quote, Series, Session
 from core.money import to_tick
 from market import calendar
+from market.derivatives import subject_of
 from market.directory import DIRECTORY
 from market.figures import INFO_FIELDS, figures_in
+from market.funding import Settled
 from market.memo import FOREVER, Memo
+from market.modelled_chains import weekly_expiries
+from market.series import local_day
+from market.simulated_chains import simulated_chain
+from market.symbols import listings_named
 
 DEMO_START = datetime(2026, 6, 9, 15, 0, tzinfo=UTC)
 
@@ -35,6 +42,7 @@ _MACRO = {
     Series.TEN_YEAR_YIELD: (4.2, 0.01, 0.005),
     Series.THREE_MONTH_YIELD: (3.8, 0.004, 0.002),
 }
+_FUNDING_HOURS, _USUAL_FUNDING = 8, 0.0001
 _GOOD_NEWS = ("{} climbs as analysts lift their targets", "Buyers return to {}", "{} gains on heavy volume")
 _BAD_NEWS = ("{} slips after a downgrade", "Profit-taking weighs on {}", "{} falls as the mood sours")
 
@@ -45,6 +53,7 @@ class SimulatedArchive:
     def __init__(self, clock: Clock, seed: int = 7) -> None:
         self._seed = seed
         self._memo = Memo(clock, capacity=512)
+        self._chains = Memo(clock, capacity=32)
 
     async def lookup(self, symbol: str) -> Instrument:
         if symbol not in DIRECTORY:
@@ -52,18 +61,21 @@ class SimulatedArchive:
         return DIRECTORY[symbol].instrument
 
     async def search(self, name: str) -> Sequence[Listing]:
-        return ()
+        return listings_named(name, (each.instrument for each in DIRECTORY.values()))
 
     async def sector(self, instrument: Instrument) -> str | None:
         return DIRECTORY[instrument.symbol].sector
 
     async def daily(self, instrument: Instrument) -> Sequence[Bar]:
+        # Here a perpetual trades at the price of its coin.
+        instrument = subject_of(instrument)
         return await self._memo.get(instrument, FOREVER, lambda: asyncio.to_thread(self._daily, instrument))
 
     async def columns(self, instrument: Instrument) -> Daily:
         return Daily.of(instrument.timezone, await self.daily(instrument))
 
     async def intraday(self, instrument: Instrument, day: Bar) -> Sequence[Bar]:
+        instrument = subject_of(instrument)
         return await self._memo.get(
             (instrument, day), FOREVER, lambda: asyncio.to_thread(self._intraday, instrument, day)
         )
@@ -103,6 +115,31 @@ class SimulatedArchive:
 
     async def observations(self, series: Series) -> Sequence[Observation]:
         return await self._memo.get(series, FOREVER, lambda: asyncio.to_thread(self._observations, series))
+
+    async def expiries(self, underlying: Instrument, now: datetime) -> Sequence[date]:
+        has_options = underlying.can_split and underlying.symbol != SWEEP_FUND
+        return weekly_expiries(local_day(underlying, now)) if has_options else ()
+
+    async def chain(self, underlying: Instrument, expiry: date, now: datetime, quote: Quote) -> Chain:
+        # Options cost a little more than the moves that follow turn out to be worth.
+        premium = self._random(underlying, "options").uniform(1, 1.25)
+        volatility = _DAILY_VOLATILITY[underlying.kind] * math.sqrt(252) * premium
+        symbol, daily = underlying.symbol, await self.daily(underlying)
+        parts = (symbol, expiry, quote, daily, volatility, f"{self._seed}:{symbol}")
+        return await self._chains.get(parts[:3], FOREVER, lambda: asyncio.to_thread(simulated_chain, *parts))
+
+    async def funding_rates(self, perpetual: Instrument) -> Sequence[Settled]:
+        key = (perpetual, "funding")
+        return await self._memo.get(key, FOREVER, lambda: asyncio.to_thread(self._funding_rates, perpetual))
+
+    def _funding_rates(self, perpetual: Instrument) -> list[Settled]:
+        random, found, gap = self._random(perpetual, "funding"), [], 0.0
+        for session in calendar.sessions_between(perpetual.calendar, _FIRST_DAY, _LAST_DAY):
+            for hour in range(0, 24, _FUNDING_HOURS):
+                gap = 0.9 * gap + random.gauss(0, _USUAL_FUNDING / 2)
+                rate = Decimal(f"{_USUAL_FUNDING + gap:.6f}")
+                found.append(Settled(session.opens + timedelta(hours=hour), rate, _FUNDING_HOURS))
+        return found
 
     def _observations(self, series: Series) -> list[Observation]:
         random, (usual, volatility, pull) = Random(f"{self._seed}:{series}"), _MACRO[series]

@@ -7,7 +7,9 @@ from difflib import get_close_matches
 from core.errors import Ambiguous, BadInput, Choice, UnknownSymbol
 from core.instruments import AssetKind, Instrument
 from core.market import Listing, MarketData
+from core.options import Option
 from core.order_words import tidy
+from market.derivatives import PERPETUAL_SUFFIX
 from market.directory import DIRECTORY
 
 _LONGEST_NAME = 60
@@ -17,6 +19,17 @@ _COMPANY_SUFFIXES = re.compile(
     r"\b(the|inc|corp|corporation|co|company|plc|ltd|limited|holdings?|group|stock|shares?)\b"
 )
 _COINS = {s.removesuffix("-USD"): s for s, entry in DIRECTORY.items() if entry.instrument.kind is AssetKind.COIN}
+# In words, then as TradingView, ccxt and OKX write them.
+_PERPETUALS = tuple(
+    re.compile(each)
+    for each in (
+        r"([A-Z0-9]+?)(?:[-/_ ]?USD[TC]?)?[-/_ ]?PERP(?:ETUAL)?S?(?: FUTURES?)?",
+        r"PERP(?:ETUAL)?S? (?:ON )?([A-Z0-9]+?)(?:[-/]?USD[TC]?)?",
+        r"(?:[A-Z]+:)?([A-Z0-9]+?)USD[TC]?\.P",
+        r"([A-Z0-9]+)/USD[TC]?:USD[TC]",
+        r"([A-Z0-9]+)-USD[TC]?-SWAP",
+    )
+)
 _SPELLINGS = {"XAUUSD": "GC=F", "XAU/USD": "GC=F", "XAGUSD": "SI=F", "VIX": "^VIX", "SPX": "^GSPC"}
 _AMBIGUOUS = {
     "GOLD": (Choice("GLD, the gold fund", "GLD"), Choice("Gold futures", "GC=F"), Choice("The stock GOLD", "$GOLD")),
@@ -46,6 +59,8 @@ def spelled(typed: str) -> str:
         raise Ambiguous(f"“{words}” can mean several things; which one?", words, _AMBIGUOUS[symbol])
     if symbol in _SPELLINGS:
         return _SPELLINGS[symbol]
+    if derivative := _derivative(symbol):
+        return derivative
     if pair := re.fullmatch(r"([A-Z0-9]+)[/-]USD[TC]?", symbol):
         return f"{pair[1]}-USD"
     if (base := re.sub(r"USD[TC]?$", "", symbol)) in _COINS:
@@ -56,6 +71,21 @@ def spelled(typed: str) -> str:
     if explicit or symbol in DIRECTORY:
         return symbol
     return _BY_NAME.get(name_key(words)) or _BY_NAME.get(name_key(words.removesuffix("'s")), symbol)
+
+
+def _derivative(typed: str) -> str | None:
+    if option := Option.named(typed):
+        return option.instrument.symbol
+    base = next((found[1] for each in _PERPETUALS if (found := each.fullmatch(typed))), None)
+    if base is None:
+        return None
+    named = _BY_NAME.get(name_key(base), "")
+    return (named.removesuffix("-USD") if named in _COINS.values() else base) + PERPETUAL_SUFFIX
+
+
+def listings_named(name: str, instruments: Iterable[Instrument]) -> list[Listing]:
+    key = name_key(name)
+    return [Listing(each.symbol, each.name) for each in instruments if key and name_key(each.name).startswith(key)]
 
 
 async def resolve(market: MarketData, typed: str, familiar: Iterable[Instrument] = ()) -> Instrument:
@@ -72,11 +102,11 @@ async def resolve(market: MarketData, typed: str, familiar: Iterable[Instrument]
     for instrument in familiar:
         if symbol == instrument.symbol or key == name_key(instrument.name):
             return instrument
-    if _SYMBOL_SHAPE.fullmatch(symbol):
+    if _SYMBOL_SHAPE.fullmatch(symbol) or Option.named(symbol):
         try:
             return await market.lookup(symbol)
         except UnknownSymbol:
-            if symbol in DIRECTORY:
+            if symbol in DIRECTORY or symbol.endswith(PERPETUAL_SUFFIX):
                 raise UnknownSymbol(typed) from None
     listings = await market.search(tidy(typed).removeprefix("$"))
     if named := _only_match(key, listings):

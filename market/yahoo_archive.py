@@ -1,23 +1,26 @@
 """Yahoo Finance as an archive of daily bars, for replay."""
 
 from collections.abc import Sequence
-from datetime import date
+from datetime import date, datetime
 
+from core.chains import Chain
 from core.clock import Clock
 from core.daily import Daily
 from core.errors import NoData
 from core.instruments import Instrument
-from core.market import Bar, Figure, Headline, Listing, Observation, Series
+from core.market import Bar, Figure, Headline, Listing, Observation, Quote, Series
 from market.fred import Fred
+from market.funding import Settled
 from market.macro import VIX, vix_closes
 from market.memo import FOREVER, Memo
+from market.option_quotes import no_options
 from market.yahoo import Yahoo
 
 _MACRO_DAYS = 40 * 365
 
 
 class YahooArchive:
-    """Replay with no folder. Yahoo keeps no past news, fundamentals or intraday bars to go with the prices."""
+    """Replay with no folder. Yahoo keeps no past news, fundamentals, chains or intraday bars."""
 
     source = "Yahoo Finance history (replay)"
 
@@ -50,6 +53,15 @@ class YahooArchive:
         return ()
 
     async def earnings_days(self, instrument: Instrument) -> Sequence[date]:
+        return ()
+
+    async def expiries(self, underlying: Instrument, now: datetime) -> Sequence[date]:
+        return ()
+
+    async def chain(self, underlying: Instrument, expiry: date, now: datetime, quote: Quote) -> Chain:
+        raise no_options(underlying.symbol)
+
+    async def funding_rates(self, perpetual: Instrument) -> Sequence[Settled]:
         return ()
 
     async def observations(self, series: Series) -> Sequence[Observation]:

@@ -12,8 +12,9 @@ from core.charts import DEFAULT_SPAN, ChartRequest, read_span
 from core.clock import NEW_YORK, market_time, short_time
 from core.errors import Unavailable
 from core.instruments import AssetKind, Instrument
-from core.market import sources_of
-from core.money import level, priced, signed_percent
+from core.market import Quote, sources_of
+from core.money import dollars, level, plain, priced, signed_percent
+from core.options import as_quoted, underlying_symbol
 from core.wording import figure_text
 from market import calendar
 from storage import stakes
@@ -37,10 +38,10 @@ async def quote(call: Call) -> Card:
     found, now = await desk.market.quote(instrument), desk.clock.now()
     session = calendar.session_at(instrument.calendar, now)
 
-    price = priced(found.price, instrument.currency)
+    price = priced(as_quoted(instrument, found.price), instrument.currency)
     if instrument.currency == "GBP" and instrument.kind is not AssetKind.REFERENCE:
         price = f"£{found.price.normalize():,f} ({level(found.price * 100)}p)"
-    lines = [instrument.name, f"{market_time(found.as_of)} · {found.source}"]
+    lines = [instrument.name, *_terms(instrument, found), f"{market_time(found.as_of)} · {found.source}"]
     if found.from_outage:
         lines.append("⚠️ The source is not answering; this is the last price that it gave.")
     elif instrument.calendar and found.is_stale(session, now):
@@ -54,13 +55,15 @@ async def quote(call: Call) -> Card:
         refresh(f"/quote ${symbol}"),
     ]
     trades = [Button("Buy", f"/buy ${symbol}")] if instrument.is_tradable else []
+    if instrument.kind is AssetKind.PERPETUAL:
+        trades.append(Button("Short", f"/short ${symbol}"))
     holds = call.shown_book and await stakes.get(desk.db.reader, call.book.id, symbol)
     if holds:
         blocks.append(await _holding(call, instrument))
         trades = (
             [Button("Cover", f"/cover ${symbol}")]
             if holds.quantity < 0
-            else [*trades, Button("Sell", f"/sell ${symbol}")]
+            else [*trades[:1], Button("Sell", f"/sell ${symbol}")]
         )
     card = Card(
         "quote",
@@ -82,7 +85,31 @@ async def quote(call: Call) -> Card:
         book_id=call.book.id if holds else None,
         about=[symbol],
     )
-    return await desk.presenter.illustrated(card, desk.charts.candles(call.shown_book, instrument, DEFAULT_SPAN))
+    (charted,) = await _without_options(call, [instrument])
+    return await desk.presenter.illustrated(card, desk.charts.candles(call.shown_book, charted, DEFAULT_SPAN))
+
+
+def _terms(instrument: Instrument, found: Quote) -> list[str]:
+    if instrument.kind is AssetKind.PERPETUAL:
+        if found.funding is None:
+            return ["Funding unknown"]
+        rate, hours = round(found.funding.rate * 100, 6), found.funding.hours
+        payer = f", paid by {'longs' if rate > 0 else 'shorts'}" if rate else ""
+        return [f"Funding {plain(abs(rate))}% every {'hour' if hours == 1 else f'{hours} hours'}{payer}"]
+    if found.bid is None or found.ask is None or found.underlying is None:
+        return []
+    bid, ask = (level(as_quoted(instrument, each)) for each in (found.bid, found.ask))
+    return [
+        f"Bid {bid} · ask {ask} · {dollars(found.price)} each at the middle",
+        f"{underlying_symbol(instrument)} at {priced(found.underlying)}",
+    ]
+
+
+async def _without_options(call: Call, instruments: Sequence[Instrument]) -> list[Instrument]:
+    """An option has no chart, news or earnings of its own, so its underlying takes its place."""
+    lookup = call.desk.market.lookup
+    found = [await lookup(underlying_symbol(each)) if each.kind is AssetKind.OPTION else each for each in instruments]
+    return list(dict.fromkeys(found))
 
 
 async def _holding(call: Call, instrument: Instrument) -> Block:
@@ -115,7 +142,8 @@ async def chart(call: Call) -> Card:
     if not names:
         return await call.ask_which("Which chart?")
     span = next(reversed(spans.values()), DEFAULT_SPAN)
-    request = ChartRequest(tuple(await call.resolve_each(names)), span, "rsi" in map(str.lower, words))
+    instruments = await _without_options(call, await call.resolve_each(names))
+    request = ChartRequest(tuple(instruments), span, "rsi" in map(str.lower, words))
     return await call.desk.presenter.chart(call.shown_book, request)
 
 
@@ -124,7 +152,7 @@ async def news(call: Call) -> Card:
     """Recent headlines."""
     if not call.words:
         return await call.ask_which("News of what?")
-    instrument = await call.resolve(call.words)
+    (instrument,) = await _without_options(call, [await call.resolve(call.words)])
     coverage = await call.desk.news.about(instrument)
     headlines = coverage.headlines[:_HEADLINES]
     blocks = [
@@ -150,9 +178,10 @@ async def earnings(call: Call) -> Card:
     """The next earnings date, of one symbol or of all that you hold and watch."""
     market = call.desk.market
     if call.words:
-        instruments = await call.resolve_each(call.words)
+        instruments = await _without_options(call, await call.resolve_each(call.words))
     else:
-        instruments = [each for each in await call.desk.snapshots.familiar(call.book) if each.kind is AssetKind.STOCK]
+        familiar = await _without_options(call, await call.desk.snapshots.familiar(call.book))
+        instruments = [each for each in familiar if each.kind is AssetKind.STOCK]
     if not instruments:
         return await call.ask_which("Whose earnings?")
     only = instruments[0] if len(instruments) == 1 else None
@@ -183,7 +212,7 @@ async def fundamentals(call: Call) -> Card:
     """Valuation, growth and margins."""
     if not call.words:
         return await call.ask_which("Whose fundamentals?")
-    instrument = await call.resolve(call.words)
+    (instrument,) = await _without_options(call, [await call.resolve(call.words)])
     found = await call.desk.market.fundamentals(instrument)
     oldest, newest = min(each.as_of for each in found.figures), max(each.as_of for each in found.figures)
     dated = f"as of {newest}" if oldest == newest else f"dated {oldest} to {newest}"
@@ -211,7 +240,7 @@ async def quotes_card(call: Call, instruments: Sequence[Instrument]) -> Card:
         old = found.from_outage or found.is_stale(calendar.session_at(each.calendar, now), now)
         marked |= old
         by_source.setdefault(found.source, []).append(each.symbol)
-        price = priced(found.price, each.currency) + "*" * old
+        price = priced(as_quoted(each, found.price), each.currency) + "*" * old
         rows.append((each.symbol, price, "?" if found.change is None else signed_percent(found.change)))
     notes = ["* Not a fresh price."] * marked
     if len(by_source) > 1:

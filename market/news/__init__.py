@@ -8,6 +8,7 @@ from core.clock import Clock
 from core.errors import NoData, Unavailable
 from core.instruments import Instrument
 from core.market import Coverage, Headline, WebPage
+from market.derivatives import subject_of
 from market.news.brave import Brave
 from market.news.merging import merged
 from market.news.source import Source
@@ -46,6 +47,7 @@ class News:
 
     async def about(self, instrument: Instrument) -> Coverage:
         """Raises `Unavailable` when every source failed, and `NoData` when none is on or has any news to give."""
+        instrument = subject_of(instrument)
         if not self.switched_on:
             raise NoData("Every news source is switched off; the owner can switch one on in /settings.")
         asked = [source for source in self.switched_on if source.covers(instrument)]
