@@ -1,6 +1,5 @@
 """Alpaca as a live market, with another source behind it for what Alpaca lacks or fails to give."""
 
-import asyncio
 import html
 import logging
 from collections.abc import Awaitable, Callable, Sequence
@@ -8,12 +7,13 @@ from contextlib import suppress
 from dataclasses import replace
 from datetime import date, datetime, timedelta
 from decimal import Decimal
-from typing import Literal, TypeVar
+from typing import TypeVar
 
 from core.chains import Chain
 from core.clock import Clock
-from core.errors import Unavailable
+from core.errors import NoData, Unavailable
 from core.instruments import AssetKind, Instrument
+from core.limits import STALE_AFTER
 from core.market import (
     LIVE_WITHIN,
     Bar,
@@ -29,24 +29,25 @@ from core.market import (
     Series,
     Timeframe,
 )
+from core.options import Option
 from market import calendar
-from market.alpaca_feeds import SIP_DELAY, Feeds, Get
-from market.alpaca_prices import closing_price, in_effect, last_trade, midpoint, regular_bars
+from market.alpaca_bars import Bars
+from market.alpaca_chains import Chains
+from market.alpaca_feeds import CRYPTO, IEX, SIP, SIP_DELAY, Feeds, Get
+from market.alpaca_prices import closing_price, in_effect, last_trade, midpoint
 from market.directory import DIRECTORY
 from market.memo import Memo
+from market.option_quotes import option_quote
 from market.series import hourly, weekly
 
 log = logging.getLogger(__name__)
 
 T = TypeVar("T")
 
-_IEX, _SIP, _CRYPTO = "Alpaca IEX", "Alpaca SIP", "Alpaca crypto"
-_BAR_SOURCES = {"iex": f"{_IEX}, live", "sip": f"{_SIP}, 15 min late"}
+_COVERED = (AssetKind.STOCK, AssetKind.FUND, AssetKind.COIN)
 _NEWS_SOURCE = "Alpaca, up to 15 min late"
 # Alpaca's own hours start on the clock, so its 9:00 bar holds half an hour of pre-market.
 _MINUTES = {Timeframe.FIVE_MINUTES: 5, Timeframe.HOUR: 30}
-# The longest path for which each size of bar is used, in minutes. Beyond them, bars are daily.
-_PATH_MINUTES = ((timedelta(days=4), 1), (timedelta(days=27), 5))
 # No longer than this without a bar, counting weekends, or the symbol has left Alpaca.
 _LONGEST_SILENCE = timedelta(days=5)
 _HEADLINES, _NEWS_AGE = 15, timedelta(days=30)
@@ -61,12 +62,15 @@ class AlpacaMarket:
     def __init__(self, get: Get, behind: MarketData, clock: Clock) -> None:
         self._feeds, self.behind, self._clock = Feeds(get), behind, clock
         self._memo = Memo(clock, capacity=256)
+        self._bars, self._chains = Bars(self._feeds, clock), Chains(self._feeds, clock, self.quote)
 
     @property
     def source(self) -> str:
         return f"Alpaca and {self.behind.source}"
 
     async def lookup(self, symbol: str) -> Instrument:
+        if option := Option.named(symbol):
+            return option.instrument
         return DIRECTORY[symbol].instrument if symbol in DIRECTORY else await self.behind.lookup(symbol)
 
     async def search(self, name: str) -> Sequence[Listing]:
@@ -82,10 +86,18 @@ class AlpacaMarket:
         return await self.behind.earnings(instrument)
 
     async def expiries(self, underlying: Instrument) -> Sequence[date]:
-        return await self.behind.expiries(underlying)
+        return await self._either(
+            underlying, lambda: self._chains.expiries(underlying), lambda: self.behind.expiries(underlying)
+        )
 
     async def chain(self, underlying: Instrument, expiry: date) -> Chain:
-        return await self.behind.chain(underlying, expiry)
+        ours, failure = await self._attempt(underlying, lambda: self._chains.chain(underlying, expiry))
+        if ours is None:
+            return await _instead(self.behind.chain(underlying, expiry), failure)
+        if not self._is_current(underlying, ours.as_of, within=STALE_AFTER):
+            with suppress(Unavailable):
+                return max(ours, await self.behind.chain(underlying, expiry), key=lambda each: each.as_of)
+        return ours
 
     async def funding(self, perpetual: Instrument, since: datetime) -> Sequence[Funding]:
         return await self.behind.funding(perpetual, since)
@@ -95,6 +107,12 @@ class AlpacaMarket:
 
     async def quote(self, instrument: Instrument) -> Quote:
         """For a stock, always a price of the regular session."""
+        if instrument.kind is AssetKind.OPTION:
+            try:
+                return await option_quote(self, instrument)
+            except NoData:
+                # Alpaca's chain can lack a leg that the other source has. Both legs then come from there.
+                return await self.behind.quote(instrument)
         ours, failure = await self._attempt(instrument, lambda: self._quote(instrument))
         if ours is None or not self._is_current(instrument, ours.as_of):
             try:
@@ -113,7 +131,7 @@ class AlpacaMarket:
         async def ours() -> Sequence[Bar] | None:
             now = self._clock.now()
             start = calendar.session_at(instrument.calendar, now - timedelta(days=days)).opens
-            bars = await self._bars(instrument, _MINUTES.get(timeframe), start, "sip")
+            bars = await self._bars.since(instrument, _MINUTES.get(timeframe), start, "sip")
             if not bars or now - bars[-1].end > _LONGEST_SILENCE:
                 return None
             if timeframe is Timeframe.HOUR:
@@ -123,7 +141,7 @@ class AlpacaMarket:
         return await self._either(instrument, ours, lambda: self.behind.bars(instrument, timeframe, days))
 
     async def path(self, instrument: Instrument, since: datetime) -> Sequence[Bar]:
-        ours, failure = await self._attempt(instrument, lambda: self._path(instrument, since))
+        ours, failure = await self._attempt(instrument, lambda: self._bars.path(instrument, since))
         if ours is not None and self._is_current(instrument, ours[-1].end if ours else since):
             return ours
         try:
@@ -154,6 +172,8 @@ class AlpacaMarket:
 
     async def own_news(self, instrument: Instrument) -> Sequence[Headline]:
         """With nothing behind it, for merging with other sources."""
+        if instrument.kind not in _COVERED:
+            return ()
         headlines = [
             Headline(html.unescape(each.headline), each.source.title(), each.created_at, each.url, _NEWS_SOURCE)
             for each in await self._feeds.stories(instrument, self._clock.now() - _NEWS_AGE, _HEADLINES)
@@ -172,14 +192,14 @@ class AlpacaMarket:
         self, instrument: Instrument, ours: Callable[[], Awaitable[T]]
     ) -> tuple[T | None, Unavailable | None]:
         try:
-            return await ours() if instrument.is_tradable else None, None
+            return await ours() if instrument.is_tradable and instrument.kind in _COVERED else None, None
         except Unavailable as error:
             log.info("%s takes over for %s: %s", self.behind.source, instrument.symbol, error)
             return None, error
 
-    def _is_current(self, instrument: Instrument, moment: datetime) -> bool:
+    def _is_current(self, instrument: Instrument, moment: datetime, within: timedelta = LIVE_WITHIN) -> bool:
         now = self._clock.now()
-        return min(now, calendar.session_at(instrument.calendar, now).closes) - moment <= LIVE_WITHIN
+        return min(now, calendar.session_at(instrument.calendar, now).closes) - moment <= within
 
     def _close_is_known(self, instrument: Instrument) -> bool:
         now = self._clock.now()
@@ -188,19 +208,19 @@ class AlpacaMarket:
     async def _quote(self, instrument: Instrument) -> Quote | None:
         now = self._clock.now()
         if self._close_is_known(instrument):
-            return closing_price(instrument, await self._feeds.snapshot(instrument, "delayed_sip"), _SIP, now)
+            return closing_price(instrument, await self._feeds.snapshot(instrument, "delayed_sip"), SIP, now)
         snapshot = await self._feeds.snapshot(instrument, "iex")
         if instrument.kind is not AssetKind.COIN:
-            return last_trade(instrument, snapshot, _IEX, now)
-        traded = last_trade(instrument, snapshot, _CRYPTO, now)
+            return last_trade(instrument, snapshot, IEX, now)
+        traded = last_trade(instrument, snapshot, CRYPTO, now)
         if traded and self._is_current(instrument, traded.as_of):
             return traded
-        return _newest(traded, midpoint(instrument, snapshot, _CRYPTO, now))
+        return _newest(traded, midpoint(instrument, snapshot, CRYPTO, now))
 
     async def _late_quote(self, instrument: Instrument) -> Quote | None:
         if instrument.kind is AssetKind.COIN or self._close_is_known(instrument):
             return None
-        return last_trade(instrument, await self._feeds.snapshot(instrument, "delayed_sip"), _SIP, self._clock.now())
+        return last_trade(instrument, await self._feeds.snapshot(instrument, "delayed_sip"), SIP, self._clock.now())
 
     async def _across_a_split(self, instrument: Instrument, quote: Quote) -> Quote:
         """A snapshot's previous close is not adjusted, so a split would read as a crash."""
@@ -213,38 +233,6 @@ class AlpacaMarket:
             if all(each.kind != "split" for each in actions):
                 return quote
         return replace(quote, previous_close=None)
-
-    async def _path(self, instrument: Instrument, since: datetime) -> Sequence[Bar]:
-        now = self._clock.now()
-        session = calendar.session_at(instrument.calendar, now)
-        minutes = next((size for longest, size in _PATH_MINUTES if now - since <= longest), None)
-        if instrument.kind is AssetKind.COIN or minutes is None:
-            bars = await self._bars(instrument, minutes, since, "sip")
-        else:
-            # All exchanges as far as the plan allows, then IEX, so that a resting order does not wait 15 minutes.
-            seam = (now - SIP_DELAY).replace(second=0, microsecond=0)
-            seam -= timedelta(minutes=seam.minute % minutes)
-            bars = await self._bars(instrument, minutes, since, "sip") if since < seam else []
-            bars = [each for each in bars if each.start < seam]
-            if seam < session.closes:
-                bars += await self._bars(instrument, minutes, max(since, seam), "iex")
-        # A bar that began before the order may have made its high or low before it too.
-        return [each for each in bars if each.start >= since]
-
-    async def _bars(
-        self, instrument: Instrument, minutes: int | None, start: datetime, feed: Literal["sip", "iex"]
-    ) -> list[Bar]:
-        source, through = _BAR_SOURCES[feed], self._clock.now()
-        if instrument.kind is AssetKind.COIN:
-            source = f"{_CRYPTO}, live"
-        elif feed == "sip":
-            # Until the delay has passed the bell, today's daily bar is all pre-market.
-            through -= SIP_DELAY
-        if minutes is None:
-            # A daily bar is stamped with the midnight before it.
-            start -= timedelta(days=1)
-        candles = await self._feeds.candles(instrument, minutes, start, feed)
-        return await asyncio.to_thread(regular_bars, instrument, candles, minutes, source, through)
 
 
 async def _instead(theirs: Awaitable[T], failure: Unavailable | None) -> T:

@@ -13,6 +13,7 @@ from core.instruments import AssetKind, Instrument
 
 Get = Callable[[str, Mapping[str, Any]], Awaitable[Any]]
 
+IEX, SIP, CRYPTO = "Alpaca IEX", "Alpaca SIP", "Alpaca crypto"
 SIP_DELAY = timedelta(minutes=15)
 
 _COINS = "/v1beta3/crypto/us"
@@ -41,11 +42,23 @@ class Candle(BaseModel):
     volume: Decimal | None = Field(None, alias="v")
 
 
-class Snapshot(BaseModel):
-    trade: Trade | None = Field(None, alias="latestTrade")
+class Quoted(BaseModel):
+    """All that is read of an option's snapshot."""
+
     book: BidAndAsk | None = Field(None, alias="latestQuote")
     day: Candle | None = Field(None, alias="dailyBar")
     day_before: Candle | None = Field(None, alias="prevDailyBar")
+
+
+class Snapshot(Quoted):
+    trade: Trade | None = Field(None, alias="latestTrade")
+
+
+class Listed(BaseModel):
+    symbol: str
+    expiration_date: date
+    tradable: bool
+    open_interest: int | None = None
 
 
 class Story(BaseModel):
@@ -86,6 +99,14 @@ class _Stories(_Page):
 
 class _Actions(_Page):
     corporate_actions: dict[str, list[Action]]
+
+
+class _Contracts(_Page):
+    option_contracts: list[Listed] | None
+
+
+class _Chain(_Page):
+    snapshots: dict[str, Quoted | None] | None
 
 
 Reply = TypeVar("Reply", bound=BaseModel)
@@ -144,6 +165,19 @@ class Feeds:
         pages = self._pages(_Actions, "/v1/corporate-actions", query)
         return [each async for page in pages for group in page.corporate_actions.values() for each in group]
 
+    async def contracts(self, underlying: Instrument, first: date, last: date, **filters: str) -> list[Listed]:
+        """The standard ones. Without both dates, Alpaca stops at the coming weekend."""
+        days = {"expiration_date_gte": str(first), "expiration_date_lte": str(last)}
+        query = {"underlying_symbols": underlying.exchange_symbol, "root_symbol": _root(underlying), "limit": 10_000}
+        pages = self._pages(_Contracts, "/v2/options/contracts", query | days | filters)
+        return [each async for page in pages for each in page.option_contracts or ()]
+
+    async def chain(self, underlying: Instrument, expiry: date) -> dict[str, Quoted]:
+        """By OCC symbol, from the free plan's feed."""
+        query = {"feed": "indicative", "expiration_date": str(expiry), "root_symbol": _root(underlying), "limit": 1000}
+        pages = self._pages(_Chain, f"/v1beta1/options/snapshots/{underlying.exchange_symbol}", query)
+        return {symbol: each async for page in pages for symbol, each in (page.snapshots or {}).items() if each}
+
     async def _pages(self, kind: type[Paged], path: str, query: Mapping[str, Any]) -> AsyncIterator[Paged]:
         """A short page is not the last; only a null token is."""
         seen: set[str] = set()
@@ -162,6 +196,10 @@ class Feeds:
             return await asyncio.to_thread(kind.model_validate, await self._get(path, query))
         except ValidationError as error:
             raise Unavailable(_UNREADABLE) from error
+
+
+def _root(underlying: Instrument) -> str:
+    return underlying.symbol.replace("-", "")
 
 
 def _stamp(moment: datetime) -> str:

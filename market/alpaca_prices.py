@@ -7,7 +7,7 @@ from decimal import ROUND_UP, Context, Decimal
 from core.instruments import AssetKind, Instrument
 from core.market import Bar, CorporateAction, Quote, Session, with_delay
 from market import calendar
-from market.alpaca_feeds import Action, Candle, Snapshot
+from market.alpaca_feeds import Action, Candle, Quoted, Snapshot
 from market.series import local_day
 
 _DAY = timedelta(days=1)
@@ -25,7 +25,7 @@ def last_trade(instrument: Instrument, snapshot: Snapshot, feed: str, now: datet
         not session.is_open(trade.at) or _NOT_THE_MARKET.intersection(trade.conditions or ())
     ):
         return None
-    previous = _close_before(instrument, snapshot, trade.at)
+    previous = close_before(instrument, snapshot, trade.at)
     # IEX's last trade of the day is not the closing price.
     source = with_delay(feed, trade.at, session, now, closed="last trade of the session")
     return Quote(trade.price, previous, trade.at, source)
@@ -37,7 +37,7 @@ def midpoint(instrument: Instrument, snapshot: Snapshot, feed: str, now: datetim
     if book is None or not 0 < book.bid <= book.ask <= book.bid * (1 + _WIDEST_SPREAD):
         return None
     source = with_delay(f"{feed} midpoint", book.at, calendar.session_at(instrument.calendar, now), now)
-    return Quote((book.bid + book.ask) / 2, _close_before(instrument, snapshot, book.at), book.at, source)
+    return Quote((book.bid + book.ask) / 2, close_before(instrument, snapshot, book.at), book.at, source)
 
 
 def closing_price(instrument: Instrument, snapshot: Snapshot, feed: str, now: datetime) -> Quote | None:
@@ -45,7 +45,7 @@ def closing_price(instrument: Instrument, snapshot: Snapshot, feed: str, now: da
     session = calendar.session_at(instrument.calendar, now)
     if (close := _close_on(instrument, snapshot, session.day)) is None:
         return None
-    previous = _close_before(instrument, snapshot, session.opens)
+    previous = close_before(instrument, snapshot, session.opens)
     return Quote(close, previous, session.closes, with_delay(feed, session.closes, session, now))
 
 
@@ -90,12 +90,12 @@ def _session_on(instrument: Instrument, day: date) -> Session | None:
     return next(iter(calendar.sessions_between(instrument.calendar, day, day)), None)
 
 
-def _close_before(instrument: Instrument, snapshot: Snapshot, moment: datetime) -> Decimal | None:
+def close_before(instrument: Instrument, snapshot: Quoted, moment: datetime) -> Decimal | None:
     opens = calendar.session_at(instrument.calendar, moment).opens
     return _close_on(instrument, snapshot, calendar.session_at(instrument.calendar, opens - timedelta(seconds=1)).day)
 
 
-def _close_on(instrument: Instrument, snapshot: Snapshot, day: date) -> Decimal | None:
+def _close_on(instrument: Instrument, snapshot: Quoted, day: date) -> Decimal | None:
     """By date, because `dailyBar` is yesterday's until the first trade and `prevDailyBar` can be a week old."""
     candles = filter(None, (snapshot.day, snapshot.day_before))
     return next((each.close for each in candles if local_day(instrument, each.start) == day and each.close > 0), None)

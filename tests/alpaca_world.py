@@ -2,7 +2,7 @@
 
 from brokers.alpaca.client import AlpacaClient
 from tests.standins.alpaca import KEY, SECRET, AlpacaServer, Venue
-from tests.world import World
+from tests.world import STRIKES, World
 
 # The discard port: a desk that is given a client of its own never uses these.
 NOWHERE = "http://127.0.0.1:9"
@@ -19,6 +19,7 @@ class AlpacaWorld(World):
     def __init__(self, path, **settings):
         super().__init__(path, **(SETTINGS | settings))
         self.venue = Venue(self.clock, self.market.prices)
+        self.venue.strikes, self.venue.option_quotes = dict(STRIKES), self.market.option_quotes
 
     async def connect(self, stack):
         """Through the real SDK, to a server that checks both sides against Alpaca's contract."""

@@ -221,8 +221,8 @@ async def test_the_stream_brings_a_fill_with_no_poll(alpaca):
         delivering.cancel()
 
 
-async def test_options_held_at_alpaca_count_in_equity_and_are_left_alone(alpaca):
-    option = {"symbol": "AAPL260320C00300000", "asset_class": "us_option", "qty": "2", "side": "long"}
+async def test_an_adjusted_option_counts_in_equity_and_is_left_alone(alpaca):
+    option = {"symbol": "AAPL1260320C00300000", "asset_class": "us_option", "qty": "2", "side": "long"}
     alpaca.venue.extra_positions.append(option | {"cost_basis": "800", "market_value": "1000"})
     assert await alpaca.settle() == []
     assert (await alpaca.say("/balance")).data["equity"] == 101_000

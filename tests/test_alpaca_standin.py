@@ -18,11 +18,28 @@ EXITS = {"take_profit": {"limit_price": "90"}, "stop_loss": {"stop_price": "70"}
 BRACKET = BUY | EXITS | {"order_class": "bracket"}
 OCO = SELL | EXITS | {"order_class": "oco", "type": "limit"}
 COIN = BUY | {"symbol": "BTC/USD", "qty": "0.1"}
+LOW, HIGH = "KO260918C00080000", "KO260918C00085000"
+CALL = {"symbol": LOW, "side": "buy", "qty": "1", "type": "limit", "limit_price": "3.1", "time_in_force": "day"}
+
+
+def legs(*sides, ratio="1"):
+    """The lower strike's first."""
+    return [
+        {"symbol": symbol, "side": each.partition("_")[0], "position_intent": each, "ratio_qty": ratio}
+        for symbol, each in zip((LOW, HIGH), sides, strict=False)
+    ]
+
+
+SPREAD = {"order_class": "mleg", "qty": "1", "type": "limit", "limit_price": "2.1", "time_in_force": "day"}
+OPENING = SPREAD | {"legs": legs("buy_to_open", "sell_to_open")}
+CLOSING = SPREAD | {"legs": legs("sell_to_close", "buy_to_close"), "limit_price": "-1.9"}
 
 
 @pytest.fixture
 def venue():
-    return Venue(ManualClock(MONDAY), {"KO": 80, "BRK-B": 500, "BTC-USD": 60_000})
+    venue = Venue(ManualClock(MONDAY), {"KO": 80, "BRK-B": 500, "BTC-USD": 60_000})
+    venue.strikes, venue.option_quotes = {"KO": (80, 85)}, {LOW: ("3", "3.1"), HIGH: ("1", "1.1")}
+    return venue
 
 
 def place(venue, body):
@@ -162,6 +179,63 @@ def test_splits(venue, ratio, applied, held, left):
     place(venue, STOP)
     venue.split("KO", ratio, applied)
     assert (venue.held("KO"), venue.working()) == (held, left)
+
+
+@pytest.mark.parametrize(
+    ("before", "body", "message"),
+    [
+        ([OPENING], CLOSING | {"limit_price": "1.9"}, "wrong sign"),
+        ([], OPENING | {"limit_price": "-2.1"}, "wrong sign"),
+        ([], OPENING | {"limit_price": "2.105"}, "2 decimal places"),
+        ([], OPENING | {"qty": "1.5"}, "whole number"),
+        ([], OPENING | {"qty": "500"}, "insufficient options buying power"),
+        ([], OPENING | {"time_in_force": "gtc"}, "time_in_force"),
+        ([], OPENING | {"type": "stop"}, "order type"),
+        ([], OPENING | {"symbol": LOW}, "not allowed for mleg"),
+        ([], OPENING | {"legs": legs("buy_to_open")}, "2 to 4"),
+        ([], OPENING | {"legs": legs("buy_to_open", "sell_to_open", ratio="2")}, "relatively prime"),
+        ([], OPENING | {"legs": legs("sell_to_open", "sell_to_open"), "limit_price": "-4"}, "uncovered"),
+        ([], CLOSING, "intent mismatch"),
+        ([OPENING], CLOSING | {"qty": "2"}, "insufficient qty"),
+        ([OPENING, CLOSING | {"limit_price": "-3"}], CLOSING, "insufficient qty"),
+        ([OPENING], CALL | {"side": "sell"}, "uncovered"),
+        ([], CALL | {"side": "sell"}, "uncovered"),
+        ([], CALL | {"qty": "0.5"}, "whole number"),
+        ([], CALL | {"limit_price": "3.05"}, "multiple of 0.10"),
+        ([], CALL | {"time_in_force": "gtc"}, "time_in_force"),
+        ([], CALL | EXITS | {"order_class": "bracket"}, "must be simple"),
+        ([], CALL | {"symbol": "KO260918C00081000"}, "not found"),
+        ([], CALL | {"symbol": "KO260917C00080000"}, "not found"),
+        ([], CALL | {"symbol": "KO260814C00080000"}, "not tradable"),
+    ],
+)
+def test_refusals_of_options(venue, before, body, message):
+    for each in before:
+        place(venue, each)
+    status, answer = venue.call("POST", "/v2/orders", body)
+    assert (status in (403, 422), message in answer["message"]) == (True, True), answer
+
+
+@pytest.mark.parametrize(("level", "statuses"), [(1, [403, 403]), (2, [200, 403]), (3, [200, 200])])
+def test_each_options_level_allows_its_own(venue, level, statuses):
+    venue.account["options_trading_level"] = level
+    assert [venue.call("POST", "/v2/orders", body)[0] for body in (CALL, OPENING)] == statuses
+
+
+def test_a_spreads_legs_fill_together_and_are_held_apart(venue):
+    path = f"/v2/orders/{place(venue, OPENING | {'limit_price': '2'})['id']}"
+    assert get(venue, "/v2/positions") == []
+    venue.option_quotes[HIGH] = ("1.2", "1.3")
+    order = get(venue, path, nested="true")
+    assert [each["filled_avg_price"] for each in (order, *order["legs"])] == ["1.9", "3.1", "1.2"]
+    assert [(each["qty"], each["cost_basis"]) for each in get(venue, "/v2/positions")] == [("1", "310"), ("-1", "-120")]
+    path = f"/v2/orders/{place(venue, CLOSING | {'limit_price': '-1.7'})['id']}"
+    assert (get(venue, path)["filled_avg_price"], venue.cash) == ("-1.7", 99_980)
+
+
+def test_the_list_of_contracts_stops_at_the_weekend_unless_told(venue):
+    listed = get(venue, "/v2/options/contracts", underlying_symbols="KO")["option_contracts"]
+    assert {each["expiration_date"] for each in listed} == {"2026-08-21"}
 
 
 @needs_recordings

@@ -3,20 +3,24 @@
 import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from datetime import date, datetime, timedelta
 from decimal import Decimal
 from typing import Any
 from urllib.parse import quote
 
-from brokers.alpaca import wire
+from brokers.alpaca import option_orders, wire
+from brokers.alpaca.fields import Json
 from brokers.alpaca.history import history
 from brokers.alpaca.listing import Listing
-from brokers.alpaca.wire import Json
+from brokers.alpaca.option_dealing import listed_dealing, refusal_now
+from brokers.alpaca.option_positions import expiries, option_stakes, with_spreads
 from core.broker import Balance, Capabilities, Dealing, Position
 from core.clock import Clock
 from core.errors import Refused, Unavailable
 from core.instruments import AssetKind, Instrument
 from core.money import ZERO
+from core.options import Option
 from core.orders import Order, OrderType, Ticket
 from core.performance import History
 from core.stakes import Stakes
@@ -34,7 +38,7 @@ _ASSETS_KEPT = timedelta(hours=1)
 
 class AlpacaBroker:
     capabilities = Capabilities(
-        kinds=frozenset({AssetKind.STOCK, AssetKind.FUND, AssetKind.COIN}),
+        kinds=frozenset({AssetKind.STOCK, AssetKind.FUND, AssetKind.COIN, AssetKind.OPTION}),
         commission_rate=ZERO,
         lookup_lag=LOOKUP_LAG,
         tends_orders=False,
@@ -50,9 +54,10 @@ class AlpacaBroker:
     async def dealing(self, instrument: Instrument) -> Dealing:
         now, kept = self._clock.now(), self._dealings.get(instrument.symbol)
         if kept is None or now - kept[0] > _ASSETS_KEPT:
-            asset = await self._read(f"/v2/assets/{quote(instrument.exchange_symbol, safe='')}")
-            kept = self._dealings[instrument.symbol] = now, wire.dealing_from(instrument, asset)
-        return kept[1]
+            kept = self._dealings[instrument.symbol] = now, await self._listed_dealing(instrument)
+        if instrument.kind is not AssetKind.OPTION or kept[1].refusal:
+            return kept[1]
+        return replace(kept[1], refusal=refusal_now(Option.of(instrument), option_stakes(await self._stakes()), now))
 
     async def balance(self) -> Balance:
         account = await self._require("/v2/account")
@@ -64,12 +69,15 @@ class AlpacaBroker:
         return await history(self._require, first, latest, self._clock.now())
 
     async def positions(self) -> list[Position]:
-        return [wire.position_from(each) for each in await self._require("/v2/positions") if Decimal(each["qty"])]
+        held = [each for each in await self._require("/v2/positions") if Decimal(each["qty"])]
+        others = [wire.position_from(each) for each in held if each.get("asset_class") != "us_option"]
+        legs = [wire.position_from(each) for each in held if each.get("asset_class") == "us_option"]
+        return others + with_spreads(legs, option_stakes(await self._stakes())) if legs else others
 
     async def open_orders(self) -> list[Order]:
         """The open list leaves out held stops, so each group that has one is read from the full list."""
         shown = [order async for page in self._pages(status="open") for order in page]
-        lone = [each for each in shown if each.get("order_class") in ("", "simple", None)]
+        lone = [each for each in shown if wire.stands_alone(each)]
         tied = [each for each in shown if each not in lone]
         listing = self._listing()
         if tied:
@@ -86,14 +94,22 @@ class AlpacaBroker:
             listing.add(page)
             placed += page
         # A new version belongs to an order that was open, and so is followed already.
-        return await self._groups(listing, [each for each in reversed(placed) if not each.get("replaces")])
+        groups = await self._groups(listing, [each for each in reversed(placed) if not each.get("replaces")])
+        # Without the activities, reconciliation still finds that the position has gone.
+        with suppress(Unavailable):
+            ended = await expiries(self._read, option_stakes(await self._stakes()), self._clock.now())
+            groups += [[each] for each in ended]
+        return groups
 
     async def find(self, group_id: str) -> list[Order]:
         members = await self._members(group_id)
         return wire.group_from(members) if members else []
 
     async def submit(self, ticket: Ticket) -> list[Order]:
-        body = wire.request_for(ticket, await self.dealing(ticket.instrument))
+        if ticket.instrument.kind is AssetKind.OPTION:
+            body = option_orders.request_for(ticket)
+        else:
+            body = wire.request_for(ticket, await self.dealing(ticket.instrument))
         accepted = await self._call("POST", "/v2/orders", body)
         if accepted is None:
             raise Refused("Alpaca does not know this symbol")
@@ -118,10 +134,18 @@ class AlpacaBroker:
         seen = next((each for each in group if each.client_id == order.client_id), None)
         if current is None or seen is None or not seen.is_open or seen.changing or seen.price == price:
             return group
+        if option_orders.is_multi_leg(current):
+            raise Refused("Alpaca cannot give a closing spread a new price: it must be cancelled and sent again")
         prices = wire.prices_for(order.instrument, order.type, price, await self.dealing(order.instrument))
         await self._call("PATCH", f"/v2/orders/{current['id']}", {"client_order_id": client_id, **prices})
         # A 200 proves nothing: the new order is rejected if the old one fills first.
         return await self._settled(await self.find(order.group_id), lambda each: each.changing)
+
+    async def _listed_dealing(self, instrument: Instrument) -> Dealing:
+        if instrument.kind is AssetKind.OPTION:
+            return await listed_dealing(self._read, Option.of(instrument))
+        asset = await self._read(f"/v2/assets/{quote(instrument.exchange_symbol, safe='')}")
+        return wire.dealing_from(instrument, asset)
 
     async def _settled(self, group: list[Order], is_busy: Callable[[Order], bool]) -> list[Order]:
         with suppress(Unavailable):
@@ -137,7 +161,7 @@ class AlpacaBroker:
         if first is None:
             return []
         listing = self._listing()
-        if first.get("order_class") in ("", "simple", None):
+        if wire.stands_alone(first):
             # Any other is read again by its id, since this look-up leaves out the legs.
             listing.add([first])
         return await listing.members(first["id"])

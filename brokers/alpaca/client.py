@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+from collections import deque
 from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
@@ -17,6 +18,8 @@ log = logging.getLogger(__name__)
 
 _NO_CONTENT, _UNAUTHORIZED, _NOT_FOUND, _TOO_MANY = 204, 401, 404, 429
 _AT_ONCE = 4
+# The one list of market data that is on the trading host, where it shares 200 requests a minute with orders.
+_CONTRACTS, _CONTRACT_READS_A_MINUTE = "/v2/options/contracts", 30
 _LONGEST_PAUSE_SECONDS, _UNSTATED_PAUSE_SECONDS = 60, 5
 _LONGEST_REASON = 300
 _LIMITING = "Alpaca is limiting requests. Try again in a minute."
@@ -58,6 +61,8 @@ class AlpacaClient:
         self._clock = clock or SystemClock()
         # Alpaca's dashboard shows the address with its version.
         self._trading, self._data = (_Host(url.rstrip("/").removesuffix("/v2")) for url in (trading_url, data_url))
+        self._contract_reads: deque[float] = deque(maxlen=_CONTRACT_READS_A_MINUTE)
+        self._contract_turn = asyncio.Lock()
 
     async def trade(self, method: str, path: str, data: Mapping[str, Any] | None = None) -> Any:
         """None for a 404 or a 204. Raises `Refused` when Alpaca says no, and otherwise `Unavailable`."""
@@ -71,6 +76,8 @@ class AlpacaClient:
     async def data(self, path: str, query: Mapping[str, Any]) -> Any:
         """Raises `Unavailable` for every failure."""
         try:
+            if path == _CONTRACTS:
+                return await self._contracts(query)
             return await self._call(self._data, "GET", path, query)
         except _Rejected as rejected:
             raise Unavailable(f"Alpaca would not give that data: {self._reason(rejected.response)}") from None
@@ -99,6 +106,15 @@ class AlpacaClient:
             host.threads.shutdown(wait=False, cancel_futures=True)
             if host.sdk:
                 host.sdk._session.close()
+
+    async def _contracts(self, query: Mapping[str, Any]) -> Any:
+        """Rationed, and one at a time, so that a scan of many chains never holds up an exit."""
+        now, reads = self._clock.now().timestamp(), self._contract_reads
+        if len(reads) == reads.maxlen and now - reads[0] < 60:
+            raise Unavailable("I am keeping the rest of this minute's Alpaca requests for orders.")
+        reads.append(now)
+        async with self._contract_turn:
+            return await self._call(self._trading, "GET", _CONTRACTS, query)
 
     async def _call(self, host: _Host, method: str, path: str, data: Mapping[str, Any] | None) -> Any:
         if self._clock.now().timestamp() < host.paused_until:

@@ -5,7 +5,7 @@ from datetime import date, datetime, time, timedelta
 from decimal import Decimal
 from typing import Any
 
-from brokers.alpaca.wire import Json
+from brokers.alpaca.fields import Json
 from core.clock import NEW_YORK
 from core.errors import Unavailable
 from core.money import ZERO

@@ -2,7 +2,8 @@
 
 from collections.abc import Awaitable, Callable, Iterable
 
-from brokers.alpaca.wire import Json
+from brokers.alpaca.fields import Json
+from brokers.alpaca.option_orders import is_multi_leg
 from core.errors import Unavailable
 
 
@@ -15,7 +16,10 @@ class Listing:
         self._parents: dict[str, str] = {}
 
     def add(self, orders: Iterable[Json]) -> None:
+        """A spread that comes without its legs says nothing of what it trades, so it is read again when needed."""
         for order in orders:
+            if is_multi_leg(order) and not order.get("legs"):
+                continue
             self._orders[order["id"]] = order
             for leg in order.get("legs") or ():
                 self._orders[leg["id"]], self._parents[leg["id"]] = leg, order["id"]
@@ -41,6 +45,8 @@ class Listing:
     async def members(self, origin: str) -> list[tuple[Json, Json]]:
         """Each as it was first placed and as it now stands."""
         versions = await self._versions(origin)
+        if is_multi_leg(versions[0]):
+            return [(versions[0], versions[-1])]
         legs = {leg["id"]: leg for version in versions for leg in version.get("legs") or () if not leg.get("replaces")}
         ordered = sorted(legs.values(), key=lambda leg: leg["type"] == "limit")
         return [(versions[0], versions[-1]), *[(leg, (await self._versions(leg["id"]))[-1]) for leg in ordered]]
@@ -53,10 +59,7 @@ class Listing:
 
     async def _get(self, order_id: str) -> Json:
         if order_id not in self._orders:
-            order = await self._fetch(order_id)
-            if order is None:
-                raise Unavailable(
-                    "Alpaca has replaced an order and does not show the new one yet. Try again in a moment."
-                )
-            self.add([order])
+            self.add(filter(None, [await self._fetch(order_id)]))
+        if order_id not in self._orders:
+            raise Unavailable("Alpaca does not show the whole of an order yet. Try again in a moment.")
         return self._orders[order_id]

@@ -99,5 +99,7 @@ def _faults(spec, schema, value):
 def _unknown(spec, schema, value):
     """The schemas allow any extra field, and Alpaca ignores it: a misspelt stop would vanish."""
     known = _resolved(spec, schema).get("properties", {})
+    for item in value if isinstance(value, list) else ():
+        yield from _unknown(spec, _resolved(spec, schema)["items"], item)
     for name, inner in value.items() if isinstance(value, dict) else ():
         yield from (f"{name}.{each}" for each in _unknown(spec, known[name], inner)) if name in known else [name]

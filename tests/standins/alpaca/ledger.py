@@ -3,7 +3,7 @@
 from decimal import ROUND_DOWN, Decimal
 
 from tests.standins.alpaca.orders import identity
-from tests.standins.alpaca.wire import NANO, ZERO, is_coin, spelled, text, uuid
+from tests.standins.alpaca.wire import MULTIPLIER, NANO, OCC, ZERO, is_coin, multiplier, spelled, text, uuid
 
 _COIN_FEE = Decimal("0.0025")
 _SHORT_MARKUP = Decimal("1.03")
@@ -14,6 +14,8 @@ class Ledger:
     """Part of `Venue`, which declares the state."""
 
     def price(self, symbol):
+        if OCC.fullmatch(symbol):
+            return sum(self.bid_and_ask(symbol)) / 2
         price = self.prices.get(symbol)
         return None if price is None else Decimal(str(price))
 
@@ -41,26 +43,32 @@ class Ledger:
         return sum(claims.values(), ZERO)
 
     def cost_of(self, order):
+        if _is_for_options(order):
+            return order.unfilled * self._option_claim(order) * MULTIPLIER
         price = self._mark(order.symbol)
         if order.side == "sell":
             return order.unfilled * max(order.limit_price or ZERO, price * _SHORT_MARKUP)
         return order.unfilled * (order.limit_price or order.stop_price or price)
 
     def values(self):
-        return {symbol: held * self._mark(symbol) for symbol in self._holdings if (held := self.held(symbol))}
+        return {
+            symbol: held * self._mark(symbol) * multiplier(symbol)
+            for symbol in self._holdings
+            if (held := self.held(symbol))
+        }
 
     def account_json(self):
         values = self.values()
         equity = self.cash + sum(values.values())
         entries = [
-            (each, self.cost_of(each))
-            for each in self._live
-            if each.position_intent.endswith("open") and not each.is_waiting
+            (each, self.cost_of(each)) for each in self._live if each.opens and not each.is_waiting and not each.ratio
         ]
         claims = [*values.items(), *((each.symbol, cost) for each, cost in entries)]
-        multiplier = int(self.account.get("multiplier", 2))
-        free = max(ZERO, equity - sum(abs(value) / (1 if is_coin(s) else multiplier) for s, value in claims))
-        unspent = max(ZERO, self.cash - sum(cost for each, cost in entries if each.side == "buy"))
+        lent = int(self.account.get("multiplier", 2))
+        free = max(ZERO, equity - sum(_margin(symbol, value, lent) for symbol, value in claims))
+        unspent = max(
+            ZERO, self.cash - sum(cost for each, cost in entries if each.side == "buy" or _is_for_options(each))
+        )
         figures = {
             "cash": self.cash,
             "equity": equity,
@@ -68,9 +76,10 @@ class Ledger:
             "last_equity": self._first_cash,
             "long_market_value": sum((value for value in values.values() if value > 0), ZERO),
             "short_market_value": sum((value for value in values.values() if value < 0), ZERO),
-            "buying_power": free * multiplier,
-            "regt_buying_power": free * min(multiplier, 2),
+            "buying_power": free * lent,
+            "regt_buying_power": free * min(lent, 2),
             "non_marginable_buying_power": min(free, unspent),
+            "options_buying_power": min(free, unspent),
         }
         return {
             "id": uuid(1, 3),
@@ -80,6 +89,8 @@ class Ledger:
             "currency": "USD",
             "multiplier": "2",
             "shorting_enabled": True,
+            "options_approved_level": 3,
+            "options_trading_level": 3,
             "trading_blocked": False,
             "account_blocked": False,
             "trade_suspended_by_user": False,
@@ -117,42 +128,50 @@ class Ledger:
     def _position_json(self, symbol, quantity, cost):
         price, long = self._mark(symbol) or cost, quantity > 0
         available = max(ZERO, abs(quantity) - self.reserved(symbol, "sell" if long else "buy"))
-        gain = (price - cost) * quantity
+        shares = quantity * multiplier(symbol)
+        gain = (price - cost) * shares
         figures = {
             "qty": quantity,
             "qty_available": available if long else -available,
             "avg_entry_price": cost,
-            "cost_basis": cost * quantity,
-            "market_value": price * quantity,
+            "cost_basis": cost * shares,
+            "market_value": price * shares,
             "current_price": price,
             "lastday_price": price,
             "unrealized_pl": gain,
-            "unrealized_plpc": gain / abs(cost * quantity),
+            "unrealized_plpc": gain / abs(cost * shares) if cost else ZERO,
             **dict.fromkeys(("change_today", "unrealized_intraday_pl", "unrealized_intraday_plpc"), ZERO),
         }
         return {
             **identity(symbol),
             "symbol": spelled(symbol, ""),
-            "exchange": "CRYPTO" if is_coin(symbol) else "NYSE",
+            "exchange": "CRYPTO" if is_coin(symbol) else "" if OCC.fullmatch(symbol) else "NYSE",
             "asset_marginable": not is_coin(symbol),
             "side": "long" if long else "short",
             **{name: text(round(value, 9)) for name, value in figures.items()},
         }
 
-    def _book(self, order, quantity, price):
-        change, paid = order.sign * quantity, order.sign * quantity * price
+    def _option_claim(self, order):
+        """Per share: a debit, or the strike that secures a put. A credit spread's margin is not modelled."""
+        if order.side == "sell":
+            contract = self.terms(order.symbol)
+            return contract.strike if contract.right == "put" else ZERO
+        return max(ZERO, order.limit_price or (self.net_touch(order) if order.legs else self.touch(order)))
+
+    def _book(self, symbol, change, price):
+        paid = change * price * multiplier(symbol)
         # The fee comes out of whatever is received.
-        if is_coin(order.symbol) and order.side == "buy":
+        if is_coin(symbol) and change > 0:
             change = (change * (1 - _COIN_FEE)).quantize(NANO, ROUND_DOWN)
-        elif is_coin(order.symbol):
+        elif is_coin(symbol):
             paid *= 1 - _COIN_FEE
         self.cash -= paid
-        held, cost = self._holding(order.symbol)
+        held, cost = self._holding(symbol)
         if held * change >= 0 and held + change:
             cost = (held * cost + change * price) / (held + change)
         elif abs(change) > abs(held):
             cost = price
-        self._hold(order.symbol, held + change, cost, self.position_lag)
+        self._hold(symbol, held + change, cost, self.position_lag)
 
     def _hold(self, symbol, quantity, cost, lag):
         self._holdings.setdefault(symbol, []).append((quantity, cost, self.clock.now(), lag))
@@ -162,3 +181,14 @@ class Ledger:
 
     def _mark(self, symbol):
         return self.price(symbol) or self._holding(symbol)[1]
+
+
+def _is_for_options(order):
+    return order.is_spread or bool(OCC.fullmatch(order.symbol))
+
+
+def _margin(symbol, value, lent):
+    """Nothing is lent on a coin or an option, and a short leg offsets the long one that covers it."""
+    if not symbol or OCC.fullmatch(symbol):
+        return value
+    return abs(value) / (1 if is_coin(symbol) else lent)

@@ -8,7 +8,7 @@ from core.clock import NEW_YORK
 from core.instruments import US_CALENDAR
 from market import calendar
 from tests.standins.alpaca.orders import FINAL
-from tests.standins.alpaca.wire import CENT, NANO, ZERO, invalid, is_coin, stamp, text, uuid
+from tests.standins.alpaca.wire import CENT, NANO, OCC, ZERO, invalid, is_coin, stamp, text, uuid
 
 _PENDING = ("pending_cancel", "pending_replace")
 _EVENTS = {"filled": "fill", "partially_filled": "partial_fill"}
@@ -20,9 +20,10 @@ class Lifecycle:
 
     def step(self):
         """Only the present is matched: a session that passes with no step fills nothing."""
+        self.settle_expired()
         if not self._live:
             return
-        now, stocks_trade = self.clock.now(), self._in_session()
+        now, stocks_trade = self.clock.now(), self.in_session()
         for order in list(self._live):
             self._age(order, now)
         for order in list(self._live):
@@ -74,10 +75,10 @@ class Lifecycle:
             each.ends_at = ends
             self._register(each, submitted)
         self._trail(order, order.hwm)
-        self._move(order, "pending_new" if is_coin(order.symbol) or self._in_session() else "accepted")
+        self._move(order, "pending_new" if is_coin(order.symbol) or self.in_session() else "accepted")
 
     def _replace(self, old, new):
-        now, trades = self.clock.now(), is_coin(old.symbol) or self._in_session()
+        now, trades = self.clock.now(), is_coin(old.symbol) or self.in_session()
         if new.time_in_force != old.time_in_force:
             new.ends_at = self._end_of(new, now)
         new.legs, old.replaced_by = [], new
@@ -127,6 +128,9 @@ class Lifecycle:
                 self._move(order, "canceled" if order.time_in_force == "gtc" else "expired")
 
     def _match(self, order):
+        if order.order_class == "mleg" or OCC.fullmatch(order.symbol):
+            self._match_options(order)
+            return
         if (price := self.price(order.symbol)) is None:
             return
         self._trail(order, price)
@@ -145,12 +149,27 @@ class Lifecycle:
             return
         if order.notional and not order.filled_qty:
             order.qty = (order.notional / price).quantize(NANO, ROUND_DOWN)
-        most = order.qty if self.fill_cap is None else min(order.qty, Decimal(str(self.fill_cap)))
+        most = self._most_of(order)
         if most > order.filled_qty and (order.time_in_force != "fok" or most == order.qty):
             self._fill(order, most - order.filled_qty, price)
 
+    def _match_options(self, order):
+        """A spread's legs fill together, and only with it."""
+        if order.parent or (quantity := self._most_of(order) - order.filled_qty) <= 0:
+            return
+        price, limit = self.net_touch(order) if order.legs else self.touch(order), order.limit_price
+        if limit is not None and (price < limit if order.side == "sell" else price > limit):
+            return
+        for leg in order.legs:
+            self._fill(leg, quantity * leg.ratio, self.touch(leg))
+        self._fill(order, quantity, price)
+
+    def _most_of(self, order):
+        return order.qty if self.fill_cap is None else min(order.qty, Decimal(str(self.fill_cap)))
+
     def _fill(self, order, quantity, price):
-        self._book(order, quantity, price)
+        if not order.is_spread:
+            self._book(order.symbol, order.sign * quantity, price)
         order.filled_qty += quantity
         order.filled_value += quantity * price
         self._executions += 1
@@ -217,6 +236,6 @@ class Lifecycle:
             return datetime.combine(now.astimezone(NEW_YORK).date() + _GTC_LIFE, time(16, 15), NEW_YORK)
         return now + _GTC_LIFE if is_coin(order.symbol) else calendar.next_close(US_CALENDAR, now)
 
-    def _in_session(self):
+    def in_session(self):
         now = self.clock.now()
         return calendar.session_at(US_CALENDAR, now).is_open(now)

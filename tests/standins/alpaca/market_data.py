@@ -8,7 +8,7 @@ from market import calendar
 from tests.standins.alpaca.wire import Refusal, desk_symbol, is_coin, spelled, stamp, uuid
 
 _SIP_DELAY = timedelta(minutes=15)
-_COINS = "/v1beta3/crypto/us"
+_COINS, _CHAINS = "/v1beta3/crypto/us", "/v1beta1/options/snapshots/"
 
 
 def bar(start, open_, high=None, low=None, close=None, volume=1000):
@@ -29,6 +29,10 @@ def trade(moment, price, coin=False, conditions=("@",)):
 def bid_and_ask(moment, bid, ask, coin=False):
     venues = {} if coin else {"bx": "V", "ax": "V", "c": ["R"], "z": "A"}
     return {"t": stamp(moment), "bp": bid, "ap": ask, "bs": 1, "as": 1} | venues
+
+
+def option_book(moment, bid, ask):
+    return {"t": stamp(moment), "bp": float(bid), "ap": float(ask), "bs": 1, "as": 1, "bx": "C", "ax": "C", "c": "A"}
 
 
 def story(headline, moment, symbols, updated=None, url=None):
@@ -82,11 +86,13 @@ class MarketData:
         }
 
     def serves(self, path):
-        return path in self._routes
+        return path in self._routes or path.startswith(_CHAINS)
 
     def call(self, path, query):
         self.queries.append((path, query))
         try:
+            if path.startswith(_CHAINS):
+                return 200, self._chain(path.removeprefix(_CHAINS), query)
             return 200, self._routes[path](query)
         except Refusal as refusal:
             return refusal.status, {"message": str(refusal)}
@@ -116,6 +122,21 @@ class MarketData:
                 for key, each in (("dailyBar", session), ("prevDailyBar", before))
             },
         }
+
+    def _chain(self, name, query):
+        if query.get("feed") == "opra":
+            raise Refusal(403, None, "OPRA agreement is not signed")
+        venue, now = self._venue, self._venue.clock.now()
+        underlying = desk_symbol(*_symbols({"symbols": name}), venue.prices)
+        at = min(now, calendar.session_at(US_CALENDAR, now).closes)
+        rows = [
+            (symbol, self.snapshots.get(symbol, {"latestQuote": option_book(at, *venue.bid_and_ask(symbol))}))
+            for symbol in venue.listed(underlying)
+            if query.get("expiration_date") in (None, str(venue.terms(symbol).expiry))
+            and symbol.startswith(query.get("root_symbol", ""))
+        ]
+        page, token = self._page([row for row in rows if row[1] is not None], query, 100)
+        return {"snapshots": dict(page), "next_page_token": token}
 
     def _stock_bars(self, query):
         latest = self._venue.clock.now()

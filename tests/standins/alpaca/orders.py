@@ -5,7 +5,7 @@ from datetime import datetime, timedelta
 from decimal import Decimal
 from zlib import crc32
 
-from tests.standins.alpaca.wire import ZERO, is_coin, spelled, stamp, text, uuid
+from tests.standins.alpaca.wire import OCC, ZERO, is_coin, spelled, stamp, text, uuid
 
 FINAL = frozenset({"filled", "canceled", "expired", "rejected", "replaced"})
 _ENDINGS = {
@@ -19,7 +19,7 @@ _ENDINGS = {
 
 @dataclass(eq=False)
 class Order:
-    """`symbol` is the desk's spelling."""
+    """`symbol` is the desk's spelling, or an option's OCC symbol. A spread has no symbol or side, only legs."""
 
     symbol: str
     side: str
@@ -35,6 +35,8 @@ class Order:
     order_class: str = "simple"
     position_intent: str | None = None
     extended_hours: bool = False
+    # On the leg of a spread.
+    ratio: Decimal | None = None
     id: str = ""
     client_order_id: str | None = None
     status: str = "pending_new"
@@ -66,15 +68,23 @@ class Order:
         return 1 if self.side == "buy" else -1
 
     @property
+    def opens(self):
+        return any(each.position_intent.endswith("open") for each in (self.legs if self.is_spread else [self]))
+
+    @property
+    def is_spread(self):
+        return self.order_class == "mleg" and self.parent is None
+
+    @property
     def is_exit_of_a_group(self):
-        return self.parent is not None or self.order_class == "oco"
+        return self.order_class != "mleg" and (self.parent is not None or self.order_class == "oco")
 
     @property
     def is_waiting(self):
         """A leg whose entry has not filled completely, or a replacement that has not taken over."""
         if self.replaces and self.replaces.status == "pending_replace":
             return True
-        return self.parent is not None and self.order_class != "oco" and self.parent.status != "filled"
+        return self.parent is not None and self.order_class in ("bracket", "oto") and self.parent.status != "filled"
 
     def group(self):
         """The members that are not final, this one included."""
@@ -113,6 +123,11 @@ class Order:
         }
         if self.time_in_force == "gtc":
             body["expires_at"] = stamp(self.ends_at)
+        if self.is_spread:
+            del body["position_intent"]
+            body |= {"asset_id": "", "asset_class": ""}
+        elif self.ratio:
+            body |= {"ratio_qty": text(self.ratio), "type": "", "order_type": ""}
         # The contract does not let a leg's own `legs` be null.
         if self.parent is None:
             body["legs"] = [leg.json() for leg in legs] or None
@@ -120,4 +135,5 @@ class Order:
 
 
 def identity(symbol):
-    return {"asset_id": uuid(crc32(symbol.encode()), 2), "asset_class": "crypto" if is_coin(symbol) else "us_equity"}
+    kind = "crypto" if is_coin(symbol) else "us_option" if OCC.fullmatch(symbol) else "us_equity"
+    return {"asset_id": uuid(crc32(symbol.encode()), 2), "asset_class": kind}

@@ -5,9 +5,21 @@ from datetime import time
 from decimal import ROUND_DOWN, Decimal
 
 from core.clock import NEW_YORK
+from tests.standins.alpaca.option_rules import check_option_order, is_for_options, new_option_order
 from tests.standins.alpaca.orders import Order
 from tests.standins.alpaca.standing import check_standing
-from tests.standins.alpaca.wire import CENT, NANO, Refusal, desk_symbol, forbidden, invalid, is_coin, number, places
+from tests.standins.alpaca.wire import (
+    CENT,
+    NANO,
+    OCC,
+    Refusal,
+    desk_symbol,
+    forbidden,
+    invalid,
+    is_coin,
+    number,
+    places,
+)
 
 _PRICES_OF = {
     "market": set(),
@@ -28,6 +40,9 @@ _UNREPLACEABLE = ("accepted", "pending_new", "pending_cancel", "pending_replace"
 
 
 def new_order(venue, body):
+    if is_for_options(body):
+        _check_client_id(venue, body)
+        return new_option_order(venue, body)
     for name, choices in _CHOICES.items():
         if body.get(name) not in choices:
             raise Refusal(422, 40010001, f"invalid {name}")
@@ -71,6 +86,10 @@ def replacement(venue, old, body):
         raise invalid("order chain not fully replaced")
     if old.status in _UNREPLACEABLE:
         raise invalid(f"cannot replace order in {old.status} status")
+    if old.order_class == "mleg":
+        assert not old.opens, "the stand-in does not replace an opening spread"
+        # The old order's own claim on the legs counts against the new one.
+        raise forbidden(f"insufficient qty available for order (requested: {old.unfilled}, available: 0)")
     if old.notional or "notional" in body:
         raise invalid("notional orders cannot be replaced")
     asked = {name: number(body, name) for name in ("qty", "limit_price", "stop_price")}
@@ -87,6 +106,9 @@ def replacement(venue, old, body):
     if changes.get("qty", old.qty) <= old.filled_qty:
         raise invalid("qty must be greater than filled_qty")
     new = replace(old, **changes, client_order_id=body.get("client_order_id"), replaces=old)
+    if OCC.fullmatch(new.symbol):
+        check_option_order(venue, new)
+        return new
     if new.type == "trailing_stop":
         new.stop_price = changes.get("stop_price")
     _check_kind(venue, new)

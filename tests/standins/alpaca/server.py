@@ -64,9 +64,14 @@ class AlpacaServer(LoopbackServer):
         return web.Response(status=204) if status == 204 else web.json_response(answer, status=status)
 
     def _own(self, answer):
-        """Extras go unchecked, because Alpaca's real spread orders break its own contract."""
-        extras = self.venue.extra_orders + self.venue.extra_positions
-        return [each for each in answer if each not in extras] if isinstance(answer, list) else answer
+        """Extras go unchecked. So do the blanks in a spread order, where Alpaca breaks its own contract."""
+        if isinstance(answer, list):
+            extras = self.venue.extra_orders + self.venue.extra_positions
+            return [self._own(each) for each in answer if each not in extras]
+        if not answer or answer.get("order_class") != "mleg":
+            return answer
+        legs = {"legs": self._own(answer["legs"])} if answer.get("legs") else {}
+        return {"type": "limit"} | {name: value for name, value in answer.items() if value != ""} | legs
 
     def _note(self, subject, faults):
         self.violations += [f"{subject}: {fault}" for fault in faults]

@@ -10,8 +10,7 @@ _CLOSING_ONLY_TIMES_EQUITY = 6
 
 def check_standing(venue, order):
     """Also settles the order's intent."""
-    if any(venue.account.get(name) for name in _BLOCKS):
-        raise forbidden("account is not authorized to trade")
+    check_not_blocked(venue)
     closes = venue.reported(order.symbol)[0] * order.sign < 0
     closable = max(ZERO, -order.sign * venue.held(order.symbol))
     coin_sale = is_coin(order.symbol) and order.side == "sell"
@@ -19,20 +18,32 @@ def check_standing(venue, order):
         raise invalid("oco orders must be exit orders")
     if order.order_class in ("bracket", "oto") and closes:
         raise invalid(f"{order.order_class} orders must be entry orders")
-    inferred = f"{order.side}_to_{'close' if closes else 'open'}"
-    if order.position_intent not in (None, inferred):
-        raise invalid(f"position intent mismatch, inferred: {inferred}")
-    order.position_intent = inferred
-    _check_wash_trade(venue, order)
+    check_intent(venue, order)
+    check_wash_trade(venue, order)
     if closes or closable or coin_sale:
-        _check_available(venue, order, ZERO if coin_sale and not closes else closable)
+        check_available(venue, order, ZERO if coin_sale and not closes else closable)
     else:
         _check_entry(venue, order)
     if order.unfilled != closable:
         _check_size(venue, order)
 
 
-def _check_wash_trade(venue, order):
+def check_not_blocked(venue):
+    if any(venue.account.get(name) for name in _BLOCKS):
+        raise forbidden("account is not authorized to trade")
+
+
+def check_intent(venue, order):
+    """Settles it, and says whether the order closes."""
+    closes = venue.reported(order.symbol)[0] * order.sign < 0
+    inferred = f"{order.side}_to_{'close' if closes else 'open'}"
+    if order.position_intent not in (None, inferred):
+        raise invalid(f"position intent mismatch, inferred: {inferred}")
+    order.position_intent = inferred
+    return closes
+
+
+def check_wash_trade(venue, order):
     if order.order_class != "simple" or order.type == "trailing_stop":
         return
     for other in venue.active(order.symbol, "sell" if order.side == "buy" else "buy"):
@@ -45,7 +56,7 @@ def _check_wash_trade(venue, order):
             )
 
 
-def _check_available(venue, order, closable):
+def check_available(venue, order, closable):
     reserved = venue.reserved(order.symbol, order.side, without=order.replaces)
     available = max(ZERO, closable - reserved)
     if order.unfilled <= available:

@@ -6,6 +6,7 @@ from decimal import Decimal
 from urllib.parse import unquote
 
 from tests.standins.alpaca import rules
+from tests.standins.alpaca.contracts import Contracts
 from tests.standins.alpaca.ledger import Ledger
 from tests.standins.alpaca.lifecycle import Lifecycle
 from tests.standins.alpaca.orders import FINAL
@@ -15,7 +16,7 @@ from tests.standins.alpaca.wire import Refusal, desk_symbol, invalid, is_coin, n
 _PAGE, _LARGEST_PAGE = 50, 500
 
 
-class Venue(Ledger, Lifecycle, Portfolio):
+class Venue(Contracts, Ledger, Lifecycle, Portfolio):
     """Prices are looked at only at the start of a call and on `step`."""
 
     def __init__(self, clock, prices, cash=100_000):
@@ -40,6 +41,7 @@ class Venue(Ledger, Lifecycle, Portfolio):
         self.accepted, self.refusals, self.splits = [], [], []
         self._live, self._holdings, self._executions = [], {}, 0
         self.open_portfolio()
+        self.open_contracts()
 
     def call(self, method, path, data=None):
         self.note_closes()
@@ -55,6 +57,8 @@ class Venue(Ledger, Lifecycle, Portfolio):
     def outside(self, **body):
         """As from Alpaca's app: a market order unless told, in either spelling. Raises `Refusal`."""
         self.step()
+        if "legs" in body:
+            return self._submit({"type": "market", "time_in_force": "day", "order_class": "mleg"} | body)
         symbol = desk_symbol(body["symbol"], self.prices) or body["symbol"]
         usual = {"type": "market", "time_in_force": "gtc" if is_coin(symbol) else "day"}
         return self._submit(usual | body | {"symbol": spelled(symbol)})
@@ -77,6 +81,12 @@ class Venue(Ledger, Lifecycle, Portfolio):
                 return self.account_json()
             case "GET", "v2", "account", "portfolio", "history":
                 return self.portfolio_json(data)
+            case "GET", "v2", "account", "activities":
+                return self.activities_json(data)
+            case "GET", "v2", "options", "contracts":
+                return self.contracts_json(data)
+            case "GET", "v2", "options", "contracts", symbol:
+                return self.contract_json(symbol)
             case "GET", "v2", "positions":
                 return self.positions_json()
             case "GET", "v2", "assets", name, *beyond:

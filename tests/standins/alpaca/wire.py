@@ -5,6 +5,8 @@ from datetime import UTC, datetime, timedelta
 from decimal import Decimal, InvalidOperation
 
 ZERO, CENT, NANO = Decimal(0), Decimal("0.01"), Decimal("0.000000001")
+MULTIPLIER = Decimal(100)
+OCC = re.compile(r"([A-Z]+\d?)(\d{6})([CP])(\d{8})")
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MICROSECOND = timedelta(microseconds=1)
 
@@ -29,6 +31,10 @@ def invalid(message, **extra):
 
 def is_coin(symbol):
     return symbol.endswith("-USD")
+
+
+def multiplier(symbol):
+    return MULTIPLIER if OCC.fullmatch(symbol) else 1
 
 
 def spelled(symbol, slash="/"):
