@@ -6,7 +6,7 @@ from uuid import uuid4
 
 import pytest
 
-from core.errors import Refused
+from core.errors import Refused, Unavailable
 from core.instruments import AssetKind
 from core.options import Option
 from core.orders import OrderStatus, OrderType, Role, Side, Ticket
@@ -99,6 +99,15 @@ async def test_a_ticket_that_would_be_another_trade_is_never_sent(alpaca, wrong)
     assert ("POST", "/v2/orders") not in alpaca.server.requests
 
 
+@pytest.mark.parametrize("fault", ["504 after", "drop"])
+async def test_a_spread_whose_reply_was_lost_is_found_whole_by_its_id(alpaca, fault):
+    alpaca.server.trouble("POST", "/v2/orders", fault)
+    with pytest.raises(Unavailable):
+        await alpaca.broker.submit(sent := ticket(SPREAD, 420))
+    (order,) = await alpaca.broker.find(sent.client_id)
+    assert (order.symbol, order.filled, order.fill.price, len(alpaca.venue.accepted)) == (SPREAD, 2, 420, 1)
+
+
 async def test_a_part_fill_is_of_whole_spreads_and_outlives_the_cancel(alpaca):
     alpaca.venue.fill_cap = 1
     order = await placed(alpaca, SPREAD, 420, 3)
@@ -111,6 +120,7 @@ async def test_one_option_takes_a_new_price_but_a_spread_must_be_sent_again(alpa
     for symbol, price in ((PUT, 1010), (SPREAD, 420)):
         await placed(alpaca, symbol, price)
     put, spread = await placed(alpaca, PUT, 1200, **CLOSE), await placed(alpaca, SPREAD, 500, **CLOSE)
+    assert [(await alpaca.broker.dealing(each.instrument)).moves_exits for each in (put, spread)] == [True, False]
     (moved,) = await alpaca.broker.move(put, D(990), str(uuid4()))
     assert (moved.client_id, moved.status, moved.fill.price) == (put.client_id, OrderStatus.FILLED, 990)
     with pytest.raises(Refused, match="cancelled and sent again"):

@@ -29,7 +29,7 @@ class _ContractDealing(Dealing):
 
 async def listed_dealing(read: Read, option: Option) -> Dealing:
     """What follows from its contracts alone, and so can be kept for a while."""
-    dealing = replace(OPTION_DEALING, refuses_both_sides=True)
+    dealing = replace(OPTION_DEALING, refuses_both_sides=True, moves_exits=option.short is None)
     for contract, _ in option.legs:
         listed = await read(f"{_CONTRACTS}/{contract.occ}", None) or {}
         is_usual = listed.get("status") == "active" and number(listed, "multiplier") == SHARES_A_CONTRACT
