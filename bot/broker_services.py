@@ -1,13 +1,17 @@
 """The real brokers: for each, the keys that it needs, when it is real money, and how it is opened and checked."""
 
 from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine
-from contextlib import AbstractAsyncContextManager, asynccontextmanager, closing
+from contextlib import AbstractAsyncContextManager, aclosing, asynccontextmanager, closing
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
 from bot.settings import ALPACA_LIVE, Settings
 from brokers.alpaca.broker import AlpacaBroker
 from brokers.alpaca.client import AlpacaClient
+from brokers.robinhood.account import main_account
+from brokers.robinhood.broker import RobinhoodBroker
+from brokers.robinhood.client import RobinhoodClient
+from brokers.robinhood.signing import SigningKey
 from core.broker import Broker
 from core.clock import Clock
 from core.errors import Refused, Unavailable
@@ -22,7 +26,7 @@ Client = TypeVar("Client")
 class Key:
     setting: str
     question: str
-    # What setup says once it has been given. Raises `BadInput`.
+    # What setup says once it has been given. Raises a `DeskError` for one that cannot be a key.
     remark: Callable[[str], str] | None = None
 
 
@@ -91,5 +95,39 @@ _ALPACA = Service(
     listen=lambda client, wake: client.listen(wake),
 )
 
+
+def _robinhood_client(settings: Settings, clock: Clock) -> AbstractAsyncContextManager[RobinhoodClient]:
+    key, private = settings.robinhood_api_key, settings.robinhood_private_key
+    assert key is not None
+    assert private is not None
+    url = settings.robinhood_base_url
+    return aclosing(RobinhoodClient(key.get_secret_value(), private.get_secret_value(), url, clock))
+
+
+async def _check_robinhood(client: RobinhoodClient, settings: Settings) -> str:
+    if not (await main_account(client)).can_trade:
+        raise Refused("That account cannot trade through the API at present. Robinhood's app says why.")
+    return "Robinhood took the keys of a real-money account"
+
+
+_ROBINHOOD = Service(
+    keys=(
+        # Robinhood gives an API key only in return for the public half.
+        Key(
+            "robinhood_private_key",
+            "Robinhood private key (`openssl rand -base64 32` makes one)",
+            lambda private: f"Its public key, which Robinhood asks for: {SigningKey(private).public}",
+        ),
+        Key("robinhood_api_key", "Robinhood API key"),
+    ),
+    keys_from="https://robinhood.com/account/crypto",
+    is_live=lambda settings: True,
+    client=_robinhood_client,
+    broker=lambda client, book: RobinhoodBroker(client, book.clock, book.admit, book.stakes, book.recorded),
+    check=_check_robinhood,
+    why_live="Robinhood has only real money",
+    otherwise="take it out of BROKER_SERVICE",
+)
+
 # By the names in `REAL_BROKERS`. The settings of each start with its name.
-SERVICES: dict[str, Service[Any]] = {"alpaca": _ALPACA}
+SERVICES: dict[str, Service[Any]] = {"alpaca": _ALPACA, "robinhood": _ROBINHOOD}

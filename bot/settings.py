@@ -130,6 +130,9 @@ class Settings(BaseSettings):
     alpaca_secret_key: Secret = None
     alpaca_base_url: Address = Field(ALPACA_PAPER, description=f"{ALPACA_PAPER} or, for real money, {ALPACA_LIVE}")
     alpaca_data_url: Address = Field("https://data.alpaca.markets", description="Alpaca's market data host")
+    robinhood_api_key: Secret = Field(None, description="For Robinhood's crypto API, which is always real money")
+    robinhood_private_key: Secret = Field(None, description="The Ed25519 key that signs its requests, in base64")
+    robinhood_base_url: Address = Field("https://trading.robinhood.com", description="Robinhood's host")
     paper_initial_balance: Amount = Field(
         PAPER_BALANCE, gt=0, le=MAX_ORDER_DOLLARS, description="Dollars in a new paper book"
     )

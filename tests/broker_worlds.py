@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 
 from tests.alpaca_world import AlpacaWorld
+from tests.robinhood_world import RobinhoodWorld
 from tests.world import World
 
 
@@ -26,4 +27,10 @@ _EVERYTHING = frozenset({"stocks", "coins", "stops", "links", "moves", "reserves
 BROKERS = {
     "paper": Entry(World, "KO", _EVERYTHING),
     "alpaca": Entry(AlpacaWorld, "KO", _EVERYTHING, {"brokers.alpaca.broker.SETTLING_SECONDS": (0,)}),
+    "robinhood": Entry(
+        RobinhoodWorld,
+        "SOL-USD",
+        frozenset({"coins", "stops", "reserves", "pays in full"}),
+        {"brokers.robinhood.broker.SETTLING_SECONDS": (0,)},
+    ),
 }

@@ -1,0 +1,1 @@
+"""Robinhood's crypto API, version 2."""
