@@ -1,6 +1,6 @@
 """The real brokers: for each, the keys that it needs, when it is real money, and how it is opened and checked."""
 
-from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine
+from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Sequence
 from contextlib import AbstractAsyncContextManager, aclosing, asynccontextmanager, closing
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
@@ -8,6 +8,9 @@ from typing import Any, Generic, TypeVar
 from bot.settings import ALPACA_LIVE, Settings
 from brokers.alpaca.broker import AlpacaBroker
 from brokers.alpaca.client import AlpacaClient
+from brokers.perps.account import require_ready
+from brokers.perps.broker import BybitBroker
+from brokers.perps.client import BybitClient
 from brokers.robinhood.account import main_account
 from brokers.robinhood.broker import RobinhoodBroker
 from brokers.robinhood.client import RobinhoodClient
@@ -41,6 +44,8 @@ class BookView:
     stakes: Stakes
     # The desk's own record of an order, by its client id.
     recorded: Callable[[str], Awaitable[Order | None]]
+    # The same of all the orders that came from one ticket.
+    recorded_group: Callable[[str], Awaitable[Sequence[Order]]]
 
 
 @dataclass(frozen=True)
@@ -129,5 +134,32 @@ _ROBINHOOD = Service(
     otherwise="take it out of BROKER_SERVICE",
 )
 
+
+@asynccontextmanager
+async def _bybit_client(settings: Settings, clock: Clock) -> AsyncIterator[BybitClient]:
+    key, secret = settings.bybit_api_key, settings.bybit_secret
+    assert key is not None
+    assert secret is not None
+    with closing(BybitClient(key.get_secret_value(), secret.get_secret_value(), settings.bybit_url, clock)) as client:
+        yield client
+
+
+async def _check_bybit(client: BybitClient, settings: Settings) -> str:
+    await require_ready(client.call)
+    return f"Bybit took the keys of a {'real-money' if settings.bybit_is_live else 'test'} account"
+
+
+_BYBIT = Service(
+    keys=(Key("bybit_api_key", "Bybit key"), Key("bybit_secret", "Bybit secret")),
+    keys_from="https://testnet.bybit.com, under API",
+    is_live=lambda settings: settings.bybit_is_live,
+    client=_bybit_client,
+    broker=lambda client, book: BybitBroker(client.call, book.clock, book.admit, book.stakes, book.recorded_group),
+    check=_check_bybit,
+    why_live="BYBIT_BASE_URL is one of Bybit's real-money addresses",
+    otherwise="remove BYBIT_BASE_URL",
+    going_live=", and give setup the keys of the real account",
+)
+
 # By the names in `REAL_BROKERS`. The settings of each start with its name.
-SERVICES: dict[str, Service[Any]] = {"alpaca": _ALPACA, "robinhood": _ROBINHOOD}
+SERVICES: dict[str, Service[Any]] = {"alpaca": _ALPACA, "robinhood": _ROBINHOOD, "bybit": _BYBIT}

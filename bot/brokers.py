@@ -96,7 +96,8 @@ class Brokers:
         broker: Broker
         if service := SERVICES.get(book.broker):
             held = partial(stakes.of_book, self._db.reader, book.id)
-            view = BookView(self._clock, self._market, partial(self._admit, book.id), held, self._recorded)
+            admit = partial(self._admit, book.id)
+            view = BookView(self._clock, self._market, admit, held, self._recorded, self._recorded_group)
             broker = service.broker(self._clients[book.broker], view)
         else:
             commission = self._settings.paper_commission_rate
@@ -109,6 +110,9 @@ class Brokers:
     async def _recorded(self, client_id: str) -> Order | None:
         tracked = await orders.get(self._db.reader, client_id)
         return tracked.order if tracked else None
+
+    async def _recorded_group(self, group_id: str) -> list[Order]:
+        return [each.order for each in await orders.in_group(self._db.reader, group_id)]
 
     async def _admit(self, book_id: int, account_id: str) -> None:
         """The first account that a book sees is its own for good."""

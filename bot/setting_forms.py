@@ -16,7 +16,7 @@ from agent.models.providers import PROVIDERS
 from core.limits import MAX_ORDER_DOLLARS
 
 # Each has an entry in `bot.broker_services`.
-REAL_BROKERS = ("alpaca", "robinhood")
+REAL_BROKERS = ("alpaca", "robinhood", "bybit")
 
 # By how the name ends; the first that fits is used.
 _FORMS = {

@@ -133,6 +133,11 @@ class Settings(BaseSettings):
     robinhood_api_key: Secret = Field(None, description="For Robinhood's crypto API, which is always real money")
     robinhood_private_key: Secret = Field(None, description="The Ed25519 key that signs its requests, in base64")
     robinhood_base_url: Address = Field("https://trading.robinhood.com", description="Robinhood's host")
+    bybit_api_key: Secret = Field(None, description="For perpetuals at Bybit, which need the `perps` extra")
+    bybit_secret: Secret = None
+    bybit_base_url: Address | None = Field(
+        None, description="Default: Bybit's test venue, or with LIVE_TRADING its own"
+    )
     paper_initial_balance: Amount = Field(
         PAPER_BALANCE, gt=0, le=MAX_ORDER_DOLLARS, description="Dollars in a new paper book"
     )
@@ -153,9 +158,6 @@ class Settings(BaseSettings):
     )
     fred_api_key: Secret = Field(None, description="For yields and the high-yield spread. FRED also works without one")
     fred_base_url: Address | None = Field(None, description="Default: FRED's API with a key, and its website without")
-    bybit_base_url: Address | None = Field(
-        None, description="Default: Bybit's test venue, or with LIVE_TRADING its own"
-    )
     hyperliquid_base_url: Address = Field(
         "https://api.hyperliquid.xyz", description="The source of perpetuals' prices, unless Bybit is a broker"
     )
@@ -184,6 +186,14 @@ class Settings(BaseSettings):
     @property
     def bybit_url(self) -> str:
         return self.bybit_base_url or (BYBIT_LIVE if "bybit" in listed(self.live_trading) else BYBIT_TEST)
+
+    @property
+    def bybit_is_live(self) -> bool:
+        """Bybit has a real-money host for each of several countries. Behind any other, the owner's word decides."""
+        host = urlsplit(self.bybit_url).hostname or ""
+        if ".bybit" in host or ".bytick" in host:
+            return not host.startswith(("api-testnet.", "api-demo."))
+        return "bybit" in listed(self.live_trading)
 
     @property
     def fred_key(self) -> str | None:

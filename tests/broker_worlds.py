@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 
 from tests.alpaca_world import AlpacaWorld
+from tests.bybit_world import BybitWorld
 from tests.robinhood_world import RobinhoodWorld
 from tests.world import World
 
@@ -32,5 +33,11 @@ BROKERS = {
         "SOL-USD",
         frozenset({"coins", "stops", "reserves", "pays in full"}),
         {"brokers.robinhood.broker.SETTLING_SECONDS": (0,)},
+    ),
+    "bybit": Entry(
+        BybitWorld,
+        "ETH-PERP",
+        frozenset({"stops", "links", "moves"}),
+        {"brokers.perps.broker.SETTLING_SECONDS": (0,)},
     ),
 }

@@ -36,9 +36,10 @@ def broker(world):
 
 def ticket(world, side=Side.BUY, quantity=10, kind=OrderType.MARKET, price=None, **more):
     figures = {name: D(value) if isinstance(value, int) else value for name, value in more.items()}
-    return Ticket(
-        str(uuid4()), world.market.instruments[world.subject], side, D(quantity), kind, price and D(price), **figures
-    )
+    instrument = world.market.instruments[world.subject]
+    if instrument.kind is AssetKind.PERPETUAL and "role" not in more:
+        figures.setdefault("leverage", D(2))
+    return Ticket(str(uuid4()), instrument, side, D(quantity), kind, price and D(price), **figures)
 
 
 async def placed(world, *arguments, **more):

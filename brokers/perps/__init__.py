@@ -1,0 +1,1 @@
+"""Perpetual futures at a real venue: Bybit, through ccxt."""
