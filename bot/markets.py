@@ -1,13 +1,16 @@
 """Which source gives the desk its prices."""
 
 from bot.archives import Source
-from bot.settings import Settings
+from bot.settings import Settings, listed
 from brokers.alpaca.client import AlpacaClient
 from core.clock import Clock
 from core.market import MarketData
 from market.alpaca import AlpacaMarket
+from market.bybit import Bybit
 from market.cache import CachedMarket
 from market.fred import Fred
+from market.hyperliquid import Hyperliquid
+from market.perpetuals import Perpetuals, Venue
 from market.replay import ReplayMarket
 from market.yahoo import Yahoo
 from storage.db import Database
@@ -20,4 +23,12 @@ def market_for(
         return ReplayMarket(archive.open(clock), clock)
     yahoo = Yahoo(settings.home / "yahoo", clock)
     fred = Fred(clock, settings.fred_key, settings.fred_base_url)
-    return CachedMarket(AlpacaMarket(alpaca.data, yahoo, clock) if alpaca else yahoo, db, clock, fred)
+    live = AlpacaMarket(alpaca.data, yahoo, clock) if alpaca else yahoo
+    return CachedMarket(live, db, clock, fred, Perpetuals(_venue(settings, clock), clock))
+
+
+def _venue(settings: Settings, clock: Clock) -> Venue:
+    """An order must be priced where it will trade, and a test venue has prices of its own."""
+    if "bybit" in listed(settings.broker_service):
+        return Bybit(settings.bybit_url, clock, is_test="bybit" not in listed(settings.live_trading))
+    return Hyperliquid(settings.hyperliquid_base_url, clock)

@@ -25,10 +25,11 @@ from core.market import (
     feed_of,
 )
 from core.options import Option
-from market.derivatives import subject_of
+from market.derivatives import perpetual_named, subject_of
 from market.fred import Fred
 from market.memo import Memo
-from market.option_quotes import has_expired, no_options, option_quote, unexpired
+from market.option_quotes import chain_of, has_expired, no_options, quote_in, unexpired
+from market.perpetuals import Perpetuals
 from storage import market_cache
 from storage.codec import dump, load
 from storage.db import Database
@@ -48,8 +49,16 @@ _IDENTITY_LIFE = timedelta(days=30)
 class CachedMarket:
     """A live source, asked as seldom as each kind of answer allows."""
 
-    def __init__(self, live: MarketData, db: Database, clock: Clock, fred: Fred | None = None) -> None:
+    def __init__(
+        self,
+        live: MarketData,
+        db: Database,
+        clock: Clock,
+        fred: Fred | None = None,
+        perpetuals: Perpetuals | None = None,
+    ) -> None:
         self.live, self._db, self._clock, self._fred = live, db, clock, fred
+        self._perpetuals = perpetuals or live
         self._small = Memo(clock, capacity=4096)
         self._series = Memo(clock, capacity=64)
         self._chains = Memo(clock, capacity=32)
@@ -61,7 +70,8 @@ class CachedMarket:
     async def lookup(self, symbol: str) -> Instrument:
         if option := Option.named(symbol):
             return option.instrument
-        return await self._kept(f"instrument:{symbol}", Instrument, _IDENTITY_LIFE, lambda: self.live.lookup(symbol))
+        source = self._perpetuals if perpetual_named(symbol) else self.live
+        return await self._kept(f"instrument:{symbol}", Instrument, _IDENTITY_LIFE, lambda: source.lookup(symbol))
 
     async def search(self, name: str) -> Sequence[Listing]:
         return await self._small.get(("search", name.casefold()), _FUNDAMENTALS_LIFE, lambda: self.live.search(name))
@@ -71,8 +81,8 @@ class CachedMarket:
         try:
             if instrument.kind is AssetKind.OPTION:
                 # Its chain is what is kept. The quote is noted only for an outage.
-                return await self._small.get(key, timedelta(0), lambda: option_quote(self, instrument))
-            return await self._small.get(key, _QUOTE_LIFE, lambda: self.live.quote(instrument))
+                return await self._small.get(key, timedelta(0), lambda: self._option_quote(instrument))
+            return await self._small.get(key, _QUOTE_LIFE, lambda: self._prices_of(instrument).quote(instrument))
         except Unavailable as error:
             last: Quote | None = self._small.last(key)
             if last is None or isinstance(error, NoData):
@@ -83,13 +93,15 @@ class CachedMarket:
         if instrument.kind is AssetKind.OPTION:
             raise NoData("There is no price history for options.")
         key = (instrument.symbol, timeframe, days)
-        return await self._series.get(key, _BARS_LIFE, lambda: self.live.bars(instrument, timeframe, days))
+        return await self._series.get(
+            key, _BARS_LIFE, lambda: self._prices_of(instrument).bars(instrument, timeframe, days)
+        )
 
     async def path(self, instrument: Instrument, since: datetime) -> Sequence[Bar]:
         if instrument.kind is AssetKind.OPTION:
             return ()
         return await self._series.get(
-            (instrument.symbol, since), timedelta(0), lambda: self.live.path(instrument, since)
+            (instrument.symbol, since), timedelta(0), lambda: self._prices_of(instrument).path(instrument, since)
         )
 
     async def actions(self, instrument: Instrument, since: datetime) -> Sequence[CorporateAction]:
@@ -135,7 +147,7 @@ class CachedMarket:
         return await self._chains.get(key, _QUOTE_LIFE, lambda: self.live.chain(underlying, expiry))
 
     async def funding(self, perpetual: Instrument, since: datetime) -> Sequence[Funding]:
-        return await self.live.funding(perpetual, since)
+        return await self._perpetuals.funding(perpetual, since)
 
     async def macro(self, series: Series, days: int) -> Sequence[Observation]:
         """FRED has all four, but a day late, so VIX comes from there only when the prices' source fails."""
@@ -147,6 +159,18 @@ class CachedMarket:
                 if fred is None:
                     raise
         return await self._small.get((fred.source, series, days), _FRED_LIFE, lambda: fred.macro(series, days))
+
+    def _prices_of(self, instrument: Instrument) -> MarketData | Perpetuals:
+        return self._perpetuals if instrument.kind is AssetKind.PERPETUAL else self.live
+
+    async def _option_quote(self, instrument: Instrument) -> Quote:
+        option = Option.of(instrument)
+        chain = await chain_of(self, option)
+        try:
+            return quote_in(chain, option)
+        except NoData:
+            # A source with another behind it may have the missing leg there.
+            return await self._small.get(("legs", instrument.symbol), _QUOTE_LIFE, lambda: self.live.quote(instrument))
 
     async def _kept(
         self, key: str, kind: type[T], life: timedelta, fetch: Callable[[], Awaitable[T]], strict: bool = False

@@ -13,11 +13,15 @@ from market import calendar
 
 async def option_quote(market: MarketData, instrument: Instrument) -> Quote:
     option = Option.of(instrument)
+    return quote_in(await chain_of(market, option), option)
+
+
+async def chain_of(market: MarketData, option: Option) -> Chain:
     try:
         underlying = await market.lookup(option.underlying)
     except UnknownSymbol:
         raise no_options(option.underlying) from None
-    return quote_in(await market.chain(underlying, option.expiry), option)
+    return await market.chain(underlying, option.expiry)
 
 
 def quote_in(chain: Chain, option: Option) -> Quote:

@@ -90,6 +90,22 @@ class Reply:
 
 async def get(service: str, url: str, query: Mapping[str, str], headers: Mapping[str, str] | None = None) -> Reply:
     """Raises `Failed` when no whole reply came."""
+    return await _send(service, "GET", url, query, headers)
+
+
+async def post(service: str, url: str, question: Mapping[str, object]) -> Reply:
+    """For a service that takes its questions as JSON."""
+    return await _send(service, "POST", url, question=question)
+
+
+async def _send(
+    service: str,
+    method: str,
+    url: str,
+    query: Mapping[str, str] | None = None,
+    headers: Mapping[str, str] | None = None,
+    question: Mapping[str, object] | None = None,
+) -> Reply:
     await asyncio.to_thread(importlib.import_module, "aiohttp")
     import aiohttp
 
@@ -99,7 +115,9 @@ async def get(service: str, url: str, query: Mapping[str, str], headers: Mapping
             asyncio.timeout(TIMEOUT_SECONDS),
             aiohttp.ClientSession(trust_env=True) as session,
             # A redirect would carry the key to whatever host it names.
-            session.get(url, params=query, headers=headers, allow_redirects=False) as response,
+            session.request(
+                method, url, params=query, headers=headers, json=question, allow_redirects=False
+            ) as response,
         ):
             async for chunk in response.content.iter_any():
                 body += chunk

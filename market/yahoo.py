@@ -1,7 +1,6 @@
 """Yahoo Finance as a live market."""
 
 import asyncio
-import math
 from collections.abc import Callable, Sequence
 from datetime import UTC, date, datetime, timedelta
 from decimal import Decimal
@@ -28,13 +27,17 @@ from core.market import (
     Timeframe,
     with_delay,
 )
+from core.options import Option
 from market import calendar
 from market.directory import DIRECTORY
 from market.exchanges import listing_abroad
 from market.figures import INFO_FIELDS, figures_in
 from market.macro import VIX, recent, vix_closes
 from market.memo import Memo
+from market.option_quotes import has_expired, no_options, option_quote, unexpired
 from market.series import from_float, local_day, weekly
+from market.yahoo_bars import HUNDREDTHS, RANGES, bar_from, divisor_of, is_previous_session, range_for
+from market.yahoo_chains import chain_from
 
 if TYPE_CHECKING:
     from market.yahoo_client import Chart, YahooClient
@@ -42,10 +45,6 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 _KINDS = {"EQUITY": AssetKind.STOCK, "ETF": AssetKind.FUND, "CRYPTOCURRENCY": AssetKind.COIN}
-_HUNDREDTHS = {"GBp": "GBP", "ZAc": "ZAR", "ILA": "ILS"}
-_MINUTES = {"1m": 1, "5m": 5, "1h": 60}
-# Yahoo's named ranges, with the calendar days that each is sure to cover.
-_RANGES = (("5d", 4), ("1mo", 27), ("3mo", 88), ("6mo", 180), ("1y", 364), ("2y", 729), ("5y", 1825), ("10y", 3650))
 _INTRADAY_DAYS = {"5m": 27, "1h": 364}
 _AT_ONCE = 4
 
@@ -61,6 +60,8 @@ class Yahoo:
         self._memo = Memo(clock, capacity=64)
 
     async def lookup(self, symbol: str) -> Instrument:
+        if option := Option.named(symbol):
+            return option.instrument
         try:
             meta = (await self._latest(symbol)).meta
         except NoData:
@@ -75,7 +76,7 @@ class Yahoo:
             hours = US_CALENDAR if timezone == "America/New_York" and "=" not in symbol else None
         await asyncio.to_thread(calendar.warm_up, hours, self._clock.now())
         currency = meta["currency"] or ""
-        return Instrument(symbol, name, kind, _HUNDREDTHS.get(currency, currency), hours, timezone)
+        return Instrument(symbol, name, kind, HUNDREDTHS.get(currency, currency), hours, timezone)
 
     async def search(self, name: str) -> Sequence[Listing]:
         found = await self._ask(lambda client: client.search(name))
@@ -86,6 +87,8 @@ class Yahoo:
         ]
 
     async def quote(self, instrument: Instrument) -> Quote:
+        if instrument.kind is AssetKind.OPTION:
+            return await option_quote(self, instrument)
         chart = await self._latest(instrument.symbol)
         price, stamped = chart.meta["regularMarketPrice"], chart.meta["regularMarketTime"]
         if not price or price <= 0 or stamped is None:
@@ -94,11 +97,11 @@ class Yahoo:
         # The reply's own `chartPreviousClose` is the close before the whole range, not yesterday's.
         today = local_day(instrument, as_of)
         earlier = [row for row in chart.rows if row[0].date() < today]
-        follows = earlier and _is_previous_session(instrument, earlier[-1][0].date(), today)
-        previous_close = from_float(earlier[-1][4]) / _divisor(chart) if follows else None
+        follows = earlier and is_previous_session(instrument, earlier[-1][0].date(), today)
+        previous_close = from_float(earlier[-1][4]) / divisor_of(chart) if follows else None
         now = self._clock.now()
         source = with_delay(self.source, as_of, calendar.session_at(instrument.calendar, now), now)
-        return Quote(Decimal(str(price)) / _divisor(chart), previous_close, as_of, source)
+        return Quote(Decimal(str(price)) / divisor_of(chart), previous_close, as_of, source)
 
     async def bars(self, instrument: Instrument, timeframe: Timeframe, days: int) -> Sequence[Bar]:
         interval = Timeframe.DAY if timeframe is Timeframe.WEEK else timeframe
@@ -109,7 +112,7 @@ class Yahoo:
 
     async def path(self, instrument: Instrument, since: datetime) -> Sequence[Bar]:
         days = (self._clock.now() - since).days + 1
-        interval = "1m" if days <= _RANGES[0][1] else "5m" if days <= _INTRADAY_DAYS["5m"] else "1d"
+        interval = "1m" if days <= RANGES[0][1] else "5m" if days <= _INTRADAY_DAYS["5m"] else "1d"
         same_day = local_day(instrument, since) == local_day(instrument, self._clock.now())
         try:
             bars = await self._bars(instrument, interval, days, period="1d" if same_day else None)
@@ -121,7 +124,7 @@ class Yahoo:
     async def actions(self, instrument: Instrument, since: datetime) -> Sequence[CorporateAction]:
         if instrument.kind is AssetKind.COIN:
             return ()
-        period = _range_for((self._clock.now() - since).days + 1)
+        period = range_for((self._clock.now() - since).days + 1)
         chart = await self._ask(lambda client: client.chart(instrument.symbol, period, "1d", adjusted=False))
         found = []
         for moment, *_, dividend, split in chart.rows:
@@ -141,7 +144,7 @@ class Yahoo:
         if info.get("financialCurrency", instrument.currency) != instrument.currency:
             # Statements in one currency and a price in another: Yahoo does not convert these.
             info = {k: v for k, v in info.items() if k not in ("freeCashflow", "trailingAnnualDividendYield")}
-        elif info.get("currency") in _HUNDREDTHS:
+        elif info.get("currency") in HUNDREDTHS:
             # Pounds of dividend over a price in pence.
             info = {k: v for k, v in info.items() if k != "trailingAnnualDividendYield"}
         figures = tuple(figures_in(info, INFO_FIELDS, self._clock.now().date()))
@@ -180,10 +183,16 @@ class Yahoo:
         return Earnings(max(min(days), today), estimated, self.source)
 
     async def expiries(self, underlying: Instrument) -> Sequence[date]:
-        raise NoData(f"There are no option quotes for {underlying.symbol}.")
+        if not _has_options(underlying):
+            raise no_options(underlying.symbol)
+        listed = await self._ask(lambda client: client.expiries(underlying.symbol))
+        return unexpired(underlying, listed, self._clock.now())
 
     async def chain(self, underlying: Instrument, expiry: date) -> Chain:
-        raise NoData(f"There are no option quotes for {underlying.symbol}.")
+        if not _has_options(underlying) or has_expired(underlying, expiry, self._clock.now()):
+            raise no_options(underlying.symbol, expiry)
+        stock, rows = await self._ask(lambda client: client.chain(underlying.symbol, expiry))
+        return chain_from(underlying, expiry, stock, rows, self.source, self._clock.now())
 
     async def funding(self, perpetual: Instrument, since: datetime) -> Sequence[Funding]:
         raise NoData(f"There is no record of the funding of {perpetual.symbol}.")
@@ -216,9 +225,9 @@ class Yahoo:
         source = "" if adjusted else self.source + ("" if instrument.is_tradable else ", often 15 min late")
 
         def fetch(client: "YahooClient") -> list[Bar]:
-            chart = client.chart(instrument.symbol, period or _range_for(days), str(interval), adjusted)
+            chart = client.chart(instrument.symbol, period or range_for(days), str(interval), adjusted)
             rows = (row for row in chart.rows if min(row[1:5]) > 0)
-            return [_bar(instrument, row, interval, _divisor(chart), source) for row in rows]
+            return [bar_from(instrument, row, interval, divisor_of(chart), source) for row in rows]
 
         return await self._ask(fetch)
 
@@ -242,27 +251,5 @@ class Yahoo:
         )(in_a_thread)
 
 
-def _range_for(days: int) -> str:
-    return next((name for name, covers in _RANGES if days <= covers), "max")
-
-
-def _divisor(chart: "Chart") -> int:
-    return 100 if chart.meta["currency"] in _HUNDREDTHS else 1
-
-
-def _is_previous_session(instrument: Instrument, day: date, today: date) -> bool:
-    if instrument.calendar is None:
-        return (today - day).days <= 4
-    return not calendar.sessions_between(instrument.calendar, day + timedelta(1), today - timedelta(1))
-
-
-def _bar(instrument: Instrument, row: tuple[Any, ...], interval: str, divisor: int, source: str) -> Bar:
-    open_, high, low, close = (from_float(price) / divisor for price in row[1:5])
-    if interval in _MINUTES:
-        start = row[0].to_pydatetime().astimezone(UTC)
-        end = start + timedelta(minutes=_MINUTES[interval])
-    else:
-        session = calendar.session_on(instrument, row[0].date())
-        start, end = session.opens, session.closes
-    volume = None if math.isnan(row[5]) else int(row[5])
-    return Bar(start, end, open_, high, low, close, volume, source)
+def _has_options(underlying: Instrument) -> bool:
+    return underlying.can_split and not underlying.is_foreign

@@ -5,6 +5,7 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from datetime import date
 from pathlib import Path
 from typing import Any
 
@@ -58,6 +59,20 @@ class YahooClient:
     def calendar(self, symbol: str) -> dict[str, Any]:
         with self._translated(symbol):
             return dict(self._ticker(symbol).calendar)
+
+    def expiries(self, symbol: str) -> list[date]:
+        with self._translated(symbol):
+            return [date.fromisoformat(each) for each in self._ticker(symbol).options]
+
+    def chain(self, symbol: str, expiry: date) -> tuple[dict[str, Any], list[dict[str, Any]]]:
+        """The underlying's quote, and a row for each contract without its empty cells. Both are empty if unlisted."""
+        with self._translated(symbol):
+            ticker = self._ticker(symbol)
+            found = ticker.option_chain(str(expiry)) if str(expiry) in ticker.options else None
+            if found is None or found.calls is None:
+                return {}, []
+            rows = (row for frame in (found.calls, found.puts) for _, row in frame.iterrows())
+            return dict(found.underlying), [row.dropna().to_dict() for row in rows]
 
     def news(self, symbol: str) -> list[dict[str, Any]]:
         with self._translated(symbol):

@@ -8,13 +8,15 @@ from tests.standins.loopback import LoopbackServer
 class DataService(LoopbackServer):
     """A read-only service. `outage` is a status and body, "hang" or "drop"; `gate` is awaited before each answer."""
 
+    method = "GET"
+
     def __init__(self):
         super().__init__()
         self.requests, self.outage, self.gate = [], None, None
 
     async def handle(self, request):
         self.requests.append(request)
-        if request.method != "GET":
+        if request.method != self.method:
             self.violations.append(f"{request.method} {request.path}")
             return web.Response(status=405)
         if self.gate:

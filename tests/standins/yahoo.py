@@ -1,7 +1,7 @@
 """Yahoo's hosts are fixed in yfinance, so its stand-in is a transport on a `requests` session."""
 
 import json
-from datetime import timedelta
+from datetime import UTC, datetime, timedelta
 from io import BytesIO
 from urllib.parse import parse_qs, unquote, urlsplit
 
@@ -49,11 +49,23 @@ def chart(symbol, rows, events=None, interval="1d", **meta):
     return {"chart": {"result": [result | ({"events": events} if events else {})], "error": None}}
 
 
+def options(price, priced_at, contracts):
+    """All of a symbol's expiries. `contracts` has each one's fields under its OCC symbol."""
+    listed = {}
+    for symbol, fields in contracts.items():
+        stamp = int(datetime.strptime(symbol[-15:-9], "%y%m%d").replace(tzinfo=UTC).timestamp())
+        sides = listed.setdefault(stamp, {"expirationDate": stamp, "calls": [], "puts": []})
+        row = {"contractSymbol": symbol, "strike": int(symbol[-8:]) / 1000, "contractSize": "REGULAR", **fields}
+        sides["calls" if symbol[-9] == "C" else "puts"].append(row)
+    quote = {"regularMarketPrice": price, "regularMarketTime": int(priced_at.timestamp())}
+    return {"expirationDates": sorted(listed), "quote": quote, "options": [listed[each] for each in sorted(listed)]}
+
+
 class YahooTransport(requests.adapters.BaseAdapter):
     def __init__(self):
         super().__init__()
         self.charts, self.summaries, self.quotes, self.searches, self.stories = {}, {}, {}, {}, []
-        self.requests = []
+        self.options, self.requests = {}, []
         # Each is a status and body, or an exception, for the next request for data.
         self.faults, self.outage = [], None
         self.session = requests.Session()
@@ -89,6 +101,9 @@ class YahooTransport(requests.adapters.BaseAdapter):
         if url.path.startswith("/v10/finance/quoteSummary/"):
             modules = {k: v for k, v in self.summaries.get(symbol, {}).items() if k in query["modules"].split(",")}
             return (200, {"quoteSummary": {"result": [modules], "error": None}}) if modules else (404, _NO_SUMMARY)
+        if url.path.startswith("/v7/finance/options/"):
+            found = [_one_expiry(self.options[symbol], query.get("date"))] if symbol in self.options else []
+            return 200, {"optionChain": {"result": found, "error": None}}
         if url.path == "/v7/finance/quote":
             return 200, self.quotes.get(query["symbols"], {"quoteResponse": {"result": [], "error": None}})
         if url.path.startswith("/ws/fundamentals-timeseries/"):
@@ -98,3 +113,11 @@ class YahooTransport(requests.adapters.BaseAdapter):
         assert url.hostname == "nexus-finance-prod.media.yahoo.com", f"an unexpected request: {url.geturl()}"
         edges = [{"node": {"asset": story}} for story in self.stories]
         return 200, {"data": {"lightyearList": {"main": {"edges": edges, "pageInfo": {"hasNextPage": False}}}}}
+
+
+def _one_expiry(listed, stamp):
+    """The nearest unless one is named. One that is not listed comes back with no contracts."""
+    if stamp is None:
+        return listed | {"options": listed["options"][:1]}
+    named = [each for each in listed["options"] if each["expirationDate"] == int(stamp)]
+    return listed | {"options": named or [{"expirationDate": int(stamp), "calls": [], "puts": []}]}
