@@ -132,6 +132,7 @@ class Reconciler:
             after = replace(
                 stake.resized(abs(position.quantity)),
                 average_cost=position.average_cost,
+                cost_known=position.cost_known,
                 told_unprotected=stake.told_unprotected and not grew,
             )
         else:
