@@ -7,7 +7,7 @@ A strategy's score is the mean of its signs. Each sign is a straight line betwee
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import date
-from math import floor
+from math import floor, nan
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -51,12 +51,25 @@ class Climate:
 
 
 @dataclass(frozen=True)
+class OptionFlow:
+    """The last day's volume in one expiry: of puts against calls, and of both against the open interest."""
+
+    put_call: float
+    turnover: float
+
+
+NO_FLOW = OptionFlow(nan, nan)
+
+
+@dataclass(frozen=True)
 class Inputs:
     daily: Daily
     # On each of its days.
     spy: Floats
     climate: Climate
     days_to_earnings: Floats
+    # There is no history of it, so a backtest does without.
+    flow: OptionFlow = NO_FLOW
 
 
 @dataclass(frozen=True)
@@ -159,7 +172,16 @@ def contrarian(inputs: Inputs) -> list[Sign]:
 def exotic(inputs: Inputs) -> list[Sign]:
     # Shares tend to firm in the weeks before a report, and the last week risks a gap.
     points: dict[float, float] = {7: 0, 8: 0.75, 30: 0.75, 31: 0.5}
-    return [_sign("Days to earnings", "{:.0f}", inputs.days_to_earnings, points, needed=False)]
+    ratio, turnover = np.array([inputs.flow.put_call]), np.array([inputs.flow.turnover])
+    # A company's calls usually trade more than its puts.
+    leaning = _sign("Put/call ratio", "{:.2f}", ratio, {0.4: 1, 0.7: 0.5, 1.3: 0}, needed=False)
+    # Unusual volume confirms that leaning, whichever way it is.
+    confirmed = 0.5 + (leaning.scores - 0.5) * np.interp(turnover, [0.25, 1], [0, 1])
+    return [
+        _sign("Days to earnings", "{:.0f}", inputs.days_to_earnings, points, needed=False),
+        leaning,
+        Sign("Option volume against open interest", "{:.2f}x", turnover, confirmed, needed=False),
+    ]
 
 
 _STRATEGIES: dict[Strategy, Callable[[Inputs], list[Sign]]] = dict(

@@ -19,10 +19,14 @@ from market import calendar
 from market.directory import BENCHMARK
 from market.memo import Memo
 from market.tables import Malformed
+from trading.scanner.option_flow import read_flow
 from trading.scanner.outlook import Outlook, read_outlook
-from trading.strategies import Assessment, Inputs, assess, days_to_earnings
+from trading.strategies import NO_FLOW, Assessment, Inputs, OptionFlow, assess, days_to_earnings
 
 NEAREST = 3
+# How many chains one scan reads.
+SHORTLIST = 20
+_FLOW_LIFE = timedelta(minutes=15)
 # Long enough for RSI to have forgotten where its series began.
 _DAYS = 420
 _AT_ONCE = 4
@@ -63,6 +67,7 @@ class Scanner:
     def __init__(self, market: MarketData, clock: Clock, is_live: bool) -> None:
         self._market, self._clock, self._is_live = market, clock, is_live
         self._dailies = Memo(clock, capacity=3 * MAX_WATCHED)
+        self._flows = Memo(clock, capacity=MAX_WATCHED)
         self._fetches = asyncio.Semaphore(LIVE_FETCHES_A_PASS)
 
     async def outlook(self) -> Outlook:
@@ -79,7 +84,7 @@ class Scanner:
     async def score(self, instrument: Instrument) -> Scored:
         """Raises `Unavailable` without its latest bars."""
         outlook, spy, _ = await asyncio.gather(self.outlook(), self._spy(), self._daily(instrument))
-        return await self._score(instrument, outlook, spy, completely=True)
+        return await self._score(instrument, outlook, spy, earnings=True, options=True)
 
     async def rank(self, instruments: Sequence[Instrument], ranking: Ranking, on_progress: Callable[[], None]) -> None:
         """With the regime unknown, nothing can be admitted, so nothing is read."""
@@ -95,7 +100,7 @@ class Scanner:
                 return
             try:
                 await self._pace(instrument)
-                ranking.scored[symbol] = await self._score(instrument, outlook, spy, completely=False)
+                ranking.scored[symbol] = await self._score(instrument, outlook, spy)
                 failures.clear()
             except Malformed as error:
                 ranking.unread[symbol] = str(error)
@@ -108,7 +113,7 @@ class Scanner:
 
         async def complete(instrument: Instrument) -> None:
             try:
-                scored = await self._score(instrument, outlook, spy, completely=True)
+                scored = await self._score(instrument, outlook, spy, earnings=True, options=instrument in shortlist)
             except (Unavailable, UnknownSymbol) as error:
                 # A close has come during the scan, and its bar cannot be had.
                 ranking.unread[instrument.symbol] = str(error)
@@ -120,19 +125,31 @@ class Scanner:
 
         await _for_each(instruments, read)
         # The exotic strategy costs a request a symbol, so it is asked only where it could change the list.
-        await _for_each(_contenders(list(ranking.scored.values())), complete)
-        # Equal scores go by symbol, as in a backtest.
-        ranking.listed.sort(key=lambda each: (-(each.assessment.consensus or 0), each.instrument.symbol))
+        contenders = _contenders(sorted(ranking.scored.values(), key=_best_first))
+        shortlist = [each for each in contenders if each.kind is AssetKind.STOCK][:SHORTLIST]
+        await _for_each(contenders, complete)
+        ranking.listed.sort(key=_best_first)
 
-    async def _score(self, instrument: Instrument, outlook: Outlook, spy: Dated, completely: bool) -> Scored:
+    async def _score(
+        self, instrument: Instrument, outlook: Outlook, spy: Dated, earnings: bool = False, options: bool = False
+    ) -> Scored:
         daily, source = await self._daily(instrument)
         reports = []
-        if completely and instrument.kind is AssetKind.STOCK:
+        if earnings and instrument.kind is AssetKind.STOCK:
             with suppress(Unavailable, UnknownSymbol):
                 reports = list(filter(None, [(await self._market.earnings(instrument)).day]))
         to_earnings = days_to_earnings(days_of([outlook.today]), reports) if reports else np.array([np.nan])
-        assessment = assess(Inputs(daily, spy.on(daily.days), outlook.climate, to_earnings))
+        # A fund's puts are mostly hedges, and say little of where it is going.
+        flow = await self._flow(instrument) if options and instrument.kind is AssetKind.STOCK else NO_FLOW
+        assessment = assess(Inputs(daily, spy.on(daily.days), outlook.climate, to_earnings, flow))
         return Scored(instrument, assessment, daily.days[-1].item(), source)
+
+    async def _flow(self, stock: Instrument) -> OptionFlow:
+        day = self.last_close(stock)
+        try:
+            return await self._flows.get((stock.symbol, day), _FLOW_LIFE, lambda: read_flow(self._market, stock, day))
+        except (Unavailable, UnknownSymbol):
+            return NO_FLOW
 
     async def _spy(self) -> Dated:
         try:
@@ -166,6 +183,11 @@ class _Behind(NoData):
     def __init__(self, symbol: str, day: date) -> None:
         self.why = f"no close for {day.day} {day:%b}"
         super().__init__(f"The data has {self.why} of {symbol}, so it cannot be scored.")
+
+
+def _best_first(scored: Scored) -> tuple[float, str]:
+    """Equal scores go by symbol, as in a backtest."""
+    return -(scored.assessment.consensus or 0), scored.instrument.symbol
 
 
 def _contenders(scored: Sequence[Scored]) -> list[Instrument]:
