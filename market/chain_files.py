@@ -35,6 +35,8 @@ def read_chains(path: Path, underlying: Instrument, day: date, source: str) -> d
     quotes: dict[date, dict[Contract, ContractQuote]] = {}
     prices: dict[date, Decimal] = {}
     for record in read_table(path, _COLUMNS):
+        if any(map(record.is_total, record.cells)):
+            continue
         # An empty bid is unknown, which is not the same as no bid.
         if not (record.has("bid") and record.has("ask")) or not (contract := _contract(record, underlying.symbol)):
             continue

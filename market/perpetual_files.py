@@ -83,7 +83,7 @@ def _read_rates(path: Path, hours: int) -> list[Settled]:
     found: dict[datetime, Settled] = {}
     for record in read_table(path, ("time", "funding_rate")):
         # Spreadsheets add notes and totals.
-        if not re.search(r"\d", record.text("time")) and not record.has("funding_rate"):
+        if record.is_total("time") or not (re.search(r"\d", record.text("time")) or record.has("funding_rate")):
             continue
         # Venues stamp a payment some milliseconds after the hour.
         rate = Settled(record.moment("time").replace(second=0, microsecond=0), record.number("funding_rate"), hours)

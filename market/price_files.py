@@ -1,6 +1,5 @@
 """Files of bars."""
 
-import re
 from collections.abc import Callable
 from contextlib import suppress
 from datetime import UTC, datetime, time
@@ -50,7 +49,7 @@ def read_bars(path: Path, time_column: str, span: Callable[[Record], tuple[datet
     found: list[tuple[Bar, Record]] = []
     for record in read_table(path, (time_column, *PRICES)):
         # Vendors write a row of nulls for a day without trades, and spreadsheets add notes and totals.
-        if not any(map(record.has, PRICES)) or re.match(r"(grand |sub)?total", record.text(time_column).lower()):
+        if not any(map(record.has, PRICES)) or record.is_total(time_column):
             continue
         open_, high, low, close = map(record.number, PRICES)
         if not 0 < low <= min(open_, close) <= max(open_, close) <= high:

@@ -44,6 +44,10 @@ class Record:
     def has(self, column: str) -> bool:
         return self.text(column).lower() not in _ABSENT
 
+    def is_total(self, column: str) -> bool:
+        """Spreadsheets add such rows."""
+        return re.match(r"(grand |sub)?total", self.text(column).lower()) is not None
+
     def number(self, column: str) -> Decimal:
         typed = self.text(column).translate(_DECORATION)
         if self.decimal_comma is None and re.fullmatch(r"[1-9]\d{0,2}[.,]\d{3}", typed):
@@ -67,6 +71,9 @@ class Record:
 
     def _when(self, column: str) -> datetime:
         typed = self.text(column)
+        # Exchanges export Unix time, in seconds or milliseconds. Some of those would pass for ISO dates of the 1700s.
+        if re.fullmatch(r"1\d{9}(\d{3})?", typed):
+            return datetime.fromtimestamp(int(typed[:10]), UTC)
         try:
             found = datetime.fromisoformat(typed)
             return found if found.tzinfo else found.replace(tzinfo=UTC)

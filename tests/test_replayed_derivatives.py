@@ -176,6 +176,18 @@ async def test_two_funding_files_never_charge_one_hour_twice(replay, folder):
     ]
 
 
+async def test_an_exchanges_unix_times_and_a_spreadsheets_totals_are_read(replay, folder, clock):
+    write(folder / "options" / "KO_2026-08-17.csv", f"{CHAIN}Total,,,587.5,14.1,15.85,466,2151,561.75")
+    assert len((await replay().chain(KO, SEPTEMBER)).quotes) == 4
+    # As an ISO date, the first would be in the year 1701.
+    write(folder / "crypto" / "BTC-PERP_1m.csv", "time,open,high,low,close\n1701011100000,9,9,9,9\n1701014400,8,8,8,8")
+    write(folder / "crypto" / "BTC-PERP_funding_8h.csv", "time,funding_rate\n1701014400007,0.0001\nTotal,0.0001")
+    clock.move_to(utc("2023-11-26T16:01"))
+    market, since = replay(), utc("2023-11-26T15:05")
+    assert [each.start for each in await market.path(BTC, since)] == [since, utc("2023-11-26T16:00")]
+    assert await market.funding(BTC, since) == [Funding(utc("2023-11-26T16:00"), D("0.0001"), 8)]
+
+
 @pytest.mark.parametrize(
     ("rows", "cause"),
     [("08:00Z,1.25", "a fraction"), ("08:00Z,", "a number"), ("08:00Z,0.0001\n2026-08-18T08:00Z,0.0002", "twice")],
