@@ -40,7 +40,7 @@ def simulated_chain(
         return replace(each, volume=volume, open_interest=interest, previous_close=closes.get(each.contract))
 
     quotes = tuple(map(traded, modelled_quotes(contracts, quote.price, volatility, quote.as_of)))
-    return Chain(symbol, expiry, quote.price, quotes, quote.as_of, quote.source, quote.stands_until)
+    return Chain(symbol, expiry, quote.price, quotes, quote.as_of, f"{quote.source}, modelled", quote.stands_until)
 
 
 @lru_cache(maxsize=64)

@@ -208,6 +208,7 @@ async def test_simulated_chains_are_seeded_liquid_and_suit_the_symbol(simulated,
         nearest = min(chain.quotes, key=lambda quote: abs(quote.contract.strike - chain.price))
         assert (nearest.fault, chain.price) == (None, (await simulated.quote(each)).price)
         assert min(nearest.volume, nearest.open_interest, nearest.previous_close) > 0
+        assert chain.source == "simulated market, modelled"
         costs[each] = nearest.mid / chain.price
     assert D("0.01") < costs[SPY] < costs[NVDA] < D("0.06")
     with pytest.raises(NoData):
