@@ -17,7 +17,8 @@ from core.broker import Position
 from core.errors import NoData
 from core.instruments import Instrument
 from core.market import Quote
-from core.money import dollars, level, percent, signed_percent
+from core.money import dollars, percent, signed_percent
+from core.options import quoted
 from core.people import Book
 from core.plans import ProposalStatus
 from core.snapshot import Snapshot
@@ -137,9 +138,9 @@ def _held(position: Position, snapshot: Snapshot) -> dict[str, object]:
     return {
         **_watched(position.instrument, snapshot.fresh_quote(symbol)),
         "quantity": position.quantity,
-        "average_cost": level(position.average_cost),
-        "stop": [level(each.stop) for each in exits if each.stop] or "none",
-        "target": [level(each.target) for each in exits if each.target] or "none",
+        "average_cost": quoted(position.instrument, position.average_cost),
+        "stop": [quoted(position.instrument, each.stop) for each in exits if each.stop] or "none",
+        "target": [quoted(position.instrument, each.target) for each in exits if each.target] or "none",
     }
 
 
@@ -147,4 +148,4 @@ def _watched(instrument: Instrument, quote: Quote | None) -> dict[str, object]:
     if quote is None:
         return {"symbol": instrument.symbol, "price": "unknown"}
     change = "unknown" if quote.change is None else signed_percent(quote.change)
-    return {"symbol": instrument.symbol, "price": level(quote.price), "day_change": change}
+    return {"symbol": instrument.symbol, "price": quoted(instrument, quote.price), "day_change": change}

@@ -11,7 +11,7 @@ from agent.prompts import prompt
 from agent.tools.context import ToolContext
 from agent.tools.registry import as_data, failure
 from core.messages import Message, Role, Turn
-from core.money import level
+from core.options import quoted
 from core.plans import Proposal, ProposalStatus
 from core.wording import order_text, state_of
 from storage import notes, orders, proposals, threads
@@ -107,7 +107,7 @@ async def _card(db: Database, proposal: Proposal) -> dict[str, object]:
     card: dict[str, object] = {
         "card": proposal.id,
         "plan": plan.title,
-        **{name: level(price) for name, price in levels.items() if price},
+        **{name: quoted(plan.instrument, price) for name, price in levels.items() if price},
         "status": _FATES.get(proposal.status, proposal.status),
     }
     if proposal.review.violations:

@@ -5,11 +5,13 @@ from dataclasses import replace
 from bot import rule_buttons
 from bot.cards import Card
 from bot.cards.proposals import closed_card, confirmation_card
+from bot.cards.replies import unworkable_card
 from bot.commands.declare import Call
 from bot.commands.trading import edit
-from core.errors import BadInput
+from core.errors import BadInput, Unworkable
 from core.limits import OVERRIDE_ARMS_AFTER, RESERVATION_LIFE
 from core.money import plain
+from core.options import as_quoted
 from core.plans import ProposalStatus
 from storage import proposals, spending
 
@@ -23,6 +25,8 @@ _EDITS = {
     "breakeven": "stop breakeven",
     "notarget": "no target",
     "target2": "target 2R",
+    **{verb: verb for verb in ("wider", "narrower", "sooner", "later")},
+    **{f"lev{times}": f"{times}x" for times in (1, 3, 5)},
 }
 
 
@@ -57,11 +61,15 @@ async def press(call: Call, verb: str, proposal_id: int, revision: int, form: st
         case "oldlimit" if proposal.parent_id:
             earlier = await proposals.get(desk.db.reader, call.person_id, proposal.parent_id)
             if earlier and earlier.plan.limit:
-                return await edit(replace(call, words=f"#{proposal.id} limit {plain(earlier.plan.limit)}"))
+                limit = plain(as_quoted(earlier.plan.instrument, earlier.plan.limit))
+                return await edit(replace(call, words=f"#{proposal.id} limit {limit}"))
         case "whole" if proposal.review.whole_shares:
             return await edit(replace(call, words=f"#{proposal.id} {plain(proposal.review.whole_shares)} shares"))
         case _ if verb in _EDITS:
-            return await edit(replace(call, words=f"#{proposal.id} {_EDITS[verb] or form}"))
+            try:
+                return await edit(replace(call, words=f"#{proposal.id} {_EDITS[verb] or form}"))
+            except Unworkable as error:
+                return replace(unworkable_card(error), book_id=proposal.book_id)
     raise BadInput("I do not know that button, so nothing was done.")
 
 

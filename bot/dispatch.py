@@ -12,13 +12,20 @@ from bot import buttons
 from bot.access import is_only_a_code
 from bot.answers import Question
 from bot.cards import Card, error_card
-from bot.cards.replies import choices_card, in_private_card, key_card, not_understood_card, too_late_card
+from bot.cards.replies import (
+    choices_card,
+    in_private_card,
+    key_card,
+    not_understood_card,
+    too_late_card,
+    unworkable_card,
+)
 from bot.commands import COMMANDS
 from bot.commands.declare import Call, Command
 from bot.incoming import Incoming
 from bot.outbox import Undeliverable, bound, unbound
 from bot.plain_words import Situation, understand
-from core.errors import BadInput, DeskError, Unavailable, Unclear
+from core.errors import BadInput, DeskError, Unavailable, Unclear, Unworkable
 from core.limits import MAX_MESSAGE_AGE, MAX_MESSAGE_CHARACTERS
 from core.messages import Message, Role
 from core.order_words import tidy
@@ -192,6 +199,8 @@ class Exchange:
             )
         except Unclear as error:
             card = choices_card(error, name, words)
+        except Unworkable as error:
+            card = unworkable_card(error)
         except Unavailable as error:
             if not command.reads:
                 raise

@@ -16,6 +16,7 @@ from bot.cards.proposals import blocked_card, closed_card, pending_card
 from bot.cards.rules import draft_card
 from bot.cards.safety import catch_up_card
 from bot.charts.gathering import Charts
+from bot.charts.payoffs import payoff_of
 from bot.charts.pictures import Picture
 from bot.watching_presenter import WatchingPresenter
 from core.autopilot import AUTOPILOT
@@ -25,6 +26,7 @@ from core.charts import DEFAULT_SPAN, ChartRequest
 from core.cooling import ReadBack
 from core.errors import Unavailable
 from core.exits import Exit
+from core.instruments import AssetKind, Instrument
 from core.market import CorporateAction
 from core.money import percent, signed_percent
 from core.orders import Order
@@ -61,6 +63,8 @@ class Presenter:
         card, plan = pending_card(proposal, book, why, parent.plan if parent else None), proposal.plan
         if plan.action is Action.CANCEL or plan.quote is None:
             return card
+        if plan.instrument.kind is AssetKind.OPTION:
+            return await self.illustrated(card, payoff_of(plan)) if plan.legs else card
         return await self.illustrated(card, self._charts.candles(book, plan.instrument, DEFAULT_SPAN, plan=plan))
 
     async def illustrated(self, card: Card, picture: Awaitable[Picture]) -> Card:
@@ -154,7 +158,9 @@ def _told(kind: str, facts: Mapping[str, Any]) -> Card:
             card = order_card(revive(Order, facts["order"]), revive(list[Order], facts["group"]))
         case "exits":
             working, watched = revive(list[Order], facts["working"]), revive(list[Exit], facts["watched"])
-            card = exits_card(facts["symbol"], working, watched, facts["why"])
+            # A notice stored by an earlier release has only the symbol.
+            instrument = revive(Instrument, facts.get("instrument") or {"symbol": facts["symbol"], "name": ""})
+            card = exits_card(instrument, working, watched, facts["why"])
         case "rule_draft":
             return draft_card(revive(ReadBack, facts["draft"]))
         case "brief":

@@ -6,25 +6,33 @@ from datetime import datetime, timedelta
 from decimal import Decimal
 from uuid import NAMESPACE_OID, uuid5
 
-from core.broker import COIN_STEP, SHARE_STEP, Capabilities, Dealing
+from core.broker import COIN_STEP, OPTION_DEALING, SHARE_STEP, Capabilities, Dealing
 from core.exits import reaches
 from core.instruments import AssetKind, Instrument
 from core.levels import side_of
-from core.limits import SLIPPAGE
+from core.limits import PAPER_MAINTENANCE_RATE, PAPER_MOST_LEVERAGE, SLIPPAGE
 from core.market import Bar
 from core.money import level, tick
 from core.orders import SESSION_ENDED, Fill, Order, OrderStatus, OrderType, Role, Side, Ticket
 
 _SECOND = timedelta(seconds=1)
+_SHARES = Dealing(SHARE_STEP, shortable=True)
+_DEALINGS = {
+    AssetKind.COIN: Dealing(COIN_STEP),
+    AssetKind.OPTION: replace(OPTION_DEALING, fills_only_at_the_quote=True),
+    AssetKind.PERPETUAL: Dealing(
+        Decimal("0.00001"), shortable=True, most_leverage=PAPER_MOST_LEVERAGE, maintenance_rate=PAPER_MAINTENANCE_RATE
+    ),
+}
 
 
 def capabilities(commission_rate: Decimal) -> Capabilities:
-    kinds = frozenset({AssetKind.STOCK, AssetKind.FUND, AssetKind.COIN})
+    kinds = frozenset({AssetKind.STOCK, AssetKind.FUND, AssetKind.COIN, AssetKind.OPTION, AssetKind.PERPETUAL})
     return Capabilities(kinds, commission_rate, lookup_lag=timedelta(0), tends_orders=True, keeps_history=True)
 
 
 def dealing_in(instrument: Instrument) -> Dealing:
-    return Dealing(COIN_STEP) if instrument.kind is AssetKind.COIN else Dealing(SHARE_STEP, shortable=True)
+    return _DEALINGS.get(instrument.kind, _SHARES)
 
 
 def orders_for(ticket: Ticket, now: datetime) -> list[Order]:
@@ -87,6 +95,11 @@ def cancelled(group: Sequence[Order]) -> list[Order]:
     return [replace(each, status=OrderStatus.CANCELLED) if each.is_open else each for each in group]
 
 
+def moment_in(bar: Bar) -> datetime:
+    """Within the bar, so that a fill belongs to the session in which it happened."""
+    return max(bar.start, bar.end - _SECOND)
+
+
 def _price(order: Order, bar: Bar, slippage: Decimal) -> Decimal | None:
     if _trades_at(order, bar.open):
         price = bar.open
@@ -108,9 +121,8 @@ def _trades_at(order: Order, price: Decimal) -> bool:
 
 
 def _filled(order: Order, price: Decimal, bar: Bar) -> Order:
-    # Within the bar, so that a fill belongs to the session in which it happened.
-    at = max(order.placed_at, bar.start, bar.end - _SECOND)
-    return replace(order, status=OrderStatus.FILLED, fill=Fill(order.quantity, price, at))
+    fill = Fill(order.quantity, price, max(order.placed_at, moment_in(bar)))
+    return replace(order, status=OrderStatus.FILLED, fill=fill)
 
 
 def _ended(group: Sequence[Order], order: Order, note: str) -> list[Order]:

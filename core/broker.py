@@ -30,10 +30,22 @@ class Position:
     margin: Decimal | None = None
     leverage: Decimal | None = None
     liquidation: Decimal | None = None
+    # What it has received since it was opened; negative if it has paid.
+    funding: Decimal | None = None
 
     @property
     def direction(self) -> int:
         return SHORT if self.quantity < 0 else LONG
+
+    def worth(self, price: Decimal) -> Decimal:
+        """What it adds to the equity: for a perpetual, its margin and its gain."""
+        if self.instrument.kind is not AssetKind.PERPETUAL:
+            return self.quantity * price
+        return (self.margin or ZERO) + self.quantity * (price - self.average_cost)
+
+    def exposure(self, price: Decimal) -> Decimal:
+        """What the caps count: for a perpetual, its margin."""
+        return self.margin or abs(self.quantity) * price / (self.leverage or ONE)
 
 
 @dataclass(frozen=True)
@@ -91,6 +103,8 @@ class Dealing:
     # A perpetual's: the most that the venue allows, and the share of its value under which the margin is taken.
     most_leverage: Decimal = ONE
     maintenance_rate: Decimal = ZERO
+    # An order inside the quotes never fills, so an option's closing order starts at the bid.
+    fills_only_at_the_quote: bool = False
 
     def tick(self, price: Decimal) -> Decimal:
         return max(tick(price), self.price_step)

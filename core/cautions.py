@@ -9,6 +9,7 @@ from core.exits import Exit, covered, merged
 from core.instruments import SWEEP_FUND, AssetKind
 from core.levels import side_of
 from core.money import ZERO, dollars, level, percent, units
+from core.options import quoted
 from core.orders import SHORT
 from core.plans import TradePlan
 from core.protection import Protection
@@ -23,15 +24,17 @@ ONLY_WHILE_RUNNING = "only while the desk is running"
 
 def entry_cautions(plan: TradePlan, snapshot: Snapshot) -> Iterator[str]:
     dealing, protection = snapshot.dealings[plan.symbol], snapshot.protection(plan.symbol)
-    if plan.limit_named and plan.quote and plan.limit:
+    if plan.limit_named and plan.quote and plan.limit and not plan.legs:
         better_by = (1 - plan.limit / plan.quote.price) * plan.direction
         if better_by < 0:
-            near = level(plan.quote.price)
+            near = quoted(plan.instrument, plan.quote.price)
             yield f"Your limit is {side_of(plan.direction)} the market, so it would fill near {near}."
         if better_by > _FAR_FROM_THE_MARKET:
             yield f"Your limit is {percent(better_by)} {side_of(-plan.direction)} the market."
-    if plan.direction == SHORT:
+    if plan.direction == SHORT and not plan.leverage:
         yield "A short's loss has no ceiling, and a gap can jump its stop."
+    if plan.limit and plan.quote and plan.quote.ask and plan.legs and plan.limit < plan.quote.ask:
+        yield f"Your limit is below the offer of {quoted(plan.instrument, plan.quote.ask)}, so it may not fill."
     if not dealing.links(plan.quantity):
         yield from _unheld([Exit(plan.quantity, plan.stop, plan.target)], plan, dealing)
     if sets_exits_aside(plan, protection, dealing):
@@ -50,6 +53,8 @@ def exit_cautions(plan: TradePlan, snapshot: Snapshot) -> Iterator[str]:
     if plan.action is Action.CANCEL:
         if (order := plan.cancels[0]).is_entry and order.fill:
             yield f"The {units(order.filled)} that have filled stay, and get their own exits."
+        if order.worked:
+            yield "If an exit or the expiry guard still calls for it, the desk starts to close it again."
         return
     dealing, protection = snapshot.dealings[plan.symbol], snapshot.protection(plan.symbol)
     if not snapshot.fresh_quote(plan.symbol):
@@ -59,7 +64,7 @@ def exit_cautions(plan: TradePlan, snapshot: Snapshot) -> Iterator[str]:
     if plan.action.is_sale and protection.entries and not plan.cancels:
         yield f"Your open order to {protection.entries[0].side} {plan.symbol} stays; /cancel removes it."
     if plan.quote and plan.limit and (plan.quote.price - plan.limit) * plan.direction > 0:
-        near = level(plan.quote.price)
+        near = quoted(plan.instrument, plan.quote.price)
         yield f"Your limit is {side_of(-plan.direction)} the market, so this {plan.action}s at once, near {near}."
     if plan.action.is_sale and plan.stop and not ties_a_stop(plan, dealing):
         yield f"If this has to wait, its stop works {ONLY_WHILE_RUNNING}."
@@ -68,6 +73,11 @@ def exit_cautions(plan: TradePlan, snapshot: Snapshot) -> Iterator[str]:
     if plan.action is Action.PROTECT or plan.quantity > protection.sellable - covered(map(Exit.of, protection.resting)):
         yield from _given_up(protection) if plan.exits_after else ()
     if plan.action is Action.PROTECT:
+        if protection.own and plan.exits_after and not dealing.moves_exits:
+            yield "The broker cannot move an order, so it has no stop for the moment between the old and the new."
+        liquidation = snapshot.positions[plan.symbol].liquidation
+        if liquidation and not any(each.stop for each in plan.exits_after):
+            yield f"With no stop it is liquidated at {level(liquidation)}, and all of its margin is lost."
         yield from _over_the_risk_limit(plan, snapshot)
     yield from _unheld(plan.exits_after, plan, dealing)
 
@@ -101,10 +111,12 @@ def _unheld(exits: Iterable[Exit], plan: TradePlan, dealing: Dealing) -> Iterato
         rest.append(replace(each, quantity=each.quantity - held.quantity))
         if each.target and not held.target:
             rest.append(Exit(held.quantity, None, each.target))
-    if rest := list(merged(rest)):
-        why = (
-            "holds one exit on a coin"
-            if plan.instrument.kind is AssetKind.COIN
-            else "holds no exit on a fraction overnight"
-        )
-        yield f"The broker {why}. The desk watches the {exits_text(rest)}, which works {ONLY_WHILE_RUNNING}."
+    if not (rest := list(merged(rest))):
+        return
+    if plan.instrument.kind is AssetKind.OPTION:
+        yield f"No broker holds an option's exits, so they work {ONLY_WHILE_RUNNING}."
+        return
+    why = "one exit on a coin" if plan.instrument.is_crypto else "no exit on a fraction overnight"
+    why = why if dealing.holds_exits else "no exits"
+    watched = exits_text(rest, plan.instrument)
+    yield f"The broker holds {why}. The desk watches the {watched}, which works {ONLY_WHILE_RUNNING}."

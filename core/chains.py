@@ -7,8 +7,8 @@ from functools import cached_property
 
 from core.errors import NoData
 from core.limits import TIGHT_ENOUGH, WIDEST_OPTION_MARKET
-from core.money import ZERO
-from core.options import SHARES_A_CONTRACT, Contract, Option
+from core.money import CENT, ZERO, plain
+from core.options import SHARES_A_CONTRACT, Contract, Option, quoted
 
 
 @dataclass(frozen=True)
@@ -35,6 +35,16 @@ class ContractQuote:
             return "has a crossed quote"
         too_wide = self.ask - self.bid > max(TIGHT_ENOUGH, self.mid * WIDEST_OPTION_MARKET)
         return f"is quoted too wide, at {self.bid:.2f} to {self.ask:.2f}" if too_wide else None
+
+
+@dataclass(frozen=True)
+class Greeks:
+    """Of one whole option: delta and gamma in shares, theta in dollars a day, vega in dollars a point."""
+
+    delta: float
+    gamma: float
+    theta: float
+    vega: float
 
 
 @dataclass(frozen=True)
@@ -68,18 +78,34 @@ class Chain:
     def market(self, option: Option) -> Market:
         """Raises `NoData`. A leg with no bid still has a price, since a position in it must be valued and closed."""
         legs = [(self.by_contract.get(contract), side) for contract, side in option.legs]
-        quoted = [(each, side) for each, side in legs if each and each.ask > 0 and each.bid <= each.ask]
-        if len(quoted) < len(legs):
+        usable = [(each, side) for each, side in legs if each and each.ask > 0 and each.bid <= each.ask]
+        if len(usable) < len(legs):
             raise NoData(f"There is no usable quote for the {option.instrument.name}.")
 
         def total(values: list[Decimal]) -> Decimal:
             worth = max(ZERO, sum(values, ZERO) * SHARES_A_CONTRACT)
             return min(worth, option.width or worth)
 
-        closes = [each.previous_close * side for each, side in quoted if each.previous_close is not None]
+        closes = [each.previous_close * side for each, side in usable if each.previous_close is not None]
         return Market(
-            total([each.bid if side > 0 else -each.ask for each, side in quoted]),
-            total([each.mid * side for each, side in quoted]),
-            total([each.ask if side > 0 else -each.bid for each, side in quoted]),
-            total(closes) if len(closes) == len(quoted) else None,
+            total([each.bid if side > 0 else -each.ask for each, side in usable]),
+            total([each.mid * side for each, side in usable]),
+            total([each.ask if side > 0 else -each.bid for each, side in usable]),
+            total(closes) if len(closes) == len(usable) else None,
         )
+
+    def fault(self, option: Option) -> str | None:
+        """Why it should not be opened at these quotes, as a clause."""
+        for contract, _ in option.legs:
+            quote = self.by_contract.get(contract)
+            if why := quote.fault if quote else "is not listed":
+                return f"the {plain(contract.strike)} {contract.right} {why}"
+        if option.width is None:
+            return None
+        # Two fair legs can still make a spread that loses most of its price between bid and offer.
+        whole = self.market(option)
+        allowed = max(TIGHT_ENOUGH * SHARES_A_CONTRACT, whole.mid * WIDEST_OPTION_MARKET)
+        if whole.bid <= 0 or whole.ask - whole.mid > allowed:
+            bid, ask = (quoted(option.instrument, each) for each in (whole.bid, whole.ask))
+            return f"the spread is quoted too wide, at {bid} to {ask}"
+        return "it would cost all that it can pay" if whole.ask >= option.width - CENT * SHARES_A_CONTRACT else None

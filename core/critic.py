@@ -5,14 +5,15 @@ from datetime import date
 from decimal import Decimal
 
 from core.instruments import AssetKind, Instrument
-from core.limits import Rules
+from core.limits import LEAST_OPTION_DAYS, MOST_OPTION_DAYS, Rules
+from core.options import base_symbol
 from core.plans import TradePlan, Violation
 
 
 def criticise(
     instrument: Instrument, rules: Rules, universe: Collection[str], earnings_day: date | None, today: date
 ) -> Iterator[Violation]:
-    if instrument.symbol not in universe:
+    if instrument.symbol not in universe and base_symbol(instrument) not in universe:
         sentence = f"{instrument.symbol} is outside your universe (the built-in list and your watchlist)."
         yield Violation("universe", None, None, sentence)
     if instrument.kind is not AssetKind.STOCK:
@@ -24,6 +25,13 @@ def criticise(
         when = {0: "today", 1: "tomorrow"}.get(days, f"in {days} days")
         sentence = f"Earnings are {when} ({earnings_day.day} {earnings_day:%b}); a gap can jump a stop."
         yield Violation("earnings", blackout, Decimal(days), sentence)
+
+
+def criticise_expiry(days: int) -> Iterator[Violation]:
+    if not LEAST_OPTION_DAYS <= days <= MOST_OPTION_DAYS:
+        sentence = f"It expires in {days} days, outside the usual {LEAST_OPTION_DAYS} to {MOST_OPTION_DAYS}."
+        bound = min(max(days, LEAST_OPTION_DAYS), MOST_OPTION_DAYS)
+        yield Violation("expiry", Decimal(bound), Decimal(days), sentence)
 
 
 def criticise_memo(plan: TradePlan, reason: str | None) -> Iterator[Violation]:

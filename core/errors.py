@@ -30,6 +30,14 @@ class Unclear(BadInput):
         self.choices = choices
 
 
+class Unworkable(BadInput):
+    """It cannot be done as asked. Each choice's words are a whole command for the nearest thing that can."""
+
+    def __init__(self, message: str, *choices: Choice) -> None:
+        super().__init__(message)
+        self.choices = choices
+
+
 class Ambiguous(Unclear):
     """The words have several good readings, so the person must pick."""
 

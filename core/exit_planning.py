@@ -5,8 +5,9 @@ from decimal import Decimal
 
 from core.errors import BadInput
 from core.exits import Exit, covered, merged, reaches, shrunk_to, stop_released_by, tightest_first
-from core.levels import Landmarks, require_beyond
+from core.levels import Landmarks
 from core.orders import Role
+from core.perpetuals import require_before_liquidation
 from core.plans import TradePlan
 from core.requests import NO_LEVEL, LevelKind, Terms
 from core.sizing import sale_quantity
@@ -14,7 +15,7 @@ from core.snapshot import Snapshot
 
 
 def plan_sale(blank: TradePlan, terms: Terms, snapshot: Snapshot, landmarks: Landmarks) -> TradePlan:
-    if terms.stop or terms.target:
+    if terms.stop or terms.target or terms.leverage:
         raise BadInput(f"A sale takes a size and a limit; to set a stop or target, use /stoploss {blank.symbol}.")
     price, dealing = blank.quote.price if blank.quote else None, landmarks.dealing
     limit = landmarks.price(terms.limit, price, blank.direction)
@@ -51,24 +52,25 @@ def moved_exits(exits: tuple[Exit, ...], held: Decimal, terms: Terms, plan: Trad
 
 
 def plan_protection(blank: TradePlan, terms: Terms, snapshot: Snapshot, landmarks: Landmarks) -> TradePlan:
-    if terms.size or terms.limit:
+    if terms.size or terms.limit or terms.leverage:
         raise BadInput("A stop covers the whole position, so it takes a level and no size or limit.")
     if not (terms.stop or terms.target):
         raise BadInput(f"Name the new stop, such as /stoploss {blank.symbol} 5%.")
-    price, gap = blank.quote.price if blank.quote else None, landmarks.dealing.exit_gap
+    price = blank.quote.price if blank.quote else None
     before, gain, loss = blank.exits_before, blank.direction, -blank.direction
     stop = landmarks.price(terms.stop, price, loss)
-    require_beyond("stop", stop, loss, "the price", price, gap)
+    landmarks.require_beyond("stop", stop, loss, "the price", price)
     risked_to = stop if terms.stop else next((each.stop for each in before), None)
     by_risk = terms.target is not None and terms.target.kind is LevelKind.RISK_MULTIPLE
     base = blank.average_cost if by_risk else price
     target = landmarks.price(terms.target, base, gain, risk=(base - risked_to) * gain if base and risked_to else None)
-    require_beyond("target", target, gain, "the price", price, gap)
+    landmarks.require_beyond("target", target, gain, "the price", price)
 
     plan = replace(blank, stop=stop, target=target)
     after = moved_exits(before, blank.quantity, terms, plan)
     for each in after:
-        require_beyond("stop", each.stop, loss, "the target", each.target, gap)
+        landmarks.require_beyond("stop", each.stop, loss, "the target", each.target)
+    require_before_liquidation(plan, snapshot)
     if after == merged(before) and (before or terms.stop != NO_LEVEL) and not snapshot.protection(plan.symbol).watched:
         raise BadInput(f"Those are already the exits of {blank.symbol}.")
     return replace(plan, exits_after=after)

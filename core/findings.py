@@ -1,20 +1,19 @@
 """The sentinel's rules: what a position needs, as pure functions of a snapshot."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from datetime import datetime, timedelta
 from decimal import Decimal
 
-from core.exits import Exit, covered, merged, reaches, shrunk_to, without
+from core.due_exits import live_price
+from core.exits import Exit, covered, merged, reaches, shrunk_to
 from core.guard import review_entry
 from core.instruments import SWEEP_FUND, AssetKind, Instrument
-from core.limits import CLEAR_OF_STOP, LADDER, LEAST_SWEEP, NEAR_STOP, OFFERED_STOP
+from core.limits import CLEAR_OF_STOP, LADDER, LEAST_SWEEP, NEAR_STOP, OFFERED_STOP, OFFERED_TARGET, OPTION_EXITS
 from core.money import ONE, ZERO, round_down
-from core.orders import LONG, Role
+from core.orders import LONG
 from core.planning import blank_plan
 from core.plans import TradePlan
-from core.protection import Group
 from core.requests import Action
-from core.sizing import is_large_enough
 from core.snapshot import Snapshot
 from core.stakes import Stake
 
@@ -25,51 +24,11 @@ _NEAR_A_RATIO = Decimal("0.04")
 _LONGEST_PAUSES = {"exit": timedelta(minutes=5), "restore": timedelta(hours=1)}
 
 
-@dataclass(frozen=True)
-class DueExit:
-    """Shares whose stop or target has been reached, with no order at the broker that will fill."""
-
-    role: Role
-    level: Decimal
-    quantity: Decimal
-    # Otherwise the person is asked.
-    approved: bool
-
-
-def live_price(snapshot: Snapshot, symbol: str) -> Decimal | None:
-    """Only a fresh price from the session in progress."""
-    quote = snapshot.fresh_quote(symbol)
-    in_session = (
-        quote and snapshot.is_open(symbol) and (quote.stands_until or quote.as_of >= snapshot.sessions[symbol].opens)
-    )
-    return quote.price if quote and in_session and not quote.from_outage else None
-
-
-def due_exit(snapshot: Snapshot, symbol: str) -> DueExit | None:
-    protection, price = snapshot.protection(symbol), live_price(snapshot, symbol)
-    if price is None or protection.stake is None or not protection.is_settled:
-        return None
-    dealing, gain = snapshot.dealings[symbol], protection.direction
-    meant = without(protection.exits, map(Exit.of, protection.outside))
-    working = [group for group in protection.resting if protection.is_the_desks(group)]
-
-    stops = [each for each in meant if reaches(price, each.stop, -gain)]
-    targets = [each for each in meant if reaches(price, each.target, gain)]
-    reached = stops or targets
-    quantity = covered(reached) - covered(Exit.of(group) for group in working if _will_fill(group, price, gain))
-    if quantity <= 0 or (quantity < protection.size and not is_large_enough(quantity, price, dealing)):
-        return None
-    # The card said that the desk would see to whatever the broker cannot hold.
-    promised = bool(protection.entries) or any(dealing.holdable(each) != each for each in reached)
-    level = reached[0].stop if stops else reached[0].target
-    assert level is not None
-    return DueExit(Role.STOP if stops else Role.TARGET, level, quantity, protection.stake.opened_by_desk or promised)
-
-
 def climbed(stake: Stake, snapshot: Snapshot) -> Stake:
     """With its stops on the highest rung that the gain has reached. No stop moves back, and no rung acts twice."""
     price, gain = live_price(snapshot, stake.symbol), stake.direction
-    if not snapshot.book.rules.ladder or price is None or stake.no_stop or not stake.average_cost:
+    is_on = snapshot.book.rules.ladder or (stake.instrument.kind is AssetKind.OPTION and stake.opened_by_desk)
+    if not is_on or price is None or stake.no_stop or not (stake.average_cost and stake.cost_known):
         return stake
     rungs = sum((price / stake.average_cost - 1) * gain >= reached for reached, _ in LADDER)
     if rungs <= stake.rungs:
@@ -87,10 +46,17 @@ def ladder_stop(stake: Stake, snapshot: Snapshot) -> Decimal:
 
 def looks_like_a_split(stake: Stake, snapshot: Snapshot) -> bool:
     """A source can list one days late. The signs are a move by a usual ratio, or exits that the broker has dropped."""
+    if not stake.instrument.can_split:
+        return False
     quote = snapshot.quotes[stake.symbol]
     ratio = max(before / quote.price, quote.price / before) if (before := quote.previous_close) else ONE
     usual = any(abs(ratio / each - 1) < _NEAR_A_RATIO for each in (Decimal("1.5"), max(2, round(ratio))))
-    return stake.instrument.kind is not AssetKind.COIN and (usual or bool(stake.dropped))
+    return usual or bool(stake.dropped)
+
+
+def offered_exits(instrument: Instrument) -> tuple[Decimal, Decimal]:
+    """How far from the market a stop and a target are offered, for a position from elsewhere."""
+    return (OPTION_EXITS, OPTION_EXITS) if instrument.kind is AssetKind.OPTION else (OFFERED_STOP, OFFERED_TARGET)
 
 
 def with_automatic_stop(stake: Stake, snapshot: Snapshot) -> Stake:
@@ -99,7 +65,7 @@ def with_automatic_stop(stake: Stake, snapshot: Snapshot) -> Stake:
     bare = protection.sellable - covered(protection.exits)
     if not snapshot.book.rules.auto_stop or price is None or bare <= 0 or stake.no_stop or stake.dropped:
         return stake
-    stop = snapshot.dealings[stake.symbol].rounded(price * (1 - stake.direction * OFFERED_STOP))
+    stop = snapshot.dealings[stake.symbol].rounded(price * (1 - stake.direction * offered_exits(stake.instrument)[0]))
     return stake.with_exits(merged((*protection.wanted, Exit(bare, stop, None))))
 
 
@@ -142,12 +108,3 @@ def may_try(stake: Stake | None, what: str, now: datetime) -> bool:
     if tries is None or tries.what != what or tries.count < _QUICK_TRIES:
         return True
     return now - tries.at >= min(timedelta(minutes=2 ** min(tries.count - _QUICK_TRIES, 6)), _LONGEST_PAUSES[what])
-
-
-def _will_fill(group: Group, price: Decimal, gain: int) -> bool:
-    """A stop that the market has jumped, past its limit, rests and protects nothing."""
-    for order in group:
-        jumped = order.stop_limit is not None and (price - order.stop_limit) * gain < 0
-        if (reaches(price, order.stop, -gain) and not jumped) or reaches(price, order.limit, gain):
-            return True
-    return False

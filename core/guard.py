@@ -8,8 +8,10 @@ from decimal import Decimal
 from core.clock import short_time
 from core.instruments import INDEX_FUNDS, SWEEP_FUND, AssetKind, Instrument
 from core.limits import STALE_AFTER, Rules
-from core.money import ZERO, dollars, is_whole, percent, to_cents
+from core.money import ZERO, dollars, is_whole, percent, to_cents, units
+from core.options import base_symbol, underlying_symbol
 from core.orders import SHORT
+from core.perpetuals import leverage_in_use
 from core.plans import Exposure, Review, TradePlan, Violation
 from core.sizing import fitted, is_large_enough
 from core.snapshot import Snapshot
@@ -30,6 +32,7 @@ def review_entry(plan: TradePlan, snapshot: Snapshot) -> Review:
     if snapshot.sure_equity <= 0:
         return Review((Violation("borrowing", ZERO, snapshot.sure_equity, "The book has no equity to buy with."),))
     stoppages = (*_stoppages(plan, snapshot), *_standing(plan, snapshot), *_house_rules(plan, snapshot))
+    stoppages += tuple(_leverage(plan, snapshot))
     caps = (*_caps(plan, snapshot), *_risk_caps(plan, snapshot))
     broken = tuple(cap.violation for cap in caps if plan.worst_cost > cap.room)
     largest = _largest(plan, snapshot, min(cap.room for cap in caps)) if broken and not stoppages else None
@@ -50,10 +53,10 @@ def review_entry(plan: TradePlan, snapshot: Snapshot) -> Review:
 
 def sector_of(instrument: Instrument, snapshot: Snapshot) -> str | None:
     """None for what the sector cap leaves out."""
-    if instrument.symbol in INDEX_FUNDS or instrument.symbol == SWEEP_FUND:
+    if underlying_symbol(instrument) in INDEX_FUNDS or instrument.symbol == SWEEP_FUND:
         return None
-    if instrument.kind is AssetKind.COIN:
-        return None if snapshot.capabilities.kinds == {AssetKind.COIN} else "Coins"
+    if instrument.is_crypto:
+        return None if snapshot.capabilities.kinds <= {AssetKind.COIN, AssetKind.PERPETUAL} else "Coins"
     return snapshot.sectors.get(instrument.symbol, "Unknown sector")
 
 
@@ -115,9 +118,10 @@ def _stoppages(plan: TradePlan, snapshot: Snapshot) -> Iterator[Violation]:
 def _standing(plan: TradePlan, snapshot: Snapshot) -> Iterator[Violation]:
     if snapshot.balance.blocked:
         yield Violation("broker", None, None, "The broker has blocked trading in this account; see its own app.")
-    if plan.direction == SHORT and not snapshot.book.rules.shorting:
+    borrows_shares = plan.direction == SHORT and plan.instrument.kind is not AssetKind.PERPETUAL
+    if borrows_shares and not snapshot.book.rules.shorting:
         yield Violation("shorting", None, None, "Short selling is off in this book; /rules shorting on allows it.")
-    elif plan.direction == SHORT and not snapshot.balance.can_short:
+    elif borrows_shares and not snapshot.balance.can_short:
         yield Violation("broker", None, None, "The broker does not let this account sell short.")
     opposed = [
         each
@@ -128,10 +132,22 @@ def _standing(plan: TradePlan, snapshot: Snapshot) -> Iterator[Violation]:
         yield Violation("direction", None, None, f"You hold {plan.symbol} the other way, or have an order to.")
 
 
+def _leverage(plan: TradePlan, snapshot: Snapshot) -> Iterator[Violation]:
+    if plan.leverage is None:
+        return
+    cap, present = snapshot.book.rules.leverage_cap, leverage_in_use(snapshot, plan.symbol)
+    if plan.leverage > cap:
+        sentence = f"The leverage would be {units(plan.leverage)}x; the limit is {units(cap)}x."
+        yield Violation("leverage", cap, plan.leverage, sentence)
+    elif present not in (None, plan.leverage):
+        yield Violation("leverage", present, plan.leverage, f"Your {plan.symbol} has another leverage by now.")
+
+
 def _house_rules(plan: TradePlan, snapshot: Snapshot) -> Iterator[Violation]:
     rules = snapshot.book.rules
-    if plan.symbol in rules.banned:
-        yield Violation("banned", None, None, f"{plan.symbol} is on your banned list.")
+    # A ban covers whatever is built on its symbol.
+    for banned in rules.banned & {plan.symbol, base_symbol(plan.instrument)}:
+        yield Violation("banned", None, None, f"{banned} is on your banned list.")
     if plan.symbol == SWEEP_FUND:
         return
     if rules.trades_a_day is not None and snapshot.entries_today >= rules.trades_a_day:
@@ -143,7 +159,7 @@ def _house_rules(plan: TradePlan, snapshot: Snapshot) -> Iterator[Violation]:
             f"Your {stopped.symbol} stop was hit, and your pause after a stop-out lasts until {short_time(until)}."
         )
         yield Violation("pause", None, None, sentence)
-    if plan.stop is None and (rules.trade_risk_cap or rules.trade_risk_dollars):
+    if plan.max_loss is None and (rules.trade_risk_cap or rules.trade_risk_dollars):
         yield Violation(
             "risk",
             rules.trade_risk_cap or rules.trade_risk_dollars,
@@ -154,9 +170,9 @@ def _house_rules(plan: TradePlan, snapshot: Snapshot) -> Iterator[Violation]:
 
 def _risk_caps(plan: TradePlan, snapshot: Snapshot) -> Iterator[_Cap]:
     rules, loss = snapshot.book.rules, plan.max_loss
-    if not loss or plan.limit is None or plan.stop is None:
+    if not loss or not plan.unit_risk:
         return
-    cost_a_dollar = plan.limit / abs(plan.limit - plan.stop)
+    cost_a_dollar = plan.unit_cost / plan.unit_risk
     if cap := rules.trade_risk_cap:
         share, most = loss / snapshot.sure_equity, cap * snapshot.sure_equity
         sentence = (
@@ -177,17 +193,26 @@ def _caps(plan: TradePlan, snapshot: Snapshot) -> Iterator[_Cap]:
         sentence = f"{subject} would be {shown} of the book; the {rule} limit is {percent(cap)}."
         return _Cap(cap * snapshot.sure_equity - used, Violation(rule, cap, share.quantize(_FRACTION_STEP), sentence))
 
-    if plan.symbol != SWEEP_FUND:
-        cap = rules.index_fund_cap if plan.symbol in INDEX_FUNDS else rules.symbol_cap
-        yield share_cap("symbol", plan.symbol, cap, _exposure(snapshot, lambda each: each.symbol == plan.symbol))
+    symbol, kind = underlying_symbol(plan.instrument), plan.instrument.kind
+    if kind is AssetKind.OPTION:
+        yield share_cap("premium", "Its premium", rules.trade_premium_cap, ZERO)
+        yield share_cap(
+            "options", "All options", rules.total_premium_cap, _exposure(snapshot, lambda e: e.kind is kind)
+        )
+    if kind is AssetKind.PERPETUAL:
+        yield share_cap("margin", "Margin in use", rules.margin_use_cap, _exposure(snapshot, lambda e: e.kind is kind))
+    if symbol != SWEEP_FUND:
+        cap = rules.index_fund_cap if symbol in INDEX_FUNDS else rules.symbol_cap
+        subject = f"The margin of {symbol}" if plan.leverage else symbol
+        yield share_cap("symbol", subject, cap, _exposure(snapshot, lambda each: underlying_symbol(each) == symbol))
     if sector := sector_of(plan.instrument, snapshot):
         yield share_cap("sector", sector, sector_cap(sector, rules), _in_sector(sector, snapshot))
-    with_commission = 1 + snapshot.capabilities.commission_rate
+    with_commission = 1 + snapshot.capabilities.commission_rate * (plan.leverage or 1)
     spendable = snapshot.spendable(plan.instrument)
     cash, needed = to_cents(spendable), to_cents(plan.worst_cost * with_commission)
     free = "the broker allows {}" if rules.margin else "{} of cash is free; the desk does not borrow"
     sentence = f"It needs {dollars(needed)} and {free.format(dollars(cash))}."
-    if plan.instrument.kind is AssetKind.COIN and snapshot.swept_shares and not snapshot.is_open(SWEEP_FUND):
+    if plan.instrument.is_crypto and snapshot.swept_shares and not snapshot.is_open(SWEEP_FUND):
         sentence += f" What is in {SWEEP_FUND} can be used once its market opens."
     yield _Cap(spendable / with_commission, Violation("borrowing", cash, needed, sentence))
 
@@ -197,18 +222,18 @@ def _in_sector(sector: str | None, snapshot: Snapshot) -> Decimal:
 
 
 def _exposure(snapshot: Snapshot, counts: Callable[[Instrument], bool]) -> Decimal:
-    held = (abs(snapshot.value(each)) for each in snapshot.positions.values() if counts(each.instrument))
+    held = (each.exposure(snapshot.price(each)) for each in snapshot.positions.values() if counts(each.instrument))
     promised = (each.value for each in snapshot.commitments if counts(each.instrument))
     return sum(held, ZERO) + sum(promised, ZERO)
 
 
 def _largest(plan: TradePlan, snapshot: Snapshot, room: Decimal) -> Decimal | None:
     assert plan.limit is not None
-    in_fractions = plan.instrument.kind is AssetKind.COIN or not is_whole(plan.quantity)
-    if room < plan.limit and not in_fractions:
+    in_fractions = plan.instrument.is_crypto or not is_whole(plan.quantity)
+    if room < plan.unit_cost and not in_fractions:
         return None
     dealing = snapshot.dealings[plan.symbol]
-    quantity = fitted(max(room, ZERO) / plan.limit, plan.instrument, dealing, in_fractions)
+    quantity = fitted(max(room, ZERO) / plan.unit_cost, plan.instrument, dealing, in_fractions)
     return quantity if is_large_enough(quantity, plan.limit, dealing) else None
 
 

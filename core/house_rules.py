@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 from core.limits import LIVE_COOLING, MAX_ORDER_DOLLARS, Rules
 from core.people import Book
-from core.rule_values import COUNT, DAYS, DOLLARS, MULTIPLE, PERCENT, PERIOD, SWITCH, Kind, as_figure
+from core.rule_values import COUNT, DAYS, DOLLARS, MULTIPLE, PERCENT, PERIOD, ROUTING, SWITCH, TIMES, Kind, as_figure
 
 # By the name that the directory and Yahoo use: a pattern for what else people call it.
 SECTORS = {
@@ -61,6 +61,14 @@ _TABLE = (
          "{subject} has no cap of its own: the cap for any one sector applies."),
     Rule("daily_loss_cap", "Loss in a day", "loss 3%", "daily loss|day loss|daily", PERCENT, _ANY_SHARE, "higher",
          "A loss of {} since the previous close stops entries until the next session."),
+    Rule("trade_premium_cap", "One option trade", "premium 3%", "option premium|option", PERCENT, _ANY_SHARE, "higher",
+         "No option trade may cost more than {} of the book."),
+    Rule("total_premium_cap", "All options", "options 5%", "all options|total premium", PERCENT, ("0%", "100%"),
+         "higher", "No entry may take all options together above {} of the book."),
+    Rule("leverage_cap", "Leverage", "leverage 3x", "lev", TIMES, ("1", "100"), "higher",
+         "No perpetual may be opened at more than {} leverage."),
+    Rule("margin_use_cap", "Margin in use", "perpetuals 25%", "perps?|margin in use", PERCENT, ("0%", "100%"), "higher",
+         "No entry may take the margin of all perpetuals above {} of the book."),
     Rule("trade_risk_cap", "Risk a trade", "risk 1%", "trade risk", PERCENT, ("0.01%", "100%"), "higher",
          "No entry may lose more than {} of the book at its stop.",
          "The loss at an entry's stop has no limit as a share of the book."),
@@ -99,6 +107,9 @@ _TABLE = (
          "A card with no exits named has its stop {} from the entry."),
     Rule("default_target_multiple", "Target", "target 3R", "default target", MULTIPLE, ("0.5", "20"), None,
          "A card with no exits named has its target at {}, where 1R is the distance to the stop."),
+    Rule("default_routing", "Routing", "routing auto", "route", ROUTING, None, None,
+         "The desk's ideas to buy are routed as {}: equity is shares, option is a call spread, and auto is a spread "
+         "for the strongest ideas only."),
     Rule("ladder", "Stop ladder", "ladder on", "stop ladder", SWITCH, None, None,
          "The sentinel moves a stop to break-even once the gain has reached 25%, and to +15% at 40%.",
          "The sentinel does not move stops as a gain grows."),

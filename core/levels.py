@@ -8,9 +8,9 @@ from zoneinfo import ZoneInfo
 
 from core.broker import Dealing
 from core.errors import BadInput
-from core.instruments import ALWAYS_OPEN, Instrument
+from core.instruments import ALWAYS_OPEN, AssetKind, Instrument
 from core.market import Bar
-from core.money import ZERO, level
+from core.options import SHARES_A_CONTRACT, quoted
 from core.requests import Level, LevelKind
 
 BELOW, ABOVE = -1, 1
@@ -39,6 +39,21 @@ class Landmarks:
             raise BadInput("That level works out at zero or less; name a price above zero.")
         return price
 
+    def require_beyond(
+        self, name: str, price: Decimal | None, direction: int, mark_name: str, mark: Decimal | None
+    ) -> None:
+        """That a stop or target lies past the mark, by as much as the broker asks."""
+        if price is None or mark is None:
+            return
+        distance, gap = (price - mark) * direction, self.dealing.exit_gap
+        if distance <= 0 or distance < gap:
+            by = f"at least {self.shown(gap)} " if distance > 0 else ""
+            beyond = f"{by}{side_of(direction)} {mark_name} of {self.shown(mark)}"
+            raise BadInput(f"A {name} must be {beyond}; {self.shown(price)} is not.")
+
+    def shown(self, price: Decimal) -> str:
+        return quoted(self.instrument, price)
+
     def _exact(self, level: Level, base: Decimal | None, direction: int, risk: Decimal | None) -> Decimal:
         match level.kind:
             case LevelKind.PERCENT | LevelKind.RISK_MULTIPLE if base is None:
@@ -51,7 +66,7 @@ class Landmarks:
                 return base + direction * level.amount * risk
             case LevelKind.BREAKEVEN:
                 if self.average_cost is None:
-                    raise BadInput(f"You hold no {self.instrument.symbol}, so there is no break-even price.")
+                    raise BadInput(f"I know of no cost for {self.instrument.symbol}, so there is no break-even price.")
                 return self.average_cost
             case LevelKind.AVERAGE:
                 return sum(bar.close for bar in self._sessions(level)) / level.amount
@@ -64,7 +79,7 @@ class Landmarks:
             case LevelKind.LAST_WEEK_HIGH:
                 return max(bar.high for bar in self._last_week())
             case _:
-                return level.amount
+                return level.amount * (SHARES_A_CONTRACT if self.instrument.kind is AssetKind.OPTION else 1)
 
     def _sessions(self, level: Level) -> Sequence[Bar]:
         count = int(level.amount)
@@ -88,17 +103,3 @@ class Landmarks:
 
 def side_of(direction: int) -> str:
     return "above" if direction == ABOVE else "below"
-
-
-def require_beyond(
-    name: str, price: Decimal | None, direction: int, mark_name: str, mark: Decimal | None, gap: Decimal = ZERO
-) -> None:
-    """That a stop or target lies past the mark, by `gap` at least."""
-    if price is None or mark is None:
-        return
-    distance = (price - mark) * direction
-    if distance <= 0 or distance < gap:
-        by = f"at least {level(gap)} " if distance > 0 else ""
-        raise BadInput(
-            f"A {name} must be {by}{side_of(direction)} {mark_name} of {level(mark)}; {level(price)} is not."
-        )

@@ -3,6 +3,15 @@
 from dataclasses import dataclass, field
 from datetime import timedelta
 from decimal import Decimal
+from enum import IntEnum
+
+
+class Routing(IntEnum):
+    """What the desk's own ideas to buy are made of: shares, a call spread, or a spread only for the strongest."""
+
+    EQUITY = 1
+    OPTION = 2
+    AUTO = 3
 
 
 @dataclass(frozen=True)
@@ -13,6 +22,11 @@ class Rules:
     index_fund_cap: Decimal = Decimal("0.60")
     sector_cap: Decimal = Decimal("0.30")
     daily_loss_cap: Decimal = Decimal("0.05")
+    trade_premium_cap: Decimal = Decimal("0.02")
+    total_premium_cap: Decimal = Decimal("0.10")
+    leverage_cap: Decimal = Decimal(5)
+    margin_use_cap: Decimal = Decimal("0.50")
+    default_routing: Routing = Routing.EQUITY
     default_size: Decimal = Decimal("0.048")
     default_stop: Decimal = Decimal("0.04")
     default_target_multiple: Decimal = Decimal(2)
@@ -88,6 +102,18 @@ EARNINGS_FORESEEABLE_DAYS, EARNINGS_ANNOUNCED_DAYS = 100, 30
 
 # An option's quote is usable if its bid and ask are within this share of their middle, or this close.
 WIDEST_OPTION_MARKET, TIGHT_ENOUGH = Decimal("0.25"), Decimal("0.10")
+# The usual spread: its premium as a share of equity, how far apart its strikes are, and its days to expiry.
+OPTION_SIZE, SPREAD_WIDTH, OPTION_DAYS = Decimal("0.015"), Decimal("0.05"), 28
+LEAST_OPTION_DAYS, MOST_OPTION_DAYS = 14, 60
+# An option is closed when its value has moved this far either way, its underlying this far against it, or near expiry.
+OPTION_EXITS, UNDERLYING_STOP, EXPIRY_GUARD_DAYS = Decimal("0.50"), Decimal("0.04"), 2
+# An option's middle price jitters by more than a stock's.
+OPTION_REPRICE_AFTER = Decimal("0.10")
+AUTO_SPREAD_CONSENSUS, AUTO_SPREAD_RSI = 0.80, 55
+
+# A perpetual's stop may be this much of the way from its entry to its liquidation price.
+STOP_BEFORE_LIQUIDATION = Decimal("0.8")
+PAPER_MAINTENANCE_RATE, PAPER_MOST_LEVERAGE = Decimal("0.005"), Decimal(50)
 
 STALE_AFTER = timedelta(minutes=20)
 SLIPPAGE = Decimal("0.0005")

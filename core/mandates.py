@@ -99,6 +99,8 @@ def _wrong_kind(proposal: Proposal, standing: Standing) -> str | None:
     if plan.limit_named:
         # Such an order can rest at the broker for longer than the mandate lasts.
         return "it names a limit"
+    if plan.action.is_entry and (plan.legs or (plan.leverage or 1) > 1):
+        return "it is an option, or has leverage"
     if plan.cancels or proposal.review.lifts_exits or (standing.has_other_orders and not plan.action.is_entry):
         return f"it could cancel your other orders in {plan.symbol}"
     if plan.action is Action.PROTECT:

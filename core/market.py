@@ -179,9 +179,9 @@ class Earnings:
 
 @dataclass(frozen=True)
 class CorporateAction:
-    """`value` is new shares for each old one, or dollars a share."""
+    """`value` is new shares for each old one, or the dollars that a long receives on each unit."""
 
-    kind: Literal["split", "dividend"]
+    kind: Literal["split", "dividend", "funding"]
     effective: datetime
     value: Decimal
 

@@ -6,15 +6,18 @@ own quote, and what people read and type, are per share.
 """
 
 import re
+from calendar import FRIDAY
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from datetime import date
+from datetime import date, datetime
 from decimal import Decimal
 from enum import StrEnum
 from functools import lru_cache
 
+from core.clock import NEW_YORK
 from core.instruments import AssetKind, Instrument
-from core.money import ZERO, plain
+from core.limits import EXPIRY_GUARD_DAYS
+from core.money import ZERO, level, plain, to_cents
 
 SHARES_A_CONTRACT = Decimal(100)
 _MONTHS = ("JAN", "FEB", "MAR", "APR", "MAY", "JUN", "JUL", "AUG", "SEP", "OCT", "NOV", "DEC")
@@ -112,6 +115,9 @@ class Option:
         name = f"{self.underlying} {day.day} {month.title()} {strikes} {self.right}{' spread' * bool(self.short)}"
         return Instrument(symbol, name, AssetKind.OPTION)
 
+    def days_left(self, now: datetime) -> int:
+        return (self.expiry - now.astimezone(NEW_YORK).date()).days
+
     def payoff(self, price: Decimal) -> Decimal:
         """In dollars, with the underlying at that price at expiry."""
         return sum((each.payoff(price) * side for each, side in self.legs), ZERO) * SHARES_A_CONTRACT
@@ -120,14 +126,30 @@ class Option:
         return self.long.strike + self.right.sign * cost / SHARES_A_CONTRACT
 
 
+def is_expiring(expiry: date, now: datetime) -> bool:
+    """Whether the expiry guard applies. For a Monday's it starts on Friday, so that it has more than the last day."""
+    today = now.astimezone(NEW_YORK).date()
+    return (expiry - today).days <= EXPIRY_GUARD_DAYS + (today.weekday() == FRIDAY)
+
+
 def underlying_symbol(instrument: Instrument) -> str:
     """Its own, unless it is an option."""
     return Option.of(instrument).underlying if instrument.kind is AssetKind.OPTION else instrument.symbol
 
 
+def base_symbol(instrument: Instrument) -> str:
+    """The stock or coin that it is, or is built on."""
+    return underlying_symbol(instrument).replace("-PERP", "-USD")
+
+
 def as_quoted(instrument: Instrument, price: Decimal) -> Decimal:
     """As exchanges and people give it: for an option, per share."""
     return price / SHARES_A_CONTRACT if instrument.kind is AssetKind.OPTION else price
+
+
+def quoted(instrument: Instrument, price: Decimal) -> str:
+    """Every price that is shown of something that may be an option."""
+    return f"{to_cents(as_quoted(instrument, price)):,f}" if instrument.kind is AssetKind.OPTION else level(price)
 
 
 def paired(legs: Mapping[Contract, Decimal], meant: Sequence[tuple[Option, Decimal]]) -> dict[Option, Decimal]:

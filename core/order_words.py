@@ -21,7 +21,7 @@ _END = r"(?![\w%]|[./-]\w|,\d)"
 _NUMBER = r"(?:\d[\d.,]*\d|\d|\.\d+)(?:e[+-]?\d+)?"
 _AMOUNT = (
     rf"(?P<sign>[-+])?(?P<dollar>\$ ?)?(?P<inner_sign>-)?(?P<number>{_NUMBER})(?P<scale>k|m)?"
-    rf"(?P<unit> ?(?:%|percent|pct|\$(?!\w)|usd|dollars?|bucks|shares?|shs?|units?|coins?)|r|x)?{_END}"
+    rf"(?P<unit> ?(?:%|percent|pct|\$(?!\w)|usd|dollars?|bucks|shares?|shs?|units?|coins?|contracts?)|r|x)?{_END}"
 )
 _MULTIPLES = {
     "all": Decimal(1),
@@ -43,6 +43,11 @@ _FILLER = (
     r"(?:of|my|the|a|an|and|with|w|worth|more|some|me|(?:in|for|to)(?! \d)|please|pls|shares?|stock|positions?|order)"
 )
 _LEAD_IN = r"(?:(?:at|to|of|is|price|@|=|:) ?)*"
+_TIMES = r"(\d{1,3}(?:[.,]\d{1,2})?)"
+_LEVERAGE = (
+    rf"(?:(?:at )?{_TIMES} ?[x×](?: lev(?:erage)?)?|[x×]{_TIMES}|lev(?:erage)? ?{_LEAD_IN}{_TIMES} ?[x×]?"
+    rf"|no leverage){_END}"
+)
 _SIDE = r"(?:just )?(?:(?P<side>under|below|beneath|above|over) )?(?:the |my )?"
 
 
@@ -65,11 +70,19 @@ def tidy_lines(text: str) -> str:
     return tidy("; ".join(filter(str.strip, text.splitlines())))
 
 
-def read_order(text: str, bare_number_is_stop: bool = False) -> OrderWords:
-    """Raises `BadInput` for a figure that makes no sense and `Ambiguous` for one with two readings."""
+def apart_from_reason(text: str) -> tuple[str, str | None]:
     words, *reason = re.split(r"\b(?:because\b|reason:|why:)", tidy(text), maxsplit=1, flags=re.IGNORECASE)
     if len(words) > _LONGEST_ORDER:
         raise Unreadable(f"An order can be {_LONGEST_ORDER} characters at most, apart from its “because”.")
+    return words, reason[0].strip() or None if reason else None
+
+
+def read_order(text: str, bare_number_is_stop: bool = False, leveraged: bool = False) -> OrderWords:
+    """Raises `BadInput` for a figure that makes no sense and `Ambiguous` for one with two readings.
+
+    Unless it is `leveraged`, a `3x` with no other size is three times the size.
+    """
+    words, reason = apart_from_reason(text)
     reader = _Reader(words)
     terms, subject = Terms(), []
     while reader.more():
@@ -83,9 +96,11 @@ def read_order(text: str, bare_number_is_stop: bool = False) -> OrderWords:
             terms = replace(terms, **{field: value})  # type: ignore[arg-type]
         elif not reader.take(rf"(?:fraction(?:al|s)?|{_FILLER}){_END}(?!')", unless=r"(?-i:[A-Z])\b"):
             subject.append(reader.word())
+    if terms.leverage and not (leveraged or terms.size or re.search(r"lev", words, re.IGNORECASE)):
+        terms = replace(terms, size=Size(SizeKind.MULTIPLE, terms.leverage), leverage=None)
     if terms.size and re.search(r"\bfraction(al|s)?\b", words, re.IGNORECASE):
         terms = replace(terms, size=replace(terms.size, fractional=True))
-    return OrderWords(terms, " ".join(filter(None, subject)), reason[0].strip() or None if reason else None)
+    return OrderWords(terms, " ".join(filter(None, subject)), reason)
 
 
 def read_level(text: str, name: str) -> Level:
@@ -137,7 +152,11 @@ def _whole(text: str, read: Callable[[_Reader], T | None], complaint: str) -> T:
     return value
 
 
-def _named_term(reader: _Reader, bare_number_is_stop: bool) -> tuple[str, Size | Level] | None:
+def _named_term(reader: _Reader, bare_number_is_stop: bool) -> tuple[str, Size | Level | Decimal] | None:
+    if found := reader.take(_LEVERAGE):
+        if not (times := Decimal((found[1] or found[2] or found[3] or "1").replace(",", "."))):
+            raise BadInput("A multiple must be above zero.")
+        return "leverage", times
     if found := reader.take(r"(?:no|without|remove|drop)[ -](?:a |the )?(stop|target|limit)(?:[ -]?loss)?\b"):
         return found[1].lower(), NO_LEVEL
     if reader.take(r"(?:at |@ ?)?(?:the )?(?:market|mkt)(?: price)?\b"):
@@ -204,6 +223,11 @@ def _size(reader: _Reader) -> Size | None:
         if not found or _unit(found) not in ("", "$", "%"):
             raise Unreadable("Risk needs an amount after it, such as “risk 200” or “risk 1%”.")
         return Size(SizeKind.RISK_PERCENT if _unit(found) == "%" else SizeKind.RISK_DOLLARS, _amount(found, "risk"))
+    if reader.take(rf"margin ?{_LEAD_IN}(?=[$\d.])"):
+        found = reader.take(_AMOUNT)
+        if not found or _unit(found) not in ("", "$", "%"):
+            raise Unreadable("Margin needs an amount after it, such as “margin 500” or “margin 5%”.")
+        return _margin(found)
     if reader.take(r"half (?:of )?a share\b"):
         return Size(SizeKind.UNITS, Decimal("0.5"), fractional=True)
     if reader.take(r"(?:a|one) share\b"):
@@ -219,6 +243,8 @@ def _size(reader: _Reader) -> Size | None:
     amount, unit = _amount(found, "size"), _unit(found)
     if unit in ("$", "%") and reader.take(r"(?:at |of )?risk\b(?! ?[$\d])"):
         return Size(SizeKind.RISK_PERCENT if unit == "%" else SizeKind.RISK_DOLLARS, amount)
+    if unit in ("$", "%") and reader.take(r"(?:as |of |in )?margin\b(?! ?[$\d])"):
+        return _margin(found)
     if not unit and found["scale"]:
         choices = (Choice(f"${units(amount)}", f"${plain(amount)}"), Choice(f"{units(amount)} shares", plain(amount)))
         raise Ambiguous(f"Is {found[0]} dollars or shares?", found[0], choices)
@@ -228,6 +254,10 @@ def _size(reader: _Reader) -> Size | None:
         raise BadInput(f"“{found[0]}” is not a size: for a target, say “target {found[0]}”.")
     kind = {"$": SizeKind.DOLLARS, "%": SizeKind.PERCENT}.get(unit, SizeKind.UNITS)
     return Size(kind, amount, fractional=kind is SizeKind.UNITS and not is_whole(amount))
+
+
+def _margin(found: re.Match[str]) -> Size:
+    return Size(SizeKind.MARGIN_PERCENT if _unit(found) == "%" else SizeKind.MARGIN_DOLLARS, _amount(found, "margin"))
 
 
 def _unit(found: re.Match[str]) -> str:

@@ -94,6 +94,8 @@ class Ticket:
     role: Role = Role.ENTRY
     # On the entry of a perpetual.
     leverage: Decimal | None = None
+    # An option's stand-in for a market order: the desk sends it again at a new limit until it fills.
+    worked: bool = False
 
     @property
     def order_class(self) -> OrderClass:
@@ -119,6 +121,7 @@ class Ticket:
             role=self.role,
             expires_at=self.expires_at,
             leverage=self.leverage,
+            worked=self.worked,
         )
 
 
@@ -166,6 +169,7 @@ class Order:
     # A cancel or a new price has been asked for, and it can still fill as it was.
     changing: bool = False
     leverage: Decimal | None = None
+    worked: bool = False
 
     @property
     def symbol(self) -> str:
@@ -178,6 +182,10 @@ class Order:
     @property
     def is_entry(self) -> bool:
         return self.role is Role.ENTRY
+
+    @property
+    def takes_any_price(self) -> bool:
+        return self.worked or self.type is OrderType.MARKET
 
     @property
     def direction(self) -> int:
@@ -214,6 +222,7 @@ class Order:
             role=self.role,
             expires_at=self.expires_at,
             leverage=self.leverage,
+            worked=self.worked,
             fill=self.fill if report.filled == self.filled else report.fill,
         )
 

@@ -2,16 +2,16 @@
 
 from dataclasses import replace
 
-from core.errors import BadInput, NoData
+from core.entry_planning import plan_entry
+from core.errors import BadInput
 from core.exit_planning import plan_cancel, plan_protection, plan_sale
-from core.exits import reaches
 from core.instruments import AssetKind, Instrument
-from core.levels import Landmarks, require_beyond, side_of
-from core.money import is_whole, level, percent, plain, units
+from core.levels import Landmarks
+from core.money import is_whole, units
+from core.options import as_quoted
 from core.orders import LONG, SHORT
 from core.plans import TradePlan
 from core.requests import Action, Level, LevelKind, Size, SizeKind, Terms, TradeRequest
-from core.sizing import entry_quantity
 from core.snapshot import Snapshot
 
 
@@ -35,7 +35,7 @@ def blank_plan(action: Action, instrument: Instrument, snapshot: Snapshot) -> Tr
         quote=snapshot.quotes.get(instrument.symbol),
         direction=protection.direction,
         held=protection.size,
-        average_cost=position.average_cost if position else None,
+        average_cost=position.average_cost if position and position.cost_known else None,
         held_since=protection.stake.opened_at if protection.stake else None,
         exits_before=protection.exits,
     )
@@ -44,7 +44,7 @@ def blank_plan(action: Action, instrument: Instrument, snapshot: Snapshot) -> Tr
 def make_plan(request: TradeRequest, snapshot: Snapshot, landmarks: Landmarks) -> TradePlan:
     symbol, action = request.instrument.symbol, request.action
     if request.instrument.kind not in snapshot.capabilities.kinds:
-        raise BadInput(f"Your broker cannot trade {symbol}.")
+        raise BadInput(f"This book's broker cannot trade {symbol}; /account shows your other books.")
     blank = blank_plan(action, request.instrument, snapshot)
     if action is Action.CANCEL:
         return plan_cancel(blank, request.client_id, snapshot)
@@ -56,7 +56,8 @@ def make_plan(request: TradeRequest, snapshot: Snapshot, landmarks: Landmarks) -
         holding, command = ("hold", "sell") if blank.direction == LONG else ("are short", "cover")
         raise BadInput(f"You {holding} {units(blank.held)} {symbol}; /{command} {symbol} closes that.")
     if action.is_entry:
-        return _entry(replace(blank, direction=LONG if action is Action.BUY else SHORT), request, snapshot, landmarks)
+        blank = replace(blank, direction=LONG if action is Action.BUY else SHORT)
+        return plan_entry(blank, request, snapshot, landmarks)
     if not blank.held:
         raise BadInput(f"You are not short {symbol}." if action is Action.COVER else f"You hold no {symbol}.")
     if blank.quantity <= 0:
@@ -76,63 +77,7 @@ def edited(terms: Terms, change: Terms, shown: TradePlan) -> Terms:
     target = change.target or terms.target
     if change.stop and not target and shown.action.is_entry and shown.target:
         # The card showed a default target; naming a stop must not take it away unasked.
-        target = Level(LevelKind.PRICE, shown.target)
-    return Terms(size, change.limit or terms.limit, change.stop or terms.stop, target)
-
-
-def _entry(blank: TradePlan, request: TradeRequest, snapshot: Snapshot, landmarks: Landmarks) -> TradePlan:
-    rules, terms, dealing = snapshot.book.rules, request.terms, landmarks.dealing
-    gain, loss = blank.direction, -blank.direction
-    if dealing.refusal:
-        raise BadInput(dealing.refusal)
-    if gain == SHORT and not dealing.shortable:
-        raise BadInput(f"Your broker cannot sell {blank.symbol} short.")
-    if blank.quote is None:
-        raise NoData(f"There is no price for {blank.symbol} now.")
-    price = blank.quote.price
-    named_limit = landmarks.price(terms.limit, price, loss)
-    worst = named_limit or dealing.rounded(price * (1 + gain * rules.entry_allowance))
-    entry = named_limit or price
-    assumptions = []
-
-    stop_level, target_level = terms.stop, terms.target
-    if stop_level is None and snapshot.chose_no_stop(blank.symbol):
-        assumptions.append("no stop, as you chose for this position")
-    elif stop_level is None:
-        stop_level = Level(LevelKind.PERCENT, rules.default_stop * 100)
-        if reaches(entry * (1 + loss * rules.default_stop), price, gain):
-            # A limit this far through the market fills near the quote, so the exits are measured from there.
-            entry = price
-        assumptions.append(f"a stop {percent(rules.default_stop)} {side_of(loss)} {level(entry)}")
-        usual = entry * (1 + gain * rules.default_stop * rules.default_target_multiple)
-        if target_level is None and dealing.exit_gap and reaches(price + 2 * gain * dealing.exit_gap, usual, gain):
-            assumptions.append(f"no target, since the broker takes none {side_of(loss)} today's price")
-        elif target_level is None:
-            target_level = Level(LevelKind.RISK_MULTIPLE, rules.default_target_multiple)
-            assumptions.append(f"a target at {plain(rules.default_target_multiple)}R")
-    stop = landmarks.price(stop_level, entry, loss)
-    nearest = ("the price", price) if reaches(worst, price, gain) else ("your limit", worst)
-    require_beyond("stop", stop, loss, *nearest, dealing.exit_gap)
-    target = landmarks.price(target_level, entry, gain, risk=abs(entry - stop) if stop else None)
-    require_beyond("target", target, gain, "the worst entry price", worst, dealing.exit_gap)
-    if dealing.exit_gap:
-        # Such a broker measures from the market too, however far off the limit is.
-        require_beyond("target", target, gain, "the price", price, dealing.exit_gap)
-
-    size = terms.size
-    if size is None:
-        size = Size(SizeKind.PERCENT, rules.default_size * 100)
-        assumptions.insert(0, f"{percent(rules.default_size)} of the book")
-    quantity = entry_quantity(size, blank.instrument, dealing, snapshot.sure_equity, worst, stop)
-    if gain == SHORT and not is_whole(quantity):
-        raise BadInput(f"A short sale is in whole shares, and that comes to {units(quantity)}.")
-    return replace(
-        blank,
-        quantity=quantity,
-        limit=worst,
-        limit_named=named_limit is not None,
-        day_only=not dealing.keeps(quantity),
-        stop=stop,
-        target=target,
-        assumptions=tuple(assumptions),
+        target = Level(LevelKind.PRICE, as_quoted(shown.instrument, shown.target))
+    return Terms(
+        size, change.limit or terms.limit, change.stop or terms.stop, target, change.leverage or terms.leverage
     )

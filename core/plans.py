@@ -6,8 +6,9 @@ from decimal import Decimal
 from enum import StrEnum
 from uuid import UUID, uuid5
 
+from core.chains import ContractQuote, Greeks
 from core.exits import Exit
-from core.instruments import Instrument
+from core.instruments import AssetKind, Instrument
 from core.market import Quote
 from core.money import to_cents, units
 from core.orders import LONG, Order, Role
@@ -44,36 +45,56 @@ class TradePlan:
     parts: tuple["TradePlan", ...] = ()
     # What code assumed where the person named nothing.
     assumptions: tuple[str, ...] = ()
+    # A perpetual's. The liquidation price is that of the whole position, once this has filled at its worst price.
+    leverage: Decimal | None = None
+    liquidation: Decimal | None = None
+    # An option's: each leg's quote, the Greeks of one, and the price of the underlying at which it is closed.
+    legs: tuple[ContractQuote, ...] = ()
+    greeks: Greeks | None = None
+    days_left: int | None = None
+    underlying_stop: Decimal | None = None
 
     @property
     def symbol(self) -> str:
         return self.instrument.symbol
 
     @property
-    def worst_cost(self) -> Decimal:
+    def unit_cost(self) -> Decimal:
+        """What each unit ties up at the worst price: for a perpetual, its margin."""
         assert self.limit is not None, "only an entry has a cost"
-        return self.quantity * self.limit
+        return self.limit / self.leverage if self.leverage else self.limit
+
+    @property
+    def worst_cost(self) -> Decimal:
+        return self.quantity * self.unit_cost
+
+    @property
+    def unit_risk(self) -> Decimal | None:
+        """From an entry's worst price to its stop. No broker holds an option's stop, so all of its premium counts."""
+        if not self.action.is_entry or self.limit is None:
+            return None
+        if self.instrument.kind is AssetKind.OPTION:
+            return self.limit
+        return None if self.stop is None else (self.limit - self.stop) * self.direction
 
     @property
     def max_loss(self) -> Decimal | None:
-        """An entry's loss from its worst price to its stop."""
-        if not self.action.is_entry or self.limit is None or self.stop is None:
-            return None
-        return to_cents(self.quantity * (self.limit - self.stop) * self.direction)
+        return None if self.unit_risk is None else to_cents(self.quantity * self.unit_risk)
 
     @property
     def title(self) -> str:
+        label = self.instrument.label
         match self.action:
             case Action.PROTECT:
-                return f"Change the exits of {units(self.quantity)} {self.symbol}"
+                return f"Change the exits of {units(self.quantity)} {label}"
             case Action.CANCEL:
-                return f"Cancel the order to {self.cancels[0].side} {units(self.quantity)} {self.symbol}"
+                return f"Cancel the order to {self.cancels[0].side} {units(self.quantity)} {label}"
             case Action.RESTORE:
-                return f"Restore the exits of {self.symbol}"
+                return f"Restore the exits of {label}"
             case Action.CLOSE_ALL:
                 return "Close everything"
             case _:
-                return f"{self.action.capitalize()} {units(self.quantity)} {self.symbol}"
+                return f"{self.action.capitalize()} {units(self.quantity)} {label}"
 
 
 @dataclass(frozen=True)
@@ -182,3 +203,4 @@ class Step:
     exit: Exit | None = None
     # Where it is not the plan's own.
     instrument: Instrument | None = None
+    worked: bool = False

@@ -8,7 +8,7 @@ from functools import cached_property
 from core.broker import Dealing
 from core.exits import Exit, covered, merged, reserved, shrunk_to, stop_released_by, tightest_first, without
 from core.money import ZERO
-from core.orders import LONG, SHORT, Order, OrderStatus, OrderType, Role, grouped
+from core.orders import LONG, SHORT, Order, OrderStatus, Role, grouped
 from core.stakes import Stake
 
 Group = list[Order]
@@ -47,7 +47,7 @@ class Protection:
         working = (
             order
             for order in self.orders
-            if not order.is_entry and order.status is OrderStatus.WORKING and order.type is not OrderType.MARKET
+            if not order.is_entry and order.status is OrderStatus.WORKING and not order.takes_any_price
         )
         return list(grouped(working).values())
 
@@ -77,7 +77,7 @@ class Protection:
     @cached_property
     def sellable(self) -> Decimal:
         """What is held, less what is being sold at market. Exits can make way."""
-        return self.size - reserved([each for each in self.orders if each.type is OrderType.MARKET], self.symbol)
+        return self.size - reserved([each for each in self.orders if each.takes_any_price], self.symbol)
 
     @cached_property
     def wanted(self) -> tuple[Exit, ...]:

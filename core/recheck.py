@@ -4,14 +4,23 @@ from dataclasses import dataclass, replace
 from datetime import timedelta
 from enum import Enum, auto
 
+from core.due_exits import due_exit
+from core.errors import BadInput
 from core.exit_planning import moved_exits
 from core.exits import reaches
-from core.findings import due_exit
 from core.guard import review_entry
+from core.instruments import AssetKind
 from core.levels import side_of
+from core.limits import OPTION_REPRICE_AFTER, Rules
 from core.mandates import loosens
+from core.market import Quote
 from core.money import dollars, level, percent, to_tick, units
-from core.plans import Origin, Proposal, ProposalStatus, Review
+from core.option_closing import closing_now
+from core.option_planning import require_openable
+from core.options import quoted, underlying_symbol
+from core.perpetuals import with_liquidation
+from core.planning import blank_plan
+from core.plans import Origin, Proposal, ProposalStatus, Review, TradePlan
 from core.requests import Action, Size, SizeKind, Terms, TradeRequest
 from core.snapshot import Snapshot
 from core.steps import restoring, sets_exits_aside
@@ -42,7 +51,8 @@ class Ruling:
 def recheck(proposal: Proposal, snapshot: Snapshot) -> Ruling:
     plan = proposal.plan
     if plan.action is Action.CANCEL:
-        if any(order.client_id == plan.cancels[0].client_id for order in snapshot.orders):
+        goes_on = plan.cancels[0].worked and closing_now(snapshot.stakes.get(plan.symbol), snapshot)
+        if goes_on or any(order.client_id == plan.cancels[0].client_id for order in snapshot.orders):
             return Ruling(Next.SEND)
         return Ruling(Next.VOID, f"That {plan.symbol} order had already ended, so nothing was cancelled.")
     if plan.action is Action.RESTORE:
@@ -59,26 +69,23 @@ def _entry_objection(proposal: Proposal, snapshot: Snapshot) -> Ruling | None:
     if snapshot.now >= proposal.expires_at:
         return Ruling(Next.OFFER_AGAIN, "The approval lapsed before it could be sent.")
     if quote := snapshot.fresh_quote(plan.symbol):
-        assert plan.quote is not None
-        move = quote.price / plan.quote.price - 1
-        if not plan.limit_named and abs(move) > rules.reprice_after_move:
-            why = (
-                f"{plan.symbol} has moved {percent(abs(move))}, from {level(plan.quote.price)} to {level(quote.price)}."
-            )
-            worst = to_tick(quote.price * (1 + plan.direction * rules.entry_allowance))
-            if plan.stop is not None and move * plan.direction > 0:
-                why += f" The same order would now risk {dollars(plan.quantity * abs(worst - plan.stop))}."
+        if not plan.limit_named and (why := _moved(plan, quote, rules)):
             return Ruling(Next.OFFER_AGAIN, why)
         if plan.stop is not None and reaches(quote.price, plan.stop, -plan.direction):
-            beyond = f"at or {side_of(-plan.direction)} the stop of {level(plan.stop)}"
-            return Ruling(Next.VOID, f"{plan.symbol} is at {level(quote.price)}, {beyond}.")
+            beyond = f"at or {side_of(-plan.direction)} the stop of {quoted(plan.instrument, plan.stop)}"
+            return Ruling(Next.VOID, f"{plan.symbol} is at {quoted(plan.instrument, quote.price)}, {beyond}.")
         dealing = snapshot.dealings[plan.symbol]
         if dealing.exit_gap and reaches(
             quote.price + plan.direction * dealing.exit_gap / 2, plan.target, plan.direction
         ):
-            return Ruling(Next.VOID, f"{plan.symbol} is at {level(quote.price)}, which has reached the card's target.")
+            return Ruling(
+                Next.VOID,
+                f"{plan.symbol} is at {quoted(plan.instrument, quote.price)}, which has reached the card's target.",
+            )
     review = review_entry(plan, snapshot)
     if not review.violations:
+        if why := _no_longer_workable(proposal, snapshot):
+            return Ruling(Next.VOID, why)
         lifts = sets_exits_aside(plan, snapshot.protection(plan.symbol), snapshot.dealings[plan.symbol])
         unsaid = f"Your {plan.symbol} exits would have to make way, which the card did not say."
         return Ruling(Next.OFFER_AGAIN, unsaid) if lifts and not proposal.review.lifts_exits else None
@@ -87,6 +94,39 @@ def _entry_objection(proposal: Proposal, snapshot: Snapshot) -> Ruling | None:
     if proposal.status is ProposalStatus.WAITING and just_opened and only_the_price:
         return Ruling(Next.WAIT_FOR_OPEN)
     return Ruling(Next.BLOCK, review=review)
+
+
+def _no_longer_workable(proposal: Proposal, snapshot: Snapshot) -> str | None:
+    """Another fill since the card can move a liquidation price, or hold one of an option's legs."""
+    plan = proposal.plan
+    try:
+        if plan.leverage:
+            held = blank_plan(plan.action, plan.instrument, snapshot)
+            now = replace(plan, held=held.held, average_cost=held.average_cost, exits_before=held.exits_before)
+            with_liquidation(now, proposal.request, snapshot)
+        elif plan.legs:
+            require_openable(proposal.request, snapshot)
+    except BadInput as error:
+        return str(error)
+    return None
+
+
+def _moved(plan: TradePlan, quote: Quote, rules: Rules) -> str | None:
+    """How the price has left the card's behind, if it has."""
+    assert plan.quote is not None
+    before, after = plan.quote.underlying, quote.underlying
+    if before and after and abs(move := after / before - 1) > rules.reprice_after_move:
+        name = underlying_symbol(plan.instrument)
+        return f"{name} has moved {percent(abs(move))}, from {level(before)} to {level(after)}."
+    move, is_option = quote.price / plan.quote.price - 1, plan.instrument.kind is AssetKind.OPTION
+    if abs(move) <= (OPTION_REPRICE_AFTER if is_option else rules.reprice_after_move):
+        return None
+    was, now = (quoted(plan.instrument, each.price) for each in (plan.quote, quote))
+    why = f"{plan.symbol} has moved {percent(abs(move))}, from {was} to {now}."
+    worst = to_tick(quote.price * (1 + plan.direction * rules.entry_allowance))
+    if plan.stop is not None and move * plan.direction > 0 and not is_option:
+        why += f" The same order would now risk {dollars(plan.quantity * abs(worst - plan.stop))}."
+    return why
 
 
 def _exit_objection(proposal: Proposal, snapshot: Snapshot) -> Ruling | None:
@@ -114,7 +154,9 @@ def _exit_objection(proposal: Proposal, snapshot: Snapshot) -> Ruling | None:
     for name, price, way in (("stop", plan.stop, -plan.direction), ("target", plan.target, plan.direction)):
         if quote and reaches(quote.price, price, way):
             beyond = f"at or {side_of(way)} the new {name}"
-            why = f"{plan.symbol} is at {level(quote.price)}, {beyond}, so your exits were not changed."
+            why = (
+                f"{plan.symbol} is at {quoted(plan.instrument, quote.price)}, {beyond}, so your exits were not changed."
+            )
             closing = replace(request, action=Action.closing(plan.direction), terms=Terms())
             return Ruling(Next.OFFER_AGAIN, why, instead=closing)
     return None

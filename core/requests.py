@@ -37,6 +37,9 @@ class SizeKind(StrEnum):
     PERCENT = "percent"
     RISK_DOLLARS = "risk_dollars"
     RISK_PERCENT = "risk_percent"
+    # What a perpetual ties up, which its leverage multiplies.
+    MARGIN_DOLLARS = "margin_dollars"
+    MARGIN_PERCENT = "margin_percent"
     # "Half" or "double": of the position when selling, of the card when editing.
     MULTIPLE = "multiple"
 
@@ -90,6 +93,7 @@ class Terms:
     limit: Level | None = None
     stop: Level | None = None
     target: Level | None = None
+    leverage: Decimal | None = None
 
 
 @dataclass(frozen=True)

@@ -20,6 +20,8 @@ class PositionRisk:
     stops: tuple[Decimal, ...]
     unprotected: Decimal
     unprotected_value: Decimal
+    # A short, unless its own margin is all that it can lose.
+    is_unbounded: bool
 
 
 def position_risks(snapshot: Snapshot) -> list[PositionRisk]:
@@ -40,7 +42,8 @@ def position_risks(snapshot: Snapshot) -> list[PositionRisk]:
                 stopped=stopped,
                 stops=tuple(dict.fromkeys(stop for _, stop in lots)),
                 unprotected=protection.size - stopped,
-                unprotected_value=(protection.size - stopped) * price,
+                unprotected_value=abs(position.worth(price)) * (protection.size - stopped) / protection.size,
+                is_unbounded=position.quantity < 0 and not position.margin,
             )
         )
     return sorted(risks, key=lambda each: each.loss or ZERO, reverse=True)

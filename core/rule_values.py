@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from datetime import timedelta
 from decimal import Decimal
 
+from core.limits import Routing
 from core.money import ONE, ZERO, dollars, is_whole, units
 
 _SMALL = ("zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten")
@@ -88,6 +89,11 @@ def _days(words: str) -> Decimal | None:
     return _whole(_before("", words) if seconds is None else seconds / _SECONDS["d"])
 
 
+def _routing(words: str) -> Decimal | None:
+    names = {Routing.EQUITY: "equity|stocks?|shares", Routing.OPTION: "options?|spreads?", Routing.AUTO: "auto(matic)?"}
+    return next((Decimal(each) for each, pattern in names.items() if re.fullmatch(pattern, words)), None)
+
+
 PERCENT = Kind(_fraction, lambda figure: f"{units(figure * 100)}%")
 DOLLARS = Kind(_money, lambda figure: dollars(figure).removesuffix(".00"))
 MULTIPLE = Kind(lambda words: _before("r|x|", words), lambda figure: f"{units(figure)}R")
@@ -97,3 +103,5 @@ PERIOD = Kind(
     _seconds, lambda figure: period(timedelta(seconds=int(figure))), lambda figure: timedelta(seconds=int(figure))
 )
 SWITCH = Kind({"on": ONE, "yes": ONE, "off": ZERO, "no": ZERO}.get, lambda figure: "on" if figure else "off", bool)
+TIMES = Kind(lambda words: _before("x|", words), lambda figure: f"{units(figure)}x")
+ROUTING = Kind(_routing, lambda figure: Routing(int(figure)).name.lower(), lambda figure: Routing(int(figure)))

@@ -59,7 +59,7 @@ def _read(clause: str) -> list[Change]:
     if refused := re.fullmatch(r"no (?:more )?(.+)", clause.lower()):
         rule, subject, words = _named(refused[1], clause)
         # "No crypto" forbids a sector. "No trades" and "no risk" must not be read as no limit.
-        if words or not (subject or rule.kind is SWITCH):
+        if words or not (subject or rule.kind is SWITCH or (rule.bounds and rule.bounds[0] == "0%")):
             raise _no_such_rule(clause)
         return [Change(rule.field, ZERO, subject)]
     rule, subject, words = _named(clause.lower(), clause)
@@ -103,7 +103,8 @@ def _change(rule: Rule, words: str, subject: str = "") -> Change:
     figure = kind.read(words)
     if rule.bounds is None:
         if figure is None:
-            raise Unreadable(f"“{label}” is on or off, such as /rules {rule.example}.")
+            allowed = "on or off" if kind is SWITCH else "equity, option or auto"
+            raise Unreadable(f"“{label}” is {allowed}, such as /rules {rule.example}.")
         return Change(rule.field, figure)
     low, high = (kind.read(bound) or ZERO for bound in rule.bounds)
     if figure is None or not low <= figure <= high:

@@ -1,13 +1,20 @@
 """From a size as it was said to a quantity that the broker accepts."""
 
-from decimal import Decimal
+from decimal import ROUND_UP, Decimal
 
 from core.broker import Dealing
 from core.errors import BadInput
-from core.instruments import AssetKind, Instrument
+from core.instruments import Instrument
 from core.limits import MAX_ORDER_DOLLARS
 from core.money import ONE, dollars, is_whole, round_down, units
 from core.requests import Size, SizeKind
+
+
+class TooSmall(BadInput):
+    def __init__(self, price: Decimal, dealing: Dealing) -> None:
+        super().__init__(f"That size is too small: an order must be {_least(price, dealing)}.")
+        by_value = (dealing.least_dollars / price / dealing.step).to_integral_value(ROUND_UP) * dealing.step
+        self.least = max(dealing.least_quantity, by_value)
 
 
 def entry_quantity(
@@ -17,6 +24,7 @@ def entry_quantity(
     equity: Decimal,
     worst_price: Decimal,
     stop: Decimal | None,
+    leverage: Decimal = ONE,
 ) -> Decimal:
     match size.kind:
         case SizeKind.UNITS:
@@ -25,6 +33,10 @@ def entry_quantity(
             exact = size.amount / worst_price
         case SizeKind.PERCENT:
             exact = equity * size.amount / 100 / worst_price
+        case SizeKind.MARGIN_DOLLARS:
+            exact = size.amount * leverage / worst_price
+        case SizeKind.MARGIN_PERCENT:
+            exact = equity * size.amount / 100 * leverage / worst_price
         case SizeKind.RISK_DOLLARS | SizeKind.RISK_PERCENT:
             if stop is None:
                 raise BadInput("Sizing by risk needs a stop: name one, or give a number of shares.")
@@ -36,7 +48,7 @@ def entry_quantity(
         raise BadInput(f"That size is beyond any book: one order can be {dollars(MAX_ORDER_DOLLARS)} at most.")
     quantity = fitted(exact, instrument, dealing, size.fractional)
     if not is_large_enough(quantity, worst_price, dealing):
-        raise BadInput(f"That size is too small: an order must be {_least(worst_price, dealing)}.")
+        raise TooSmall(worst_price, dealing)
     return quantity
 
 
@@ -79,7 +91,7 @@ def is_large_enough(quantity: Decimal, price: Decimal, dealing: Dealing) -> bool
 
 def fitted(exact: Decimal, instrument: Instrument, dealing: Dealing, fractional: bool) -> Decimal:
     """Rounded down: to whole shares, which a broker can protect overnight, unless that leaves none."""
-    whole = instrument.kind is not AssetKind.COIN and not fractional and exact >= 1
+    whole = not instrument.is_crypto and not fractional and exact >= 1
     return round_down(exact, ONE if whole else dealing.step)
 
 

@@ -90,7 +90,7 @@ class Snapshot:
         return quote.price if quote else position.last_price
 
     def value(self, position: Position) -> Decimal:
-        return position.quantity * self.price(position)
+        return position.worth(self.price(position))
 
     def unrealised(self, position: Position) -> Decimal:
         return position.quantity * (self.price(position) - position.average_cost)
@@ -108,7 +108,8 @@ class Snapshot:
     def free_cash(self) -> Decimal:
         """A short ties up its proceeds, and as much again."""
         promised = sum((each.value for each in self.commitments), ZERO)
-        owed = sum((-self.value(each) for each in self.positions.values() if each.quantity < 0), ZERO)
+        shorts = (each for each in self.positions.values() if each.quantity < 0)
+        owed = sum((-self.value(each) for each in shorts if each.instrument.kind is not AssetKind.PERPETUAL), ZERO)
         return self.balance.cash - 2 * owed - promised * (1 + self.capabilities.commission_rate)
 
     @property
@@ -120,16 +121,16 @@ class Snapshot:
 
     def spendable(self, instrument: Instrument) -> Decimal:
         """The most that an entry may cost: free cash and the sweep fund, or with margin what the broker lends."""
-        coin = instrument.kind is AssetKind.COIN
-        swept = ZERO
+        coin, balance, swept = instrument.is_crypto, self.balance, ZERO
         if self.swept_shares and instrument.symbol != SWEEP_FUND and (not coin or self.is_open(SWEEP_FUND)):
             swept = self.swept_shares * self.quotes[SWEEP_FUND].price * FUND_HAIRCUT
         own = self.free_cash + swept
-        allowed = self.balance.coin_buying_power if coin else self.balance.buying_power
+        by_kind = {AssetKind.COIN: balance.coin_buying_power, AssetKind.OPTION: balance.options_buying_power}
+        allowed = by_kind.get(instrument.kind, balance.buying_power)
         if allowed is None:
             return own
         allowed += swept - sum((each.value for each in self.commitments if not each.known_to_broker), ZERO)
-        borrows = self.book.rules.margin and not coin and instrument.symbol != SWEEP_FUND
+        borrows = self.book.rules.margin and instrument.can_split and instrument.symbol != SWEEP_FUND
         return allowed if borrows else min(own, allowed)
 
     @property

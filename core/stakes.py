@@ -9,7 +9,7 @@ from core.broker import Position
 from core.exits import Exit, covered, merged, shrunk_to, tightest_first
 from core.instruments import AssetKind, Instrument
 from core.money import ONE, ZERO, plain, round_down, to_tick
-from core.orders import LONG, SHORT
+from core.orders import LONG, SHORT, Role
 
 _FINEST = Decimal("0.000000001")
 _LARGEST_COIN_FEE = Decimal("0.005")
@@ -32,6 +32,20 @@ class Tries:
     what: str
     count: int
     at: datetime
+
+
+@dataclass(frozen=True)
+class Closing:
+    """An approved sale of options, which is sent again at a new limit until only `keep` are left."""
+
+    keep: Decimal
+    role: Role
+    level: Decimal | None
+    why: str
+    authority: str
+    since: datetime
+    # The orders that have been sent for it.
+    tries: int = 0
 
 
 @dataclass(frozen=True)
@@ -59,6 +73,9 @@ class Stake:
     splits_checked_at: datetime | None = None
     tries: Tries | None = None
     cost_known: bool = True
+    # An option's.
+    underlying_stop: Decimal | None = None
+    closing: Closing | None = None
 
     @property
     def symbol(self) -> str:
@@ -77,12 +94,14 @@ class Stake:
 
     def resized(self, size: Decimal) -> "Stake":
         """Shares that are left keep the tightest stops; new ones have none."""
-        return replace(self, quantity=size * self.direction).with_exits(self.exits)
+        closing = self.closing if self.closing and size > self.closing.keep else None
+        return replace(self, quantity=size * self.direction, closing=closing).with_exits(self.exits)
 
     def added(self, quantity: Decimal, price: Decimal, exit_: Exit) -> "Stake":
         size = self.size + abs(quantity)
         cost = Decimal(plain(round((self.size * self.average_cost + abs(quantity) * price) / size, 12)))
-        grown = replace(self, quantity=self.quantity + quantity, average_cost=cost, rungs=0)
+        closing = self.closing and replace(self.closing, keep=self.closing.keep + abs(quantity))
+        grown = replace(self, quantity=self.quantity + quantity, average_cost=cost, rungs=0, closing=closing)
         return grown.with_exits((*self.exits, exit_))
 
     def after_split(self, split: Split) -> "Stake":
@@ -99,7 +118,7 @@ class Stake:
     def split_shown_by(self, position: Position) -> Decimal | None:
         """A new quantity at the same total cost can only be a split."""
         ratio = position.quantity / self.quantity
-        if self.instrument.kind is AssetKind.COIN or ratio <= 0 or abs(ratio - 1) < _SMALLEST_SPLIT:
+        if not self.instrument.can_split or ratio <= 0 or abs(ratio - 1) < _SMALLEST_SPLIT:
             return None
         by_cost = self.average_cost / position.average_cost if position.average_cost else ZERO
         same_total = abs(position.quantity - self.quantity * by_cost) < 1 and abs(by_cost - 1) >= _SMALLEST_SPLIT

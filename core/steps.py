@@ -8,14 +8,16 @@ from decimal import ROUND_UP, Decimal
 from core.broker import Dealing
 from core.exit_planning import moved_exits, stop_kept_by_sale
 from core.exits import Exit, covered, merged, reaches, shrunk_to, without
-from core.instruments import SWEEP_FUND
+from core.instruments import SWEEP_FUND, AssetKind
 from core.mending import cancelling, mend
-from core.money import ONE
+from core.money import ONE, ZERO
+from core.option_closing import closing_limit, closing_now, spent_closing_orders
 from core.orders import OrderStatus, OrderType, Role, Side, Ticket
 from core.plans import Origin, Proposal, Step, StepKind, TradePlan
 from core.protection import Protection
 from core.requests import NO_LEVEL, Action
 from core.snapshot import FUND_HAIRCUT, Snapshot
+from core.stakes import Closing
 
 
 @dataclass(frozen=True)
@@ -24,6 +26,9 @@ class Course:
     # The position's exits from now on, where that changes. The sentinel sees to whatever the steps leave undone.
     exits: tuple[Exit, ...] | None = None
     no_stop: bool | None = None
+    # The closing of an option that it starts or goes on with; or that it ends the one under way.
+    closing: Closing | None = None
+    ends_closing: bool = False
 
 
 def course_for(proposal: Proposal, snapshot: Snapshot) -> Course:
@@ -36,7 +41,8 @@ def course_for(proposal: Proposal, snapshot: Snapshot) -> Course:
             return Course(entry)
         return Course((*entry[:-1], *cancelling(protection.resting), entry[-1]), protection.exits)
     if plan.action.is_sale:
-        return _sale(proposal, snapshot, protection, dealing)
+        course = _sale(proposal, snapshot, protection, dealing)
+        return _worked(course, proposal, snapshot) if plan.instrument.kind is AssetKind.OPTION else course
     if plan.action is Action.CANCEL:
         return _cancel(plan, protection, dealing)
     if plan.action is Action.RESTORE:
@@ -54,8 +60,8 @@ def restoring(snapshot: Snapshot, symbol: str) -> tuple[Step, ...]:
         order.changing or order.status is OrderStatus.RECORDED for order in protection.orders
     ):
         return ()
-    if protection.stray_sales:
-        return tuple(cancelling(protection.stray_sales))
+    if unwanted := protection.stray_sales or spent_closing_orders(snapshot, symbol):
+        return tuple(cancelling(unwanted))
     wanted, is_open = protection.wanted, snapshot.is_open(symbol)
     quote, split = snapshot.fresh_quote(symbol), stake and stake.last_split
     # Exits that a split has left at their old prices must be mended before the open, whatever the last close was.
@@ -101,6 +107,7 @@ def entry_ticket(plan: TradePlan, dealing: Dealing, client_id: str, session_end:
         stop_loss=plan.stop if linked else None,
         take_profit=plan.target if linked else None,
         expires_at=None if plan.limit_named and not plan.day_only else session_end,
+        leverage=plan.leverage,
     )
 
 
@@ -116,6 +123,8 @@ def exit_ticket(plan: TradePlan, step: Step, dealing: Dealing, client_id: str, f
     ticket = Ticket(
         client_id, step.instrument or plan.instrument, side, wanted.quantity, OrderType.MARKET, role=plan.role
     )
+    if step.worked:
+        return replace(ticket, type=OrderType.LIMIT, price=wanted.target, worked=True)
     if wanted.target:
         role = Role.TARGET if step.kind is StepKind.PROTECT else Role.SALE
         return replace(ticket, type=OrderType.LIMIT, price=wanted.target, stop_loss=wanted.stop, role=role)
@@ -153,8 +162,28 @@ def _sale(proposal: Proposal, snapshot: Snapshot, protection: Protection, dealin
     return Course((*release, sale, *_protecting(protection.exits)), protection.exits)
 
 
+def _worked(course: Course, proposal: Proposal, snapshot: Snapshot) -> Course:
+    """An option's sale, with a limit in place of its market order."""
+    plan, protection = proposal.plan, snapshot.protection(proposal.plan.symbol)
+    if plan.limit:
+        return replace(course, ends_closing=True)
+    quantity, unasked = min(plan.quantity, protection.sellable), proposal.origin is Origin.SENTINEL
+    why = proposal.request.said if unasked else "You approved this sale, and I moved its limit until it filled."
+    closing = Closing(ZERO, plan.role, plan.stop or plan.target, why, proposal.as_authority, snapshot.now)
+    if unasked and (earlier := closing_now(protection.stake, snapshot)):
+        closing = replace(closing, since=earlier.since, tries=earlier.tries)
+    limit = closing_limit(snapshot, plan.symbol, closing.tries)
+    sale = Step(StepKind.SELL, exit=Exit(quantity, None, limit), worked=True)
+    steps = tuple(sale if each.kind is StepKind.SELL else each for each in course.steps)
+    closing = replace(closing, keep=protection.sellable - quantity, tries=closing.tries + 1)
+    return replace(course, steps=steps, closing=closing)
+
+
 def _cancel(plan: TradePlan, protection: Protection, dealing: Dealing) -> Course:
     order = plan.cancels[0]
+    if order.worked:
+        # Another may have taken its place since the card.
+        return Course(tuple(cancelling([each] for each in protection.orders if each.worked)), ends_closing=True)
     cancel, stake = Step(StepKind.CANCEL, order.client_id), protection.stake
     if order.is_entry or stake is None:
         return Course((cancel,))

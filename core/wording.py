@@ -1,11 +1,16 @@
 """Phrases that cards, notices and the agent's tools share, so that one thing reads one way everywhere."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from decimal import Decimal
+from typing import Any
 
+from core.errors import Choice
 from core.exits import Exit, merged
+from core.instruments import Instrument
 from core.market import Figure
-from core.money import compact, dollars, level, percent, units
+from core.money import compact, dollars, percent, units
+from core.options import quoted
 from core.orders import LONG, Order, OrderStatus
 from core.plans import Origin
 from core.requests import LevelKind, Size, SizeKind, TradeRequest
@@ -16,6 +21,8 @@ _SIZES = {
     SizeKind.PERCENT: "{}% ",
     SizeKind.RISK_DOLLARS: "${} at risk of ",
     SizeKind.RISK_PERCENT: "{}% at risk of ",
+    SizeKind.MARGIN_DOLLARS: "${} margin of ",
+    SizeKind.MARGIN_PERCENT: "{}% margin of ",
     SizeKind.MULTIPLE: "{}% of your ",
 }
 _LEVELS = {
@@ -40,8 +47,14 @@ def figure_text(figure: Figure, currency: str) -> str:
 def order_text(order: Order) -> str:
     """Such as `sell 10 KO, stop 88.00`."""
     size = f"{dollars(order.notional)} of" if order.notional else units(order.quantity)
-    price = "at market" if order.price is None else f"{order.type} {level(order.price)}"
-    return f"{verb_of(order)} {size} {order.symbol}, {price}"
+    price = "at market" if order.price is None else f"{order.type} {quoted(order.instrument, order.price)}"
+    return f"{verb_of(order)} {size} {order.instrument.label}, {price}"
+
+
+def fill_text(order: Order) -> str:
+    """Such as `10 KO at 88.00`."""
+    assert order.fill is not None
+    return f"{units(order.filled)} {order.instrument.label} at {quoted(order.instrument, order.fill.price)}"
 
 
 def verb_of(order: Order) -> str:
@@ -57,9 +70,9 @@ def past_verb_of(order: Order) -> str:
 
 def state_of(order: Order) -> str:
     if order.status is OrderStatus.FILLED and order.fill:
-        return f"filled at {level(order.fill.price)}"
+        return f"filled at {quoted(order.instrument, order.fill.price)}"
     if order.fill:
-        return f"{units(order.filled)} filled at {level(order.fill.price)}, the rest {order.status}"
+        return f"{units(order.filled)} filled at {quoted(order.instrument, order.fill.price)}, the rest {order.status}"
     if order.changing:
         return "being cancelled or changed, and can still fill"
     names = {OrderStatus.HELD: "starts when the entry fills", OrderStatus.RECORDED: "not yet confirmed by the broker"}
@@ -82,7 +95,7 @@ def size_text(size: Size) -> str:
     return forms[size.kind].format(units(size.amount))
 
 
-def request_text(request: TradeRequest) -> str:
+def request_text(request: TradeRequest, before_symbol: str = "") -> str:
     """Before it has a price, such as `buy 5 MSFT, stop 4%`."""
     terms, size = request.terms, request.terms.size
     amount = (
@@ -94,7 +107,14 @@ def request_text(request: TradeRequest) -> str:
         for name, each in levels.items()
         if each
     )
-    return ", ".join([f"{request.action} {amount}{request.instrument.symbol}", *named])
+    leverage = [f"{units(terms.leverage)}x"] if terms.leverage else []
+    return ", ".join([f"{request.action} {amount}{before_symbol}{request.instrument.symbol}", *leverage, *named])
+
+
+def instead(label: str, request: TradeRequest, **terms: Any) -> Choice:
+    """The command for the same request with other terms."""
+    because = f" because {request.reason}" if request.reason else ""
+    return Choice(label, f"/{request_text(replace(request, terms=replace(request.terms, **terms)), '$')}{because}")
 
 
 def ratio_text(ratio: Decimal) -> str:
@@ -102,11 +122,12 @@ def ratio_text(ratio: Decimal) -> str:
     return f"{units(round(ratio, 2))} for 1" if ratio > 1 else f"1 for {units(round(1 / ratio, 2))}"
 
 
-def exits_text(exits: Sequence[Exit]) -> str:
+def exits_text(exits: Sequence[Exit], instrument: Instrument) -> str:
     """Such as `stop 88.00 and target 95.00 on 10`."""
 
     def one(each: Exit) -> str:
-        levels = (f"{name} {level(price)}" for name, price in (("stop", each.stop), ("target", each.target)) if price)
+        named = zip(("stop", "target"), each.levels, strict=True)
+        levels = (f"{name} {quoted(instrument, price)}" for name, price in named if price)
         return f"{' and '.join(levels)} on {units(each.quantity)}"
 
     return "; ".join(map(one, merged(exits))) or "no stop or target"

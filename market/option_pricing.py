@@ -1,11 +1,10 @@
 """Black-Scholes, with no dividends and no early exercise. Prices are per share."""
 
-from dataclasses import dataclass
 from datetime import date, datetime, time
 
 from blackscholes import BlackScholesCall, BlackScholesPut
 
-from core.chains import Chain
+from core.chains import Chain, Greeks
 from core.clock import NEW_YORK
 from core.options import SHARES_A_CONTRACT, Contract, Option, Right
 
@@ -13,16 +12,6 @@ from core.options import SHARES_A_CONTRACT, Contract, Option, Right
 RATE = 0.04
 _LEAST_VOLATILITY, _MOST_VOLATILITY = 0.01, 5.0
 _YEAR_SECONDS = 365 * 24 * 3600
-
-
-@dataclass(frozen=True)
-class Greeks:
-    """Of one whole option: delta and gamma in shares, theta in dollars a day, vega in dollars a point."""
-
-    delta: float
-    gamma: float
-    theta: float
-    vega: float
 
 
 def years_until(expiry: date, now: datetime) -> float:

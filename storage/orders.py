@@ -88,7 +88,7 @@ async def entries_since(sql: Sql, book_id: int, since: datetime) -> int:
 async def last_stop_out(sql: Sql, book_id: int, symbol: str | None = None) -> Order | None:
     found = await _where(
         sql,
-        "orders.book_id = ? AND role = 'stop' AND filled_at IS NOT NULL "
+        "orders.book_id = ? AND role IN ('stop', 'liquidation') AND filled_at IS NOT NULL "
         "AND (? IS NULL OR json_extract(order_json, '$.instrument.symbol') = ?) ORDER BY filled_at DESC LIMIT 1",
         book_id,
         symbol,

@@ -1,7 +1,7 @@
 """The paper broker's own books, apart from the desk's ledger as a real broker's would be."""
 
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import UTC, datetime
 from decimal import Decimal
 
 from core.broker import Position
@@ -18,6 +18,8 @@ class Holding:
     opened_at: datetime
     # Paid on the shares still held; it leaves with them, into realised P&L.
     commission: Decimal
+    # For a perpetual: how far it has been checked for liquidation.
+    matched_through: datetime | None = None
 
 
 @dataclass(frozen=True)
@@ -102,6 +104,20 @@ async def save(tx: Transaction, book_id: int, each: Resting) -> None:
     )
 
 
+def closure_id(book_id: int, now: datetime, symbol: str = "") -> str:
+    """For an expiry or a liquidation. These sort by time, so the key itself finds the recent ones."""
+    return f"closed:{book_id}:{now.astimezone(UTC):%Y%m%dT%H%M%S}:{symbol}"
+
+
+async def closures_since(sql: Sql, book_id: int, moment: datetime) -> list[Order]:
+    rows = await sql.all(
+        "SELECT order_json FROM paper_orders WHERE client_id BETWEEN ? AND ? ORDER BY rowid",
+        closure_id(book_id, moment),
+        f"closed:{book_id}:~",
+    )
+    return [load(Order, row[0]) for row in rows]
+
+
 async def claim_action(tx: Transaction, book_id: int, symbol: str, action: CorporateAction) -> bool:
     """True only the first time, so that no split or dividend is applied twice."""
     return bool(
@@ -127,7 +143,7 @@ async def opened_at(sql: Sql, book: Book) -> datetime | None:
 
 async def applied_actions(sql: Sql, book: Book) -> list[Applied]:
     """Those that met a holding."""
-    return [load(Applied, row["payload"]) for row in await _audited(sql, book, "split", "dividend")]
+    return [load(Applied, row["payload"]) for row in await _audited(sql, book, "split", "dividend", "funding")]
 
 
 async def claimed_splits(sql: Sql, book_id: int) -> set[tuple[str, datetime]]:

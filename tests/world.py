@@ -18,7 +18,7 @@ from core.clock import NEW_YORK, ManualClock
 from core.errors import NoData, Unavailable, UnknownSymbol
 from core.instruments import Instrument, perpetual
 from core.market import Bar, Earnings, Fundamentals, FundingRate, Listing, Quote
-from core.options import Contract, Option, Right
+from core.options import Contract, Option, Right, underlying_symbol
 from core.people import Chat
 from market import calendar
 from market.directory import DIRECTORY
@@ -152,7 +152,8 @@ class SetMarket:
         ]
 
     async def sector(self, instrument):
-        return DIRECTORY[instrument.symbol].sector if instrument.symbol in DIRECTORY else None
+        entry = DIRECTORY.get(underlying_symbol(instrument))
+        return entry.sector if entry else None
 
     async def fundamentals(self, instrument):
         if instrument.symbol not in self.figures:

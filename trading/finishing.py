@@ -1,6 +1,7 @@
 """Closes a proposal whose steps have all been taken, and says what came of them."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from datetime import datetime
 
 from core.money import ZERO, units
@@ -28,7 +29,11 @@ async def finish(tx: Transaction, book: Book, proposal: Proposal, now: datetime)
         for each in placed
         if each.status in (OrderStatus.REFUSED, OrderStatus.UNSENT)
     ]
-    if proposal.origin is Origin.SENTINEL and refusals:
+    stake, is_the_persons = protection.stake, proposal.origin is not Origin.SENTINEL
+    if stake and stake.closing and plan.action.is_sale and is_the_persons and (refusals or why_not):
+        # They are told that it was not placed, so it must not go out later.
+        await stakes.save(tx, book.id, replace(stake, closing=None))
+    if not is_the_persons and refusals:
         await _tell_of_failure(tx, book, proposal, protection, refusals[0], now)
     elif plan.action is Action.CANCEL and not why_not:
         cancelled = await orders.get(tx, plan.cancels[0].client_id)
@@ -44,6 +49,7 @@ async def finish(tx: Transaction, book: Book, proposal: Proposal, now: datetime)
             f"exits:{proposal.id}",
             "exits",
             symbol=plan.symbol,
+            instrument=plan.instrument,
             working=[order for group in protection.own for order in group],
             watched=protection.watched,
             why=proposal.request.said if proposal.origin is Origin.SENTINEL else None,
@@ -105,7 +111,7 @@ async def _changed_exits(
     return bool(placed) or any(
         tracked.order.price == step.price or tracked.order.status is OrderStatus.CANCELLED
         for step, tracked in touched
-        if tracked
+        if tracked and not tracked.order.worked
     )
 
 

@@ -7,25 +7,28 @@ from uuid import uuid4
 from core.cautions import entry_cautions, exit_cautions
 from core.clock import NEW_YORK, Clock
 from core.closing import plan_closing
-from core.critic import criticise, criticise_memo
-from core.errors import BadInput
+from core.critic import criticise, criticise_expiry, criticise_memo
+from core.errors import BadInput, Unavailable
 from core.guard import review_entry
-from core.instruments import SWEEP_FUND
+from core.instruments import SWEEP_FUND, AssetKind
 from core.levels import Landmarks
 from core.limits import MAX_REASON_CHARACTERS, Rules
 from core.market import Bar, MarketData, Timeframe
 from core.money import ONE, is_whole, round_down
+from core.options import Option
 from core.order_words import terms_left_out
 from core.people import Book
 from core.planning import edited, make_plan, require_tradable
 from core.plans import Origin, Proposal, ProposalStatus, Review, TradePlan, Violation
 from core.requests import Action, Size, SizeKind, Terms, TradeRequest
 from core.snapshot import Snapshot
+from core.spreads import Wish
 from core.steps import sets_exits_aside
 from market import calendar
 from market.directory import DIRECTORY
 from storage import proposals, watchlists
 from storage.db import Database, Transaction
+from trading.options import Options
 from trading.snapshots import Snapshots, known
 
 _HISTORY_DAYS = 380
@@ -44,6 +47,7 @@ class Proposals:
 
     def __init__(self, db: Database, market: MarketData, clock: Clock, snapshots: Snapshots) -> None:
         self._db, self._market, self._clock, self._snapshots = db, market, clock, snapshots
+        self.options = Options(market, clock, snapshots)
 
     async def propose(self, asker: Asker, request: TradeRequest, cause: str) -> Proposal:
         """One `cause` makes one proposal, however often it is repeated."""
@@ -51,14 +55,37 @@ class Proposals:
         async with self._db.transaction() as tx:
             return await self.store(tx, draft, cause)
 
-    async def edit(self, proposal: Proposal, change: Terms, reason: str | None, cause: str) -> Proposal:
+    async def propose_idea(self, asker: Asker, request: TradeRequest, as_spread: bool, cause: str) -> Proposal:
+        """The desk's own. `as_spread` tries a call spread first, and says so if it falls back on shares."""
+        if not as_spread:
+            return await self.propose(asker, request, cause)
+        try:
+            spread = await self.options.choose(asker.book_id, replace(request, terms=Terms()), Wish(is_spread=True))
+            draft = await self.draft(asker, spread)
+            why_not = " ".join(each.sentence for each in draft.review.violations)
+        except (BadInput, Unavailable) as error:
+            why_not = str(error)
+        if why_not:
+            draft = await self.draft(asker, request)
+            warnings = (f"Shares, in place of a spread. {why_not}", *draft.review.warnings)
+            draft = replace(draft, review=replace(draft.review, warnings=warnings))
+        async with self._db.transaction() as tx:
+            return await self.store(tx, draft, cause)
+
+    async def edit(
+        self, proposal: Proposal, change: Terms, reason: str | None, cause: str, legs: Wish | None = None
+    ) -> Proposal:
         """The next revision; or a blocked proposal, which leaves this one as it was."""
         if proposal.plan.action in (Action.CANCEL, Action.CLOSE_ALL):
             raise BadInput("That card has nothing to edit: approve or reject it.")
-        terms = edited(proposal.request.terms, change, proposal.plan)
-        draft = await self.redraft(
-            proposal, replace(proposal.request, terms=terms, reason=reason or proposal.request.reason)
-        )
+        request = replace(proposal.request, reason=reason or proposal.request.reason)
+        if legs and legs != Wish():
+            resized = edited(request.terms, Terms(change.size), proposal.plan)
+            request = await self.options.change(proposal.book_id, replace(request, terms=resized), legs)
+            change = replace(change, size=None)
+        # The old legs' default target means nothing for new ones.
+        shown = proposal.plan if request.instrument == proposal.plan.instrument else replace(proposal.plan, target=None)
+        draft = await self.redraft(proposal, replace(request, terms=edited(request.terms, change, shown)))
         async with self._db.transaction() as tx:
             if draft.status is ProposalStatus.BLOCKED:
                 return await self.store(tx, draft, cause)
@@ -99,6 +126,8 @@ class Proposals:
             return _drafted(asker, request, plan, review, snapshot, parent_id)
         instrument, buying = request.instrument, request.action.is_entry
         require_tradable(instrument)
+        buys_an_option = request.action is Action.BUY and instrument.kind is AssetKind.OPTION
+        chain = await self.options.require_quoted(asker.book_id, request) if buys_an_option else None
         if buying:
             # Asked directly, so that an outage is reported as one.
             await self._market.quote(instrument)
@@ -111,9 +140,10 @@ class Proposals:
             snapshot.now,
             snapshot.dealings[instrument.symbol],
             await self._history(request),
-            position.average_cost if position else None,
+            position.average_cost if position and position.cost_known else None,
         )
         plan = make_plan(request, snapshot, landmarks)
+        plan = self.options.described(plan, chain) if chain else plan
 
         review = (
             await self._review_entry(asker, request, plan, snapshot)
@@ -133,12 +163,15 @@ class Proposals:
 
     async def findings(self, book: Book, request: TradeRequest) -> tuple[Violation, ...]:
         """The critic's, on the symbol and the timing."""
-        instrument, today = request.instrument, self._clock.now().astimezone(NEW_YORK).date()
+        instrument, now = request.instrument, self._clock.now()
+        today, option = now.astimezone(NEW_YORK).date(), Option.named(instrument.symbol)
+        instrument = await self._market.lookup(option.underlying) if option else instrument
         earnings = (await known(self._market.earnings, [instrument])).get(instrument.symbol)
         universe = {*DIRECTORY, *(each.symbol for each in await watchlists.of(self._db.reader, book.person_id))}
         if request.scanned and not book.rules.universe_only:
             universe.add(instrument.symbol)
-        return tuple(criticise(instrument, book.rules, universe, earnings.day if earnings else None, today))
+        found = criticise(instrument, book.rules, universe, earnings.day if earnings else None, today)
+        return (*found, *(criticise_expiry(option.days_left(now)) if option else ()))
 
     async def store(self, tx: Transaction, draft: Proposal, cause: str) -> Proposal:
         return await proposals.insert(tx, draft, cause, self._clock.now())
@@ -152,6 +185,8 @@ class Proposals:
     async def _history(self, request: TradeRequest) -> Sequence[Bar]:
         terms = request.terms
         if any(each and each.needs_history for each in (terms.limit, terms.stop, terms.target)):
+            if request.instrument.kind is AssetKind.OPTION:
+                raise BadInput("An option's levels are its own price or a percentage of it, such as “stop 40%”.")
             return await self._market.bars(request.instrument, Timeframe.DAY, _HISTORY_DAYS)
         return ()
 
@@ -166,7 +201,7 @@ class Proposals:
         if asker.origin is Origin.AGENT and (dropped := terms_left_out(request.said, request.terms)):
             warnings.append(f"You seem to have named a {' and a '.join(dropped)}, which the agent left out.")
         dealing = snapshot.dealings[plan.symbol]
-        unheld = plan.stop and not dealing.keeps(plan.quantity)
+        unheld = plan.stop and dealing.holds_exits and not dealing.keeps(plan.quantity)
         whole = max(ONE, round_down(plan.quantity, ONE)) if unheld else None
         return replace(
             review,

@@ -2,14 +2,17 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from datetime import timedelta
 from decimal import Decimal
 
+from core.due_exits import DueExit
 from core.exits import Exit, reaches
-from core.findings import DueExit, ladder_stop
+from core.findings import ladder_stop, offered_exits
 from core.levels import side_of
-from core.limits import OFFERED_STOP, OFFERED_TARGET, STALE_AFTER
+from core.limits import STALE_AFTER
 from core.mending import lapses_soon
-from core.money import level, percent, plain, units
+from core.money import percent, plain, units
+from core.options import as_quoted, quoted, underlying_symbol
 from core.snapshot import Snapshot
 from core.stakes import Stake
 from core.wording import exits_text
@@ -18,17 +21,20 @@ from storage.db import Transaction
 from trading.outcomes import announce
 
 _MOST_BUTTONS = 12
+_SLOW_TO_CLOSE = timedelta(minutes=10)
 
 
 def stop_choices(snapshot: Snapshot, symbol: str) -> list[tuple[str, str]]:
     protection, command = snapshot.protection(symbol), f"/stoploss ${symbol}"
-    stop, target = percent(OFFERED_STOP), percent(OFFERED_TARGET)
+    instrument = snapshot.positions[symbol].instrument
+    stop, target = map(percent, offered_exits(instrument))
     choices = [
         (f"Stop {stop} {side_of(-protection.direction)}", f"{command} {stop}"),
         (f"Stop {stop}, target {target}", f"{command} {stop} target {target}"),
     ]
     if present := next((each.stop for each in protection.exits), None):
-        return [(f"Stop at {level(present)}, like the rest", f"{command} {plain(present)}"), *choices]
+        label = f"Stop at {quoted(instrument, present)}, like the rest"
+        return [(label, f"{command} {plain(as_quoted(instrument, present))}"), *choices]
     return [*choices, ("No stop", f"{command} none")]
 
 
@@ -62,14 +68,15 @@ async def ask_about_dropped(tx: Transaction, snapshot: Snapshot, stake: Stake) -
         f"{name} {plain(price)}" for name, price in (("stop", first.stop), ("target", first.target)) if price
     )
     again = "Put it back" if len(stake.dropped) == 1 else f"{levels.capitalize()} on all"
+    left = exits_text(snapshot.exits(symbol), stake.instrument)
     unless = "" if snapshot.is_open(symbol) else " If a split is the cause, I restore them at the open, rescaled."
     await announce(
         tx,
         book,
         f"unprotected:{book.id}:{symbol}:dropped:{stake.dropped_at}",
         f"Your {symbol} exits were cancelled at the broker",
-        f"It was not the desk that cancelled the {exits_text(stake.dropped)}, so I have not put anything back. "
-        f"What is left: {exits_text(snapshot.exits(symbol))}.{unless}",
+        f"It was not the desk that cancelled the {exits_text(stake.dropped, stake.instrument)}, "
+        f"so I have not put anything back. What is left: {left}.{unless}",
         [(again, f"/stoploss ${symbol} {levels}"), ("Other choices", f"/fix ${symbol}")],
     )
 
@@ -84,13 +91,18 @@ async def offer_the_rung(tx: Transaction, snapshot: Snapshot, stake: Stake) -> N
             book,
             f"exits:{book.id}:{symbol}:rung:{snapshot.now}",
             f"{symbol} has reached a rung of your ladder",
-            f"You placed the {exits_text(behind)} elsewhere, so I have not moved it.",
-            [(f"Stop at {level(stop)}", f"/stoploss ${symbol} {plain(stop)}")],
+            f"You placed the {exits_text(behind, stake.instrument)} elsewhere, so I have not moved it.",
+            [
+                (
+                    f"Stop at {quoted(stake.instrument, stop)}",
+                    f"/stoploss ${symbol} {plain(as_quoted(stake.instrument, stop))}",
+                )
+            ],
         )
 
 
 async def ask_about_breach(
-    tx: Transaction, snapshot: Snapshot, stake: Stake, due: DueExit, why: str, could_be_a_split: bool
+    tx: Transaction, snapshot: Snapshot, stake: Stake, due: DueExit, could_be_a_split: bool
 ) -> None:
     book, symbol = snapshot.book, stake.symbol
     held_back = "I cannot rule out a split just now" if could_be_a_split else "You opened this position elsewhere"
@@ -98,26 +110,27 @@ async def ask_about_breach(
         tx,
         book,
         f"breach:{book.id}:{symbol}:{due.level}:{snapshot.sessions[symbol].day}",
-        f"{symbol} is past your {due.role}. Close it?",
-        f"{why} {held_back}, so nothing was sent.",
-        [("Close it", f"/close ${symbol}"), ("New stop", f"/stoploss ${symbol}")],
+        f"{symbol} is past your {due.role}. Close it?" if due.level else f"Close {symbol}?",
+        f"{due.why} {held_back}, so nothing was sent.",
+        [("Close it", f"/close ${symbol}"), *[("New stop", f"/stoploss ${symbol}")] * bool(due.level)],
     )
 
 
 async def warn_of_stop(tx: Transaction, snapshot: Snapshot, stake: Stake, stop: Decimal) -> None:
     book, symbol, price = snapshot.book, stake.symbol, snapshot.quotes[stake.symbol].price
+    at, stopped_at = (quoted(stake.instrument, each) for each in (price, stop))
     await announce(
         tx,
         book,
         f"near:{book.id}:{symbol}:{snapshot.now}",
         f"{symbol} is near your stop",
-        f"It is at {level(price)}, {percent(abs(stop / price - 1))} from the stop of {level(stop)}, which stays.",
-        [("Chart", f"/chart ${symbol}"), ("Close it", f"/close ${symbol}")],
+        f"It is at {at}, {percent(abs(stop / price - 1))} from the stop of {stopped_at}, which stays.",
+        [("Chart", f"/chart ${underlying_symbol(stake.instrument)}"), ("Close it", f"/close ${symbol}")],
     )
 
 
 async def tell_of_watched_change(tx: Transaction, snapshot: Snapshot, stake: Stake, why: str) -> None:
-    book, text = snapshot.book, f"{why} The desk now watches the {exits_text(stake.exits)}."
+    book, text = snapshot.book, f"{why} The desk now watches the {exits_text(stake.exits, stake.instrument)}."
     await announce(tx, book, f"exits:{book.id}:{stake.symbol}:{snapshot.now}", f"New exits for {stake.symbol}", text)
 
 
@@ -126,7 +139,34 @@ async def tell_of_blindness(tx: Transaction, snapshot: Snapshot, stake: Stake) -
     book, symbol, session = snapshot.book, stake.symbol, snapshot.sessions[stake.symbol]
     stops = [each for each in snapshot.protection(symbol).watched if each.stop]
     if stops and not snapshot.fresh_quote(symbol) and snapshot.now - session.opens > STALE_AFTER:
-        text = f"I have no fresh price, so the {exits_text(stops)} cannot work until one comes. Nothing was sent."
+        watched = exits_text(stops, stake.instrument)
+        text = f"I have no fresh price, so the {watched} cannot work until one comes. Nothing was sent."
         await announce(
             tx, book, f"unprotected:{book.id}:{symbol}:blind:{session.day}", f"I cannot watch your {symbol} stop", text
         )
+
+
+async def tell_of_slow_closing(tx: Transaction, snapshot: Snapshot, stake: Stake) -> None:
+    book, symbol = snapshot.book, stake.symbol
+    if stake.closing and snapshot.is_open(symbol) and snapshot.now - stake.closing.since >= _SLOW_TO_CLOSE:
+        text = (
+            "I keep trying until the close, and give up no more than half of its middle price. "
+            "To take less, cancel the order and name a limit."
+        )
+        key = f"unprotected:{book.id}:{symbol}:slow:{stake.closing.since}"
+        await announce(
+            tx, book, key, f"The order to close {stake.instrument.label} has not filled", text, [("Orders", "/orders")]
+        )
+
+
+async def tell_of_unfinished_closing(tx: Transaction, snapshot: Snapshot, stake: Stake) -> None:
+    assert stake.closing is not None
+    book, symbol = snapshot.book, stake.symbol
+    await announce(
+        tx,
+        book,
+        f"unprotected:{book.id}:{symbol}:unfilled:{stake.closing.since}",
+        f"You still hold {units(stake.size)} {stake.instrument.label}",
+        "The order to close it had not filled by the end of its session. Its exits are checked again at the open.",
+        [("Close it", f"/close ${symbol}"), ("Positions", "/positions")],
+    )

@@ -1,6 +1,6 @@
 """Brings the desk's ledger and stakes into line with the broker, which is the truth."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from datetime import datetime, timedelta
 from decimal import Decimal
@@ -10,6 +10,7 @@ from core.clock import Clock
 from core.instruments import Instrument
 from core.market import MarketData
 from core.money import ZERO, units
+from core.options import Option
 from core.orders import Order, OrderStatus
 from core.people import Book
 from core.stakes import Split, Stake
@@ -106,7 +107,7 @@ class Reconciler:
             self._differences[symbol] = quantities, since if seen == quantities else self._clock.now()
             lasted = seen == quantities and self._clock.now() - since > self._broker.capabilities.lookup_lag
             if at_once or (lasted and not await self._has_order_in_flight(symbol)):
-                await self._adopt(symbol, stake, position, quietly=at_once)
+                await self._adopt(symbol, stake, position, recorded, quietly=at_once)
 
     async def _explain(self, stake: Stake, position: Position) -> bool:
         async with self._db.transaction() as tx:
@@ -122,7 +123,9 @@ class Reconciler:
         still_open = await orders.still_open(self._db.reader, self._book.id)
         return any(each.order.symbol == symbol and each.order.status is OrderStatus.RECORDED for each in still_open)
 
-    async def _adopt(self, symbol: str, stake: Stake | None, position: Position | None, quietly: bool) -> None:
+    async def _adopt(
+        self, symbol: str, stake: Stake | None, position: Position | None, recorded: Mapping[str, Stake], quietly: bool
+    ) -> None:
         book, now = self._book, self._clock.now()
         if position is None:
             assert stake is not None
@@ -138,6 +141,9 @@ class Reconciler:
         else:
             named = await self._named(position.instrument)
             after = Stake(named, position.quantity, position.average_cost, now, cost_known=position.cost_known)
+            if spread := next((each for each in recorded.values() if _is_a_leg_of(named, each)), None):
+                # The card that opened the spread covers what is left of it.
+                after = replace(after, opened_by_desk=spread.opened_by_desk, authority=spread.authority)
         async with self._db.transaction() as tx:
             if await stakes.get(tx, book.id, symbol) != stake:
                 return
@@ -161,3 +167,8 @@ def _first_news(group: Sequence[Order], ledger: dict[str, Order]) -> datetime:
     was_open = any(order.client_id in ledger for order in group)
     fills = [order.fill.at for order in group if order.fill and (order.client_id in ledger or not was_open)]
     return min(fills, default=group[0].placed_at)
+
+
+def _is_a_leg_of(instrument: Instrument, stake: Stake) -> bool:
+    leg, whole = Option.named(instrument.symbol), Option.named(stake.symbol)
+    return bool(leg and whole and whole.short and not leg.short and leg.long in (whole.long, whole.short))

@@ -6,13 +6,11 @@ from datetime import datetime
 from decimal import Decimal
 
 from core.clock import Clock
+from core.due_exits import DueExit, due_exit, live_price
 from core.errors import BadInput, Unavailable
 from core.findings import (
-    DueExit,
     climbed,
-    due_exit,
     idle_cash,
-    live_price,
     looks_like_a_split,
     may_try,
     stop_to_warn_of,
@@ -22,7 +20,8 @@ from core.findings import (
 from core.instruments import SWEEP_FUND, US_CALENDAR
 from core.limits import SENTINEL_EVERY, WATCHED_EXITS_EVERY
 from core.market import MarketData
-from core.money import dollars, level, units
+from core.money import dollars, units
+from core.option_closing import closing_now
 from core.orders import Role
 from core.people import Book
 from core.planning import blank_plan
@@ -127,16 +126,15 @@ class Sentinel:
             await self._act(tx, look, plan, await _who_placed(tx, self._book, protection), why)
 
     async def _close(self, tx: Transaction, stake: Stake, due: DueExit, no_split: bool, look: _Look) -> Stake:
-        snapshot, symbol = look.snapshot, stake.symbol
-        price = snapshot.quotes[symbol].price
-        why = f"{symbol} reached {level(price)}, past your {due.role} of {level(due.level)}"
-        why += ", and no order at the broker would fill."
+        snapshot, why = look.snapshot, due.why
         unsure = not (no_split or self._splits.is_ruled_out(stake)) or looks_like_a_split(stake, snapshot)
-        could_be_a_split = unsure and abs(price / due.level - 1) > _TOO_SMALL_FOR_A_SPLIT
+        could_be_a_split = bool(
+            unsure and due.level and abs(snapshot.quotes[stake.symbol].price / due.level - 1) > _TOO_SMALL_FOR_A_SPLIT
+        )
         look.soon = True
-        if could_be_a_split or not due.approved or stake.authority is None:
+        if could_be_a_split or due.authority is None:
             look.findings.append(f"{why} I have asked you.")
-            await questions.ask_about_breach(tx, snapshot, stake, due, why, could_be_a_split)
+            await questions.ask_about_breach(tx, snapshot, stake, due, could_be_a_split)
             return stake
         if not may_try(stake, "exit", snapshot.now):
             look.findings.append(f"{why} The broker has refused to close it; I will try again.")
@@ -148,11 +146,13 @@ class Sentinel:
             stop=due.level if due.role is Role.STOP else None,
             target=due.level if due.role is Role.TARGET else None,
         )
-        await self._act(tx, look, plan, stake.authority, why)
+        await self._act(tx, look, plan, due.authority, why)
         return _tried(stake, "exit", snapshot.now)
 
     async def _tend(self, tx: Transaction, stake: Stake, look: _Look) -> Stake:
         snapshot, symbol = look.snapshot, stake.symbol
+        if stake.closing:
+            return await self._go_on_closing(tx, stake, look)
         stake, why = await self._by_standing_rules(tx, stake, snapshot)
         snapshot = replace(snapshot, stakes={**snapshot.stakes, symbol: stake})
         protection = snapshot.protection(symbol)
@@ -170,7 +170,9 @@ class Sentinel:
 
         if protection.watched:
             look.soon |= snapshot.is_open(symbol)
-            look.findings.append(f"{symbol}: the desk itself watches the {exits_text(protection.watched)}.")
+            look.findings.append(
+                f"{symbol}: the desk itself watches the {exits_text(protection.watched, stake.instrument)}."
+            )
         if live_price(snapshot, symbol) is None and snapshot.is_open(symbol):
             look.findings.append(f"{symbol}: there is no fresh price, so its levels were not checked.")
             await questions.tell_of_blindness(tx, snapshot, stake)
@@ -187,6 +189,21 @@ class Sentinel:
             look.unprotected += [] if stake.told_unprotected else [stake]
         # One that is yet to be offered a stop is marked with its notice.
         return replace(stake, warned_of=near, told_unprotected=stake.told_unprotected and bare)
+
+    async def _go_on_closing(self, tx: Transaction, stake: Stake, look: _Look) -> Stake:
+        """Withdraws an order that has had its turn. The next look finds the sale due again."""
+        snapshot, symbol = look.snapshot, stake.symbol
+        assert stake.closing is not None
+        look.soon = True
+        look.findings.append(f"{symbol}: I am working an order to close it.")
+        if restoring(snapshot, symbol):
+            plan = blank_plan(Action.RESTORE, stake.instrument, snapshot)
+            await self._act(tx, look, plan, stake.closing.authority, "Its closing order had not filled.")
+        elif not closing_now(stake, snapshot) and not any(each.worked for each in snapshot.protection(symbol).orders):
+            await questions.tell_of_unfinished_closing(tx, snapshot, stake)
+            return replace(stake, closing=None, tries=None)
+        await questions.tell_of_slow_closing(tx, snapshot, stake)
+        return replace(stake, tries=None)
 
     async def _by_standing_rules(self, tx: Transaction, stake: Stake, snapshot: Snapshot) -> tuple[Stake, str | None]:
         if stake.symbol == SWEEP_FUND:
@@ -234,7 +251,8 @@ class Sentinel:
 
 async def _who_placed(tx: Transaction, book: Book, protection: Protection) -> str:
     """The approval of an exit also covers taking it away once its shares have gone."""
-    tracked = await orders.get(tx, (*protection.own, *protection.stray_sales)[0][0].client_id)
+    first = next(each for each in protection.orders if protection.is_the_desks([each]) and not each.is_entry)
+    tracked = await orders.get(tx, first.client_id)
     proposal = await proposals.get(tx, book.person_id, tracked.proposal_id or 0) if tracked else None
     assert proposal is not None
     return proposal.as_authority

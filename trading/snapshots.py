@@ -1,18 +1,21 @@
 """Reads a book and its prices into a snapshot, through the read-only side of its broker."""
 
 import asyncio
+import re
 from collections.abc import Awaitable, Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from datetime import datetime, time, timedelta
 from decimal import Decimal
 from typing import TypeVar
 
-from core.broker import Account, Position
+from core.broker import Account, Dealing, Position
 from core.clock import NEW_YORK, Clock
-from core.errors import BadInput, Unavailable, UnknownSymbol
-from core.instruments import Instrument
+from core.errors import Ambiguous, BadInput, Choice, Unavailable, UnknownSymbol
+from core.instruments import AssetKind, Instrument
 from core.market import MarketData
 from core.money import ZERO
+from core.option_words import OF_OPTIONS
+from core.options import base_symbol
 from core.orders import Order, OrderStatus
 from core.people import Book
 from core.snapshot import Commitment, Snapshot
@@ -120,8 +123,14 @@ class Snapshots:
             # A market order placed elsewhere has no price of its own.
             value = order.unfilled * (order.price or (await self._market.quote(order.instrument)).price)
         return Commitment(
-            order.instrument, value, order.direction, known_to_broker=order.status is not OrderStatus.RECORDED
+            order.instrument,
+            value / (order.leverage or 1),
+            order.direction,
+            known_to_broker=order.status is not OrderStatus.RECORDED,
         )
+
+    async def dealing(self, book_id: int, instrument: Instrument) -> Dealing:
+        return await self._accounts[book_id].dealing(instrument)
 
     async def familiar(self, book: Book) -> list[Instrument]:
         """What the person holds or watches. It asks no broker, so it works while one is down."""
@@ -130,6 +139,22 @@ class Snapshots:
 
     async def resolve(self, book: Book, typed: str) -> Instrument:
         return await symbols.resolve(self._market, typed, await self.familiar(book))
+
+    async def resolve_held(self, book: Book, typed: str) -> Instrument:
+        """For closing or protecting: “AAPL” also means the one option on it that is held, and “BTC” its perpetual."""
+        name, kinds = re.subn(OF_OPTIONS, "", typed)
+        named = await self.resolve(book, name)
+        held = {symbol: each.instrument for symbol, each in (await stakes.of_book(self._db.reader, book.id)).items()}
+        held |= {e.order.symbol: e.order.instrument for e in await orders.still_open(self._db.reader, book.id)}
+        if named.symbol in held and (not kinds or named.kind is AssetKind.OPTION):
+            return named
+        built_on = [each for each in held.values() if each != named and base_symbol(each) == named.symbol]
+        if len(built_on) > 1:
+            choices = tuple(Choice(each.name, f"${each.symbol}") for each in built_on)
+            raise Ambiguous(f"You hold several on {named.symbol}; which one?", typed, choices)
+        if kinds and not built_on:
+            raise BadInput(f"You hold no option on {named.symbol}.")
+        return built_on[0] if built_on else named
 
 
 def _as_known(
@@ -161,7 +186,8 @@ def _not_yet_shown(
         if missing > 0:
             source = entries.get(symbol) or held_here[symbol]
             price = source.average_cost if isinstance(source, Stake) else source.price or ZERO
-            yield Commitment(source.instrument, missing * price, source.direction, known_to_broker=True)
+            leverage = (entries[symbol].leverage if symbol in entries else position and position.leverage) or 1
+            yield Commitment(source.instrument, missing * price / leverage, source.direction, known_to_broker=True)
 
 
 def _on_order(open_orders: Iterable[Order], symbol: str) -> Decimal:

@@ -6,7 +6,6 @@ from datetime import timedelta
 
 from core.clock import Clock
 from core.errors import Unavailable, UnknownSymbol
-from core.instruments import AssetKind
 from core.market import MarketData
 from core.people import Book
 from core.stakes import Split, Stake
@@ -28,11 +27,11 @@ class Splits:
     def is_ruled_out(self, stake: Stake) -> bool:
         """For the latest session."""
         opens = calendar.session_at(stake.instrument.calendar, self._clock.now()).opens
-        return stake.instrument.kind is AssetKind.COIN or (stake.splits_checked_at or stake.opened_at) >= opens
+        return not stake.instrument.can_split or (stake.splits_checked_at or stake.opened_at) >= opens
 
     async def check(self, stake: Stake) -> bool:
         """Applies any that the data source lists. False if it did not answer."""
-        if stake.instrument.kind is AssetKind.COIN:
+        if not stake.instrument.can_split:
             return True
         now = self._clock.now()
         since = max(stake.opened_at, (stake.splits_checked_at or stake.opened_at) - _LATE_BY)
@@ -63,8 +62,8 @@ class Splits:
                     book,
                     f"split:{book.id}:{stake.symbol}:{split.at}",
                     f"{stake.symbol} split {ratio_text(split.ratio)}",
-                    f"That is no gain or loss. On the new shares, your exits are: {exits_text(after.exits)}. An Alpaca "
-                    "paper account keeps the old quantity and cost, so there they cover fewer shares, and its P&L "
-                    "shows a loss that is not real.",
+                    "That is no gain or loss. On the new shares, your exits are: "
+                    f"{exits_text(after.exits, after.instrument)}. An Alpaca paper account keeps the old quantity and "
+                    "cost, so there they cover fewer shares, and its P&L shows a loss that is not real.",
                 )
         return after

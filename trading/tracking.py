@@ -92,13 +92,13 @@ def _booked(
     if stake is None:
         return None, order
     so_far = earlier.realised if earlier else ZERO
-    if fill.realised is None and so_far is not None and filled <= stake.size:
+    if fill.realised is None and so_far is not None and filled <= stake.size and stake.cost_known:
         gain = to_cents(filled * (price - stake.average_cost) * stake.direction)
         order = replace(order, fill=replace(fill, realised=so_far + gain))
     exits, plan = stake.exits, context.proposal and context.proposal.plan
     if plan and order.role is not Role.SALE:
         # The sentinel's own sale has no price; its plan names the level that was reached.
-        levels = (order.stop, order.limit) if order.price else (plan.stop, plan.target)
+        levels = (order.stop, order.limit) if not order.takes_any_price else (plan.stop, plan.target)
         exits = without(exits, [Exit(filled, *levels)])
     return stake.with_exits(exits).resized(max(ZERO, stake.size - filled)), order
 
@@ -116,6 +116,7 @@ def _opened(stake: Stake, order: Order, filled: Decimal, price: Decimal, context
         opened_by_desk=True,
         authority=proposal.as_authority,
         no_stop=levels[0] is None,
+        underlying_stop=proposal.plan.underlying_stop,
         told_unprotected=stake.told_unprotected or stake.no_stop,
     )
 
@@ -131,7 +132,7 @@ def _repriced(stake: Stake, before: Order, order: Order) -> Stake:
 def _without_dropped(stake: Stake, known: Sequence[Order], context: _Context) -> Stake:
     """Exits that ended for no reason that the desk knows are not put back unasked."""
     head, now = context.group[0], context.now
-    exits = [each for each in context.group if each.role in (Role.STOP, Role.TARGET) and each.price]
+    exits = [each for each in context.group if each.role in (Role.STOP, Role.TARGET) and not each.takes_any_price]
     was_working = any(each.status is OrderStatus.WORKING and not each.is_entry for each in known)
     accounted_for = (
         context.cancel_asked
@@ -157,7 +158,7 @@ async def _tell(tx: Transaction, before: Order | None, order: Order, filled: boo
         await notices.withdraw(tx, person_id, f"fill:{order.client_id}:{before.filled if before else 0}")
         planned = Exit(order.filled, proposal.plan.stop, proposal.plan.target) if proposal and order.is_entry else None
         # Why an exit was put in place says nothing of why it has now filled.
-        why = proposal.request.said if proposal and unasked and (order.is_entry or order.price is None) else None
+        why = proposal.request.said if proposal and unasked and (order.is_entry or order.takes_any_price) else None
         more = {"planned": planned, "outside": proposal is None, "why": why, "book": context.book.label}
         assert order.fill is not None
         await firings.note_fill(tx, context.book, order.symbol, order.role, order.fill.at)
@@ -172,6 +173,8 @@ def _is_worth_telling(before: Order, order: Order, context: _Context) -> bool:
     """What is in place, and what the desk cancelled, is told when its proposal finishes."""
     if order.role in (Role.STOP, Role.TARGET):
         return order.status in _NOT_PLACED and before.status is OrderStatus.RECORDED
+    if order.worked and order.status in (OrderStatus.CANCELLED, OrderStatus.EXPIRED):
+        return False
     if order.status is OrderStatus.CANCELLED:
         return not context.cancel_asked and not any(each.fill for each in context.group[1:])
     return order.status in (OrderStatus.EXPIRED, *_NOT_PLACED) or (

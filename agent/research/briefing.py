@@ -9,7 +9,6 @@ from agent.research.rosters import Seat
 from core.clock import NEW_YORK
 from core.facts import FactSheet, Section
 from core.horizons import is_long
-from core.instruments import AssetKind
 from core.messages import Message, Role
 from core.research import Claim, Contribution, Report
 from core.wording import shortened
@@ -23,7 +22,7 @@ _LONGEST_IN_DIGEST = 200
 def briefing(seat: Seat, report: Report, most_tokens: int) -> Prompt:
     """What is shared comes first, so that a provider can cache it."""
     sheet = report.sheet
-    is_coin = sheet.instrument.kind is AssetKind.COIN
+    is_coin = sheet.instrument.is_crypto
     name = f"research/{seat.prompt}"
     role = prompt(f"{name}_coin" if is_coin and has_prompt(f"{name}_coin") else name)
     parts = [f"<facts>\n{_inert(_facts(sheet, seat))}\n</facts>"]

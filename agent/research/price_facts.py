@@ -9,7 +9,7 @@ from zoneinfo import ZoneInfo
 import numpy as np
 
 from core.facts import Section
-from core.instruments import AssetKind, Instrument
+from core.instruments import Instrument
 from core.market import Bar
 from core.money import compact, level, percent, priced, signed_percent
 from market import indicators
@@ -61,7 +61,7 @@ def price_lines(instrument: Instrument, bars: Sequence[Bar], price: Decimal, at:
             yield Section.TREND, label, money(latest[name])
     if "atr14" in latest:
         yield Section.RISK, "ATR(14)", f"{money(latest['atr14'])} ({percent(latest['atr14'] / price)} of price)"
-    is_coin = instrument.kind is AssetKind.COIN
+    is_coin = instrument.is_crypto
     if len(bars) > 20:
         moves = np.diff(np.log(indicators.column(bars[-21:], "close")))
         yearly = Decimal(float(moves.std(ddof=1) * np.sqrt(365 if is_coin else 252)))

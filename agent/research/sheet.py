@@ -83,7 +83,7 @@ class _Gatherer:
 
     async def business(self) -> list[Fact]:
         market, instrument, kind = self.services.market, self.instrument, self.instrument.kind
-        if kind is AssetKind.COIN:
+        if instrument.is_crypto:
             self.gaps.append("A coin has no accounts or earnings, and the desk has no on-chain or funding data.")
             return await self._against_bitcoin()
         sector, found, earnings = await asyncio.gather(

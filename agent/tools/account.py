@@ -1,15 +1,17 @@
 """Tools that read the person's book."""
 
 from decimal import Decimal
+from functools import partial
 
 from agent.tools.context import ToolContext
 from agent.tools.registry import Category
 from core.broker import Position
-from core.money import ZERO, dollars, level, percent, signed_dollars, signed_percent
+from core.money import ZERO, dollars, percent, signed_dollars, signed_percent
+from core.options import quoted
 from core.plans import ProposalStatus
 from core.risk import position_risks
 from core.snapshot import Snapshot
-from core.wording import order_text, state_of, verb_of
+from core.wording import fill_text, order_text, state_of, verb_of
 from storage import orders as ledger
 from storage import proposals
 
@@ -62,10 +64,13 @@ def _position(position: Position, snapshot: Snapshot) -> dict[str, object]:
     symbol, price, cost = position.instrument.symbol, snapshot.price(position), position.average_cost
     exits, day_gain = snapshot.exits(symbol), snapshot.day_gains[symbol]
     change = f" ({signed_percent((price / cost - 1) * position.direction)})" if cost else ""
+    level = partial(quoted, position.instrument)
+    leveraged = {"leverage": position.leverage, "liquidation": position.liquidation and level(position.liquidation)}
     return {
         "symbol": symbol,
+        **(leveraged if position.leverage else {}),
         "quantity": position.quantity,
-        "average_cost": level(cost),
+        "average_cost" if position.cost_known else "cost_unknown_first_seen_at": level(cost),
         "price" if snapshot.fresh_quote(symbol) else "last_known_price": level(price),
         "value": dollars(snapshot.value(position)),
         "share_of_book": _share(snapshot.value(position), snapshot),
@@ -118,7 +123,7 @@ async def trade_history(context: ToolContext, symbol: str | None = None) -> obje
     return [
         {
             "at": fill.at,
-            "trade": f"{verb_of(each.order)} {fill.quantity} {each.order.symbol} at {level(fill.price)}",
+            "trade": f"{verb_of(each.order)} {fill_text(each.order)}",
             "role": each.order.role,
             "realised": None if fill.realised is None else signed_dollars(fill.realised),
             "reason": each.reason,

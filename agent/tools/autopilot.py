@@ -66,7 +66,7 @@ async def propose_close(
 ) -> object:
     """Propose to close all or part of a position, at market."""
     terms = Terms(read_size(size) if size else None)
-    return await _draft(context, await closing_action(context, symbol), symbol, terms, reason)
+    return await _draft(context, await closing_action(context, await context.resolve(symbol)), symbol, terms, reason)
 
 
 @tools.tool("preparing a card for {symbol}")

@@ -82,3 +82,8 @@ class ToolContext:
         instrument = await self.services.snapshots.resolve(self.book, symbol)
         self.instruments.add(instrument)
         return instrument
+
+    async def resolve_held(self, symbol: str) -> Instrument:
+        instrument = await self.services.snapshots.resolve_held(self.book, symbol)
+        self.instruments.add(instrument)
+        return instrument

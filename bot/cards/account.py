@@ -4,21 +4,25 @@ from collections.abc import Sequence
 from decimal import Decimal
 
 from bot.cards import Block, Button, Card, Fields, Item, Text, in_rows, paging, refresh
+from bot.cards.derivatives import position_lines
 from bot.cards.notices import gain_row
 from bot.cards.proposals import press
 from core.broker import Position
 from core.clock import market_time
 from core.exits import Exit
 from core.instruments import SWEEP_FUND
-from core.money import ZERO, dollars, level, signed_dollars, signed_percent, to_cents, units
+from core.money import ZERO, dollars, signed_dollars, signed_percent, to_cents, units
+from core.options import as_quoted, quoted
 from core.orders import Order, Role, grouped
 from core.plans import Proposal
 from core.requests import Action
 from core.snapshot import Snapshot
-from core.wording import exits_text, past_verb_of, state_of, verb_of
+from core.wording import exits_text, fill_text, past_verb_of, state_of, verb_of
 from storage.orders import Tracked
 
 MOST_BUTTONS = 24
+_SHORT_SYMBOL = 10
+_UNASKED = {Role.EXPIRY: "Settled at expiry", Role.LIQUIDATION: "Liquidated"}
 
 
 def balance_card(snapshot: Snapshot) -> Card:
@@ -50,7 +54,7 @@ def positions_card(snapshot: Snapshot) -> Card:
     symbols = [each.instrument.symbol for each in positions]
     total = sum(map(snapshot.value, positions), ZERO)
     sells = [
-        Button(f"{Action.closing(each.direction).capitalize()} {symbol}", f"/close ${symbol}")
+        Button(f"{Action.closing(each.direction).capitalize()} {each.instrument.label}", f"/close ${symbol}")
         for symbol, each in zip(symbols[:MOST_BUTTONS], positions, strict=False)
         if each.instrument.is_tradable
     ]
@@ -61,53 +65,64 @@ def positions_card(snapshot: Snapshot) -> Card:
         if positions
         else "No positions",
         [*(position_item(snapshot, each) for each in positions), *_caveats(snapshot)],
-        [*in_rows(sells, 3), [refresh("/positions"), more]],
-        {
-            "positions": [
-                {
-                    "symbol": symbol,
-                    "quantity": each.quantity,
-                    "average_cost": each.average_cost,
-                    "stop": next((exit_.stop for exit_ in snapshot.exits(symbol)), None),
-                    "price": quote.price if (quote := snapshot.quotes.get(symbol)) else None,
-                }
-                for symbol, each in zip(symbols, positions, strict=True)
-            ]
-        },
+        [
+            *in_rows(sells, 3 if all(len(each) <= _SHORT_SYMBOL for each in symbols) else 1),
+            [refresh("/positions"), more],
+        ],
+        {"positions": [_position_data(snapshot, each) for each in positions]},
         about=symbols,
     )
 
 
+def _position_data(snapshot: Snapshot, position: Position) -> dict[str, object]:
+    symbol = position.instrument.symbol
+    prices = {
+        "average_cost": position.average_cost if position.cost_known else None,
+        "stop": next((each.stop for each in snapshot.exits(symbol)), None),
+        "price": quote.price if (quote := snapshot.quotes.get(symbol)) else None,
+    }
+    data: dict[str, object] = {"symbol": symbol, "quantity": position.quantity}
+    data |= {name: price and as_quoted(position.instrument, price) for name, price in prices.items()}
+    if position.leverage:
+        data |= {"leverage": position.leverage, "margin": position.margin, "liquidation": position.liquidation}
+    return data
+
+
 def position_item(snapshot: Snapshot, position: Position) -> Item:
-    symbol, price = position.instrument.symbol, snapshot.price(position)
+    instrument, price = position.instrument, snapshot.price(position)
+    symbol, cost = instrument.symbol, quoted(instrument, position.average_cost)
     day, exits = snapshot.day_gain(symbol), snapshot.exits(symbol)
-    now = f"{'now' if snapshot.fresh_quote(symbol) else 'last known'} {level(price)}"
+    now = f"{'now' if snapshot.fresh_quote(symbol) else 'last known'} {quoted(instrument, price)}"
     change = (
         f" ({signed_percent((price / position.average_cost - 1) * position.direction)})"
         if position.average_cost
         else ""
     )
     held = snapshot.protection(symbol)
-    stops = _levels([(each.stop, each) for each in exits], held.size)
+    stops = _levels([(each.stop, each) for each in exits], position)
     protection = (
         f"Stop {stops}" if stops else "No stop, by your choice" if snapshot.chose_no_stop(symbol) else "⚠️ No stop"
     )
     if stops and held.unprotected:
         protection += f" · ⚠️ {units(held.unprotected)} with none"
-    if targets := _levels([(each.target, each) for each in exits], held.size):
+    if targets := _levels([(each.target, each) for each in exits], position):
         protection += f" · target {targets}"
     if not position.instrument.is_tradable:
         protection = "The desk counts it, and cannot trade or protect it"
     elif symbol == SWEEP_FUND and snapshot.book.rules.sweep and not exits:
         protection = "Your swept cash"
+    watched = exits_text(held.watched, instrument)
     return Item(
-        f"{'Short ' * (position.quantity < 0)}{units(held.size)} {symbol} · {dollars(snapshot.value(position))}",
+        f"{'Short ' * (position.quantity < 0)}{units(held.size)} {instrument.label} · {dollars(snapshot.value(position))}",
         [
-            f"Cost {level(position.average_cost)} · {now}",
+            f"Cost {cost} · {now}"
+            if position.cost_known
+            else f"Cost unknown; P&L is from {cost}, when first seen · {now}",
             f"P&L {signed_dollars(snapshot.unrealised(position))}{change}"
             f" · day {'unknown' if day is None else signed_dollars(day)}",
+            *position_lines(position, held.stake, snapshot.now),
             protection,
-            *([f"Only while the desk runs: {exits_text(held.watched)}"] if held.watched else []),
+            *([f"Only while the desk runs: {watched}"] if held.watched else []),
         ],
     )
 
@@ -133,7 +148,7 @@ def orders_card(orders: Sequence[Order], waiting: Sequence[Proposal], pending: S
                     "type": each.type,
                     "quantity": each.quantity,
                     "unfilled": each.unfilled,
-                    "limit": each.limit,
+                    "limit": each.limit and as_quoted(each.instrument, each.limit),
                     "stop": each.stop,
                     "status": each.status,
                 }
@@ -151,8 +166,8 @@ def cancel_buttons(orders: Sequence[Order], waiting: Sequence[Proposal]) -> list
     buttons = []
     for first, *tied in grouped(orders).values():
         what = verb_of(first) if first.is_entry else "exits" if tied and first.role is not Role.SALE else first.role
-        label = f"Cancel {units(first.unfilled)} {first.symbol} {what}" + (
-            f" {level(first.price)}" if first.price else ""
+        label = f"Cancel {units(first.unfilled)} {first.instrument.label} {what}" + (
+            f" {quoted(first.instrument, first.price)}" if first.price else ""
         )
         buttons.append(Button(label, f"/cancel #{first.client_id}"))
     buttons += [press(f"Cancel: {each.plan.title}", "withdraw", each) for each in waiting]
@@ -165,13 +180,13 @@ def history_card(fills: Sequence[Tracked], command: str, page: int, has_more: bo
         order, fill = tracked.order, tracked.order.fill
         assert fill is not None
         by = f", {past_verb_of(order)} by its {order.role}" if order.role in (Role.STOP, Role.TARGET) else ""
-        verb = past_verb_of(order).capitalize()
+        verb, price = past_verb_of(order).capitalize(), as_quoted(order.instrument, fill.price)
         lines = [market_time(fill.at)]
         if gain := gain_row(order):
             lines.append(" ".join(gain) + by)
-        lines.append(tracked.reason or "Placed outside the desk")
-        blocks.append(Item(f"{verb} {units(fill.quantity)} {order.symbol} at {level(fill.price)}", lines))
-        trade = {"symbol": order.symbol, "side": order.side, "quantity": fill.quantity, "price": fill.price}
+        lines.append(tracked.reason or _UNASKED.get(order.role, "Placed outside the desk"))
+        blocks.append(Item(f"{verb} {fill_text(order)}", lines))
+        trade = {"symbol": order.symbol, "side": order.side, "quantity": fill.quantity, "price": price}
         trades.append({**trade, "at": fill.at, "realised": fill.realised, "reason": tracked.reason})
     title = f"Trades, page {page}" if fills else "No trades yet" if page == 1 else f"No trades on page {page}"
     return Card(
@@ -190,19 +205,23 @@ def _group_item(group: Sequence[Order]) -> Item:
     else:
         structure = ", one cancels the other" if len(group) > 1 else ""
     lines = [
-        f"{each.role.capitalize()} {level(each.price) if each.price else 'at market'}: {state_of(each)}"
+        f"{each.role.capitalize()} {quoted(each.instrument, each.price) if each.price else 'at market'}: "
+        + state_of(each)
         for each in group
     ]
     unfilled = f"Unfilled: {units(first.unfilled)} of {units(first.quantity)}"
-    return Item(f"{verb_of(first).capitalize()} {units(first.quantity)} {first.symbol}{structure}", [*lines, unfilled])
+    return Item(
+        f"{verb_of(first).capitalize()} {units(first.quantity)} {first.instrument.label}{structure}", [*lines, unfilled]
+    )
 
 
-def _levels(prices: Sequence[tuple[Decimal | None, Exit]], held: Decimal) -> str:
+def _levels(prices: Sequence[tuple[Decimal | None, Exit]], position: Position) -> str:
     quantities: dict[Decimal, Decimal] = {}
     for price, each in prices:
         if price:
             quantities[price] = quantities.get(price, ZERO) + each.quantity
-    return ", ".join(level(price) + (f" on {units(n)}" if n != held else "") for price, n in quantities.items())
+    held, instrument = abs(position.quantity), position.instrument
+    return ", ".join(quoted(instrument, price) + f" on {units(n)}" * (n != held) for price, n in quantities.items())
 
 
 def _caveats(snapshot: Snapshot) -> list[Block]:

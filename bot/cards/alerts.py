@@ -8,7 +8,8 @@ from core.criteria.readings import Check
 from core.criteria.wording import check_text, criterion_text
 from core.criteria.words import EXAMPLES
 from core.limits import LEAST_CONFIDENCE
-from core.money import level, percent, units
+from core.money import percent, units
+from core.options import quoted
 from core.stakes import Stake
 from core.tripwires import Firing, Purpose, Response, Status, Tripwire
 from core.wording import exits_text, request_text, shortened
@@ -44,10 +45,9 @@ def firing_card(firing: Firing, stake: Stake | None, again: bool = False) -> Car
     if finding.rationale:
         blocks.append(Text(f"Your reason: “{finding.rationale}”"))
     if stake:
-        held = (
-            f"You {'hold' if stake.direction > 0 else 'are short'} {units(stake.size)} at {level(stake.average_cost)}"
-        )
-        blocks.append(Text(f"{held}, with {exits_text(stake.exits)}."))
+        cost = quoted(stake.instrument, stake.average_cost)
+        held = f"You {'hold' if stake.direction > 0 else 'are short'} {units(stake.size)} at {cost}"
+        blocks.append(Text(f"{held}, with {exits_text(stake.exits, stake.instrument)}."))
     elif finding.purpose is Purpose.KILL:
         blocks.append(Text("There is no position that this would close."))
     card_follows = firing.response is Response.PENDING and not again

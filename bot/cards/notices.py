@@ -8,12 +8,14 @@ from core.broker import Position
 from core.cautions import ONLY_WHILE_RUNNING
 from core.clock import market_time, short_time
 from core.exits import Exit
+from core.instruments import Instrument
 from core.market import CorporateAction
 from core.money import dollars, level, signed_dollars, units
+from core.options import as_quoted, quoted, underlying_symbol
 from core.orders import Order, OrderStatus, Role, grouped
-from core.wording import exits_text, order_text, past_verb_of, ratio_text, state_of, verb_of
+from core.wording import exits_text, fill_text, order_text, past_verb_of, ratio_text, state_of, verb_of
 
-_CAUSES = {Role.STOP: "Stop hit", Role.TARGET: "Target reached"}
+_CAUSES = {Role.STOP: "Stop hit", Role.TARGET: "Target reached", Role.LIQUIDATION: "Liquidated"}
 _NEXT = [Button("Positions", "/positions"), Button("Orders", "/orders")]
 # Slippage is a few hundredths of a percent; more than this is a gap.
 _GAP = Decimal("0.002")
@@ -22,8 +24,11 @@ _GAP = Decimal("0.002")
 def fill_title(order: Order, outside: bool = False) -> str:
     assert order.fill is not None
     part = f" of {units(order.quantity)}" if order.unfilled > 0 else ""
-    trade = f"{past_verb_of(order)} {units(order.filled)}{part} {order.symbol} at {level(order.fill.price)}"
-    if outside:
+    trade = f"{past_verb_of(order)} " + fill_text(order).replace(" ", f"{part} ", 1)
+    if order.role is Role.EXPIRY:
+        worth = f"worth {dollars(order.filled * order.fill.price)}" if order.fill.price else "worthless"
+        return f"Expired: {units(order.filled)} {order.instrument.label}, {worth}"
+    if outside and order.role is not Role.LIQUIDATION:
         return f"Outside the desk: {trade}"
     return f"{_CAUSES[order.role]}: {trade}" if order.role in _CAUSES else trade[0].upper() + trade[1:]
 
@@ -54,8 +59,12 @@ def fill_card(
     fill = order.fill
     assert fill is not None
     rows = [("Value", dollars(fill.quantity * fill.price))]
+    if order.is_entry and order.leverage:
+        rows.append(("Margin", f"{dollars(fill.quantity * fill.price / order.leverage)} at {units(order.leverage)}x"))
+    if order.role is Role.LIQUIDATION:
+        why = "The price reached the liquidation price before a stop could fill, and the position's margin is lost."
     if fill.commission:
-        rows.append(("Commission", dollars(fill.commission)))
+        rows.append(("Liquidation fee" if order.role is Role.LIQUIDATION else "Commission", dollars(fill.commission)))
     rows += filter(None, [gain_row(order)])
     if order.is_entry:
         rows += _exit_rows(order, group[1:], planned)
@@ -64,19 +73,22 @@ def fill_card(
     blocks.append(Text(f"{book_label} · {market_time(fill.at)}", "quiet"))
     unprotected = outside and order.is_entry and not any(each.stop for each in group[1:])
     buttons = [*([Button("Fix", f"/fix ${order.symbol}")] * unprotected), *_NEXT]
-    rows_of_buttons = [buttons, [Button("Write a thesis", f"/thesis ${order.symbol}")] * wants_thesis]
+    rows_of_buttons = [
+        buttons,
+        [Button("Write a thesis", f"/thesis ${underlying_symbol(order.instrument)}")] * wants_thesis,
+    ]
     return Card("fill", fill_title(order, outside), blocks, rows_of_buttons, order_data(order), about=[order.symbol])
 
 
-def exits_card(symbol: str, working: Sequence[Order], watched: Sequence[Exit], why: str | None) -> Card:
+def exits_card(instrument: Instrument, working: Sequence[Order], watched: Sequence[Exit], why: str | None) -> Card:
     """How a position is protected, after a change."""
-    lines = [why] if why else []
+    symbol, lines = instrument.symbol, [why] if why else []
     groups = list(grouped(working).values())
     first = next((each for each in working if each.stop), next(iter(working), None))
     if first:
-        lines.append(f"At the broker: {exits_text([Exit.of(group) for group in groups])}.")
+        lines.append(f"At the broker: {exits_text([Exit.of(group) for group in groups], instrument)}.")
     if watched:
-        lines.append(f"The desk watches the {exits_text(watched)}, which works {ONLY_WHILE_RUNNING}.")
+        lines.append(f"The desk watches the {exits_text(watched, instrument)}, which works {ONLY_WHILE_RUNNING}.")
     if first:
         return Card(
             "order",
@@ -95,7 +107,9 @@ def order_card(order: Order, group: Sequence[Order]) -> Card:
     if order.status is OrderStatus.WORKING:
         title = f"Sent, not filled yet: {order_text(order)}"
         lines = [f"{each.role.capitalize()} {level(each.price)}: {_standing(each)}" for each in tied if each.price]
-        if order.expires_at:
+        if order.worked:
+            lines.append("I move its limit each minute until it fills or the market closes. /orders can cancel it.")
+        elif order.expires_at:
             lines.append(f"It is cancelled if it has not filled by {short_time(order.expires_at)}.")
     elif order.status is OrderStatus.CANCELLED:
         title, lines = (f"Cancelled: {order_text(order)}", [f"And with it: {order_text(each)}" for each in tied])
@@ -132,14 +146,17 @@ def action_card(action: CorporateAction, position: Position, paid: Decimal | Non
 
 
 def order_data(order: Order) -> dict[str, object]:
+    price, limit = (
+        each and as_quoted(order.instrument, each) for each in (order.fill.price if order.fill else None, order.limit)
+    )
     return {
         "symbol": order.symbol,
         "side": verb_of(order),
         "quantity": order.fill.quantity if order.fill else order.quantity,
         "status": order.status,
-        "price": order.fill.price if order.fill else None,
+        "price": price,
         "type": order.type,
-        "limit": order.limit,
+        "limit": limit,
         "stop": order.stop,
         "realised": order.fill.realised if order.fill else None,
     }
@@ -156,6 +173,8 @@ def _exit_rows(entry: Order, legs: Sequence[Order], planned: Exit | None) -> lis
         levels = planned.levels if planned else Exit.of(legs).levels if legs else (None, None)
         kept = "watched by the desk" + " until the rest fills" * entry.is_open if planned else "once the rest fills"
         rows = [
-            (name, f"{level(price)}, {kept}") for name, price in zip(("Stop", "Target"), levels, strict=True) if price
+            (name, f"{quoted(entry.instrument, price)}, {kept}")
+            for name, price in zip(("Stop", "Target"), levels, strict=True)
+            if price
         ]
     return rows if any(name == "Stop" for name, _ in rows) else [*rows, ("Stop", "none")]

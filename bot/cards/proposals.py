@@ -4,13 +4,17 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from bot.cards import Block, Button, Card, Text
+from bot.cards.derivatives import most_gain
 from bot.cards.plans import details
 from core.clock import short_time
-from core.money import level, units
+from core.instruments import AssetKind
+from core.money import to_cents, units
+from core.options import Option, as_quoted, quoted
+from core.orders import Side
 from core.people import Book
 from core.plans import Proposal, ProposalStatus, TradePlan
 from core.requests import Action
-from core.wording import verb_of
+from core.wording import instead, verb_of
 
 _STANDING = {
     ProposalStatus.PENDING: "Awaits your tap",
@@ -96,7 +100,7 @@ def blocked_card(proposal: Proposal, why: str | None = None) -> Card:
     plan, review = proposal.plan, proposal.review
     largest = review.largest_quantity
     buttons = (
-        [press(f"{plan.action.capitalize()} {units(largest)} {plan.symbol} instead", "fit", proposal)]
+        [press(f"{plan.action.capitalize()} {units(largest)} {plan.instrument.label} instead", "fit", proposal)]
         if largest
         else []
     )
@@ -106,6 +110,9 @@ def blocked_card(proposal: Proposal, why: str | None = None) -> Card:
         "pause": Button("Remind me then", f"/remind ${plan.symbol}"),
     }
     buttons += [remedies[each.rule] for each in review.violations if each.rule in remedies]
+    if times := next((each.limit for each in review.violations if each.rule == "leverage"), None):
+        lower = instead(f"{units(times)}x instead", proposal.request, leverage=times)
+        buttons.append(Button(lower.label, lower.words))
     return Card(
         "blocked",
         f"Blocked: {plan.title}",
@@ -123,7 +130,14 @@ def blocked_card(proposal: Proposal, why: str | None = None) -> Card:
 
 def edit_card(proposal: Proposal) -> Card:
     plan = proposal.plan
-    if plan.action.is_entry:
+    if plan.legs:
+        examples = "“3 contracts”, “max 500”, “strikes 310/320”, “45d”, “oct 16” or “stop 40%”"
+        strikes = [("Narrower", "narrower"), ("Wider", "wider")] * (len(plan.legs) > 1)
+        choices = [[("Half", "half"), ("Double", "double")], strikes, [("Sooner", "sooner"), ("Later", "later")]]
+    elif plan.leverage:
+        examples = "“margin 500”, “risk 100”, “2x”, “stop 3%” or “no target”"
+        choices = [[("Half", "half"), ("Double", "double")], [(f"{each}x", f"lev{each}") for each in (1, 3, 5)]]
+    elif plan.action.is_entry:
         examples = "“20 shares”, “risk 100”, “stop 5%”, “limit 180” or “no target”"
         target = ("No target", "notarget") if plan.target else ("Target 2R", "target2")
         choices = [[("Half", "half"), ("Double", "double")], [("Stop 2%", "stop2"), ("Stop 8%", "stop8"), target]]
@@ -147,11 +161,14 @@ def _alternatives(proposal: Proposal, earlier: TradePlan | None) -> Iterator[But
     if plan.quote is None or plan.limit is None:
         return
     if plan.action.is_sale and (plan.quote.price - plan.limit) * plan.direction > 0:
-        yield Button(f"Set a stop at {level(plan.limit)} instead", f"/stoploss ${plan.symbol} {plan.limit:f}")
+        stop = as_quoted(plan.instrument, plan.limit)
+        yield Button(
+            f"Set a stop at {quoted(plan.instrument, plan.limit)} instead", f"/stoploss ${plan.symbol} {stop:f}"
+        )
     if not plan.action.is_entry:
         return
     if earlier and earlier.limit and (plan.quote.price - earlier.limit) * plan.direction > 0:
-        yield press(f"Limit at {level(earlier.limit)} instead", "oldlimit", proposal)
+        yield press(f"Limit at {quoted(plan.instrument, earlier.limit)} instead", "oldlimit", proposal)
     if proposal.review.whole_shares:
         yield press(f"{units(proposal.review.whole_shares)} whole instead, for a stop at the broker", "whole", proposal)
 
@@ -171,13 +188,19 @@ def _data(proposal: Proposal) -> dict[str, object]:
             "action": plan.action,
             "parts": parts,
         }
-    return {
-        "action": plan.action,
-        "symbol": plan.symbol,
-        "side": side,
-        "quantity": plan.quantity,
-        "limit": plan.limit,
-        "stop": plan.stop,
-        "target": plan.target,
-        "max_loss": plan.max_loss,
-    }
+    prices = {"limit": plan.limit, "stop": plan.stop, "target": plan.target}
+    data = {"action": plan.action, "symbol": plan.symbol, "side": side, "quantity": plan.quantity}
+    data |= {name: price and as_quoted(plan.instrument, price) for name, price in prices.items()}
+    return {**data, "max_loss": plan.max_loss, **_particular_data(plan)}
+
+
+def _particular_data(plan: TradePlan) -> dict[str, object]:
+    if plan.instrument.kind is AssetKind.PERPETUAL:
+        margin = to_cents(plan.worst_cost) if plan.leverage else None
+        return {"leverage": plan.leverage, "liquidation": plan.liquidation, "margin": margin}
+    if plan.instrument.kind is not AssetKind.OPTION:
+        return {}
+    option, way = Option.of(plan.instrument), plan.direction * (1 if plan.action.is_entry else -1)
+    legs = [{"symbol": contract.occ, "side": Side.towards(side * way)} for contract, side in option.legs]
+    outcomes = {"max_gain": most_gain(plan), "break_even": option.break_even(plan.unit_cost)} if plan.legs else {}
+    return {"underlying": option.underlying, "expiry": option.expiry.isoformat(), "legs": legs, **outcomes}

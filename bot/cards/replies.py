@@ -3,7 +3,7 @@
 import re
 
 from bot.cards import Button, Card, Text, error_card, in_rows
-from core.errors import Ambiguous, Unclear
+from core.errors import Ambiguous, Unclear, Unworkable
 
 
 def choices_card(error: Unclear, name: str, words: str) -> Card:
@@ -17,6 +17,10 @@ def choices_card(error: Unclear, name: str, words: str) -> Card:
     if isinstance(error, Ambiguous):
         return Card("question", str(error), buttons=in_rows(choices, 2))
     return error_card(str(error), in_rows(choices, 1))
+
+
+def unworkable_card(error: Unworkable) -> Card:
+    return error_card(f"{error} Nothing was sent.", [[Button(each.label, each.words)] for each in error.choices])
 
 
 def still_halted_card() -> Card:

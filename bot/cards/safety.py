@@ -10,7 +10,8 @@ from bot.cards.bursts import as_item
 from core.clock import short_time
 from core.guard import sector_cap, sector_exposures
 from core.limits import SENTINEL_EVERY, Rules
-from core.money import ZERO, dollars, level, percent, signed_dollars, to_cents, units
+from core.money import ZERO, dollars, percent, signed_dollars, to_cents, units
+from core.options import quoted
 from core.risk import position_risks
 from core.snapshot import Snapshot
 from storage.passes import Pass
@@ -40,7 +41,8 @@ def risk_card(snapshot: Snapshot) -> Card:
     if stopped:
         lines = [
             f"{each.symbol}: {'no fresh price' if each.loss is None else dollars(each.loss)}"
-            f" to {', '.join(map(level, each.stops))} · P&L then {signed_dollars(each.result)}"
+            f" to {', '.join(quoted(snapshot.positions[each.symbol].instrument, e) for e in each.stops)}"
+            f" · P&L then {signed_dollars(each.result)}"
             for each in stopped
         ]
         blocks.append(Item("From today's price to each stop", lines))
@@ -49,7 +51,7 @@ def risk_card(snapshot: Snapshot) -> Card:
     if bare:
         lines = [
             f"{units(each.unprotected)} {each.symbol}: "
-            + ("short, so the loss has no limit" if snapshot.held(each.symbol) < 0 else dollars(each.unprotected_value))
+            + ("short, so the loss has no limit" if each.is_unbounded else dollars(each.unprotected_value))
             for each in bare
         ]
         blocks.append(Item(f"⚠️ With no stop, and not in the total: {share(exposed)}", lines))

@@ -11,7 +11,8 @@ from core.criteria.readings import Check
 from core.criteria.wording import check_text, criterion_text
 from core.criteria.words import looks_like_a_figure
 from core.dates import day_text
-from core.money import level, percent, units
+from core.money import percent, units
+from core.options import quoted
 from core.theses import Case, Thesis
 from core.tripwires import Purpose, Status, Tripwire
 from core.wording import shortened
@@ -174,7 +175,7 @@ def _body(seen: Inspection, has_model: bool) -> Iterator[Block]:
     if stake and stake.direction * case.stance < 0:
         tie = "Your position is on the other side, so its alerts will not offer to close that."
     elif stake:
-        held = f"{units(stake.size)} {stake.symbol} at {level(stake.average_cost)}"
+        held = f"{units(stake.size)} {stake.symbol} at {quoted(stake.instrument, stake.average_cost)}"
         tie = f"Tied to your {'short of ' * (stake.direction < 0)}{held}."
     yield Text("\n".join([*[f"Horizon: {case.horizon}{ends}."] * bool(case.horizon), tie]))
 

@@ -25,7 +25,8 @@ from bot.charts.frame import (
     frame,
     time_axis,
 )
-from bot.charts.pictures import Allocation, Candles, Comparison, Gauges, Growth, Picture
+from bot.charts.payoff_drawing import payoff
+from bot.charts.pictures import Allocation, Candles, Comparison, Gauges, Growth, Payoff, Picture
 from core.market import Timeframe
 from core.money import level, percent, signed_percent
 from core.orders import Side
@@ -51,6 +52,8 @@ def draw(picture: Picture) -> bytes:
                 figure = growth(picture)
             case Gauges():
                 figure = gauges(picture)
+            case Payoff():
+                figure = payoff(picture)
         png = BytesIO()
         FigureCanvasAgg(figure).print_png(png, pil_kwargs={"compress_level": 2})  # type: ignore[no-untyped-call]
         return png.getvalue()

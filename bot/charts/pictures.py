@@ -84,7 +84,19 @@ class Gauges(Curves):
     levels: dict[str, Sequence[float]]
 
 
-Picture = Candles | Comparison | Allocation | Growth | Gauges
+@dataclass(frozen=True)
+class Payoff:
+    title: str
+    subtitle: str
+    source: str
+    # The underlying's price and the profit at it, at each end and each corner.
+    points: Sequence[tuple[Decimal, Decimal]]
+    strikes: Sequence[Decimal]
+    break_even: Decimal
+    now: Decimal | None
+
+
+Picture = Candles | Comparison | Allocation | Growth | Gauges | Payoff
 
 
 def draw(picture: Picture) -> bytes:

@@ -72,9 +72,9 @@ async def last(call: Call) -> Card:
     protection = await protection_by_ledger(call.desk.db.reader, proposal.book_id, first.symbol)
     lines = [f"{each.role.capitalize()} ({order_text(each)}): {state_of(each)}" for each in rest]
     if protection.size and not any(each.is_open for each in rest):
-        lines.append(f"{first.symbol} now has {exits_text(protection.exits)}.")
+        lines.append(f"{first.symbol} now has {exits_text(protection.exits, first.instrument)}.")
     if protection.watched:
-        lines.append(f"The {exits_text(protection.watched)} works {ONLY_WHILE_RUNNING}.")
+        lines.append(f"The {exits_text(protection.watched, first.instrument)} works {ONLY_WHILE_RUNNING}.")
     if executor and executor.trouble:
         lines.append(f"⚠️ This may be out of date. {executor.trouble}")
     return Card(

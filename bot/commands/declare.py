@@ -3,11 +3,13 @@
 import re
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass
+from datetime import date
 from typing import TypeVar
 
 from bot.cards import Button, Card, Text, in_rows
 from bot.desk import Desk
 from bot.errands import Place
+from core.clock import NEW_YORK
 from core.errors import BadInput, UnknownSymbol
 from core.instruments import Instrument
 from core.people import Book, Chat, Person, Thread
@@ -49,6 +51,10 @@ class Call:
         """None where others can read the answer."""
         return None if self.chat.is_shared else self.book
 
+    @property
+    def today(self) -> date:
+        return self.desk.clock.now().astimezone(NEW_YORK).date()
+
     def require_owner(self) -> None:
         if self.person.role != "owner":
             raise BadInput("Only the desk's owner can do that.")
@@ -62,6 +68,9 @@ class Call:
 
     async def resolve(self, typed: str) -> Instrument:
         return await self.desk.snapshots.resolve(self.book, typed)
+
+    async def resolve_held(self, typed: str) -> Instrument:
+        return await self.desk.snapshots.resolve_held(self.book, typed)
 
     async def resolve_each(self, typed: str) -> list[Instrument]:
         """A list by commas or spaces, in which `bank of america` is still one name."""

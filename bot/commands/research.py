@@ -13,12 +13,14 @@ from bot.studies import Asked
 from core.clock import short_time
 from core.errors import BadInput
 from core.horizons import take_horizon
-from core.limits import MAX_ERRANDS_AT_ONCE, REPORT_TRADED_FOR
+from core.limits import MAX_ERRANDS_AT_ONCE, REPORT_TRADED_FOR, Routing
 from core.money import ZERO
 from core.plans import Origin
 from storage import reports, stakes
 from storage.reports import Stored
 from trading.proposals import Asker
+from trading.routing import calls_for_a_spread, can_be_a_spread
+from trading.snapshots import known
 
 commands = Subject("Research")
 
@@ -138,7 +140,11 @@ async def _trade(call: Call, stored: Stored) -> Card:
     price = (await desk.market.quote(report.sheet.instrument)).price
     request = request_from(report, stake.quantity if stake else ZERO, price, call.book.rules)
     asker = Asker(call.person_id, call.book.id, call.thread.id, Origin.DESK)
-    return await desk.presenter.proposal(await desk.proposals.propose(asker, request, call.cause))
+    routing, consensus, rsi = call.book.rules.default_routing, None, None
+    if routing is Routing.AUTO and (scored := (await known(desk.scanner.score, [request.instrument])).get(symbol)):
+        consensus, rsi = scored.assessment.consensus, scored.assessment.rsi
+    as_spread = can_be_a_spread(request) and calls_for_a_spread(routing, consensus, rsi)
+    return await desk.presenter.proposal(await desk.proposals.propose_idea(asker, request, as_spread, call.cause))
 
 
 async def _delete(call: Call, stored: Stored, sure: bool) -> Card:

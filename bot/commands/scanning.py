@@ -12,10 +12,12 @@ from bot.charts.pictures import Picture
 from bot.commands.declare import Call, Subject, always
 from core.errors import BadInput, Unavailable
 from core.instruments import Instrument
+from core.options import underlying_symbol
 from core.plans import Origin, ProposalStatus
 from core.universes import Choice, Universe, universe_in
 from storage import proposals, universes
 from trading.proposals import Asker
+from trading.routing import calls_for_a_spread, can_be_a_spread
 from trading.scanner.ideas import Standing, request_for
 from trading.scanner.ranking import Ranking
 from trading.snapshots import known
@@ -69,11 +71,13 @@ async def memo(call: Call) -> Card | None:
         return card
     await desk.outbox.send(call.person_id, call.chat, card, call.placeholder)
     cards = await proposals.with_status(desk.db.reader, call.book.id, ProposalStatus.PENDING)
-    mine = (each for each in cards if each.plan.symbol == symbol and each.plan.action.is_entry)
+    mine = (each for each in cards if underlying_symbol(each.plan.instrument) == symbol and each.plan.action.is_entry)
     proposal = next((each for each in mine if each.expires_at > desk.clock.now()), None)
     if proposal is None and standing is not Standing.PENDING:
         asker = Asker(call.person_id, call.book.id, call.thread.id, Origin.DESK)
-        proposal = await desk.proposals.propose(asker, request, call.cause)
+        routing, found = call.book.rules.default_routing, scored.assessment
+        as_spread = can_be_a_spread(request) and calls_for_a_spread(routing, found.consensus, found.rsi)
+        proposal = await desk.proposals.propose_idea(asker, request, as_spread, call.cause)
     if proposal:
         await desk.outbox.send(call.person_id, call.chat, await desk.presenter.proposal(proposal))
     return None

@@ -8,12 +8,15 @@ from bot.cards.account import cancel_buttons, position_item
 from bot.cards.proposals import closed_card, edit_card
 from bot.commands.declare import Call, Subject
 from core.errors import BadInput, Unavailable
-from core.instruments import WHOLE_BOOK, Instrument
+from core.instruments import WHOLE_BOOK, AssetKind, Instrument
 from core.levels import side_of
+from core.option_words import names_an_option, read_edit, read_option_order
+from core.options import base_symbol
 from core.order_words import OrderWords, read_order
 from core.orders import LONG, grouped
 from core.plans import Proposal, ProposalStatus
 from core.requests import Action, Terms, TradeRequest
+from core.spreads import Wish
 from market.symbols import known_symbol
 from storage import people, proposals, stakes
 from trading import halts
@@ -25,10 +28,24 @@ commands = Subject("Trading")
 _EVERYTHING = r"everything|(?:it )?all(?: (?:of )?(?:my )?(?:positions|holdings))?"
 
 
-@commands.command("buy", "/buy 10 KO · /buy $2k amd stop 150 · /buy NVDA risk 200 stop 4% target 3R")
+@commands.command(
+    "buy",
+    "/buy 10 KO · /buy $2k amd stop 150 · /buy NVDA risk 200 stop 4% target 3R",
+    notes="A perpetual: /buy BTC-PERP risk 1% stop 60000 3x. An option: /buy AAPL call 30d, /buy 2 KO 90 puts sep 18.",
+)
 async def buy(call: Call) -> Card:
     """Make a card to buy."""
     return await _enter(call, Action.BUY)
+
+
+@commands.command(
+    "spread",
+    "/spread AAPL 30d max 300 · /spread 2 KO 90/95 sep 18",
+    notes="It buys the call nearest the price and sells the one nearest +5%. Say “put” for one that gains in a fall.",
+)
+async def spread(call: Call) -> Card:
+    """Make a card to buy a call spread."""
+    return await _enter_option(call, Action.BUY, is_spread=True)
 
 
 @commands.command("sell", "/sell half KO · /sell 5 KO at 95")
@@ -39,7 +56,7 @@ async def sell(call: Call) -> Card:
     return await _exit(call, Action.SELL)
 
 
-@commands.command("short", "/short 10 TSLA · /short TSLA risk 200 stop 5%")
+@commands.command("short", "/short 10 TSLA · /short TSLA risk 200 stop 5% · /short ETH-PERP margin 5% 5x stop 4%")
 async def short(call: Call) -> Card:
     """Make a card to sell short."""
     return await _enter(call, Action.SHORT)
@@ -63,11 +80,12 @@ async def stoploss(call: Call) -> Card:
     words = read_order(call.words, bare_number_is_stop=True)
     if not words.subject:
         return await _ask_which_position(call, "Which position's stop?")
-    instrument = await call.resolve(words.subject)
+    instrument = await call.resolve_held(words.subject)
     snapshot = await call.desk.snapshots.take(call.book.id, instrument, whole_book=False)
     if words.terms == Terms() and (position := snapshot.positions.get(instrument.symbol)):
         command = f"/stoploss ${instrument.symbol}"
-        choices = {f"{away} {side_of(-position.direction)}": away for away in ("2%", "5%", "8%")}
+        distances = ("20%", "35%", "50%") if instrument.kind is AssetKind.OPTION else ("2%", "5%", "8%")
+        choices = {f"{away} {side_of(-position.direction)}": away for away in distances}
         choices |= {"Break-even": "breakeven", "No stop": "none"}
         buttons = in_rows([Button(label, f"{command} {level}") for label, level in choices.items()], 3)
         blocks = (position_item(snapshot, position), Text("Tap one, or type a price."))
@@ -84,7 +102,7 @@ async def cancel(call: Call) -> Card:
     if named.startswith("#"):
         orders, waiting = tuple(order for order in orders if order.client_id == named[1:]), []
     elif named:
-        symbol = (await call.resolve(named)).symbol
+        symbol = (await call.resolve_held(named)).symbol
         said = call.words.lower()
         entry = True if re.search("buy|short", said) else False if re.search("stop|exit", said) else None
         orders = tuple(order for order in orders if order.symbol == symbol)
@@ -102,13 +120,14 @@ async def cancel(call: Call) -> Card:
 async def edit(call: Call) -> Card:
     """Change the newest pending card."""
     proposal, rest = await _pending_card(call)
-    words = read_order(rest, proposal.plan.action is Action.PROTECT)
-    if words.subject and proposal.plan.symbol not in (words.subject.upper(), known_symbol(words.subject)):
+    words, legs = read_edit(rest, proposal.plan, call.today)
+    own = {proposal.plan.symbol, base_symbol(proposal.plan.instrument)}
+    if words.subject and not own & {words.subject.upper(), known_symbol(words.subject)}:
         raise BadInput(f"An edit changes the size, stop, target or limit; I cannot place “{words.subject[:40]}”.")
-    if words.terms == Terms() and not words.reason:
+    if words.terms == Terms() and legs == Wish() and not words.reason:
         return edit_card(proposal)
     return await call.desk.presenter.proposal(
-        await call.desk.proposals.edit(proposal, words.terms, words.reason, call.cause)
+        await call.desk.proposals.edit(proposal, words.terms, words.reason, call.cause, legs)
     )
 
 
@@ -154,18 +173,32 @@ async def resume(call: Call) -> Card:
 async def propose(
     call: Call, action: Action, instrument: Instrument, words: OrderWords, client_id: str | None = None
 ) -> Card:
-    request = TradeRequest(action, instrument, words.terms, call.said, words.reason, client_id)
-    proposal = await call.desk.proposals.propose(
-        Asker(call.person_id, call.book.id, call.thread.id), request, call.cause
-    )
-    return await call.desk.presenter.proposal(proposal)
+    return await _show(call, TradeRequest(action, instrument, words.terms, call.said, words.reason, client_id))
+
+
+async def _show(call: Call, request: TradeRequest) -> Card:
+    asker = Asker(call.person_id, call.book.id, call.thread.id)
+    return await call.desk.presenter.proposal(await call.desk.proposals.propose(asker, request, call.cause))
 
 
 async def _enter(call: Call, action: Action) -> Card:
-    words = read_order(call.words)
+    if names_an_option(call.words):
+        return await _enter_option(call, action, is_spread=False)
+    words = read_order(call.words, leveraged=True)
     if not words.subject:
         return await call.ask_which(f"{action.capitalize()} what?")
     return await propose(call, action, await call.resolve(words.subject), words)
+
+
+async def _enter_option(call: Call, action: Action, is_spread: bool) -> Card:
+    wish, words = read_option_order(call.words, call.today)
+    if not words.subject:
+        return await call.ask_which(f"{'A spread' if is_spread else 'An option'} on what?")
+    request = TradeRequest(action, await call.resolve(words.subject), words.terms, call.said, words.reason)
+    if request.instrument.kind is not AssetKind.OPTION:
+        wish = replace(wish, is_spread=is_spread or bool(wish.is_spread))
+        request = await call.desk.proposals.options.choose(call.book.id, request, wish)
+    return await _show(call, request)
 
 
 async def _exit(call: Call, action: Action | None) -> Card:
@@ -183,7 +216,7 @@ async def _exit(call: Call, action: Action | None) -> Card:
         command = f"/{call.name} {some.sub('{}', call.words, count=1)}"
         buttons = [Button(size.capitalize(), command.replace("{}", size)) for size in ("25%", "half", "all")]
         return Card("question", f"{verb} how much?", [Text("Tap one, or type a number.")], [buttons], awaiting=command)
-    instrument = await call.resolve(words.subject)
+    instrument = await call.resolve_held(words.subject)
     stake = await stakes.get(call.desk.db.reader, call.book.id, instrument.symbol)
     return await propose(call, action or Action.closing(stake.direction if stake else LONG), instrument, words)
 

@@ -5,7 +5,8 @@ from dataclasses import replace
 from bot.cards import Button, Card, Text, in_rows, paging, refresh
 from bot.commands.declare import Call, Subject
 from bot.commands.market import quotes_card
-from storage import watchlists
+from core.money import units
+from storage import stakes, watchlists
 
 commands = Subject("Market")
 
@@ -35,7 +36,15 @@ async def unwatch(call: Call) -> Card:
     async with call.desk.db.transaction() as tx:
         for symbol in symbols:
             await watchlists.remove(tx, call.person_id, symbol)
-    return Card("notice", f"Stopped watching {', '.join(symbols)}", buttons=_SEE_LIST, about=symbols)
+    blocks, closes = [], []
+    for symbol in symbols:
+        held = await stakes.anywhere(call.desk.db.reader, call.person_id, symbol, call.book.id)
+        if held and call.shown_book:
+            book_id, stake = held
+            hold = "still hold" if stake.quantity > 0 else "are still short"
+            blocks.append(Text(f"You {hold} {units(stake.size)} {symbol}, and its exits stay."))
+            closes.append([Button(f"Close {symbol}", f"/close ${symbol}", book_id=book_id)])
+    return Card("notice", f"Stopped watching {', '.join(symbols)}", blocks, [*closes, *_SEE_LIST], about=symbols)
 
 
 @commands.command("watchlist", reads=True)

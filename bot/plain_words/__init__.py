@@ -4,6 +4,7 @@ from bot.plain_words.autopilot import read_autopilot
 from bot.plain_words.briefs import read_briefs
 from bot.plain_words.edits import answers, read_change
 from bot.plain_words.meaning import POLITE, SHOW, Meaning, Situation, whole
+from bot.plain_words.options import read_long, read_plain_option
 from bot.plain_words.orders import order_in, read_plain_order
 from bot.plain_words.questions import read_question
 from bot.plain_words.research import read_research
@@ -103,6 +104,8 @@ def understand(message: str, situation: Situation) -> Meaning | None:
         noting = (situation.awaiting or "").startswith("/remember")
         if not noting and (rules := read_plain_rules(message, situation)):
             return rules
+        if derivative := read_plain_option(text, situation) or read_long(text, situation):
+            return derivative
         if order := order_in(text):
             meaning = read_plain_order(*order, situation)
             # "Short term only" is no order, but it may be the note that was asked for.

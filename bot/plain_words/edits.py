@@ -3,6 +3,7 @@
 import re
 
 from bot.plain_words.meaning import ORDINARY, POLITE, Meaning, Situation, is_name, names_one, whole
+from bot.plain_words.options import read_option_edit
 from core.errors import BadInput, Unreadable
 from core.order_words import read_order
 from core.requests import Action, SizeKind, Terms
@@ -21,6 +22,8 @@ def read_change(text: str, situation: Situation) -> Meaning | None:
     if not found:
         return None
     words, lead = found["words"], (found["lead"] or "").lower()
+    if new_legs := read_option_edit(words, situation):
+        return new_legs
     editing = (situation.awaiting or "").startswith("/edit")
     pending, explicit = situation.pending, lead or editing
     # "Raise it 5%" and "add 10" are changes by an amount, which a level or a size would misread.

@@ -4,6 +4,7 @@ import re
 
 from bot.plain_words.meaning import POLITE, Meaning, Situation, names_one, whole
 from core.errors import BadInput, Unreadable
+from core.option_words import OF_OPTIONS
 from core.order_words import read_order
 from core.requests import Terms
 
@@ -81,5 +82,6 @@ def _order(verb: str, words: str, situation: Situation) -> Meaning | None:
         if situation.focus and words and not everything:
             return Meaning(f"/{verb} ${situation.focus} {named}")
         return Meaning(f"/{verb} {named}", sure=not words)
-    sure = names_one(order.subject, situation, plausible=order.terms != Terms())
+    subject = order.subject if verb == "buy" else re.sub(OF_OPTIONS, "", order.subject)
+    sure = names_one(subject, situation, plausible=order.terms != Terms())
     return None if sure is None else Meaning(f"/{verb} {words}", sure)

@@ -5,7 +5,6 @@ from dataclasses import replace
 from core.briefs import Brief, aside
 from core.clock import short_time
 from core.errors import BadInput
-from core.instruments import AssetKind
 from core.market import MarketData
 from core.schedule_words import read_schedule
 from core.schedules import Schedule
@@ -50,7 +49,7 @@ class Briefs:
     async def _scheduled_brief(self, run: Run) -> Told | None:
         if run.holiday:
             held = await stakes.of_book(self._db.reader, run.book.id)
-            if not any(each.instrument.kind is AssetKind.COIN for each in held.values()):
+            if not any(each.instrument.is_crypto for each in held.values()):
                 return None
         brief = await self.daily(run.book.id, coins_only=run.holiday)
         return None if run.holiday and all(each.aside for each in brief.points) else _told(brief, run)

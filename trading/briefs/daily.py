@@ -12,8 +12,10 @@ from core.briefs import (
     aside,
 )
 from core.dates import day_text
-from core.instruments import SWEEP_FUND, AssetKind
-from core.money import dollars, level, percent, signed_dollars, signed_percent, units
+from core.instruments import AssetKind
+from core.money import dollars, percent, signed_dollars, signed_percent, units
+from core.options import base_symbol, quoted
+from core.risk import position_risks
 from trading.briefs.look import Gatherer, Look, gather
 from trading.briefs.theses import near_breaking
 from trading.snapshots import known
@@ -28,11 +30,12 @@ async def moves(look: Look) -> list[Point]:
         quote, gain = snapshot.fresh_quote(symbol), snapshot.day_gain(symbol)
         if quote is None or quote.change is None or gain is None:
             continue
-        big = BIG_COIN_MOVE if instrument.kind is AssetKind.COIN else BIG_MOVE
+        big = BIG_COIN_MOVE if instrument.is_crypto else BIG_MOVE
         if abs(quote.change) >= big or (gain and abs(gain) >= BIG_FOR_THE_BOOK * snapshot.equity):
             heading = f"{symbol} {signed_percent(quote.change)} {look.when(instrument)}"
-            line = f"At {level(quote.price)} · {signed_dollars(gain)} for you"
-            found.append((abs(gain), Point(heading, (line,), f"{symbol} news", f"/news ${symbol}")))
+            line = f"At {quoted(instrument, quote.price)} · {signed_dollars(gain)} for you"
+            base = base_symbol(instrument)
+            found.append((abs(gain), Point(heading, (line,), f"{base} news", f"/news ${base}")))
     return [point for _, point in sorted(found, key=lambda each: -each[0])]
 
 
@@ -43,7 +46,7 @@ async def close_to_stops(look: Look) -> list[Point]:
         quote, stop = look.snapshot.fresh_quote(symbol), next((e.stop for e in look.snapshot.exits(symbol)), None)
         if quote and stop and (room := (1 - stop / quote.price) * position.direction) <= CLOSE_TO_STOP:
             heading = f"{symbol} is {percent(room)} from its stop" if room > 0 else f"{symbol} has reached its stop"
-            line = f"At {level(quote.price)} · stop {level(stop)}"
+            line = f"At {quoted(position.instrument, quote.price)} · stop {quoted(position.instrument, stop)}"
             points.append(Point(heading, (line,), f"{symbol} chart", f"/chart ${symbol}"))
     return points
 
@@ -66,14 +69,14 @@ async def earnings(look: Look) -> list[Point]:
 
 async def missing_stops(look: Look) -> list[Point]:
     snapshot, points = look.snapshot, []
+    risks = {each.symbol: each for each in position_risks(snapshot)}
     for position in look.held:
-        symbol = position.instrument.symbol
-        bare = snapshot.protection(symbol).unprotected
-        if not bare or not position.instrument.is_tradable or (symbol == SWEEP_FUND and snapshot.book.rules.sweep):
+        risk = risks.get(symbol := position.instrument.symbol)
+        if not (risk and (bare := risk.unprotected) and position.instrument.is_tradable):
             continue
         heading = f"{symbol} has no stop" + (f" on {units(bare)}" if bare < abs(position.quantity) else "")
-        worth = dollars(bare * snapshot.price(position)) + " at its last known price" * (symbol in snapshot.unpriced)
-        line = "It is short, so the loss has no limit" if position.quantity < 0 else f"{worth} is unprotected"
+        worth = dollars(risk.unprotected_value) + " at its last known price" * (symbol in snapshot.unpriced)
+        line = "It is short, so the loss has no limit" if risk.is_unbounded else f"{worth} is unprotected"
         line += ", by your choice" * snapshot.chose_no_stop(symbol)
         points.append(Point(heading, (line,), f"Fix {symbol}", f"/fix ${symbol}"))
     return points
@@ -93,7 +96,7 @@ async def daily_brief(look: Look) -> Brief:
     points = await gather(look, GATHERERS)
     headings = [each.heading for each in points if not each.aside]
     data = {"points": headings}
-    closed = look.closed_note if any(each.instrument.kind is not AssetKind.COIN for each in look.held) else None
+    closed = look.closed_note if any(not each.instrument.is_crypto for each in look.held) else None
     if not headings:
         title = "Nothing needs you" + (f" as of the close on {day_text(look.session.day)}" if closed else "")
         title += ", as far as I can see" if points else "" if look.held else ": you hold nothing"

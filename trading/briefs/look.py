@@ -9,7 +9,7 @@ from core.briefs import BENCHMARK, Point
 from core.broker import Position
 from core.clock import NEW_YORK
 from core.dates import day_text
-from core.instruments import US_CALENDAR, AssetKind, Instrument
+from core.instruments import US_CALENDAR, Instrument
 from core.market import MarketData, Quote, Session
 from core.snapshot import Snapshot
 from market import calendar
@@ -31,7 +31,7 @@ class Look:
     coins_only: bool = False
 
     def covers(self, instrument: Instrument) -> bool:
-        return not self.coins_only or instrument.kind is AssetKind.COIN
+        return not self.coins_only or instrument.is_crypto
 
     @property
     def held(self) -> list[Position]:
@@ -51,7 +51,7 @@ class Look:
 
     def when(self, instrument: Instrument) -> str:
         """The day that its move belongs to."""
-        if instrument.kind is AssetKind.COIN:
+        if instrument.is_crypto:
             return "since 00:00 UTC"
         return "today" if self.session.day == self.today else f"on {day_text(self.session.day)}"
 

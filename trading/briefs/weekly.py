@@ -10,9 +10,9 @@ from core.clock import short_time
 from core.dates import day_text
 from core.instruments import US_CALENDAR, Instrument
 from core.market import Session, Timeframe
-from core.money import ZERO, dollars, level, signed_dollars, signed_percent, units
+from core.money import ZERO, dollars, signed_dollars, signed_percent
 from core.orders import Order, Role
-from core.wording import past_verb_of
+from core.wording import fill_text, past_verb_of
 from market import calendar
 from storage import orders
 from trading.briefs.daily import earnings, missing_stops
@@ -37,7 +37,7 @@ async def closed_trades(look: Look) -> list[Point]:
         if order.fill and not order.is_entry:
             result = "result unknown" if order.fill.realised is None else signed_dollars(order.fill.realised)
             by = f" ({order.role})" if order.role in (Role.STOP, Role.TARGET) else ""
-            trade = f"{past_verb_of(order)} {units(order.filled)} {order.symbol} at {level(order.fill.price)}{by}"
+            trade = f"{past_verb_of(order)} {fill_text(order)}{by}"
             lines.append(f"{short_time(order.fill.at)}: {trade}, {result}")
     if not lines:
         return []

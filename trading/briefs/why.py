@@ -9,7 +9,7 @@ from core.briefs import BENCHMARK, MOST_EXPLAINED, MOST_HEADLINES, Brief, Point,
 from core.clock import short_time
 from core.dates import day_text
 from core.errors import NoData, Unavailable
-from core.instruments import AssetKind, Instrument
+from core.instruments import Instrument
 from core.market import Bar, Headline, Quote
 from core.money import ZERO, dollars, signed_dollars, signed_percent, to_cents
 from market import calendar
@@ -39,7 +39,7 @@ async def explain_day(look: Look, news: News, presumed: int = 0) -> Brief:
         largest[MOST_EXPLAINED - 1 :] = [worst]
     points = await asyncio.gather(*(_headlines(look, news, instruments[symbol], gains[symbol]) for symbol in largest))
 
-    has_stocks = any(each.kind is not AssetKind.COIN for each in instruments.values())
+    has_stocks = any(not each.is_crypto for each in instruments.values())
     closed = look.closed_note if has_stocks else None
     state = f"{'up' if total > 0 else 'down'} {dollars(abs(total))} ({signed_percent(snapshot.day_return)})"
     title = f"You are {'in fact ' * (presumed != 0 and presumed * total <= 0)}{state if total else 'flat'}"
@@ -56,7 +56,7 @@ async def explain_day(look: Look, news: News, presumed: int = 0) -> Brief:
     }
     table = (*rows.items(), *((symbol, (None, None, None)) for symbol in unknown))
     method = f"{BENCHMARK} is what the same dollars in {BENCHMARK} would have made, with no allowance for beta."
-    if any(each.kind is AssetKind.COIN for each in instruments.values()):
+    if any(each.is_crypto for each in instruments.values()):
         method += " Coins count from 00:00 UTC, all under Rest."
     return Brief(
         "why",
@@ -84,7 +84,7 @@ def _against_the_market(total: Decimal, spy: Quote | None, parts: Sequence[Decim
 
 
 async def _path_since_the_first_fill(look: Look) -> Sequence[Bar] | None:
-    fills = [each for each in look.snapshot.session_fills if each.instrument.kind is not AssetKind.COIN]
+    fills = [each for each in look.snapshot.session_fills if not each.instrument.is_crypto]
     if not (times := [each.fill.at for each in fills if each.fill]):
         return ()
     return (await known(lambda spy: look.market.path(spy, min(times)), [SPY])).get(BENCHMARK)
@@ -92,7 +92,7 @@ async def _path_since_the_first_fill(look: Look) -> Sequence[Bar] | None:
 
 def _market_part(look: Look, instrument: Instrument, spy: Quote | None, path: Sequence[Bar] | None) -> Decimal | None:
     """What SPY would have made of the same dollars: from the previous close, and from each fill since."""
-    if instrument.kind is AssetKind.COIN:
+    if instrument.is_crypto:
         return ZERO
     if spy is None or spy.change is None:
         return None

@@ -7,6 +7,7 @@ from enum import StrEnum
 from core.clock import Clock
 from core.errors import BadInput
 from core.instruments import Instrument
+from core.options import underlying_symbol
 from core.people import Book
 from core.plans import ProposalStatus
 from core.requests import Action, Terms, TradeRequest
@@ -49,10 +50,12 @@ class Ideas:
     async def standings(self, book: Book, symbols: Sequence[str]) -> dict[str, Standing]:
         snapshot = await self._snapshots.take(book.id, whole_book=False)
         cards = await proposals.with_status(self._db.reader, book.id, ProposalStatus.PENDING)
-        pending = {each.instrument.symbol for each in snapshot.commitments}
-        pending |= {e.plan.symbol for e in cards if e.plan.action.is_entry and e.expires_at > self._clock.now()}
+        live = (each.plan for each in cards if each.plan.action.is_entry and each.expires_at > self._clock.now())
+        pending = {underlying_symbol(each.instrument) for each in snapshot.commitments}
+        pending |= {underlying_symbol(each.instrument) for each in live}
+        held = {underlying_symbol(each.instrument) for each in snapshot.positions.values()}
         return {
-            each: Standing.HELD if snapshot.held(each) else Standing.PENDING if each in pending else Standing.NEW
+            each: Standing.HELD if each in held else Standing.PENDING if each in pending else Standing.NEW
             for each in symbols
         }
 

@@ -40,7 +40,8 @@ def ideas_in(cards: Sequence[EntryCard]) -> list[tuple[EntryCard, Fate]]:
 def card_setup(proposal: Proposal, made_at: datetime, fate: Fate, commission_rate: Decimal) -> Setup | None:
     """As if it had been approved the moment that its last revision was shown. None for a card with no price."""
     plan, quote = proposal.plan, proposal.plan.quote
-    if quote is None or plan.limit is None:
+    # An option has no bars to be followed on.
+    if quote is None or plan.limit is None or plan.legs:
         return None
     at = max(made_at, quote.as_of)
     session = calendar.session_at(plan.instrument.calendar, at)

@@ -2,7 +2,7 @@
 
 from core.clock import NEW_YORK, Clock
 from core.criteria.context import Context
-from core.instruments import AssetKind, Instrument
+from core.instruments import Instrument
 from core.market import MarketData
 from core.money import ONE
 from core.people import Book
@@ -28,5 +28,5 @@ async def context_for(
         quote.price if quote else None,
         held[1].direction if held else 1,
         is_thesis,
-        instrument.kind is AssetKind.COIN,
+        instrument.is_crypto,
     )

@@ -8,7 +8,9 @@ import discord
 from bot.cards import Button, Card, in_rows
 from bot.cards.layout import Run
 from bot.cards.splitting import split
-from core.money import level, units
+from core.dates import day_text
+from core.money import plain, units
+from core.options import quoted
 from core.plans import Proposal
 
 # Escaping can double the text, and an embed holds 4,096 characters.
@@ -26,7 +28,15 @@ _TO_ESCAPE = re.compile(
     r"(?P<address>(?<!\S)https?://[\w./?=&%#+:-]+(?!\S))|[\\*_~|`<\[\]@]|^ *[>#-]|(?<=\d)\.(?= )", re.MULTILINE
 )
 _CHART = "chart.png"
-FORM_FIELDS = ("size", "stop", "target", "limit")
+FORM_FIELDS = {
+    "size": "half, 20, $2k, risk 100",
+    "stop": "200, 5%, none",
+    "target": "230, 3R, none",
+    "limit": "180, none",
+    "leverage": "3x",
+    "strikes": "310/320",
+    "expiry": "45d, oct 16",
+}
 
 
 def embeds(card: Card) -> list[discord.Embed]:
@@ -64,22 +74,24 @@ def view(card: Card) -> discord.ui.View:
 def edit_form(proposal: Proposal) -> discord.ui.Modal:
     plan = proposal.plan
     now = {"size": units(plan.quantity)} | {
-        name: level(price) if price else "none"
+        name: quoted(plan.instrument, price) if price else "none"
         for name, price in (("stop", plan.stop), ("target", plan.target), ("limit", plan.limit))
     }
-    examples = {
-        "size": "half, 20, $2k, risk 100",
-        "stop": "200, 5%, none",
-        "target": "230, 3R, none",
-        "limit": "180, none",
-    }
-    wanted = FORM_FIELDS if plan.action.is_entry else ("size", "limit") if plan.action.is_sale else ("stop", "target")
+    wanted = list(now) if plan.action.is_entry else ["size", "limit"] if plan.action.is_sale else ["stop", "target"]
+    # A dialog has five fields at most.
+    if plan.legs:
+        strikes = "/".join(plain(each.contract.strike) for each in plan.legs)
+        now |= {"strikes": strikes, "expiry": day_text(plan.legs[0].contract.expiry)}
+        wanted = ["size", "strikes", "expiry", "stop", "limit"]
+    elif plan.leverage:
+        now["leverage"] = f"{units(plan.leverage)}x"
+        wanted.append("leverage")
     form = discord.ui.Modal(
         title=f"Edit: {plan.title}"[:45], custom_id=f"edit:{proposal.id}:{proposal.revision}", timeout=None
     )
     for name in wanted:
         entry: discord.ui.TextInput[discord.ui.Modal] = discord.ui.TextInput(
-            custom_id=name, placeholder=f"Blank keeps it. Try: {examples[name]}", required=False, max_length=60
+            custom_id=name, placeholder=f"Blank keeps it. Try: {FORM_FIELDS[name]}", required=False, max_length=60
         )
         form.add_item(discord.ui.Label(text=f"{name.capitalize()} (now {now[name]})"[:45], component=entry))
     form.stop()

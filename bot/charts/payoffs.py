@@ -1,0 +1,32 @@
+"""What an option comes to at expiry, as a picture. Nothing here draws."""
+
+from decimal import Decimal
+
+from bot.charts.pictures import Payoff
+from core.clock import market_time
+from core.dates import day_text
+from core.options import Option
+from core.plans import TradePlan
+
+_LEAST_SPAN = Decimal("0.05")
+
+
+async def payoff_of(plan: TradePlan) -> Payoff:
+    assert plan.quote is not None
+    assert plan.limit is not None
+    option, now = Option.of(plan.instrument), plan.quote.underlying
+    even = option.break_even(plan.limit)
+    corners = [each.strike for each, _ in option.legs]
+    marks = [*corners, even, now or even]
+    margin = max(max(marks) - min(marks), even * _LEAST_SPAN) * Decimal("0.6")
+    prices = sorted({max(Decimal(0), min(marks) - margin), *corners, even, max(marks) + margin})
+    source = plan.quote.source
+    return Payoff(
+        plan.instrument.name,
+        f"Profit by {option.underlying}'s price at expiry, {day_text(option.expiry)}",
+        f"{source[0].upper()}{source[1:]} · {market_time(plan.quote.as_of)[4:]}",
+        [(each, plan.quantity * (option.payoff(each) - plan.limit)) for each in prices],
+        corners,
+        even,
+        now,
+    )

@@ -1,0 +1,98 @@
+"""When the desk itself must close a position, because no order at the broker will."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from decimal import Decimal
+
+from core.dates import day_text
+from core.exits import Exit, covered, reaches, without
+from core.instruments import AssetKind
+from core.money import level
+from core.option_closing import closing_now
+from core.options import Option, is_expiring, quoted
+from core.orders import Role
+from core.protection import Group
+from core.sizing import is_large_enough
+from core.snapshot import Snapshot
+from core.stakes import Stake
+
+
+@dataclass(frozen=True)
+class DueExit:
+    role: Role
+    # The position's own stop or target, where one of them is the cause.
+    level: Decimal | None
+    quantity: Decimal
+    why: str
+    # The approval that covers it. With none, the person is asked.
+    authority: str | None
+
+
+def live_price(snapshot: Snapshot, symbol: str) -> Decimal | None:
+    """Only a fresh price from the session in progress."""
+    quote = snapshot.fresh_quote(symbol)
+    in_session = (
+        quote and snapshot.is_open(symbol) and (quote.stands_until or quote.as_of >= snapshot.sessions[symbol].opens)
+    )
+    return quote.price if quote and in_session and not quote.from_outage else None
+
+
+def due_exit(snapshot: Snapshot, symbol: str) -> DueExit | None:
+    """The largest that has been approved; failing that, the largest to ask about."""
+    protection = snapshot.protection(symbol)
+    if (stake := protection.stake) is None or not protection.is_settled or not snapshot.is_open(symbol):
+        return None
+    of_options = _of_an_option(stake, snapshot) if stake.instrument.kind is AssetKind.OPTION else ()
+    found = (each for each in (*of_options, _at_a_level(stake, snapshot)) if each and each.quantity > 0)
+    return max(found, key=lambda each: (each.authority is not None, each.quantity), default=None)
+
+
+def _at_a_level(stake: Stake, snapshot: Snapshot) -> DueExit | None:
+    symbol, instrument = stake.symbol, stake.instrument
+    if (price := live_price(snapshot, symbol)) is None:
+        return None
+    protection, dealing, gain = snapshot.protection(symbol), snapshot.dealings[symbol], stake.direction
+    meant = without(protection.exits, map(Exit.of, protection.outside))
+    working = [group for group in protection.resting if protection.is_the_desks(group)]
+
+    stops = [each for each in meant if reaches(price, each.stop, -gain)]
+    targets = [each for each in meant if reaches(price, each.target, gain)]
+    reached = stops or targets
+    quantity = covered(reached) - covered(Exit.of(group) for group in working if _will_fill(group, price, gain))
+    if quantity <= 0 or (quantity < protection.size and not is_large_enough(quantity, price, dealing)):
+        return None
+    # The card said that the desk would see to whatever the broker cannot hold.
+    promised = bool(protection.entries) or any(dealing.holdable(each) != each for each in reached)
+    role, at = (Role.STOP, reached[0].stop) if stops else (Role.TARGET, reached[0].target)
+    assert at is not None
+    why = f"{instrument.label} reached {quoted(instrument, price)}, past your {role} of {quoted(instrument, at)}"
+    why += ", and no order at the broker would fill." if dealing.holds_exits else "."
+    return DueExit(role, at, quantity, why, stake.authority if stake.opened_by_desk or promised else None)
+
+
+def _of_an_option(stake: Stake, snapshot: Snapshot) -> Iterator[DueExit]:
+    """Only the underlying's stop waits for a price."""
+    protection, option = snapshot.protection(stake.symbol), Option.of(stake.instrument)
+    whole = protection.sellable - covered(map(Exit.of, protection.outside))
+    if closing := closing_now(stake, snapshot):
+        yield DueExit(closing.role, closing.level, whole - closing.keep, closing.why, closing.authority)
+    authority = stake.authority if stake.opened_by_desk else None
+    if stake.quantity < 0 and stake.opened_by_desk:
+        why = f"The short {option.instrument.name} had lost the leg that covered it."
+        yield DueExit(Role.SALE, None, whole, why, authority)
+    if is_expiring(option.expiry, snapshot.now):
+        why = f"The expiry guard: the {option.instrument.name} expires on {day_text(option.expiry)}."
+        yield DueExit(Role.SALE, None, whole, why, authority)
+    price = snapshot.quotes[stake.symbol].underlying if live_price(snapshot, stake.symbol) is not None else None
+    if price and (stop := stake.underlying_stop) and not stake.no_stop and reaches(price, stop, -option.right.sign):
+        why = f"{option.underlying} reached {level(price)}, past your stop of {level(stop)} on the underlying."
+        yield DueExit(Role.STOP, None, whole, why, authority)
+
+
+def _will_fill(group: Group, price: Decimal, gain: int) -> bool:
+    """A stop that the market has jumped, past its limit, rests and protects nothing."""
+    for order in group:
+        jumped = order.stop_limit is not None and (price - order.stop_limit) * gain < 0
+        if (reaches(price, order.stop, -gain) and not jumped) or reaches(price, order.limit, gain):
+            return True
+    return False

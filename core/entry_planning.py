@@ -1,0 +1,96 @@
+"""The plan of an entry: its worst price, its exits and its size."""
+
+from dataclasses import replace
+
+from core.errors import BadInput, NoData, Unworkable
+from core.exits import reaches
+from core.instruments import AssetKind
+from core.levels import Landmarks, side_of
+from core.limits import Rules
+from core.money import ONE, ZERO, dollars, is_whole, percent, plain, units
+from core.option_planning import require_openable, rules_for_options, with_option_terms, worst_debit
+from core.orders import SHORT
+from core.perpetuals import leverage_for, with_liquidation
+from core.plans import TradePlan
+from core.requests import Level, LevelKind, Size, SizeKind, TradeRequest
+from core.sizing import TooSmall, entry_quantity
+from core.snapshot import Snapshot
+from core.wording import instead
+
+
+def plan_entry(blank: TradePlan, request: TradeRequest, snapshot: Snapshot, landmarks: Landmarks) -> TradePlan:
+    rules, dealing, kind = snapshot.book.rules, landmarks.dealing, blank.instrument.kind
+    if kind is AssetKind.OPTION:
+        require_openable(request, snapshot)
+        rules = rules_for_options(rules)
+    if dealing.refusal:
+        raise BadInput(dealing.refusal)
+    if blank.direction == SHORT and not dealing.shortable:
+        raise BadInput(f"Your broker cannot sell {blank.symbol} short.")
+    plan = _with_levels(blank, request, rules, snapshot, landmarks)
+    plan = _sized(replace(plan, leverage=leverage_for(request, snapshot)), request, rules, snapshot)
+    if kind is AssetKind.PERPETUAL:
+        return with_liquidation(plan, request, snapshot)
+    return with_option_terms(plan, request) if kind is AssetKind.OPTION else plan
+
+
+def _with_levels(
+    blank: TradePlan, request: TradeRequest, rules: Rules, snapshot: Snapshot, landmarks: Landmarks
+) -> TradePlan:
+    terms, dealing, gain, loss = request.terms, landmarks.dealing, blank.direction, -blank.direction
+    if blank.quote is None:
+        raise NoData(f"There is no price for {blank.symbol} now.")
+    price = likely = blank.quote.price
+    worst = dealing.rounded(price * (1 + gain * rules.entry_allowance))
+    if blank.instrument.kind is AssetKind.OPTION and (ask := blank.quote.ask):
+        likely, worst = ask, worst_debit(blank.instrument, ask, rules, dealing)
+    named_limit = landmarks.price(terms.limit, price, loss)
+    worst, entry = named_limit or worst, named_limit or likely
+    assumptions = []
+
+    stop_level, target_level = terms.stop, terms.target
+    if stop_level is None and snapshot.chose_no_stop(blank.symbol) and blank.instrument.kind is not AssetKind.PERPETUAL:
+        assumptions.append("no stop, as you chose for this position")
+    elif stop_level is None:
+        stop_level = Level(LevelKind.PERCENT, rules.default_stop * 100)
+        if reaches(entry * (1 + loss * rules.default_stop), price, gain):
+            # A limit this far through the market fills near the quote, so the exits are measured from there.
+            entry = price
+        assumptions.append(f"a stop {percent(rules.default_stop)} {side_of(loss)} {landmarks.shown(entry)}")
+        usual = entry * (1 + gain * rules.default_stop * rules.default_target_multiple)
+        if target_level is None and dealing.exit_gap and reaches(price + 2 * gain * dealing.exit_gap, usual, gain):
+            assumptions.append(f"no target, since the broker takes none {side_of(loss)} today's price")
+        elif target_level is None:
+            target_level = Level(LevelKind.RISK_MULTIPLE, rules.default_target_multiple)
+            assumptions.append(f"a target at {plain(rules.default_target_multiple)}R")
+    stop = landmarks.price(stop_level, entry, loss)
+    nearest = ("the price", price) if reaches(worst, price, gain) else ("your limit", worst)
+    landmarks.require_beyond("stop", stop, loss, *nearest)
+    target = landmarks.price(target_level, entry, gain, risk=abs(entry - stop) if stop else None)
+    landmarks.require_beyond("target", target, gain, "the worst entry price", worst)
+    if dealing.exit_gap:
+        # Such a broker measures from the market too, however far off the limit is.
+        landmarks.require_beyond("target", target, gain, "the price", price)
+    named = named_limit is not None
+    return replace(blank, limit=worst, limit_named=named, stop=stop, target=target, assumptions=tuple(assumptions))
+
+
+def _sized(plan: TradePlan, request: TradeRequest, rules: Rules, snapshot: Snapshot) -> TradePlan:
+    assert plan.limit is not None
+    size, assumptions, dealing = request.terms.size, plan.assumptions, snapshot.dealings[plan.symbol]
+    if size is None:
+        size = Size(SizeKind.PERCENT, rules.default_size * 100)
+        assumptions = (f"{percent(rules.default_size)} of the book", *assumptions)
+    risked_to = ZERO if plan.instrument.kind is AssetKind.OPTION else plan.stop
+    try:
+        quantity = entry_quantity(
+            size, plan.instrument, dealing, snapshot.sure_equity, plan.limit, risked_to, plan.leverage or ONE
+        )
+    except TooSmall as error:
+        least = Size(SizeKind.UNITS, error.least, fractional=not is_whole(error.least))
+        label = f"{plan.action.capitalize()} {units(error.least)} instead"
+        costs = f"{units(error.least)} would take {dollars(error.least * plan.unit_cost)}."
+        raise Unworkable(f"{error} {costs}", instead(label, request, size=least)) from None
+    if plan.direction == SHORT and plan.instrument.can_split and not is_whole(quantity):
+        raise BadInput(f"A short sale is in whole shares, and that comes to {units(quantity)}.")
+    return replace(plan, quantity=quantity, day_only=not dealing.keeps(quantity), assumptions=assumptions)

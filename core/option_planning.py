@@ -1,0 +1,85 @@
+"""What is particular to the entry of an option."""
+
+from dataclasses import replace
+from decimal import Decimal
+
+from core.broker import Dealing
+from core.dates import day_text
+from core.errors import BadInput, Choice, Unworkable
+from core.instruments import AssetKind, Instrument
+from core.limits import OPTION_DAYS, OPTION_EXITS, OPTION_SIZE, UNDERLYING_STOP, Rules
+from core.money import ONE, plain, to_tick
+from core.options import Option, Right, is_expiring, quoted
+from core.plans import TradePlan
+from core.requests import Action, TradeRequest
+from core.snapshot import Snapshot
+
+_LEVEL_FOR_SINGLES, _LEVEL_FOR_SPREADS = 2, 3
+
+
+def rules_for_options(rules: Rules) -> Rules:
+    return replace(rules, default_size=OPTION_SIZE, default_stop=OPTION_EXITS, default_target_multiple=ONE)
+
+
+def worst_debit(instrument: Instrument, ask: Decimal, rules: Rules, dealing: Dealing) -> Decimal:
+    width, worst = Option.of(instrument).width, max(ask, dealing.rounded(ask * (1 + rules.entry_allowance)))
+    return min(worst, width - dealing.price_step) if width else worst
+
+
+def shares_instead(underlying: str, right: Right) -> Choice:
+    verb = Action.BUY if right is Right.CALL else Action.SHORT
+    return Choice(f"{verb.capitalize()} {underlying} shares instead", f"/{verb} ${underlying}")
+
+
+def require_level(underlying: str, right: Right, is_spread: bool, snapshot: Snapshot) -> None:
+    level, needed = snapshot.balance.options_level, _LEVEL_FOR_SPREADS if is_spread else _LEVEL_FOR_SINGLES
+    if AssetKind.OPTION not in snapshot.capabilities.kinds:
+        raise BadInput("This book's broker trades no options; /account shows your other books.")
+    if level is None or level >= needed:
+        return
+    single = Choice(f"Buy a single {right} instead", f"/buy ${underlying} {right}")
+    raise Unworkable(
+        f"A {'spread' if is_spread else right} needs options level {needed}, and your account has level {level}. "
+        "You can ask the broker for a higher one.",
+        single if level >= _LEVEL_FOR_SINGLES else shares_instead(underlying, right),
+    )
+
+
+def require_openable(request: TradeRequest, snapshot: Snapshot) -> None:
+    option = Option.of(request.instrument)
+    underlying, right, is_spread = option.underlying, option.right, option.short is not None
+    if request.action is Action.SHORT:
+        other = Right.PUT if right is Right.CALL else Right.CALL
+        nearest = Choice(f"Buy a {other} spread instead", f"/spread ${underlying} {other}")
+        raise Unworkable("The desk buys options, and sells one short only as a spread's second leg.", nearest)
+    require_level(underlying, right, is_spread, snapshot)
+    if is_expiring(option.expiry, snapshot.now):
+        command = f"/spread ${underlying} {right}" if is_spread else f"/buy ${underlying} {right}"
+        raise Unworkable(
+            f"That expires on {day_text(option.expiry)}, so the expiry guard would close it at once.",
+            Choice(f"About {OPTION_DAYS} days instead", command),
+        )
+    held = [(each.instrument, each.direction) for each in snapshot.positions.values()]
+    for instrument, direction in (*held, *((each.instrument, each.direction) for each in snapshot.commitments)):
+        legs = Option.of(instrument).legs if instrument.kind is AssetKind.OPTION else ()
+        if netted := next((leg for leg, side in legs if (leg, -side * direction) in option.legs), None):
+            raise BadInput(
+                f"The {plain(netted.strike)} {right} is a leg of your {instrument.name}, the other way round, and a "
+                "broker would net the two. Name other strikes or another expiry."
+            )
+
+
+def with_option_terms(plan: TradePlan, request: TradeRequest) -> TradePlan:
+    option = Option.of(plan.instrument)
+    assert plan.quote is not None
+    if (width := option.width) and plan.limit and plan.limit >= width:
+        raise BadInput(f"The spread can pay {quoted(plan.instrument, width)} at most, so your limit must be less.")
+    if width and plan.target and plan.target >= width:
+        if request.terms.target:
+            raise BadInput(f"The spread can pay {quoted(plan.instrument, width)} at most, so a target must be less.")
+        plan = replace(
+            plan, target=None, assumptions=(*plan.assumptions[:-1], "no target, as it cannot gain that much")
+        )
+    if plan.stop and plan.quote and (underlying := plan.quote.underlying):
+        return replace(plan, underlying_stop=to_tick(underlying * (1 - option.right.sign * UNDERLYING_STOP)))
+    return plan

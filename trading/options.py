@@ -1,0 +1,154 @@
+"""From what was said of an option to a request for one that is listed, quoted and within the budget."""
+
+from dataclasses import replace
+from datetime import date
+from decimal import Decimal
+
+from core.chains import Chain
+from core.clock import Clock
+from core.dates import day_text
+from core.errors import Choice, NoData, Unworkable
+from core.instruments import Instrument
+from core.limits import OPTION_SIZE
+from core.market import MarketData
+from core.money import ONE, dollars, percent
+from core.option_planning import require_level, shares_instead, worst_debit
+from core.options import Option, Right
+from core.plans import TradePlan
+from core.requests import Level, LevelKind, Size, SizeKind, Terms, TradeRequest
+from core.snapshot import Snapshot
+from core.spreads import NothingFits, Wish, candidates, expiries_for
+from core.wording import instead
+from market.option_pricing import greeks
+from trading.snapshots import Snapshots
+
+_OTHER_EXPIRIES_TRIED = 2
+
+
+class Options:
+    """Raises `Unworkable` with the nearest thing that would do, and `Unavailable` in an outage."""
+
+    def __init__(self, market: MarketData, clock: Clock, snapshots: Snapshots) -> None:
+        self._market, self._clock, self._snapshots = market, clock, snapshots
+
+    async def choose(self, book_id: int, request: TradeRequest, wish: Wish) -> TradeRequest:
+        """`request` is for the underlying, and comes back for the option."""
+        underlying, right = request.instrument, wish.right or Right.CALL
+        snapshot = await self._snapshots.take(book_id)
+        require_level(underlying.symbol, right, bool(wish.is_spread), snapshot)
+        shares = shares_instead(underlying.symbol, right)
+        try:
+            expiries = expiries_for(wish, await self._market.expiries(underlying), snapshot.now)
+        except NoData as error:
+            raise Unworkable(str(error), *[shares] * underlying.is_tradable) from None
+        if not expiries:
+            raise Unworkable(f"{underlying.symbol} has no such expiry that is more than two days away.", shares)
+        if wish.budget and not (request.terms.size and request.terms.size.kind is SizeKind.UNITS):
+            request = replace(request, terms=replace(request.terms, size=Size(SizeKind.DOLLARS, wish.budget)))
+
+        why = ""
+        if wish.on_the_day and wish.expiry and wish.expiry != expiries[0]:
+            listed = wish.expiry in await self._market.expiries(underlying)
+            why = f"The expiry guard would close one of {day_text(wish.expiry)} at once." if listed else ""
+            why = why or f"No {underlying.symbol} options expire on {day_text(wish.expiry)}."
+        for expiry in expiries[: 1 + _OTHER_EXPIRIES_TRIED]:
+            try:
+                chain = await self._market.chain(underlying, expiry)
+                options = candidates(wish, chain)
+            except (NothingFits, NoData) as error:
+                why = why or _no_fit(underlying, expiry, error)
+                if isinstance(error, NothingFits) and error.nearest:
+                    raise _with_nearest(why, request, error.nearest) from None
+                continue
+            if why:
+                raise _with_nearest(why, request, options[0])
+            return replace(request, instrument=await self._within_budget(request, wish, options, chain, snapshot))
+        raise Unworkable(f"{why} The expiries near it are no better.", shares)
+
+    async def change(self, book_id: int, shown: TradeRequest, wish: Wish) -> TradeRequest:
+        """For an edit. Exact prices were for the old legs, so they do not carry over to new ones."""
+        option = Option.of(shown.instrument)
+        limit, stop, target = map(_unless_a_price, (shown.terms.limit, shown.terms.stop, shown.terms.target))
+        terms = Terms(shown.terms.size, limit, stop, target)
+        underlying = await self._market.lookup(option.underlying)
+        changed = await self.choose(book_id, replace(shown, instrument=underlying, terms=terms), wish.over(option))
+        same_legs = changed.instrument == shown.instrument
+        return replace(shown, terms=replace(shown.terms, size=changed.terms.size)) if same_legs else changed
+
+    async def require_quoted(self, book_id: int, request: TradeRequest) -> Chain:
+        """For an option whose legs are already settled: a symbol that was typed, or a card that is priced again."""
+        option = Option.of(request.instrument)
+        underlying = await self._market.lookup(option.underlying)
+        if option.expiry in await self._market.expiries(underlying):
+            chain = await self._market.chain(underlying, option.expiry)
+            if not chain.fault(option):
+                return chain
+        # Choosing it afresh refuses it, with the nearest that would do.
+        chosen = await self.change(book_id, request, Wish(on_the_day=True))
+        return await self._market.chain(underlying, Option.of(chosen.instrument).expiry)
+
+    def described(self, plan: TradePlan, chain: Chain) -> TradePlan:
+        option = Option.of(plan.instrument)
+        legs = tuple(chain.by_contract[each] for each, _ in option.legs)
+        now = self._clock.now()
+        return replace(plan, legs=legs, greeks=greeks(option, chain, now), days_left=option.days_left(now))
+
+    async def _within_budget(
+        self, request: TradeRequest, wish: Wish, options: list[Option], chain: Chain, snapshot: Snapshot
+    ) -> Instrument:
+        size, rules = request.terms.size, snapshot.book.rules
+        count = size.amount if size and size.kind is SizeKind.UNITS else ONE
+        if (budget := wish.budget or _budget_in(size, snapshot.sure_equity)) is None:
+            return options[0].instrument
+        dealing = await self._snapshots.dealing(snapshot.book.id, options[0].instrument)
+        costs = {e: count * worst_debit(e.instrument, chain.market(e).ask, rules, dealing) for e in options}
+        if fits := next((each for each in options if costs[each] <= budget), None):
+            return fits.instrument
+        cheapest = min(options, key=costs.__getitem__)
+        name, cost = cheapest.instrument.name, costs[cheapest]
+        limit = (
+            dollars(budget)
+            if wish.budget or size
+            else f"the usual {percent(OPTION_SIZE)} of the book, {dollars(budget)}"
+        )
+        what = f"The {'narrowest, the ' * (len(options) > 1)}{name}{',' * (len(options) > 1)}"
+        choices = []
+        if cost <= rules.trade_premium_cap * snapshot.sure_equity:
+            same = replace(request, instrument=cheapest.instrument)
+            choices.append(instead(f"Buy it for {dollars(cost)}", same, size=Size(SizeKind.UNITS, count)))
+        if not cheapest.short:
+            spread = f"/spread ${cheapest.underlying} {cheapest.right} {cheapest.expiry} max {budget:.0f}"
+            choices.append(Choice("Try a spread, which costs less", spread))
+        choices = choices or [shares_instead(cheapest.underlying, cheapest.right)]
+        raise Unworkable(
+            f"Nothing fits {limit}. {what} would cost {dollars(cost)}{f' for {count}' * (count > 1)}.", *choices
+        )
+
+
+def _budget_in(size: Size | None, equity: Decimal) -> Decimal | None:
+    """None for a count of contracts."""
+    match size:
+        case None:
+            return equity * OPTION_SIZE
+        case Size(SizeKind.DOLLARS | SizeKind.RISK_DOLLARS, amount):
+            return amount
+        case Size(SizeKind.PERCENT | SizeKind.RISK_PERCENT, amount):
+            return equity * amount / 100
+        case _:
+            return None
+
+
+def _unless_a_price(level: Level | None) -> Level | None:
+    return None if level and level.kind is LevelKind.PRICE else level
+
+
+def _no_fit(underlying: Instrument, expiry: date, error: Exception) -> str:
+    if isinstance(error, NoData):
+        return str(error)
+    return f"In the {underlying.symbol} options of {day_text(expiry)}, {error}."
+
+
+def _with_nearest(why: str, request: TradeRequest, nearest: Option) -> Unworkable:
+    instrument = nearest.instrument
+    choice = instead(f"{instrument.name} instead", replace(request, instrument=instrument))
+    return Unworkable(f"{why} The nearest with usable quotes is the {instrument.name}.", choice)
