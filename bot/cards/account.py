@@ -111,9 +111,9 @@ def position_item(snapshot: Snapshot, position: Position) -> Item:
         protection = "The desk counts it, and cannot trade or protect it"
     elif symbol == SWEEP_FUND and snapshot.book.rules.sweep and not exits:
         protection = "Your swept cash"
-    watched = exits_text(held.watched, instrument)
+    size, watched = "Short " * (position.quantity < 0) + units(held.size), exits_text(held.watched, instrument)
     return Item(
-        f"{'Short ' * (position.quantity < 0)}{units(held.size)} {instrument.label} · {dollars(snapshot.value(position))}",
+        f"{size} {instrument.label} · {dollars(snapshot.value(position))}",
         [
             f"Cost {cost} · {now}"
             if position.cost_known
