@@ -20,7 +20,7 @@ _START, _END = r"(?<![\w$.,/-])", r"(?![\w%/-]|[.,]\d)"
 _KINDS = rf"{_START}(?:calls?|puts?|spreads?|options?){_END}"
 _STRIKE = r"\$?(\d{1,5}(?:\.\d{1,3})?)"
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)(?:uary|ruary|ch|il|e|y|ust|t|tember|ober|ember)?"
-_DAY = r"\d\d?(?:st|nd|rd|th)?"
+_DAY, _YEAR = r"\d\d?(?:st|nd|rd|th)?", r"(?:,? 20\d\d)?"
 _EXPIRY = r"(?:exp(?:ir(?:y|es|ing|ation))?(?: on| in|:)? )"
 _RIGHTS = {Right.CALL: "call|bull", Right.PUT: "put|bear"}
 # A number beside "calls" is a strike from here up, and below it a count of contracts.
@@ -100,8 +100,9 @@ def _with_expiry(wish: Wish, rest: _Rest, today: date) -> Wish:
         words = found[3] or f"{found[1]} {found[2].lower().replace('dte', 'd')}"
         return replace(wish, expiry=read_day(words.lower().replace("next", "a").replace("-", " "), today))
     # MAR and others are tickers too, so a date never starts with the first word.
-    dated = rf"20\d\d-\d\d?-\d\d?|(?<= )(?:{_MONTH}\.? {_DAY}|{_DAY} {_MONTH})(?:,? 20\d\d)?"
-    if found := rest.take(rf"{_EXPIRY}?({dated})") or rest.take(rf"{_EXPIRY}(\d\d?/\d\d?(?:/\d{{2,4}})?|\w+day)"):
+    dated = (r"20\d\d-\d\d?-\d\d?", rf"(?<= ){_MONTH}\.? {_DAY}{_YEAR}", rf"(?<= ){_DAY} {_MONTH}{_YEAR}")
+    forms = (*(rf"{_EXPIRY}?({each})" for each in dated), rf"{_EXPIRY}(\d\d?/\d\d?(?:/\d{{2,4}})?|\w+day)")
+    if found := next(filter(None, map(rest.take, forms)), None):
         return replace(wish, expiry=read_day(found[1], today), on_the_day=True)
     found = rest.take(rf"{_EXPIRY}?(?:in )?(?<= )({_MONTH}(?: 20\d\d)?)")
     if found and (first := read_day(found[1], today.replace(day=1))):

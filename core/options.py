@@ -108,8 +108,12 @@ class Option:
         return abs(self.short.strike - self.long.strike) * SHARES_A_CONTRACT if self.short else None
 
     @property
+    def strikes(self) -> str:
+        return "/".join(plain(each.strike) for each, _ in self.legs)
+
+    @property
     def instrument(self) -> Instrument:
-        strikes, day = "/".join(plain(each.strike) for each, _ in self.legs), self.expiry
+        strikes, day = self.strikes, self.expiry
         month = _MONTHS[day.month - 1]
         symbol = f"{self.underlying}-{day.day}{month}{day:%y}-{strikes}{self.right[0].upper()}"
         name = f"{self.underlying} {day.day} {month.title()} {strikes} {self.right}{' spread' * bool(self.short)}"

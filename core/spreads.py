@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import date, datetime, timedelta
 from decimal import Decimal
+from itertools import pairwise
 
 from core.chains import Chain
 from core.clock import NEW_YORK
@@ -82,6 +83,15 @@ def candidates(wish: Wish, chain: Chain) -> list[Option]:
         raise NothingFits(chain.fault(nearest) or "")
     best = min(usable, key=lambda each: abs(_short_strike(each) - ideal))
     return [best] if wish.width else usable[usable.index(best) :: -1]
+
+
+def further_out(spread: Option, chain: Chain) -> Iterator[Option]:
+    """Ever cheaper ones: each usable strike beyond its long leg, up to the usual short one, with the next after it."""
+    usable = (each.contract for each in chain.quotes if each.contract.right is spread.right and not each.fault)
+    beyond = sorted((each for each in usable if _outward(each) > _outward(spread.long)), key=_outward)
+    for long, short in pairwise(beyond):
+        if abs(long.strike / chain.price - 1) <= SPREAD_WIDTH and not chain.fault(Option(long, short)):
+            yield Option(long, short)
 
 
 def _as_named(wish: Wish, chain: Chain, listed: Sequence[Contract]) -> Option:

@@ -91,6 +91,15 @@ async def test_edit_opens_a_dialog_that_outlives_a_restart(env):
     assert ("Buy 5 KO?" in new, "Stop: 90.00" in new, "Target" in new) == (True, True, False)
 
 
+async def test_the_dialog_of_a_spread_has_its_strikes_and_that_of_a_perpetual_its_leverage(env):
+    for order, typed, shown in (
+        ("/spread AAPL", {"size": "1", "strikes": "305/320", "expiry": "apr 17"}, "Buy 1 AAPL 17 Apr 305/320 call"),
+        ("/buy 0.1 BTC-PERP", {"leverage": "4"}, "at 4x"),
+    ):
+        await env.me.submit_modal(await env.me.click(await card_for(env, order), label="Edit"), typed)
+        assert shown in read(env.me.dm_channel.last_message)
+
+
 async def test_in_a_server_figures_are_hidden_prices_are_not_and_a_trade_card_goes_to_the_dm(env, world):
     await env.member.slash(env.general, "buy", words="10 ko")
     await env.me.click(env.me.dm_channel.last_message, label="Approve")

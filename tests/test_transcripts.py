@@ -30,6 +30,18 @@ async def me(request, world, bot_api, capsys, tmp_path):
         yield TerminalUser(world, capsys, tmp_path)
 
 
+async def test_a_call_spread_in_words(me, world):
+    await me.say("aapl call spread, a month out, max 300")
+    card = await me.sees("Buy 1 AAPL 10 Apr 300/305 call spread?")
+    parts = ("Debit: 2.62", "Most loss: $262.00", "Break-even: 302.62", "2 days before expiry")
+    assert (all(each in card.text for each in parts), card.has_image) == (True, True)
+    await me.press(card, "Approve")
+    await me.sees("Bought 1 AAPL 10 Apr 300/305 call spread at 2.61")
+    assert await world.tickets_at_broker() == 1
+    await me.say("spy call spread max 20")
+    await me.sees("Nothing fits $20.00")
+
+
 async def test_from_a_question_to_a_stop(me, world, model_server):
     await me.say("hey just set this up what now")
     assert len((await me.sees("paper, $100,000.00 in cash")).buttons) == 3

@@ -1,7 +1,7 @@
 """From what was said of an option to a request for one that is listed, quoted and within the budget."""
 
 from dataclasses import replace
-from datetime import date
+from datetime import date, datetime, timedelta
 from decimal import Decimal
 
 from core.chains import Chain
@@ -13,16 +13,18 @@ from core.limits import OPTION_SIZE
 from core.market import MarketData
 from core.money import ONE, dollars, percent
 from core.option_planning import require_level, shares_instead, worst_debit
-from core.options import Option, Right
+from core.options import Option, Right, is_expiring
 from core.plans import TradePlan
 from core.requests import Level, LevelKind, Size, SizeKind, Terms, TradeRequest
 from core.snapshot import Snapshot
-from core.spreads import NothingFits, Wish, candidates, expiries_for
+from core.spreads import NothingFits, Wish, candidates, expiries_for, further_out
 from core.wording import instead
 from market.option_pricing import greeks
 from trading.snapshots import Snapshots
 
 _OTHER_EXPIRIES_TRIED = 2
+# Half of the gap between monthly expiries.
+_NEAR_ENOUGH = timedelta(days=18)
 
 
 class Options:
@@ -46,11 +48,7 @@ class Options:
         if wish.budget and not (request.terms.size and request.terms.size.kind is SizeKind.UNITS):
             request = replace(request, terms=replace(request.terms, size=Size(SizeKind.DOLLARS, wish.budget)))
 
-        why = ""
-        if wish.on_the_day and wish.expiry and wish.expiry != expiries[0]:
-            listed = wish.expiry in await self._market.expiries(underlying)
-            why = f"The expiry guard would close one of {day_text(wish.expiry)} at once." if listed else ""
-            why = why or f"No {underlying.symbol} options expire on {day_text(wish.expiry)}."
+        why = _missed_expiry(underlying, wish, expiries[0], snapshot.now)
         for expiry in expiries[: 1 + _OTHER_EXPIRIES_TRIED]:
             try:
                 chain = await self._market.chain(underlying, expiry)
@@ -101,28 +99,40 @@ class Options:
         if (budget := wish.budget or _budget_in(size, snapshot.sure_equity)) is None:
             return options[0].instrument
         dealing = await self._snapshots.dealing(snapshot.book.id, options[0].instrument)
-        costs = {e: count * worst_debit(e.instrument, chain.market(e).ask, rules, dealing) for e in options}
-        if fits := next((each for each in options if costs[each] <= budget), None):
+
+        def cost_of(option: Option) -> Decimal:
+            return count * worst_debit(option.instrument, chain.market(option).ask, rules, dealing)
+
+        if fits := next((each for each in options if cost_of(each) <= budget), None):
             return fits.instrument
-        cheapest = min(options, key=costs.__getitem__)
-        name, cost = cheapest.instrument.name, costs[cheapest]
-        limit = (
-            dollars(budget)
-            if wish.budget or size
-            else f"the usual {percent(OPTION_SIZE)} of the book, {dollars(budget)}"
-        )
-        what = f"The {'narrowest, the ' * (len(options) > 1)}{name}{',' * (len(options) > 1)}"
-        choices = []
-        if cost <= rules.trade_premium_cap * snapshot.sure_equity:
-            same = replace(request, instrument=cheapest.instrument)
-            choices.append(instead(f"Buy it for {dollars(cost)}", same, size=Size(SizeKind.UNITS, count)))
+        cheapest, choices = min(options, key=cost_of), []
         if not cheapest.short:
             spread = f"/spread ${cheapest.underlying} {cheapest.right} {cheapest.expiry} max {budget:.0f}"
             choices.append(Choice("Try a spread, which costs less", spread))
-        choices = choices or [shares_instead(cheapest.underlying, cheapest.right)]
+        elif cheaper := next((each for each in further_out(cheapest, chain) if cost_of(each) <= budget), None):
+            label = f"{cheaper.strikes}, further out, for {dollars(cost_of(cheaper))}"
+            choices.append(instead(label, replace(request, instrument=cheaper.instrument)))
+        if (cost := cost_of(cheapest)) <= rules.trade_premium_cap * snapshot.sure_equity:
+            same = replace(request, instrument=cheapest.instrument)
+            choices.append(instead(f"Buy it for {dollars(cost)}", same, size=Size(SizeKind.UNITS, count)))
+        usual = "" if wish.budget or size else f"the usual {percent(OPTION_SIZE)} of the book, "
+        what = f"The narrowest, the {cheapest.instrument.name}," if options[1:] else f"The {cheapest.instrument.name}"
         raise Unworkable(
-            f"Nothing fits {limit}. {what} would cost {dollars(cost)}{f' for {count}' * (count > 1)}.", *choices
+            f"Nothing fits {usual}{dollars(budget)}. {what} would cost {dollars(cost)}{f' for {count}' * (count > 1)}.",
+            *choices or [shares_instead(cheapest.underlying, cheapest.right)],
         )
+
+
+def _missed_expiry(underlying: Instrument, wish: Wish, nearest: date, now: datetime) -> str:
+    """Why the nearest will not do unasked; empty if it will."""
+    if wish.expiry in (None, nearest) or wish.later:
+        return ""
+    assert wish.expiry is not None
+    if wish.on_the_day and is_expiring(wish.expiry, now):
+        return f"The expiry guard would close an option of {day_text(wish.expiry)} at once."
+    if wish.on_the_day or abs(nearest - wish.expiry) > max(_NEAR_ENOUGH, (wish.expiry - now.date()) / 3):
+        return f"No {underlying.symbol} options expire {'on' if wish.on_the_day else 'near'} {day_text(wish.expiry)}."
+    return ""
 
 
 def _budget_in(size: Size | None, equity: Decimal) -> Decimal | None:

@@ -9,8 +9,8 @@ from bot.cards import Button, Card, in_rows
 from bot.cards.layout import Run
 from bot.cards.splitting import split
 from core.dates import day_text
-from core.money import plain, units
-from core.options import quoted
+from core.money import units
+from core.options import Option, quoted
 from core.plans import Proposal
 
 # Escaping can double the text, and an embed holds 4,096 characters.
@@ -80,8 +80,8 @@ def edit_form(proposal: Proposal) -> discord.ui.Modal:
     wanted = list(now) if plan.action.is_entry else ["size", "limit"] if plan.action.is_sale else ["stop", "target"]
     # A dialog has five fields at most.
     if plan.legs:
-        strikes = "/".join(plain(each.contract.strike) for each in plan.legs)
-        now |= {"strikes": strikes, "expiry": day_text(plan.legs[0].contract.expiry)}
+        option = Option.of(plan.instrument)
+        now |= {"strikes": option.strikes, "expiry": day_text(option.expiry)}
         wanted = ["size", "strikes", "expiry", "stop", "limit"]
     elif plan.leverage:
         now["leverage"] = f"{units(plan.leverage)}x"
