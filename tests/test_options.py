@@ -304,7 +304,8 @@ async def test_routing_applies_to_the_scanner_and_falls_back_on_shares_with_the_
 
 @pytest.mark.parametrize(("calming", "symbol"), [(False, "KO"), (True, "KO-3APR26-100/105C")])
 async def test_auto_routing_takes_a_spread_only_for_the_strongest(world, calming, symbol):
-    for series in stock_market(world).market.series.values() if calming else ():
+    stock_market(world)
+    for series in world.market.series.values() if calming else ():
         series[-3:] = [replace(each, value=each.value * D("0.6")) for each in series[-3:]]
     await world.rule("routing auto")
     memo, card = await world.send(text="/memo KO")
