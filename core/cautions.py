@@ -15,6 +15,7 @@ from core.plans import TradePlan
 from core.protection import Protection
 from core.requests import Action
 from core.snapshot import Snapshot
+from core.stakes import CLOSING_PAUSE
 from core.steps import funding_shares, sets_exits_aside, ties_a_stop
 from core.wording import exits_text, order_text
 
@@ -54,7 +55,8 @@ def exit_cautions(plan: TradePlan, snapshot: Snapshot) -> Iterator[str]:
         if (order := plan.cancels[0]).is_entry and order.fill:
             yield f"The {units(order.filled)} that have filled stay, and get their own exits."
         if order.worked:
-            yield "If an exit or the expiry guard still calls for it, the desk starts to close it again."
+            minutes = CLOSING_PAUSE.seconds // 60
+            yield f"Its exits and the expiry guard wait {minutes} minutes, and then close it if they still call for it."
         return
     dealing, protection = snapshot.dealings[plan.symbol], snapshot.protection(plan.symbol)
     if not snapshot.fresh_quote(plan.symbol):

@@ -8,7 +8,7 @@ from core.dates import day_text
 from core.exits import Exit, covered, reaches, without
 from core.instruments import AssetKind
 from core.money import level
-from core.option_closing import closing_now
+from core.option_closing import being_worked, closing_now
 from core.options import Option, is_expiring, quoted
 from core.orders import Role
 from core.protection import Group
@@ -42,8 +42,11 @@ def due_exit(snapshot: Snapshot, symbol: str) -> DueExit | None:
     protection = snapshot.protection(symbol)
     if (stake := protection.stake) is None or not protection.is_settled or not snapshot.is_open(symbol):
         return None
-    of_options = _of_an_option(stake, snapshot) if stake.instrument.kind is AssetKind.OPTION else ()
-    found = (each for each in (*of_options, _at_a_level(stake, snapshot)) if each and each.quantity > 0)
+    causes = [_rest_of_closing(stake, snapshot)]
+    if not stake.is_closing_paused(snapshot.now):
+        causes += _of_an_option(stake, snapshot) if stake.instrument.kind is AssetKind.OPTION else ()
+        causes.append(_at_a_level(stake, snapshot))
+    found = (each for each in causes if each and each.quantity > 0)
     return max(found, key=lambda each: (each.authority is not None, each.quantity), default=None)
 
 
@@ -59,23 +62,37 @@ def _at_a_level(stake: Stake, snapshot: Snapshot) -> DueExit | None:
     targets = [each for each in meant if reaches(price, each.target, gain)]
     reached = stops or targets
     quantity = covered(reached) - covered(Exit.of(group) for group in working if _will_fill(group, price, gain))
+    role = Role.STOP if stops else Role.TARGET
+    if under_way := sum(each.unfilled for each in protection.orders if each.takes_any_price and each.role is role):
+        # Until that sale fills, its lots are still on the stake, and must not be counted again on the rest.
+        past = (e for e in stake.exits if (reaches(price, e.stop, -gain) if stops else reaches(price, e.target, gain)))
+        quantity = min(quantity, covered(past) - under_way)
     if quantity <= 0 or (quantity < protection.size and not is_large_enough(quantity, price, dealing)):
         return None
     # The card said that the desk would see to whatever the broker cannot hold.
     promised = bool(protection.entries) or any(dealing.holdable(each) != each for each in reached)
-    role, at = (Role.STOP, reached[0].stop) if stops else (Role.TARGET, reached[0].target)
+    at = reached[0].stop if stops else reached[0].target
     assert at is not None
     why = f"{instrument.label} reached {quoted(instrument, price)}, past your {role} of {quoted(instrument, at)}"
     why += ", and no order at the broker would fill." if dealing.holds_exits else "."
     return DueExit(role, at, quantity, why, stake.authority if stake.opened_by_desk or promised else None)
 
 
+def _rest_of_closing(stake: Stake, snapshot: Snapshot) -> DueExit | None:
+    if not (closing := closing_now(stake, snapshot)):
+        return None
+    quantity = min(closing.left - being_worked(snapshot, stake.symbol), _whole(snapshot, stake.symbol))
+    return DueExit(closing.role, closing.level, quantity, closing.why, closing.authority)
+
+
+def _whole(snapshot: Snapshot, symbol: str) -> Decimal:
+    protection = snapshot.protection(symbol)
+    return protection.sellable - covered(map(Exit.of, protection.outside))
+
+
 def _of_an_option(stake: Stake, snapshot: Snapshot) -> Iterator[DueExit]:
     """Only the underlying's stop waits for a price."""
-    protection, option = snapshot.protection(stake.symbol), Option.of(stake.instrument)
-    whole = protection.sellable - covered(map(Exit.of, protection.outside))
-    if closing := closing_now(stake, snapshot):
-        yield DueExit(closing.role, closing.level, whole - closing.keep, closing.why, closing.authority)
+    whole, option = _whole(snapshot, stake.symbol), Option.of(stake.instrument)
     authority = stake.authority if stake.opened_by_desk else None
     if stake.quantity < 0 and stake.opened_by_desk:
         why = f"The short {option.instrument.name} had lost the leg that covered it."

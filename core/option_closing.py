@@ -1,10 +1,11 @@
 """Options take no market orders, so one is closed by a limit that gives way a little each minute."""
 
+from dataclasses import replace
 from datetime import timedelta
 from decimal import Decimal
 
-from core.money import ONE
-from core.orders import OrderStatus
+from core.money import ONE, ZERO
+from core.orders import Order, OrderStatus
 from core.protection import Group
 from core.snapshot import Snapshot
 from core.stakes import Closing, Stake
@@ -41,7 +42,22 @@ def spent_closing_orders(snapshot: Snapshot, symbol: str) -> list[Group]:
     """Those that have had their turn at a price that is no longer the one to ask, or have nothing left to close."""
     protection = snapshot.protection(symbol)
     working = [[each] for each in protection.orders if each.worked and each.status is OrderStatus.WORKING]
-    if not working or not (closing := closing_now(protection.stake, snapshot)):
+    closing = closing_now(protection.stake, snapshot)
+    if not working or not closing or being_worked(snapshot, symbol) > closing.left:
         return working
     limit = closing_limit(snapshot, symbol, closing.tries)
-    return [[each] for (each,) in working if each.price != limit and snapshot.now - each.placed_at >= _RESTS_FOR]
+    return [[each] for (each,) in working if each.price != limit and _has_had_its_turn(each, snapshot)]
+
+
+def being_worked(snapshot: Snapshot, symbol: str) -> Decimal:
+    return sum((each.unfilled for each in snapshot.protection(symbol).orders if each.worked), ZERO)
+
+
+def giving_way(closing: Closing, snapshot: Snapshot, symbol: str) -> Closing:
+    """When no order is spent. A try that rounds to the limit on order is passed over, or it would rest all day."""
+    rested = any(each.worked and _has_had_its_turn(each, snapshot) for each in snapshot.protection(symbol).orders)
+    return replace(closing, tries=closing.tries + rested)
+
+
+def _has_had_its_turn(order: Order, snapshot: Snapshot) -> bool:
+    return order.status is OrderStatus.WORKING and snapshot.now - order.placed_at >= _RESTS_FOR

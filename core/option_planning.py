@@ -31,6 +31,10 @@ def shares_instead(underlying: str, right: Right) -> Choice:
     return Choice(f"{verb.capitalize()} {underlying} shares instead", f"/{verb} ${underlying}")
 
 
+def may_spread(snapshot: Snapshot) -> bool:
+    return snapshot.balance.options_level is None or snapshot.balance.options_level >= _LEVEL_FOR_SPREADS
+
+
 def require_level(underlying: str, right: Right, is_spread: bool, snapshot: Snapshot) -> None:
     level, needed = snapshot.balance.options_level, _LEVEL_FOR_SPREADS if is_spread else _LEVEL_FOR_SINGLES
     if AssetKind.OPTION not in snapshot.capabilities.kinds:

@@ -11,6 +11,8 @@ from core.instruments import AssetKind, Instrument
 from core.money import ONE, ZERO, plain, round_down, to_tick
 from core.orders import LONG, SHORT, Role
 
+# After a closing order is cancelled: time to name a limit, or to close it in the broker's app.
+CLOSING_PAUSE = timedelta(minutes=5)
 _FINEST = Decimal("0.000000001")
 _LARGEST_COIN_FEE = Decimal("0.005")
 _ROUGHLY = Decimal("0.02")
@@ -36,16 +38,20 @@ class Tries:
 
 @dataclass(frozen=True)
 class Closing:
-    """An approved sale of options, which is sent again at a new limit until only `keep` are left."""
+    """An approved sale of options, which is sent again at a new limit until it has filled."""
 
-    keep: Decimal
+    # Still to be sold, on order or not. It counts down by its own fills, so no other trade can enlarge it.
+    left: Decimal
     role: Role
     level: Decimal | None
     why: str
     authority: str
     since: datetime
-    # The orders that have been sent for it.
+    # How far its limit has given way.
     tries: int = 0
+
+    def less(self, quantity: Decimal) -> "Closing | None":
+        return replace(self, left=self.left - quantity) if self.left > quantity else None
 
 
 @dataclass(frozen=True)
@@ -76,6 +82,8 @@ class Stake:
     # An option's.
     underlying_stop: Decimal | None = None
     closing: Closing | None = None
+    # Until then no exit starts another, because the person has cancelled one.
+    closing_paused_until: datetime | None = None
 
     @property
     def symbol(self) -> str:
@@ -94,15 +102,20 @@ class Stake:
 
     def resized(self, size: Decimal) -> "Stake":
         """Shares that are left keep the tightest stops; new ones have none."""
-        closing = self.closing if self.closing and size > self.closing.keep else None
+        closing = self.closing and self.closing.less(max(ZERO, self.closing.left - size))
         return replace(self, quantity=size * self.direction, closing=closing).with_exits(self.exits)
 
     def added(self, quantity: Decimal, price: Decimal, exit_: Exit) -> "Stake":
         size = self.size + abs(quantity)
         cost = Decimal(plain(round((self.size * self.average_cost + abs(quantity) * price) / size, 12)))
-        closing = self.closing and replace(self.closing, keep=self.closing.keep + abs(quantity))
-        grown = replace(self, quantity=self.quantity + quantity, average_cost=cost, rungs=0, closing=closing)
+        grown = replace(self, quantity=self.quantity + quantity, average_cost=cost, rungs=0)
         return grown.with_exits((*self.exits, exit_))
+
+    def with_closing_cancelled(self, now: datetime) -> "Stake":
+        return replace(self, closing=None, closing_paused_until=now + CLOSING_PAUSE)
+
+    def is_closing_paused(self, now: datetime) -> bool:
+        return self.closing_paused_until is not None and now < self.closing_paused_until
 
     def after_split(self, split: Split) -> "Stake":
         """Does nothing for one that it has had. Exits that the split knocked out come back."""

@@ -10,8 +10,8 @@ from core.exit_planning import moved_exits, stop_kept_by_sale
 from core.exits import Exit, covered, merged, reaches, shrunk_to, without
 from core.instruments import SWEEP_FUND, AssetKind
 from core.mending import cancelling, mend
-from core.money import ONE, ZERO
-from core.option_closing import closing_limit, closing_now, spent_closing_orders
+from core.money import ONE
+from core.option_closing import being_worked, closing_limit, closing_now, spent_closing_orders
 from core.orders import OrderStatus, OrderType, Role, Side, Ticket
 from core.plans import Origin, Proposal, Step, StepKind, TradePlan
 from core.protection import Protection
@@ -26,9 +26,9 @@ class Course:
     # The position's exits from now on, where that changes. The sentinel sees to whatever the steps leave undone.
     exits: tuple[Exit, ...] | None = None
     no_stop: bool | None = None
-    # The closing of an option that it starts or goes on with; or that it ends the one under way.
+    # The closing of an option that it starts or goes on with; or that it cancels the one under way.
     closing: Closing | None = None
-    ends_closing: bool = False
+    cancels_closing: bool = False
 
 
 def course_for(proposal: Proposal, snapshot: Snapshot) -> Course:
@@ -166,24 +166,26 @@ def _worked(course: Course, proposal: Proposal, snapshot: Snapshot) -> Course:
     """An option's sale, with a limit in place of its market order."""
     plan, protection = proposal.plan, snapshot.protection(proposal.plan.symbol)
     if plan.limit:
-        return replace(course, ends_closing=True)
+        return course
     quantity, unasked = min(plan.quantity, protection.sellable), proposal.origin is Origin.SENTINEL
     why = proposal.request.said if unasked else "You approved this sale, and I moved its limit until it filled."
-    closing = Closing(ZERO, plan.role, plan.stop or plan.target, why, proposal.as_authority, snapshot.now)
-    if unasked and (earlier := closing_now(protection.stake, snapshot)):
-        closing = replace(closing, since=earlier.since, tries=earlier.tries)
+    closing = Closing(quantity, plan.role, plan.stop or plan.target, why, proposal.as_authority, snapshot.now)
+    if (earlier := closing_now(protection.stake, snapshot)) and unasked:
+        left = max(earlier.left, being_worked(snapshot, plan.symbol) + quantity)
+        closing = replace(closing, left=left, since=earlier.since, tries=earlier.tries)
+    elif earlier:
+        closing = replace(closing, left=earlier.left + quantity)
     limit = closing_limit(snapshot, plan.symbol, closing.tries)
     sale = Step(StepKind.SELL, exit=Exit(quantity, None, limit), worked=True)
     steps = tuple(sale if each.kind is StepKind.SELL else each for each in course.steps)
-    closing = replace(closing, keep=protection.sellable - quantity, tries=closing.tries + 1)
-    return replace(course, steps=steps, closing=closing)
+    return replace(course, steps=steps, closing=replace(closing, tries=closing.tries + 1))
 
 
 def _cancel(plan: TradePlan, protection: Protection, dealing: Dealing) -> Course:
     order = plan.cancels[0]
     if order.worked:
         # Another may have taken its place since the card.
-        return Course(tuple(cancelling([each] for each in protection.orders if each.worked)), ends_closing=True)
+        return Course(tuple(cancelling([each] for each in protection.orders if each.worked)), cancels_closing=True)
     cancel, stake = Step(StepKind.CANCEL, order.client_id), protection.stake
     if order.is_entry or stake is None:
         return Course((cancel,))

@@ -273,8 +273,9 @@ async def test_without_its_activity_an_expiry_is_told_as_a_change_and_books_no_l
 
 class TestEveryBrokerOfOptions:
     @pytest.fixture
-    def book(self, alpaca):
-        return alpaca
+    def book(self, either):
+        either.market.option_quotes.update(QUOTES)
+        return either
 
     @pytest.mark.parametrize(
         ("symbol", "ask", "bid"), [(SPREAD, 420, 380), (PUT_SPREAD, 420, 380), (CALL, 1010, 990), (PUT, 1010, 990)]

@@ -189,8 +189,10 @@ class Executor:
         if not await proposals.begin(tx, proposal, course.steps, snapshot.now):
             return False
         stake = await stakes.get(tx, self._book.id, proposal.plan.symbol)
-        if stake and (course.closing or course.ends_closing):
+        if stake and course.closing:
             await stakes.save(tx, self._book.id, stake := replace(stake, closing=course.closing))
+        elif stake and course.cancels_closing:
+            await stakes.save(tx, self._book.id, stake := stake.with_closing_cancelled(snapshot.now))
         if stake and course.exits is not None:
             stake = replace(stake.with_exits(course.exits), authority=proposal.as_authority, dropped=(), tries=None)
             if course.no_stop is not None:

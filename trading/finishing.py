@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from datetime import datetime
 
+from core.exits import covered
 from core.money import ZERO, units
 from core.orders import Order, OrderStatus
 from core.people import Book
@@ -30,9 +31,10 @@ async def finish(tx: Transaction, book: Book, proposal: Proposal, now: datetime)
         if each.status in (OrderStatus.REFUSED, OrderStatus.UNSENT)
     ]
     stake, is_the_persons = protection.stake, proposal.origin is not Origin.SENTINEL
-    if stake and stake.closing and plan.action.is_sale and is_the_persons and (refusals or why_not):
+    worked = covered(step.exit for step in steps if step.worked and step.exit)
+    if stake and stake.closing and worked and is_the_persons and (refusals or why_not):
         # They are told that it was not placed, so it must not go out later.
-        await stakes.save(tx, book.id, replace(stake, closing=None))
+        await stakes.save(tx, book.id, replace(stake, closing=stake.closing.less(worked)))
     if not is_the_persons and refusals:
         await _tell_of_failure(tx, book, proposal, protection, refusals[0], now)
     elif plan.action is Action.CANCEL and not why_not:

@@ -12,7 +12,7 @@ from core.instruments import Instrument
 from core.limits import OPTION_SIZE
 from core.market import MarketData
 from core.money import ONE, dollars, percent
-from core.option_planning import require_level, shares_instead, worst_debit
+from core.option_planning import may_spread, require_level, shares_instead, worst_debit
 from core.options import Option, Right, is_expiring
 from core.plans import TradePlan
 from core.requests import Level, LevelKind, Size, SizeKind, Terms, TradeRequest
@@ -106,10 +106,12 @@ class Options:
         if fits := next((each for each in options if cost_of(each) <= budget), None):
             return fits.instrument
         cheapest, choices = min(options, key=cost_of), []
-        if not cheapest.short:
+        if not cheapest.short and may_spread(snapshot):
             spread = f"/spread ${cheapest.underlying} {cheapest.right} {cheapest.expiry} max {budget:.0f}"
             choices.append(Choice("Try a spread, which costs less", spread))
-        elif cheaper := next((each for each in further_out(cheapest, chain) if cost_of(each) <= budget), None):
+        elif cheapest.short and (
+            cheaper := next((e for e in further_out(cheapest, chain) if cost_of(e) <= budget), None)
+        ):
             label = f"{cheaper.strikes}, further out, for {dollars(cost_of(cheaper))}"
             choices.append(instead(label, replace(request, instrument=cheaper.instrument)))
         if (cost := cost_of(cheapest)) <= rules.trade_premium_cap * snapshot.sure_equity:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from datetime import timedelta
+from datetime import datetime, timedelta
 from decimal import Decimal
 
 from core.due_exits import DueExit
@@ -13,8 +13,9 @@ from core.limits import STALE_AFTER
 from core.mending import lapses_soon
 from core.money import percent, plain, units
 from core.options import as_quoted, quoted, underlying_symbol
+from core.people import Book
 from core.snapshot import Snapshot
-from core.stakes import Stake
+from core.stakes import CLOSING_PAUSE, Stake
 from core.wording import exits_text
 from storage import stakes
 from storage.db import Transaction
@@ -157,6 +158,18 @@ async def tell_of_slow_closing(tx: Transaction, snapshot: Snapshot, stake: Stake
         await announce(
             tx, book, key, f"The order to close {stake.instrument.label} has not filled", text, [("Orders", "/orders")]
         )
+
+
+async def tell_of_cancelled_closing(tx: Transaction, book: Book, stake: Stake, now: datetime) -> None:
+    await announce(
+        tx,
+        book,
+        f"unprotected:{book.id}:{stake.symbol}:cancelled:{now}",
+        f"The order to close {stake.instrument.label} was cancelled at the broker",
+        "It was not the desk that cancelled it, so I have not sent it again. Its exits and the expiry guard wait "
+        f"{CLOSING_PAUSE.seconds // 60} minutes, and then close it if they still call for it.",
+        [("Close it", f"/close ${stake.symbol}"), ("Positions", "/positions")],
+    )
 
 
 async def tell_of_unfinished_closing(tx: Transaction, snapshot: Snapshot, stake: Stake) -> None:

@@ -91,7 +91,8 @@ class Reconciler:
         recorded = await stakes.of_book(self._db.reader, self._book.id)
         held = {each.instrument.symbol: each for each in await self._broker.positions() if each.instrument.is_tradable}
         earlier, self._differences = self._differences, {}
-        for symbol in sorted(recorded.keys() | held.keys()):
+        # What is new comes first: a leg is known by its spread's stake, which a crash must not find gone already.
+        for symbol in (*sorted(held.keys() - recorded.keys()), *sorted(recorded)):
             stake, position = recorded.get(symbol), held.get(symbol)
             quantities = (stake.quantity if stake else ZERO, position.quantity if position else ZERO)
             if (
@@ -107,7 +108,7 @@ class Reconciler:
             self._differences[symbol] = quantities, since if seen == quantities else self._clock.now()
             lasted = seen == quantities and self._clock.now() - since > self._broker.capabilities.lookup_lag
             if at_once or (lasted and not await self._has_order_in_flight(symbol)):
-                await self._adopt(symbol, stake, position, recorded, quietly=at_once)
+                await self._adopt(symbol, stake, position, _came_apart(symbol, recorded, held), quietly=at_once)
 
     async def _explain(self, stake: Stake, position: Position) -> bool:
         async with self._db.transaction() as tx:
@@ -124,8 +125,9 @@ class Reconciler:
         return any(each.order.symbol == symbol and each.order.status is OrderStatus.RECORDED for each in still_open)
 
     async def _adopt(
-        self, symbol: str, stake: Stake | None, position: Position | None, recorded: Mapping[str, Stake], quietly: bool
+        self, symbol: str, stake: Stake | None, position: Position | None, spread: Stake | None, quietly: bool
     ) -> None:
+        """`spread` is the one that this position is left over from."""
         book, now = self._book, self._clock.now()
         if position is None:
             assert stake is not None
@@ -141,8 +143,8 @@ class Reconciler:
         else:
             named = await self._named(position.instrument)
             after = Stake(named, position.quantity, position.average_cost, now, cost_known=position.cost_known)
-            if spread := next((each for each in recorded.values() if _is_a_leg_of(named, each)), None):
-                # The card that opened the spread covers what is left of it.
+            if spread and position.quantity < 0:
+                # The spread's card covers buying it back. A long leg may be all that covers assigned shares.
                 after = replace(after, opened_by_desk=spread.opened_by_desk, authority=spread.authority)
         async with self._db.transaction() as tx:
             if await stakes.get(tx, book.id, symbol) != stake:
@@ -152,6 +154,7 @@ class Reconciler:
             if not quietly:
                 had = units(stake.quantity if stake else ZERO)
                 text = f"The broker shows {units(after.quantity)}, where the orders that I have seen make {had}."
+                text += f" It is what is left of your {spread.instrument.label}." if spread and position else ""
                 await outcomes.announce(
                     tx, book, f"outside:{book.id}:{symbol}:{now}", f"Your {symbol} changed outside the desk", text
                 )
@@ -169,6 +172,11 @@ def _first_news(group: Sequence[Order], ledger: dict[str, Order]) -> datetime:
     return min(fills, default=group[0].placed_at)
 
 
-def _is_a_leg_of(instrument: Instrument, stake: Stake) -> bool:
-    leg, whole = Option.named(instrument.symbol), Option.named(stake.symbol)
+def _came_apart(leg: str, recorded: Mapping[str, Stake], held: Mapping[str, Position]) -> Stake | None:
+    shrunk = (each for each in recorded.values() if each.symbol not in held or held[each.symbol].quantity < each.size)
+    return next((each for each in shrunk if _is_a_leg_of(leg, each)), None)
+
+
+def _is_a_leg_of(symbol: str, stake: Stake) -> bool:
+    leg, whole = Option.named(symbol), Option.named(stake.symbol)
     return bool(leg and whole and whole.short and not leg.short and leg.long in (whole.long, whole.short))

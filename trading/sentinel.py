@@ -21,7 +21,7 @@ from core.instruments import SWEEP_FUND, US_CALENDAR
 from core.limits import SENTINEL_EVERY, WATCHED_EXITS_EVERY
 from core.market import MarketData
 from core.money import dollars, units
-from core.option_closing import closing_now
+from core.option_closing import being_worked, closing_now, giving_way
 from core.orders import Role
 from core.people import Book
 from core.planning import blank_plan
@@ -153,6 +153,7 @@ class Sentinel:
         snapshot, symbol = look.snapshot, stake.symbol
         if stake.closing:
             return await self._go_on_closing(tx, stake, look)
+        look.soon |= stake.is_closing_paused(snapshot.now)
         stake, why = await self._by_standing_rules(tx, stake, snapshot)
         snapshot = replace(snapshot, stakes={**snapshot.stakes, symbol: stake})
         protection = snapshot.protection(symbol)
@@ -199,7 +200,9 @@ class Sentinel:
         if restoring(snapshot, symbol):
             plan = blank_plan(Action.RESTORE, stake.instrument, snapshot)
             await self._act(tx, look, plan, stake.closing.authority, "Its closing order had not filled.")
-        elif not closing_now(stake, snapshot) and not any(each.worked for each in snapshot.protection(symbol).orders):
+        elif closing_now(stake, snapshot):
+            stake = replace(stake, closing=giving_way(stake.closing, snapshot, symbol))
+        elif not being_worked(snapshot, symbol):
             await questions.tell_of_unfinished_closing(tx, snapshot, stake)
             return replace(stake, closing=None, tries=None)
         await questions.tell_of_slow_closing(tx, snapshot, stake)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 from decimal import Decimal
 
-from core.exits import Exit, split_off, without
+from core.exits import Exit, covered, shrunk_to, split_off, without
 from core.money import ZERO, to_cents
 from core.orders import SESSION_ENDED, Order, OrderStatus, Role
 from core.people import Book
@@ -13,6 +13,7 @@ from core.plans import Origin, Proposal
 from core.stakes import Stake
 from storage import audit, firings, notices, orders, passes, people, proposals, stakes, theses
 from storage.db import Transaction
+from trading import questions
 
 _NOT_PLACED = (OrderStatus.REFUSED, OrderStatus.UNSENT)
 
@@ -57,6 +58,9 @@ async def track(tx: Transaction, book: Book, reports: Sequence[Order], now: date
         await _tell(tx, before, order, bool(filled), context)
     if stake and proposal:
         stake = _without_dropped(stake, list(known.values()), context)
+    if stake and stake.closing and any(_is_withdrawn_elsewhere(*each, context) for each in changes):
+        stake = stake.with_closing_cancelled(now)
+        await questions.tell_of_cancelled_closing(tx, book, stake, now)
     if stake and stake != first:
         await stakes.save(tx, book.id, stake)
     await passes.wake(tx, book.id)
@@ -96,11 +100,30 @@ def _booked(
         gain = to_cents(filled * (price - stake.average_cost) * stake.direction)
         order = replace(order, fill=replace(fill, realised=so_far + gain))
     exits, plan = stake.exits, context.proposal and context.proposal.plan
-    if plan and order.role is not Role.SALE:
+    if plan and order.role is not Role.SALE and order.takes_any_price:
         # The sentinel's own sale has no price; its plan names the level that was reached.
-        levels = (order.stop, order.limit) if not order.takes_any_price else (plan.stop, plan.target)
-        exits = without(exits, [Exit(filled, *levels)])
+        exits = _left_by_a_breach(stake, Exit(filled, plan.stop, plan.target))
+    elif plan and order.role is not Role.SALE:
+        exits = without(exits, [Exit(filled, order.stop, order.limit)])
+    if order.worked and stake.closing:
+        stake = replace(stake, closing=stake.closing.less(filled))
     return stake.with_exits(exits).resized(max(ZERO, stake.size - filled)), order
+
+
+def _left_by_a_breach(stake: Stake, sold: Exit) -> tuple[Exit, ...]:
+    """A price can pass the levels of several lots at once: those at the named level go, and then the nearest."""
+    taken, rest = split_off(stake.exits, sold)
+
+    def nearness(each: Exit) -> tuple[bool, Decimal]:
+        level = each.target and -each.target if sold.target else each.stop
+        return level is not None, (level or ZERO) * stake.direction
+
+    return shrunk_to(sorted(rest, key=nearness), covered(rest) - (sold.quantity - covered(taken)))
+
+
+def _is_withdrawn_elsewhere(before: Order | None, order: Order, context: _Context) -> bool:
+    was_open = before is not None and before.is_open
+    return was_open and order.worked and order.status is OrderStatus.CANCELLED and not context.cancel_asked
 
 
 def _opened(stake: Stake, order: Order, filled: Decimal, price: Decimal, context: _Context) -> Stake:

@@ -67,6 +67,10 @@ class Venue(Contracts, Ledger, Lifecycle, Portfolio):
         """The position goes with no order, and its orders stay."""
         self._hold(symbol, Decimal(0), Decimal(0), timedelta(0))
 
+    def transfer_in(self, symbol, quantity, cost):
+        """With no order. `quantity` is negative for a short position."""
+        self._hold(symbol, self.held(symbol) + quantity, Decimal(cost), timedelta(0))
+
     def working(self, symbol=None):
         rows = [
             (each.symbol, each.side, each.type, each.unfilled, each.stop_price or each.limit_price)
