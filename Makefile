@@ -5,7 +5,7 @@ PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c const
 # pip compiles what it installs, but not an editable project, which would start slowly where Python may write no cache.
 COMPILE := $(BIN)/python -m compileall -q bot agent trading brokers market storage core
 
-.PHONY: demo setup doctor run test simulate bench check wheel-check docs embedding-model
+.PHONY: demo setup doctor run test simulate bench check wheel-check docs catalogue embedding-model
 
 demo: $(VENV)/.installed
 	@$(BIN)/pocketdesk demo --tour
@@ -38,6 +38,9 @@ wheel-check: $(VENV)/.installed
 
 docs: $(VENV)/.installed-dev
 	$(BIN)/python -m tests.reference > docs/reference.md
+
+catalogue: $(VENV)/.installed-dev
+	$(BIN)/python -m tests.catalogue
 
 # Set-up talks on standard error, so that `make demo` can be piped.
 $(BIN)/python:

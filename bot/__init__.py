@@ -1,1 +1,5 @@
 """How people reach the desk."""
+
+from bot import locales
+
+locales.install()

@@ -17,6 +17,7 @@ from bot.outbox import Outbox, Platform, Undeliverable
 from bot.presenter import Presenter
 from core.clock import Clock, times_shown_in
 from core.errors import Unavailable
+from core.language import speaking
 from core.people import Chat, Notice, Person
 from core.plans import ProposalStatus
 from storage import cards, notices, people, threads
@@ -98,7 +99,7 @@ class Delivery:
             try:
                 platform, person = self._outbox.platforms.get(name), await people.find(self._db.reader, person_id)
                 if platform and person:
-                    with times_shown_in(self._zone_of(person)):
+                    with times_shown_in(self._zone_of(person)), speaking(person.language):
                         await self._close_cards(platform, person)
                         await self._deliver(platform, person)
             except Unavailable:

@@ -4,6 +4,7 @@ import logging
 from logging.handlers import TimedRotatingFileHandler
 from pathlib import Path
 
+from core.language import in_english
 from core.secrets import Redactor
 
 _DAYS_KEPT = 3
@@ -21,6 +22,8 @@ class _Redacting(logging.Formatter):
         self._redact = redact
 
     def format(self, record: logging.LogRecord) -> str:
+        if isinstance(record.args, tuple):
+            record.args = tuple(map(in_english, record.args))
         return self._redact(super().format(record))
 
 

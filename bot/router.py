@@ -16,6 +16,7 @@ from bot.dispatch import BUTTON, Exchange, command_named_by
 from bot.incoming import Incoming
 from core.clock import times_shown_in
 from core.errors import Unavailable
+from core.language import speaking
 from core.limits import MAX_MESSAGE_CHARACTERS, MAX_MESSAGES_PER_MINUTE
 from core.people import Chat
 from storage import cards, events, people, threads
@@ -52,7 +53,7 @@ class Router:
                 if call and overtaken:
                     await self.desk.outbox.send(person_id, incoming.chat, still_halted_card(), incoming.placeholder)
                 elif call:
-                    with times_shown_in(self.desk.configuration.zone_of(call.person)):
+                    with times_shown_in(self.desk.configuration.zone_of(call.person)), speaking(call.person.language):
                         await Exchange(call, incoming).answer()
                 if call and repeatable:
                     async with self.desk.db.transaction() as tx:

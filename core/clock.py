@@ -7,6 +7,9 @@ from datetime import UTC, datetime
 from typing import Protocol
 from zoneinfo import ZoneInfo
 
+from core.dates import date_text, day_text
+from core.language import tr
+
 NEW_YORK = ZoneInfo("America/New_York")
 _shown_zone = ContextVar("shown_zone", default=NEW_YORK)
 
@@ -44,21 +47,26 @@ def times_shown_in(zone: ZoneInfo) -> Iterator[None]:
 def market_time(moment: datetime) -> str:
     """Such as `Mon 17 Aug 2026, 10:00 ET`."""
     local = moment.astimezone(_shown_zone.get())
-    return f"{local:%a} {local.day} {local:%b %Y, %H:%M} {_zone_name(local)}"
+    return tr("{day}, {time:%H:%M} {zone}", day=day_text(local, with_year=True), time=local, zone=_zone_name(local))
+
+
+def dated_time(moment: datetime) -> str:
+    """Such as `17 Aug 2026, 10:00 ET`."""
+    local = moment.astimezone(_shown_zone.get())
+    return tr("{day}, {time:%H:%M} {zone}", day=date_text(local, with_year=True), time=local, zone=_zone_name(local))
 
 
 def short_time(moment: datetime) -> str:
     """Such as `17 Aug 10:00 ET`."""
     local = moment.astimezone(_shown_zone.get())
-    return f"{local.day} {local:%b %H:%M} {_zone_name(local)}"
+    return tr("{day} {time:%H:%M} {zone}", day=date_text(local), time=local, zone=_zone_name(local))
 
 
 def short_date(moment: datetime) -> str:
     """Such as `17 Aug 2026`."""
-    local = moment.astimezone(_shown_zone.get())
-    return f"{local.day} {local:%b %Y}"
+    return date_text(moment.astimezone(_shown_zone.get()), with_year=True)
 
 
 def _zone_name(local: datetime) -> str:
     name = local.tzname() or ""
-    return "ET" if local.tzinfo is NEW_YORK else name if name.isalpha() else f"UTC{name}"
+    return tr("ET") if local.tzinfo is NEW_YORK else name if name.isalpha() else f"UTC{name}"

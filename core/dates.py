@@ -5,9 +5,20 @@ from calendar import monthrange
 from datetime import date, timedelta
 
 from core.errors import BadInput
+from core.language import tr, tr_later
 
 _MONTHS = "january february march april may june july august september october november december".split()  # noqa: SIM905
 _WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
+# fmt: off
+_SHORT_MONTHS = (
+    tr_later("Jan"), tr_later("Feb"), tr_later("Mar"), tr_later("Apr"), tr_later("May"), tr_later("Jun"),
+    tr_later("Jul"), tr_later("Aug"), tr_later("Sep"), tr_later("Oct"), tr_later("Nov"), tr_later("Dec"),
+)
+_SHORT_WEEKDAYS = (
+    tr_later("Mon"), tr_later("Tue"), tr_later("Wed"), tr_later("Thu"), tr_later("Fri"),
+    tr_later("Sat"), tr_later("Sun"),
+)
+# fmt: on
 _COUNTS = ("one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten", "eleven", "twelve")
 COUNT = rf"(?:\d{{1,3}}|{'|'.join(_COUNTS)})"
 _ORDINAL = r"(?:the )?(?P<day>\d{1,2})(?:st|nd|rd|th)?"
@@ -33,7 +44,20 @@ def months_after(day: date, months: int) -> date:
 
 
 def day_text(day: date, with_year: bool = False) -> str:
-    return f"{day:%a} {day.day} {day:%b}" + f" {day.year}" * with_year
+    """Such as `Mon 17 Aug`."""
+    return tr("{weekday} {date}", weekday=tr(_SHORT_WEEKDAYS[day.weekday()]), date=date_text(day, with_year))
+
+
+def date_text(day: date, with_year: bool = False) -> str:
+    """Such as `17 Aug`."""
+    if with_year:
+        return tr("{day} {month} {year}", day=day.day, month=month_text(day), year=day.year)
+    return tr("{day} {month}", day=day.day, month=month_text(day))
+
+
+def month_text(day: date, with_year: bool = False) -> str:
+    month = tr(_SHORT_MONTHS[day.month - 1])
+    return tr("{month} {year}", month=month, year=day.year) if with_year else month
 
 
 def _by_figures(text: str, today: date) -> date | None:

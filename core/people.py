@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from datetime import datetime, time
 from typing import Any, Literal
 
+from core.language import Language, tr
 from core.limits import Rules
 
 Loudness = Literal["on", "silent", "off"]
@@ -17,6 +18,8 @@ class Preferences:
     quiet_hours: tuple[time, time] | None = None
     # A platform's name, "both", or "last" for the app last written in.
     notices_to: str = "last"
+    # None until they have chosen one, or an app has shown theirs.
+    language: Language | None = None
 
     def is_quiet(self, local: time) -> bool:
         if self.quiet_hours is None:
@@ -32,6 +35,10 @@ class Person:
     name: str
     halted: bool
     preferences: Preferences
+
+    @property
+    def language(self) -> Language:
+        return self.preferences.language or Language.ENGLISH
 
 
 @dataclass(frozen=True)
@@ -53,9 +60,10 @@ class Book:
 
     @property
     def label(self) -> str:
-        if self.broker != "paper":
-            return f"{self.broker.capitalize()} {'live' if self.live else 'paper'} book"
-        return "Paper book" + ("" if self.name == self.broker else f" “{self.name}”")
+        if self.broker == "paper":
+            return tr("Paper book") if self.name == self.broker else tr("Paper book “{name}”", name=self.name)
+        broker = self.broker.capitalize()
+        return tr("{broker} live book", broker=broker) if self.live else tr("{broker} paper book", broker=broker)
 
 
 @dataclass(frozen=True)

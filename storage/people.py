@@ -3,6 +3,7 @@
 from datetime import datetime
 
 from core.errors import BadInput
+from core.language import Language
 from core.limits import Rules
 from core.people import Book, Person, Preferences
 from storage.codec import dump, dump_changed, load
@@ -29,6 +30,12 @@ async def get(sql: Sql, person_id: int) -> Person:
 async def find(sql: Sql, person_id: int) -> Person | None:
     row = await sql.one("SELECT * FROM people WHERE id = ?", person_id)
     return _person(row) if row else None
+
+
+async def language_of(sql: Sql, person_id: int) -> Language:
+    """For a job, which writes to someone whom nobody is answering."""
+    person = await find(sql, person_id)
+    return person.language if person else Language.ENGLISH
 
 
 async def members(sql: Sql) -> list[Person]:

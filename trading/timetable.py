@@ -11,6 +11,7 @@ from zoneinfo import ZoneInfo
 from core.clock import Clock, ManualClock, short_time, times_shown_in
 from core.errors import DeskError, Unavailable
 from core.instruments import US_CALENDAR
+from core.language import speaking
 from core.market import Session
 from core.people import Book, Person
 from core.schedules import Schedule, is_holiday
@@ -122,7 +123,7 @@ class Timetable:
     async def _guarded(self, scheduled: Scheduled) -> None:
         try:
             if person := await people.find(self._db.reader, scheduled.person_id):
-                with times_shown_in(zone := self._zone_of(person)):
+                with times_shown_in(zone := self._zone_of(person)), speaking(person.language):
                     await self._run(scheduled, zone)
         except Exception:
             log.exception("Schedule %s could not be run; it is still due", scheduled.id)

@@ -9,7 +9,7 @@ from decimal import Decimal
 
 from bot.charts.pictures import Allocation, Candles, Comparison, Line, Marker, Picture, draw
 from core.charts import Span
-from core.clock import Clock, market_time, short_time
+from core.clock import Clock, dated_time, short_time
 from core.errors import NoData
 from core.exits import Exit
 from core.instruments import Instrument
@@ -135,7 +135,7 @@ class Charts:
 
     def _source(self, *figures: Bar | Quote) -> str:
         source = sources_of(figures, self._market.source, width=50)
-        return f"{source[0].upper()}{source[1:]} · {market_time(self._clock.now())[4:]}"
+        return f"{source[0].upper()}{source[1:]} · {dated_time(self._clock.now())}"
 
     async def _bars(self, instruments: Sequence[Instrument], span: Span) -> tuple[Span, list[Sequence[Bar]]]:
         """The span comes back changed where only daily bars exist."""

@@ -3,7 +3,7 @@
 from decimal import Decimal
 
 from bot.charts.pictures import Payoff
-from core.clock import market_time
+from core.clock import dated_time
 from core.dates import day_text
 from core.options import Option
 from core.plans import TradePlan
@@ -24,7 +24,7 @@ async def payoff_of(plan: TradePlan) -> Payoff:
     return Payoff(
         plan.instrument.name,
         f"Profit by {option.underlying}'s price at expiry, {day_text(option.expiry)}",
-        f"{source[0].upper()}{source[1:]} · {market_time(plan.quote.as_of)[4:]}",
+        f"{source[0].upper()}{source[1:]} · {dated_time(plan.quote.as_of)}",
         [(each, plan.quantity * (option.payoff(each) - plan.limit)) for each in prices],
         corners,
         even,

@@ -11,6 +11,7 @@ from bot.configuration import NEWS_SOURCES, TOOLS
 from bot.local_time import quiet_hours_in, zone_label, zone_named
 from bot.notifying import KINDS, URGENT, quiet_sentence
 from core.errors import BadInput
+from core.language import Language, speaking, tr
 from core.people import Loudness, Preferences
 from market.news import SOURCES
 from storage import people
@@ -19,6 +20,7 @@ commands = Subject("The desk")
 
 _LEVELS: tuple[Loudness, ...] = ("on", "silent", "off")
 _APPS = {"last": "the app I last wrote in", "telegram": "Telegram", "discord": "Discord", "both": "both apps"}
+_LANGUAGES = {Language.ENGLISH: "English", Language.CHINESE: "简体中文"}
 _CITIES = ("New York", "Los Angeles", "London", "Berlin", "Shanghai", "Sydney")
 _OTHER_NAMES = {r"^(time[ -]zone|tz)\b": "timezone", r"^quiet hours\b": "quiet"}
 
@@ -35,6 +37,20 @@ async def settings(call: Call) -> Card:
     if page not in _PAGES:
         raise BadInput(f"The settings are {', '.join(_PAGES)}; /settings alone has buttons for them.")
     return await _PAGES[page](call, words)
+
+
+@commands.command("lang", "/lang zh · /lang en")
+async def lang(call: Call) -> Card:
+    """Switch between English and Chinese."""
+    buttons = [[Button(name, f"/lang {language}", in_place=True) for language, name in _LANGUAGES.items()]]
+    if not call.words:
+        return Card("question", "Language · 语言", buttons=buttons)
+    language = Language.of_locale("zh" if re.search(r"(?i)^(cn|chinese|mandarin)|[中汉简]", call.words) else call.words)
+    if language is Language.ENGLISH and not re.match(r"(?i)en|英", call.words):
+        raise BadInput(tr("The desk speaks English and Simplified Chinese: /lang en or /lang zh."))
+    await prefer(call, replace(call.person.preferences, language=language))
+    with speaking(language):
+        return Card("notice", tr("I will speak English from now on"), data={"language": language})
 
 
 def _menu(call: Call) -> Card:

@@ -1,0 +1,86 @@
+"""The language of the person being served, and the functions that put text into it.
+
+A message is an English literal with `{named}` places, which is how Babel finds it. Values are never templates.
+"""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from contextvars import ContextVar
+from enum import StrEnum
+from gettext import NullTranslations
+
+
+class Language(StrEnum):
+    ENGLISH = "en"
+    CHINESE = "zh"
+
+    @classmethod
+    def of_locale(cls, code: str | None) -> "Language":
+        """From an app's own, such as `zh-hans` or `en_GB`."""
+        return cls.CHINESE if (code or "").lower().startswith("zh") else cls.ENGLISH
+
+
+class Translated(str):
+    """It remembers its English, for the log."""
+
+    __slots__ = ("english",)
+    english: str
+
+
+# `bot.locales` fills this in, since reading a catalogue is I/O.
+CATALOGUES: dict[Language, Callable[[], NullTranslations]] = {}
+_spoken = ContextVar("spoken", default=Language.ENGLISH)
+
+
+@contextmanager
+def speaking(language: Language) -> Iterator[None]:
+    """For this task and those that it starts."""
+    token = _spoken.set(language)
+    try:
+        yield
+    finally:
+        _spoken.reset(token)
+
+
+def spoken() -> Language:
+    return _spoken.get()
+
+
+def tr(message: str, /, **values: object) -> str:
+    return _filled(message, lambda catalogue: catalogue.gettext(message), values)
+
+
+def tr_plural(one: str, many: str, count: object, /, **values: object) -> str:
+    """`{count}` is the count, unless `values` words it otherwise."""
+    english, form = (one, 1) if count == 1 else (many, 2)
+    return _filled(english, lambda catalogue: catalogue.ngettext(one, many, form), {"count": count, **values})
+
+
+def tr_context(context: str, message: str, /, **values: object) -> str:
+    """For English that is the same in two senses, such as the "Close" of a button and that of a day."""
+    return _filled(message, lambda catalogue: catalogue.pgettext(context, message), values)
+
+
+def tr_later(message: str) -> str:
+    """Marks a constant for the catalogue. It is put through `tr` where it is shown."""
+    return message
+
+
+def listed(items: Iterable[str]) -> str:
+    return tr_context("between the items of a list", ", ").join(items)
+
+
+def in_english(value: object) -> object:
+    """A translated text, or an error that has one, as it would have been in English."""
+    text = value.args[0] if isinstance(value, Exception) and value.args else value
+    return text.english if isinstance(text, Translated) else value
+
+
+def _filled(english: str, look_up: Callable[[NullTranslations], str], values: Mapping[str, object]) -> str:
+    language = _spoken.get()
+    if language is Language.ENGLISH:
+        return english.format_map(values) if values else english
+    template = look_up(CATALOGUES[language]())
+    text = Translated(template.format_map(values) if values else template)
+    text.english = english.format_map({name: in_english(each) for name, each in values.items()}) if values else english
+    return text

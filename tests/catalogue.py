@@ -1,0 +1,49 @@
+"""`make catalogue`: brings each catalogue into line with the messages in the source."""
+
+from pathlib import Path
+
+from babel.messages import Catalog, pofile
+from babel.messages.extract import extract_from_file
+
+from bot.locales import FILES
+from tests.shared import PROJECT
+
+PACKAGES = ("bot", "agent", "trading", "brokers", "market", "storage", "core")
+KEYWORDS = {"tr": None, "tr_later": None, "tr_plural": (1, 2), "tr_context": ((1, "c"), 2)}
+HEADER = "# Simplified Chinese. The translation is model-written."
+
+
+def sources() -> list[Path]:
+    return sorted(path for package in PACKAGES for path in (PROJECT / package).rglob("*.py"))
+
+
+def messages(paths) -> Catalog:
+    found = Catalog()
+    for path in paths:
+        for _, message, _, context in extract_from_file("python", path, KEYWORDS):
+            found.add(message, context=context)
+    return found
+
+
+def read(path: Path) -> Catalog:
+    with path.open("rb") as file:
+        return pofile.read_po(file)
+
+
+def write(path: Path, entries) -> None:
+    """Sorted, and with no dates or line numbers, so that a change shows only what has changed."""
+    headers = 'msgid ""\nmsgstr ""\n"Language: zh_Hans\\n"\n"Plural-Forms: nplurals=1; plural=0;\\n"\n'
+    headers += '"Content-Type: text/plain; charset=utf-8\\n"\n'
+    catalogue = Catalog(locale="zh_Hans")
+    for each in sorted(entries, key=lambda each: (each.id[0] if each.pluralizable else each.id, each.context or "")):
+        catalogue.add(each.id, each.string, context=each.context)
+        catalogue.get(each.id, each.context).flags.clear()
+    with path.open("wb") as file:
+        file.write(f"{HEADER}\n{headers}\n".encode())
+        pofile.write_po(file, catalogue, width=None, omit_header=True)
+
+
+if __name__ == "__main__":
+    for path in FILES.values():
+        known = read(path)
+        write(path, [known.get(each.id, each.context) or each for each in messages(sources()) if each.id])
