@@ -151,8 +151,8 @@ async def test_every_exit_only_reduces_and_every_stop_follows_the_mark_price(wor
     opening, *closing = world.server.sent(CREATE)
     assert (opening["reduceOnly"], opening["slTriggerBy"], opening["tpslMode"]) == (False, "MarkPrice", "Partial")
     assert [(each["reduceOnly"], each.get("triggerBy")) for each in closing] == [
-        (True, None),
         (True, "MarkPrice"),
+        (True, None),
         (True, "MarkPrice"),
         (True, None),
     ]

@@ -1,7 +1,10 @@
 """How a Bybit account must be set up. Its modes reach beyond the desk's own positions, so the person sets them."""
 
+from brokers.perps import wire
 from brokers.perps.client import Call, Json
-from core.errors import Refused
+from brokers.perps.listing import Read
+from core.errors import Refused, Unavailable
+from core.instruments import Instrument
 
 _SHARED_MARGIN = (
     "This Bybit account shares its margin between positions, so one of them could lose all of it. "
@@ -15,6 +18,16 @@ def may_trade(key: Json) -> bool:
 
 def margin_fault(account: Json) -> str | None:
     return None if account["marginMode"] == "ISOLATED_MARGIN" else _SHARED_MARGIN
+
+
+async def setting_of(read: Read, instrument: Instrument) -> tuple[Json, str | None]:
+    """The symbol's position, even if flat, and why it cannot be opened."""
+    account = await read("/v5/account/info", {})
+    sides = (await read("/v5/position/list", {**wire.LINEAR, "symbol": wire.symbol_of(instrument)}))["list"]
+    if not sides:
+        raise Unavailable(f"Bybit does not show how {instrument.symbol} is set up. Try again in a minute.")
+    hedged = f"{instrument.symbol} is in hedge mode. Set its position mode to One-Way at Bybit."
+    return sides[0], margin_fault(account) or (None if all(map(wire.is_ours, sides)) else hedged)
 
 
 async def require_ready(call: Call) -> None:

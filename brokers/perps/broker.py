@@ -8,7 +8,7 @@ from datetime import date, datetime, timedelta
 from decimal import Decimal
 
 from brokers.perps import rows, wire
-from brokers.perps.account import margin_fault, may_trade
+from brokers.perps.account import may_trade, setting_of
 from brokers.perps.client import Call, Declined, Json
 from brokers.perps.groups import LEVELS, Group
 from brokers.perps.listing import Ledger, Listing, pages
@@ -24,7 +24,7 @@ from core.stakes import Stakes
 # Bybit only acknowledges a request. It has usually acted within these, which saves waiting for the next poll.
 SETTLING_SECONDS = (0.2, 0.4, 0.9)
 _TERMS_KEPT = timedelta(hours=1)
-_BAD_PARAMETER, _LEVERAGE_UNCHANGED = 10001, 110043
+_BAD_PARAMETER, _LEVERAGE_UNCHANGED, _ID_TAKEN = 10001, 110043, 110072
 _ALREADY_ENDED = (110001, 110008, 110010)
 
 
@@ -83,7 +83,7 @@ class BybitBroker:
             if any(wire.time_of(row, "createdTime") >= moment for name in group.shown for row in group.parts(name))
         ]
         groups = [await self._whole(await listing.complete(each)) for each in placed]
-        return sorted(groups, key=lambda group: group[0].placed_at)
+        return sorted(filter(None, groups), key=lambda group: group[0].placed_at)
 
     async def find(self, group_id: str) -> list[Order]:
         return await self._whole(await self._listing().complete(group_id))
@@ -91,10 +91,9 @@ class BybitBroker:
     async def submit(self, ticket: Ticket) -> list[Order]:
         if ticket.role is Role.ENTRY:
             await self._prepare(ticket)
+        tied = [await self._tie_a_stop(ticket)] if ticket.order_class is OrderClass.ONE_CANCELS_OTHER else []
         await self._call("POST", "/v5/order/create", {**wire.LINEAR, **wire.request_for(ticket)})
-        acknowledged = [ticket.as_order(OrderStatus.WORKING, self._clock.now())]
-        if ticket.order_class is OrderClass.ONE_CANCELS_OTHER:
-            acknowledged += await self._tie_a_stop(ticket)
+        acknowledged = [ticket.as_order(OrderStatus.WORKING, self._clock.now()), *tied]
 
         def is_busy(group: Sequence[Order]) -> bool:
             unlisted = len(group) < sum(each.is_open for each in acknowledged)
@@ -111,8 +110,7 @@ class BybitBroker:
             return before
         # What an entry has filled keeps its exits. Otherwise the order itself goes last, so that a repeat finishes.
         ids = [seen.client_id] if seen.is_entry else sorted(group.shown, key=lambda each: each == seen.client_id)
-        for row in (row for name in ids for row in group.parts(name) if not rows.has_ended(row)):
-            await self._change("/v5/order/cancel", row, {})
+        await self._cancel(group, ids)
         after = await self._settled(group.id, lambda now: any(each.is_open and each.client_id in ids for each in now))
         return _changing(after or before, ids)
 
@@ -148,22 +146,13 @@ class BybitBroker:
             return wire.not_traded(instrument)
         tiers = (await self._read("/v5/market/risk-limit", query))["list"]
         dealing = wire.dealing_from(instrument, contracts[0], tiers)
-        return dealing if dealing.refusal else replace(dealing, refusal=(await self._setting(instrument))[1])
-
-    async def _setting(self, instrument: Instrument) -> tuple[Json, str | None]:
-        """The symbol's position, even if flat, and why it cannot be opened."""
-        account = await self._read("/v5/account/info", {})
-        sides = (await self._read("/v5/position/list", {**wire.LINEAR, "symbol": wire.symbol_of(instrument)}))["list"]
-        if not sides:
-            raise Unavailable(f"Bybit does not show how {instrument.symbol} is set up. Try again in a minute.")
-        hedged = f"{instrument.symbol} is in hedge mode. Set its position mode to One-Way at Bybit."
-        return sides[0], margin_fault(account) or (None if all(map(wire.is_ours, sides)) else hedged)
+        return dealing if dealing.refusal else replace(dealing, refusal=(await setting_of(self._read, instrument))[1])
 
     async def _prepare(self, entry: Ticket) -> None:
         """Read afresh for each entry: the person can change any of it in Bybit's app."""
         if entry.leverage is None:
             raise Refused("the order names no leverage")
-        position, refusal = await self._setting(entry.instrument)
+        position, refusal = await setting_of(self._read, entry.instrument)
         if refusal:
             self._dealings.pop(entry.instrument.symbol, None)
             raise Refused(refusal.removesuffix("."))
@@ -185,10 +174,11 @@ class BybitBroker:
             if declined.code != _LEVERAGE_UNCHANGED:
                 raise
 
-    async def _tie_a_stop(self, offer: Ticket) -> list[Order]:
+    async def _tie_a_stop(self, offer: Ticket) -> Order:
         """Bybit's own way to add a pair of exits takes no client id, so a resend would double them.
 
-        The stop is a second order instead. If it is lost on its way, or outlives the offer, the sentinel sees to it.
+        The stop is an order of its own instead. It goes first: the ticket is resent until the offer is found, and
+        so neither can be lost.
         """
         link = rows.tied_id(offer.client_id)
         assert link is not None
@@ -198,8 +188,13 @@ class BybitBroker:
         try:
             await self._call("POST", "/v5/order/create", {**wire.LINEAR, **wire.request_for(stop)})
         except Declined as refusal:
-            return [replace(order, status=OrderStatus.REFUSED, note=str(refusal))]
-        return [order]
+            if refusal.code != _ID_TAKEN:
+                return replace(order, status=OrderStatus.REFUSED, note=str(refusal))
+        return order
+
+    async def _cancel(self, group: Group, client_ids: Sequence[str]) -> None:
+        for row in (row for name in client_ids for row in group.parts(name) if not rows.has_ended(row)):
+            await self._change("/v5/order/cancel", row, {})
 
     async def _change(self, path: str, row: Json, change: Json) -> None:
         try:
@@ -234,7 +229,13 @@ class BybitBroker:
         return group.listed(opposes, self._clock.now())
 
     async def _whole(self, group: Group) -> list[Order]:
-        return group.whole(await self._listed(group), self._missed, self._clock.now())
+        """It also does what Bybit does not for a pair that the desk tied: once one has filled, it cancels the other."""
+        orders = group.whole(await self._listed(group), self._missed, self._clock.now())
+        outlived = group.outlived(orders)
+        # As long as it is marked as changing, the next poll comes back to it.
+        with suppress(Refused, Unavailable):
+            await self._cancel(group, outlived)
+        return _changing(orders, outlived)
 
     def _listing(self) -> Listing:
         return Listing(self._read, self._ledger, self._clock.now())

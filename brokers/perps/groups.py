@@ -37,6 +37,11 @@ class Group:
         return {name: order for name, order in self.known.items() if order.status not in _NEVER_SHOWN}
 
     @property
+    def is_in_doubt(self) -> bool:
+        """The ticket's own order may never have arrived, whatever else of it has."""
+        return self.head is None and self.id in self.known and self.known[self.id].status is OrderStatus.RECORDED
+
+    @property
     def lacks_head(self) -> bool:
         before = self.accepted.get(self.id)
         return not self.id.endswith(rows.PAIR) and self.head is None and (before is None or before.is_open)
@@ -48,7 +53,7 @@ class Group:
             return False
         if before:
             return before.order_class is OrderClass.ONE_CANCELS_OTHER
-        return bool(self.head and self.head["reduceOnly"] and self.head["orderType"] == "Limit")
+        return self.head is None or bool(self.head["reduceOnly"] and self.head["orderType"] == "Limit")
 
     @property
     def lacks_exits(self) -> bool:
@@ -82,7 +87,7 @@ class Group:
 
     def whole(self, listed: dict[str, Order], missed: dict[str, datetime], now: datetime) -> list[Order]:
         """With the orders that Bybit should show and does not. `missed` holds since when, and is kept up to date."""
-        if not listed and not self.accepted:
+        if self.is_in_doubt or not (listed or self.accepted):
             return []
         head, orders = self.head, {**self.accepted, **listed}
         for leg in _waiting(head, listed[self.id]) if head else ():
@@ -105,6 +110,12 @@ class Group:
             else:
                 orders[name] = replace(order, changing=True)
         return self.in_order(orders)
+
+    def outlived(self, orders: list[Order]) -> list[str]:
+        """Of an offer and the stop that the desk tied to it: the one that is still open after the other has filled."""
+        is_tied = self.id in self.known and self.known[self.id].order_class is OrderClass.ONE_CANCELS_OTHER
+        has_filled = any(each.status is OrderStatus.FILLED for each in orders)
+        return [each.client_id for each in orders if is_tied and has_filled and each.is_open]
 
     def in_order(self, orders: dict[str, Order]) -> list[Order]:
         """The ticket's own first, then the stop."""

@@ -61,7 +61,7 @@ class Listing:
             unnamed = group_id.endswith(rows.UNNAMED)
             name = {"orderId": group_id.removesuffix(rows.UNNAMED)} if unnamed else {"orderLinkId": group_id}
             await self._seek(name, placed, lambda: group.head is None)
-        if group.may_lack_a_tied_stop and (group.head or group.accepted) and (tied := rows.tied_id(group_id)):
+        if group.may_lack_a_tied_stop and not group.is_in_doubt and (tied := rows.tied_id(group_id)):
             await self._seek({"orderLinkId": tied}, placed, lambda: group.may_lack_a_tied_stop)
         if group.lacks_exits:
             symbol, since = _origin(group)
