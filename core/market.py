@@ -1,5 +1,6 @@
 """Market data: its types, and the one interface that every source offers."""
 
+import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from datetime import date, datetime, timedelta
@@ -9,6 +10,7 @@ from typing import Literal, Protocol
 
 from core.chains import Chain
 from core.instruments import Instrument
+from core.language import tr, tr_context, tr_later
 from core.limits import STALE_AFTER
 
 LIVE_WITHIN = timedelta(minutes=2)
@@ -33,9 +35,9 @@ class Series(StrEnum):
     def label(self) -> str:
         return {
             Series.VIX: "VIX",
-            Series.HIGH_YIELD_SPREAD: "high-yield spread",
-            Series.TEN_YEAR_YIELD: "10-year Treasury yield",
-            Series.THREE_MONTH_YIELD: "3-month Treasury yield",
+            Series.HIGH_YIELD_SPREAD: tr("high-yield spread"),
+            Series.TEN_YEAR_YIELD: tr("10-year Treasury yield"),
+            Series.THREE_MONTH_YIELD: tr("3-month Treasury yield"),
         }[self]
 
 
@@ -84,7 +86,7 @@ class Quote:
     price: Decimal
     previous_close: Decimal | None
     as_of: datetime
-    # Fit to print. A live source adds its delay after a comma: `Alpaca IEX, live`.
+    # In English; `source_text` shows it. A live source adds its delay after a comma: `Alpaca IEX, live`.
     source: str
     # A replayed price is the current one until the next recorded price is due.
     stands_until: datetime | None = None
@@ -209,6 +211,46 @@ def with_delay(feed: str, as_of: datetime, session: Session, now: datetime, clos
 def feed_of(source: str) -> str:
     """Without its delay."""
     return source.partition(", ")[0]
+
+
+# Every phrase that a source can hold, beside its vendor's name.
+_SOURCE_PHRASES = {
+    re.compile(re.sub(r"\\{(\w+)\\}", r"(?P<\1>.+)", re.escape(phrase))): phrase
+    for phrase in (
+        tr_later("{source} (replay)"),
+        tr_later("Alpaca and {source}"),
+        tr_later("{source} midpoint"),
+        tr_later("simulated market"),
+        tr_later("recorded data"),
+        tr_later("Yahoo Finance history"),
+        tr_later("Alpaca crypto"),
+        tr_later("Alpaca indicative (not exchange quotes)"),
+        tr_later("Alpaca's portfolio history"),
+        tr_later("Bybit testnet"),
+        tr_later("at the close"),
+        tr_later("last trade of the session"),
+        tr_later("last known price"),
+        tr_later("modelled"),
+        tr_later("up to 15 min late"),
+        tr_later("often 15 min late"),
+        tr_later("{minutes} min late"),
+        tr_later("{hours} hours old"),
+        tr_later("{days} days old"),
+    )
+}
+
+
+def source_text(source: str) -> str:
+    """A `source`, or what `sources_of` gave, in the spoken language. What it does not know stays as it is."""
+    comma, semicolon = tr_context("between a source and its delay", ", "), tr_context("between sources", "; ")
+    return semicolon.join(comma.join(map(_phrase_text, each.split(", "))) for each in source.split("; "))
+
+
+def _phrase_text(words: str) -> str:
+    for pattern, phrase in _SOURCE_PHRASES.items():
+        if found := pattern.fullmatch(words):
+            return tr(phrase, **{name: _phrase_text(value) for name, value in found.groupdict().items()})
+    return tr_context("a price with no delay", "live") if words == "live" else words
 
 
 def sources_of(figures: Iterable[Quote | Bar | Headline | Earnings], otherwise: str, width: int | None = None) -> str:
