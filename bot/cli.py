@@ -151,12 +151,15 @@ def backtest(
     size: Annotated[str | None, typer.Option(help="Of each trade: 10%, $5000 or 'risk 1%'.")] = None,
     slippage: Annotated[str | None, typer.Option(metavar="BP", help="On market and stop orders.")] = None,
     commission: Annotated[str | None, typer.Option(metavar="BP", help="On each fill.")] = None,
+    routing: Annotated[
+        str | None, typer.Option(metavar="NAME", help="equity; option or auto to model spreads.")
+    ] = None,
     plain: Annotated[bool, typer.Option("--plain", help="Market entries; no guard, critic or interest.")] = False,
     interest: Annotated[bool, typer.Option(help="Idle cash earns the 3-month Treasury yield.")] = True,
     as_json: Json = False,
 ) -> None:
     """Test a strategy on daily bars, against SPY."""
-    flags = data_cli.Flags(strategy, symbols, first, last, cash, size, slippage, commission, plain, interest)
+    flags = data_cli.Flags(strategy, symbols, first, last, cash, size, slippage, commission, plain, interest, routing)
     with data_cli.early_painter() as painter:
         _finish(lambda settings: data_cli.backtest(settings, data, flags, as_json, painter))
 

@@ -31,6 +31,7 @@ class Flags:
     commission: str | None
     plain: bool
     interest: bool
+    routing: str | None
 
 
 @contextmanager
@@ -76,6 +77,7 @@ async def backtest(settings: "Settings", data: Path | None, flags: Flags, as_jso
         flags.plain,
         flags.interest,
         all_needed=not members,
+        routing=None if flags.routing is None else words.read_routing(flags.routing),
     )
     Home(settings.home).make()
     card = await backtesting.backtest(backtesting.Job(setup, source), painter)

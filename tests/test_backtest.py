@@ -15,7 +15,7 @@ from bot import backtesting
 from bot.cards.backtests import backtest_card
 from core.daily import Daily, Dated
 from core.errors import BadInput
-from core.limits import Rules
+from core.limits import Routing, Rules
 from core.market import Series
 from core.requests import Size, SizeKind
 from market.directory import DIRECTORY
@@ -181,15 +181,14 @@ def invented(seed, changed_after=None):
 
 
 SETUPS = st.builds(
-    Setup,
+    lambda method, rate, way: Setup(method, SYMBOLS, commission_rate=rate, **way),
     st.sampled_from(Method),
-    st.just(SYMBOLS),
-    commission_rate=st.sampled_from([D(0), D("0.0013")]),
-    plain=st.booleans(),
+    st.sampled_from([D(0), D("0.0013")]),
+    st.sampled_from([{"routing": Routing.OPTION}, {"plain": True}, {}, {"routing": Routing.AUTO}]),
 )
 
 
-@settings(max_examples=40)
+@settings(max_examples=80)
 @given(st.integers(0, 10**6), SETUPS, st.sampled_from(DAYS[150:250]))
 def test_changing_all_data_after_a_day_changes_nothing_up_to_it(seed, setup, day):
     first, second = (run(setup, history).walked for history in (invented(seed), invented(seed, day)))
@@ -209,7 +208,13 @@ def test_the_invented_data_gives_that_property_something_to_hold(method):
     assert len([each for each in run(Setup(method), invented(1)).walked.trades if each.exited < DAYS[200]]) >= 3
 
 
-@settings(max_examples=25)
+@pytest.mark.parametrize("method", Method)
+def test_the_invented_data_gives_it_spreads_too(method):
+    trades = run(Setup(method, routing=Routing.OPTION), invented(1)).walked.trades
+    assert len([each for each in trades if each.is_modelled and each.exited < DAYS[200]]) >= 2
+
+
+@settings(max_examples=50)
 @given(st.integers(0, 10**6), SETUPS)
 def test_the_parts_add_up_to_the_cent(seed, setup):
     card = backtest_card(run(setup, invented(seed)))
@@ -240,7 +245,14 @@ def test_the_parts_add_up_to_the_cent(seed, setup):
         ("ko ytd vs spy?", {"first": "2026-01-01", "last": "None"}, "ko"),
         ("ko over the last 6 weeks.", {"first": "2026-01-26"}, "ko"),
         ("ko last 90 days, no slippage", {"first": "2025-12-09", "slippage": "0"}, "ko"),
-        ("ON", {}, "ON"),
+        ("ON", {"routing": "None"}, "ON"),
+        ("hybrid ko", {"routing": str(Routing.OPTION)}, "ko"),
+        ("ko with call spreads with $50k", {"routing": str(Routing.OPTION), "cash": "50000"}, "ko"),
+        ("stocks and spreads on ko", {"routing": str(Routing.OPTION)}, "ko"),
+        ("hybrid ko, routing auto", {"routing": str(Routing.AUTO)}, "ko"),
+        ("ko --routing=equity", {"routing": str(Routing.EQUITY)}, "ko"),
+        ("ko no spreads", {"routing": str(Routing.EQUITY)}, "ko"),
+        ("btc-perp", {"routing": "None"}, "btc-perp"),
         (
             "--strategy sma-cross --symbols AAPL,KO --from 2020 --to=2023 --cash 5000 --no-interest",
             {"method": "sma-cross", "first": "2020-01-01", "last": "2023-12-31", "cash": "5000", "interest": "False"},
@@ -257,6 +269,11 @@ def test_its_terms_are_read_from_words_in_any_order(words, expected, rest):
     ("words", "complaint"),
     [
         ("2023 to 2020", "must start before"),
+        ("plain hybrid", "A plain test trades no spreads"),
+        ("routing ko", "choose equity, option or auto"),
+        ("hybrid stocks only", "both for spreads and for none"),
+        ("put spreads on ko", "buys only shares, coins and call spreads"),
+        ("short btc 5x", "buys only shares, coins and call spreads"),
         ("size 150%", "size of each"),
         ("slippage 0.001", "add the unit"),
         ("momentum on ko", "choose consensus or sma-cross"),

@@ -1,26 +1,35 @@
 """A backtest's report, chart and trades."""
 
+from collections import Counter
 from collections.abc import Sequence
 from decimal import Decimal
 
 from bot.cards import Block, Card, Fields, File, Item, Table, Text
 from bot.charts.pictures import Growth
 from bot.spreadsheets import sheet
+from core.limits import AUTO_SPREAD_CONSENSUS, AUTO_SPREAD_RSI, OPTION_EXITS, OPTION_SIZE, UNDERLYING_STOP, Routing
 from core.metrics import CurveMetrics
 from core.money import dollars, exactly, percent, signed_dollars, signed_percent, units
+from core.options import SHARES_A_CONTRACT, as_quoted
 from core.wording import size_text
+from trading.backtest.account import Trade
 from trading.backtest.report import Part, Report
 
-_COLUMNS = "symbol kind quantity signalled entered entry exited exit reason commission result".split()  # noqa: SIM905
+_COLUMNS = (
+    *("symbol", "kind", "quantity", "signalled", "entered", "entry", "exited", "exit", "reason", "commission"),
+    *("result", "multiplier", "prices"),
+)
 _MOST_NAMED, _MOST_FAULTS = 6, 10
-_UNKNOWN = "n/a"
+_UNKNOWN, _MODELLED = "n/a", "modelled"
 
 
 def growth_of(report: Report) -> Growth:
     (first, last), lines = report.period, {"Test": report.walked.equity.tolist()}
     if report.spy is not None:
         lines["SPY"] = report.spy.tolist()
-    title = f"Backtest: {report.setup.method}{', plain' * report.setup.plain}"
+    title = (
+        f"Backtest: {report.setup.method}{', plain' * report.setup.plain}{', modelled spreads' * _has_spreads(report)}"
+    )
     subtitle = f"{first.day} {first:%b %Y} to {last.day} {last:%b %Y} · {_subject(report, 3)}"
     return Growth(title, subtitle, _source(report), report.walked.days.tolist(), lines)
 
@@ -29,11 +38,12 @@ def backtest_card(report: Report) -> Card:
     walked, setup, trades = report.walked, report.setup, report.trades
     gain, benchmark = walked.final_equity / setup.cash - 1, report.benchmark
     against = f", against SPY's {signed_percent(exactly(benchmark.total_return))}" if benchmark else ""
-    passed_over = ", ".join(f"{cause} {count:,}" for cause, count in walked.passed_over.most_common())
+    passed_over, fell_back = _counts(walked.passed_over), _counts(walked.fell_back)
     faults = report.faults[:_MOST_FAULTS]
     more = [f"{len(report.faults) - len(faults)} more like these."] * (len(report.faults) > len(faults))
     blocks: list[Block] = [
         Text(_terms(report)),
+        Text(_routing(report) if setup.is_hybrid else ""),
         Table(_measures(report.curve, benchmark)),
         Fields(
             [
@@ -44,6 +54,8 @@ def backtest_card(report: Report) -> Card:
         ),
         Table(_sums(report)),
         Table(_lines("By exit", report.by_ending)) if report.by_ending else Text(""),
+        Text("* At modelled prices." * _has_spreads(report), "quiet"),
+        Text(fell_back and f"Shares in place of a spread: {fell_back}."),
         Text(passed_over and f"Signals not traded: {passed_over}."),
         Item("Data", [f"{report.bars:,} daily bars.{' No gaps or jumps.' * (not faults)}", *faults, *more]),
         Item("Caveats", [f"• {each}" for each in report.caveats]),
@@ -53,6 +65,7 @@ def backtest_card(report: Report) -> Card:
     from_trades = walked.final_equity - setup.cash - walked.interest
     source = ", all of it interest" if from_trades <= 0 else ", mostly interest"
     title = f"Backtest: {signed_percent(gain)}{source * (gain > 0 and walked.interest > from_trades)}{against}"
+    title += " (option prices modelled)" * _has_spreads(report)
     return Card("backtest", title, blocks, data=_data(report), file=_trades(report))
 
 
@@ -62,10 +75,31 @@ def _terms(report: Report) -> str:
     stop = setup.rules.default_stop
     return (
         f"{setup.method} on {_subject(report, _MOST_NAMED)}, {first} to {last}. "
-        f"Each trade is {size_text(setup.size_in_force)}, with a stop at -{percent(stop)} and a target at "
-        f"+{percent(stop * setup.rules.default_target_multiple)}. {rules}. "
+        f"Each trade{' in shares' * setup.is_hybrid} is {size_text(setup.size_in_force)}, with a stop at "
+        f"-{percent(stop)} and a target at +{percent(stop * setup.rules.default_target_multiple)}. {rules}. "
         f"Slippage {units(setup.slippage * 10_000)} bp, commission {units(setup.commission_rate * 10_000)} bp."
     )
+
+
+def _routing(report: Report) -> str:
+    routing, strongest = report.setup.routing_in_force, ""
+    none = " No spread was traded."
+    if routing is Routing.AUTO:
+        strongest = f" with a consensus of {AUTO_SPREAD_CONSENSUS:.2f} or more and RSI above {AUTO_SPREAD_RSI}"
+        none += " Routing option tries one for every idea."
+    return (
+        f"Routing {routing.name.lower()}: an idea{strongest} is a call spread where one passes, for up to "
+        f"{percent(OPTION_SIZE)} of equity at modelled prices. It closes at ±{percent(OPTION_EXITS)}, on the ladder, "
+        f"with its stock down {percent(UNDERLYING_STOP)}, or near expiry.{none * (not _has_spreads(report))}"
+    )
+
+
+def _has_spreads(report: Report) -> bool:
+    return any(each.is_modelled for each in report.by_kind)
+
+
+def _counts(causes: Counter[str]) -> str:
+    return ", ".join(f"{cause} {count:,}" for cause, count in causes.most_common())
 
 
 def _subject(report: Report, most: int) -> str:
@@ -73,7 +107,8 @@ def _subject(report: Report, most: int) -> str:
 
 
 def _source(report: Report) -> str:
-    return f"Simulated fills · {report.source.removesuffix(' (replay)')}"
+    modelled = " · modelled options" * _has_spreads(report)
+    return f"Simulated fills{modelled} · {report.source.removesuffix(' (replay)')}"
 
 
 def _measures(curve: CurveMetrics, benchmark: CurveMetrics | None) -> list[list[str]]:
@@ -95,15 +130,18 @@ def _sums(report: Report) -> list[list[str]]:
     walked = report.walked
     return [
         ["Start", "", dollars(report.setup.cash)],
-        *([f"{each.name.capitalize()}s", f"{each.trades:,}", signed_dollars(each.result)] for each in report.by_kind),
+        *(_line("spreads" if each.is_modelled else f"{each.name}s", each) for each in report.by_kind),
         *([["Interest", "", signed_dollars(walked.interest)]] if report.setup.pays_interest else []),
         ["End", "", dollars(walked.final_equity)],
     ]
 
 
 def _lines(heading: str, parts: Sequence[Part]) -> list[list[str]]:
-    rows = ([each.name.capitalize(), f"{each.trades:,}", signed_dollars(each.result)] for each in parts)
-    return [[heading, "", ""], *rows]
+    return [[heading, "", ""], *(_line(each.name, each) for each in parts)]
+
+
+def _line(name: str, part: Part) -> list[str]:
+    return [name.capitalize() + "*" * part.is_modelled, f"{part.trades:,}", signed_dollars(part.result)]
 
 
 def _data(report: Report) -> dict[str, object]:
@@ -111,7 +149,11 @@ def _data(report: Report) -> dict[str, object]:
         return None if value is None else round(Decimal(value), 6)
 
     def parts(each: Sequence[Part]) -> dict[str, object]:
-        return {part.name: {"trades": part.trades, "result": part.result} for part in each}
+        return {
+            part.name: {"trades": part.trades, "result": part.result}
+            | ({"prices": _MODELLED} if part.is_modelled else {})
+            for part in each
+        }
 
     walked, curve, (first, last) = report.walked, report.curve, report.period
     return {
@@ -121,6 +163,8 @@ def _data(report: Report) -> dict[str, object]:
         "max_drawdown": figure(curve.max_drawdown),
         "benchmark_return": figure(report.benchmark.total_return if report.benchmark else None),
         "strategy": report.setup.method,
+        "routing": report.setup.routing_in_force.name.lower(),
+        "option_prices": _MODELLED if report.setup.is_hybrid else None,
         "symbols": list(report.symbols),
         "from": first,
         "to": last,
@@ -134,17 +178,23 @@ def _data(report: Report) -> dict[str, object]:
         "by_kind": parts(report.by_kind),
         "by_exit": parts(report.by_ending),
         "not_traded": dict(walked.passed_over),
+        "shares_instead": dict(walked.fell_back),
         "data_quality": list(report.faults),
         "caveats": list(report.caveats),
     }
 
 
 def _trades(report: Report) -> File:
-    rows = (
-        (
-            *(each.instrument.symbol, each.instrument.kind, each.quantity, each.signalled, each.entered, each.entry),
-            *(each.exited, each.exit, each.ending, each.commission, each.result),
-        )
-        for each in sorted(report.walked.trades, key=lambda each: (each.entered, each.instrument.symbol))
+    trades = sorted(report.walked.trades, key=lambda each: (each.entered, each.instrument.symbol))
+    return File("backtest-trades.csv", sheet(_COLUMNS, map(_row, trades)))
+
+
+def _row(trade: Trade) -> tuple[object, ...]:
+    """A spread's prices are per share, as everywhere else."""
+    instrument = trade.instrument
+    entry, exit_ = (as_quoted(instrument, each) for each in (trade.entry, trade.exit))
+    return (
+        *(instrument.symbol, instrument.kind, trade.quantity, trade.signalled, trade.entered, entry),
+        *(trade.exited, exit_, trade.ending, trade.commission, trade.result),
+        *((SHARES_A_CONTRACT, _MODELLED) if trade.is_modelled else (1, "market")),
     )
-    return File("backtest-trades.csv", sheet(_COLUMNS, rows))

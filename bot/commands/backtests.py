@@ -21,7 +21,8 @@ commands = Subject("Research")
     "backtest",
     "/backtest · /backtest sma-cross AAPL KO 2020 to 2023",
     reads=True,
-    notes="Also: last 5 years, $50k, size 10%, slippage 10bp, commission 5bp, plain, no interest, watchlist.",
+    notes="Also: last 5 years, $50k, size 10%, slippage 10bp, commission 5bp, plain, no interest, watchlist. "
+    "Add hybrid or spreads for call spreads at modelled prices, or stocks only for none.",
 )
 async def backtest(call: Call) -> Card | None:
     """Test a strategy on past daily bars, against SPY."""

@@ -5,20 +5,32 @@ from datetime import date, datetime
 from decimal import Decimal
 from enum import StrEnum
 from math import inf
+from typing import TYPE_CHECKING
 
 from brokers import matching
-from core.instruments import Instrument
-from core.market import Bar
+from core.instruments import AssetKind, Instrument
+from core.market import Bar, Quote
 from core.money import ZERO, exactly, to_cents
 from core.orders import SESSION_ENDED, Order, Role, Ticket
 from trading.backtest.setup import Setup
 from trading.backtest.tape import Moment, Tape
+
+if TYPE_CHECKING:
+    from trading.backtest.spreads import Spread
 
 
 class Ending(StrEnum):
     STOP = "stop"
     TARGET = "target"
     END = "end of test"
+    # A spread's, so that no line of a report mixes modelled prices with recorded ones.
+    VALUE_STOP = "value stop"
+    VALUE_TARGET = "value target"
+    LADDER = "ladder"
+    UNDERLYING_STOP = "underlying stop"
+    EXPIRY_GUARD = "expiry guard"
+    EXPIRED = "expired"
+    STILL_OPEN = "still open"
 
 
 @dataclass(frozen=True)
@@ -34,6 +46,10 @@ class Trade:
     commission: Decimal
     # After commission, in whole cents.
     result: Decimal
+
+    @property
+    def is_modelled(self) -> bool:
+        return self.instrument.kind is AssetKind.OPTION
 
 
 @dataclass
@@ -55,12 +71,22 @@ class Lot:
     def entry(self) -> Order:
         return self.orders[0]
 
+    def price(self, at: Moment) -> Decimal:
+        return exactly(self.tape.price(at))
+
+    def quote(self, at: Moment) -> Quote:
+        return self.tape.quote(at)
+
 
 class Account:
     def __init__(self, setup: Setup) -> None:
         self._slippage, self._commission_rate = setup.slippage, setup.commission_rate
         self.cash = setup.cash
+        # Both by the symbol of the stock or coin, which is in one of them at most.
         self.lots: dict[str, Lot] = {}
+        self.spreads: dict[str, Spread] = {}
+        # Those that ended on the latest day on which any did.
+        self._ended: tuple[date, list[Lot]] = (date.min, [])
         self.trades: list[Trade] = []
         # By symbol: the fills of its latest day that had any.
         self.fills: dict[str, list[Order]] = {}
@@ -68,9 +94,18 @@ class Account:
         # Why entries that were sent never filled.
         self.lapsed: list[str] = []
 
+    @property
+    def all_lots(self) -> list[Lot]:
+        return [*self.lots.values(), *self.spreads.values()]
+
+    def ended_on(self, day: date) -> list[Lot]:
+        return self._ended[1] if self._ended[0] == day else []
+
+    def has(self, symbol: str) -> bool:
+        return symbol in self.lots or symbol in self.spreads
+
     def equity(self, at: Moment) -> Decimal:
-        held = (each for each in self.lots.values() if each.entered)
-        return sum((each.entry.quantity * exactly(each.tape.price(at)) for each in held), self.cash)
+        return sum((each.entry.quantity * each.price(at) for each in self.all_lots if each.entered), self.cash)
 
     def send(self, tape: Tape, ticket: Ticket, signalled: date, at: Moment) -> None:
         """At the open. One that would cost more than the cash is refused, as at a broker."""
@@ -79,22 +114,31 @@ class Account:
             self.lapsed.append("too little cash")
             return
         self.lots[tape.symbol] = lot = Lot(tape, orders, signalled)
-        self._book(lot, at)
+        self.book(lot, at)
 
     def match(self, lot: Lot, bar: Bar, at: Moment) -> None:
         lot.orders = matching.expire(matching.match(lot.orders, bar, self._slippage), bar.end)
-        self._book(lot, at)
+        self.book(lot, at)
 
     def close_all(self, at: Moment) -> None:
         """At the last price and at no cost, so that the trades account for all of the final equity."""
-        for lot in list(self.lots.values()):
-            price = exactly(lot.tape.price(at))
-            self._close(lot, price, to_cents(lot.entry.quantity * price), ZERO, Ending.END, at.day)
+        for lot in self.all_lots:
+            self.settle(lot, lot.price(at), Ending.END if lot.tape.symbol in self.lots else Ending.STILL_OPEN, at.day)
+
+    def settle(self, lot: Lot, price: Decimal, ending: Ending, day: date) -> None:
+        self._close(lot, price, to_cents(lot.entry.quantity * price), ZERO, ending, day)
+
+    def sell(self, lot: Lot, filled: Order, ending: Ending, day: date) -> None:
+        assert filled.fill is not None
+        self.last_stop_out = filled if filled.role is Role.STOP else self.last_stop_out
+        self._close(lot, filled.fill.price, *self._priced(filled.quantity, filled.fill.price), ending, day)
+        self._note(filled)
 
     def fills_since(self, symbol: str, moment: datetime) -> list[Order]:
         return [each for each in self.fills.get(symbol, ()) if each.fill and each.fill.at >= moment]
 
-    def _book(self, lot: Lot, at: Moment) -> None:
+    def book(self, lot: Lot, at: Moment) -> None:
+        """What its orders have come to."""
         entry, *exits = lot.orders
         if entry.fill and not lot.entered:
             lot.entered, lot.shares = at.day, float(entry.quantity)
@@ -105,14 +149,10 @@ class Account:
             self._note(entry)
         elif not entry.fill and not entry.is_open:
             self.lapsed.append("limit not reached" if entry.note == SESSION_ENDED else "opened past its stop")
-            del self.lots[entry.symbol]
+            self._drop(lot)
         for order in exits:
             if order.fill:
-                stopped = order.role is Role.STOP
-                self.last_stop_out = order if stopped else self.last_stop_out
-                value, commission = self._priced(order.quantity, order.fill.price)
-                self._close(lot, order.fill.price, value, commission, Ending.STOP if stopped else Ending.TARGET, at.day)
-                self._note(order)
+                self.sell(lot, order, Ending.STOP if order.role is Role.STOP else Ending.TARGET, at.day)
 
     def _close(self, lot: Lot, price: Decimal, value: Decimal, commission: Decimal, ending: Ending, day: date) -> None:
         entry = lot.entry
@@ -123,7 +163,12 @@ class Account:
         result = value - commission - lot.paid
         when = (lot.signalled, lot.entered, entry.fill.price, day, price)
         self.trades.append(Trade(entry.instrument, entry.quantity, *when, ending, both_sides, result))
-        del self.lots[entry.symbol]
+        if day >= self._ended[0]:
+            self._ended = (day, [*self.ended_on(day), lot])
+        self._drop(lot)
+
+    def _drop(self, lot: Lot) -> None:
+        del (self.lots if lot.tape.symbol in self.lots else self.spreads)[lot.tape.symbol]
 
     def _note(self, filled: Order) -> None:
         # One day has three at most: an exit at the open, an entry, and its exit.

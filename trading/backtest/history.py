@@ -10,6 +10,8 @@ from core.daily import NOTHING_DATED, Daily, Dated
 from core.errors import BadInput, NoData, Unavailable, UnknownSymbol
 from core.instruments import AssetKind, Instrument
 from core.market import Series
+from core.options import Option, base_symbol
+from market.derivatives import perpetual_named
 from market.directory import BENCHMARK, BLUE_CHIPS
 from market.replay import Archive
 from trading.backtest.setup import Method, Setup
@@ -39,6 +41,7 @@ async def read_history(archive: Archive, setup: Setup, known_through: Mapping[As
 
     async def bars(symbol: str) -> tuple[Instrument, Daily] | None:
         try:
+            _require_no_derivative(symbol)
             async with turns:
                 instrument = await archive.lookup(symbol)
                 if not instrument.is_tradable:
@@ -59,7 +62,8 @@ async def read_history(archive: Archive, setup: Setup, known_through: Mapping[As
     spy = await bars(BENCHMARK.symbol)
 
     needed = [Series.THREE_MONTH_YIELD] * setup.pays_interest
-    needed += [Series.VIX, Series.HIGH_YIELD_SPREAD] * (setup.method is Method.CONSENSUS)
+    needed += [Series.VIX] * (setup.needs_consensus or setup.is_hybrid)
+    needed += [Series.HIGH_YIELD_SPREAD] * setup.needs_consensus
     macro, sectors, earnings_days = {}, {}, {}
     for series in needed:
         try:
@@ -73,3 +77,17 @@ async def read_history(archive: Archive, setup: Setup, known_through: Mapping[As
                 sectors[instrument.symbol] = sector
     closes = spy[1].closes if spy else NOTHING_DATED
     return History(archive.source, daily, closes, macro, sectors, earnings_days, dict(sorted(unread.items())))
+
+
+def _require_no_derivative(symbol: str) -> None:
+    """A perpetual has daily bars too, and would pass for a stock with no funding, leverage or liquidation."""
+    if perpetual := perpetual_named(symbol):
+        raise BadInput(
+            f"{symbol} cannot be tested: a backtest has no funding, leverage or liquidation. "
+            f"Test {base_symbol(perpetual)} for the coin itself."
+        )
+    if option := Option.named(symbol):
+        raise BadInput(
+            f"{symbol} cannot be tested: there is no history of option prices. "
+            f"Test {option.underlying} with routing option for modelled call spreads."
+        )

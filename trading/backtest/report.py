@@ -33,6 +33,7 @@ class Part:
     name: str
     trades: int
     result: Decimal
+    is_modelled: bool
 
 
 @dataclass(frozen=True)
@@ -84,10 +85,11 @@ def run(setup: Setup, history: History) -> Report:
 
 
 def _parts(trades: Sequence[Trade], name_of: Callable[[Trade], str]) -> list[Part]:
-    results: dict[str, list[Decimal]] = {}
+    """Those at recorded prices first."""
+    results: dict[tuple[bool, str], list[Decimal]] = {}
     for trade in trades:
-        results.setdefault(name_of(trade), []).append(trade.result)
-    return [Part(str(name), len(each), sum(each, ZERO)) for name, each in sorted(results.items())]
+        results.setdefault((trade.is_modelled, str(name_of(trade))), []).append(trade.result)
+    return [Part(name, len(each), sum(each, ZERO), modelled) for (modelled, name), each in sorted(results.items())]
 
 
 def _unread(history: History) -> Iterator[str]:
@@ -134,14 +136,17 @@ def _faults(tested: dict[Instrument, Daily], history: History, days: Days) -> It
 
 
 def _caveats(setup: Setup, history: History, walked: Walked) -> Iterator[str]:
+    if setup.is_hybrid:
+        yield from _of_the_model(history, walked)
     yield "Survivorship: symbols that are picked today have already done well, which flatters any test on them."
     if len(walked.trades) < FEW_TRADES:
         yield f"Under {FEW_TRADES} trades is too few to tell skill from luck."
     days = len(walked.days)
-    if setup.method is Method.CONSENSUS:
+    if setup.needs_consensus:
         climate = backdrop_of(history).climate(walked.days)
         if blind := np.count_nonzero(np.isnan(climate.vix)):
-            yield f"No VIX on {_days(blind)} of {days:,}: the regime was unknown, and nothing was admitted."
+            so = "nothing was admitted" if setup.method is Method.CONSENSUS else "auto routing chose no spread"
+            yield f"No VIX on {_days(blind)} of {days:,}: the regime was unknown, and {so}."
         if alone := np.count_nonzero(np.isnan(climate.spread) & ~np.isnan(climate.vix)):
             yield f"No {Series.HIGH_YIELD_SPREAD.label} on {_days(alone)} of {days:,}: VIX alone set the regime."
         yield "There is no history of options, so the exotic strategy went by earnings dates alone."
@@ -154,8 +159,19 @@ def _caveats(setup: Setup, history: History, walked: Walked) -> Iterator[str]:
         if unsorted := [each for each in stocks if each not in history.sectors]:
             yield f"No sector for {_some(unsorted)}: they shared one cap."
         if left := [name for name in ("ladder", "sweep", "margin") if getattr(setup.rules, name)]:
-            yield f"Not simulated: your {' and '.join(left)}."
+            but = " Spreads always have the ladder." * (setup.is_hybrid and setup.rules.ladder)
+            yield f"Not simulated: your {' and '.join(left)}.{but}"
     yield "Fills come from daily bars, with no taxes or limits on volume. A day that touches both exits hits the stop."
+
+
+def _of_the_model(history: History, walked: Walked) -> Iterator[str]:
+    yield (
+        "Option prices are modelled, and nobody traded at them: Black-Scholes on the past year's volatility, scaled by "
+        "VIX, with a modelled bid and offer. There is no skew, no rise before earnings and no early exercise, and "
+        "real markets are often wider."
+    )
+    if blind := np.count_nonzero(np.isnan(history.series(Series.VIX).on(walked.days))):
+        yield f"Options were priced without VIX on {_days(blind)} of {len(walked.days):,}."
 
 
 def _some(names: Sequence[str]) -> str:

@@ -6,7 +6,7 @@ from decimal import Decimal
 from enum import StrEnum
 
 from core.errors import BadInput
-from core.limits import MAX_ORDER_DOLLARS, MAX_WATCHED, PAPER_BALANCE, SLIPPAGE, Rules
+from core.limits import MAX_ORDER_DOLLARS, MAX_WATCHED, PAPER_BALANCE, SLIPPAGE, Routing, Rules
 from core.money import ZERO, dollars, to_cents
 from core.requests import Size, SizeKind
 
@@ -38,6 +38,8 @@ class Setup:
     rules: Rules = field(default_factory=Rules)
     # A symbol that cannot be read ends the test. Otherwise it is left out, and the report says so.
     all_needed: bool = True
+    # None: as the rules say.
+    routing: Routing | None = None
 
     def __post_init__(self) -> None:
         if self.first and self.last and self.first >= self.last:
@@ -51,10 +53,24 @@ class Setup:
             raise BadInput("Give the size of each trade like 10%, $5000, risk 1% or a number of shares.")
         if len(self.symbols) > 2 * MAX_WATCHED:
             raise BadInput(f"A backtest takes {2 * MAX_WATCHED:,} symbols at most.")
+        if self.plain and self.routing not in (None, Routing.EQUITY):
+            raise BadInput("A plain test trades no spreads. Leave out either plain or the routing.")
 
     @property
     def pays_interest(self) -> bool:
         return self.interest and not self.plain
+
+    @property
+    def routing_in_force(self) -> Routing:
+        return Routing.EQUITY if self.plain else self.routing or self.rules.default_routing
+
+    @property
+    def is_hybrid(self) -> bool:
+        return self.routing_in_force is not Routing.EQUITY
+
+    @property
+    def needs_consensus(self) -> bool:
+        return self.method is Method.CONSENSUS or self.routing_in_force is Routing.AUTO
 
     @property
     def size_in_force(self) -> Size:

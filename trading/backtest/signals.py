@@ -17,14 +17,18 @@ def signals(method: Method, symbol: str, daily: Daily, history: History) -> Floa
     if method is Method.SMA_CROSS:
         lead = (average(daily.close, FAST) / average(daily.close, SLOW) - 1).round(12)
         return np.where((lead > 0) & (earlier(lead, 1) <= 0), 1, np.nan)
+    consensus = consensus_of(symbol, daily, history)
+    return np.where(consensus >= ADMITTED_AT, consensus, np.nan)
+
+
+def consensus_of(symbol: str, daily: Daily, history: History) -> Floats:
     inputs = strategies.Inputs(
         daily,
         history.spy.on(daily.days),
         backdrop_of(history).climate(daily.days),
         strategies.days_to_earnings(daily.days, history.earnings_days.get(symbol, ())),
     )
-    consensus = strategies.consensus(inputs)
-    return np.where(consensus >= ADMITTED_AT, consensus, np.nan)
+    return strategies.consensus(inputs)
 
 
 def backdrop_of(history: History) -> strategies.Backdrop:

@@ -63,23 +63,26 @@ class Tape:
         return Bar(session.opens, session.closes, open_, high, low, close, None)
 
     def price(self, at: Moment) -> float:
-        row = self._row(at)
-        return self.open[row] if self._is_open(at) else self.close[row]
+        row = self.row(at)
+        return self.open[row] if self.is_open(at) else self.close[row]
 
     def session(self, at: Moment) -> Session:
         """The one in progress, or else the last."""
-        return _session(self.daily.days[self._row(at)].item(), self.is_coin)
+        return self.session_of(self.row(at))
+
+    def session_of(self, row: int) -> Session:
+        return _session(self.daily.days[row].item(), self.is_coin)
 
     def quote(self, at: Moment) -> Quote:
-        row, session = self._row(at), self.session(at)
-        as_of = session.opens if self._is_open(at) else session.closes
+        row, session = self.row(at), self.session(at)
+        as_of = session.opens if self.is_open(at) else session.closes
         before = exactly(self.close[row - 1]) if row else None
         return Quote(exactly(self.price(at)), before, as_of, "backtest", stands_until=session.closes)
 
-    def _row(self, at: Moment) -> int:
+    def row(self, at: Moment) -> int:
         return self.rows[at.step] - (self.trades[at.step] and at.bell < self.opens_at)
 
-    def _is_open(self, at: Moment) -> bool:
+    def is_open(self, at: Moment) -> bool:
         return self.trades[at.step] and self.opens_at <= at.bell < self.closes_at
 
 

@@ -13,14 +13,14 @@ from core.broker import Balance, Position
 from core.critic import criticise
 from core.errors import BadInput
 from core.guard import review_entry
-from core.instruments import AssetKind
+from core.instruments import AssetKind, Instrument
 from core.levels import Landmarks
 from core.limits import EARNINGS_FORESEEABLE_DAYS
 from core.money import exactly
 from core.orders import OrderType, Side, Ticket
 from core.people import Book
 from core.planning import make_plan
-from core.plans import Origin, Proposal, ProposalStatus, TradePlan, Violation
+from core.plans import Origin, Proposal, ProposalStatus, Review, TradePlan, Violation
 from core.recheck import Next, recheck
 from core.requests import Action, Terms, TradeRequest
 from core.sizing import entry_quantity
@@ -34,6 +34,8 @@ from trading.backtest.tape import Moment, Tape
 NO_EARNINGS_DATA = "earnings"
 _TOO_SMALL = "size too small"
 _LONGEST_WAIT = timedelta(days=7)
+
+Draft = tuple[TradeRequest, TradePlan, Review]
 
 
 @dataclass(frozen=True)
@@ -53,7 +55,8 @@ class Trader(Protocol):
     def decide(self, tapes: Sequence[Tape], waiting: dict[str, Intent], at: Moment) -> None:
         """Adds to `waiting` those of the signals, best first, that are to be acted on."""
 
-    def ticket(self, intent: Intent, waiting: dict[str, Intent], at: Moment) -> Ticket | None: ...
+    def send(self, intent: Intent, waiting: dict[str, Intent], at: Moment) -> None:
+        """At its market's open."""
 
 
 class PlainTrader:
@@ -75,9 +78,9 @@ class PlainTrader:
             ticket = Ticket(tape.symbol, instrument, Side.BUY, quantity, OrderType.MARKET, None, stop, target)
             waiting[tape.symbol] = Intent(tape, at.day, ticket)
 
-    def ticket(self, intent: Intent, waiting: dict[str, Intent], at: Moment) -> Ticket | None:
+    def send(self, intent: Intent, waiting: dict[str, Intent], at: Moment) -> None:
         assert isinstance(intent.what, Ticket)
-        return intent.what
+        self._account.send(intent.tape, intent.what, intent.signalled, at)
 
 
 class DeskTrader:
@@ -89,60 +92,66 @@ class DeskTrader:
         self._book = Book(0, 0, "paper", reconciled=True, loss_locked_until=None, rules=setup.rules)
         self._capabilities = capabilities(setup.commission_rate)
         self._first_report = min((each[0] for each in history.earnings_days.values() if each), default=date.max)
+        self._sectors = dict(history.sectors)
         self._sent: Counter[date] = Counter()
         self.passed_over, self.unchecked = Counter[str](), Counter[str]()
 
     def decide(self, tapes: Sequence[Tape], waiting: dict[str, Intent], at: Moment) -> None:
         book = self._snapshot(tapes, waiting, at)
         for tape in tapes:
-            request = TradeRequest(Action.BUY, tape.instrument, self._terms, "")
             try:
-                plan = make_plan(request, book, Landmarks(tape.instrument, at.now, book.dealings[tape.symbol]))
+                request, plan, review = self._draft(tape, book, at)
             except BadInput:
                 self.passed_over[_TOO_SMALL] += 1
                 continue
-            review = review_entry(plan, book)
-            if objections := review.violations or self._criticise(plan, at.day):
-                self.passed_over[_rule_of(objections)] += 1
+            if objections := review.violations or self._criticise(tape.instrument, at.day):
+                self.passed_over[rule_of(objections)] += 1
                 continue
             waits = (Origin.DESK, ProposalStatus.WAITING, request, plan, review, at.now + _LONGEST_WAIT)
             waiting[tape.symbol] = Intent(tape, at.day, Proposal(0, UUID(int=0), 0, 0, None, 1, *waits))
             committed = (*book.commitments, Commitment(plan.instrument, plan.worst_cost, plan.direction))
             book = replace(book, commitments=committed, entries_today=book.entries_today + 1)
 
-    def ticket(self, intent: Intent, waiting: dict[str, Intent], at: Moment) -> Ticket | None:
+    def send(self, intent: Intent, waiting: dict[str, Intent], at: Moment) -> None:
+        if ticket := self._rechecked(intent, self._snapshot([intent.tape], waiting, at), at):
+            self._account.send(intent.tape, ticket, intent.signalled, at)
+
+    def _draft(self, tape: Tape, book: Snapshot, at: Moment) -> Draft:
+        """Raises `BadInput` if no plan can be made."""
+        return drafted(TradeRequest(Action.BUY, tape.instrument, self._terms, ""), book)
+
+    def _rechecked(self, intent: Intent, book: Snapshot, at: Moment) -> Ticket | None:
         assert isinstance(intent.what, Proposal)
-        book, plan = self._snapshot([intent.tape], waiting, at), intent.what.plan
-        ruling = recheck(intent.what, book)
+        ruling, plan = recheck(intent.what, book), intent.what.plan
         if ruling.next is not Next.SEND:
-            self.passed_over[_rule_of(ruling.review.violations) if ruling.review else "price moved overnight"] += 1
+            self.passed_over[rule_of(ruling.review.violations) if ruling.review else "price moved overnight"] += 1
             return None
         self._sent[at.day] += 1
         return entry_ticket(plan, book.dealings[plan.symbol], plan.symbol, book.sessions[plan.symbol].closes)
 
-    def _criticise(self, plan: TradePlan, today: date) -> tuple[Violation, ...]:
-        reports = self._history.earnings_days.get(plan.symbol, ())
+    def _criticise(self, instrument: Instrument, today: date) -> tuple[Violation, ...]:
+        reports = self._history.earnings_days.get(instrument.symbol, ())
         past = bisect_left(reports, today)
         foreseen = past < len(reports) and (reports[past] - today).days <= EARNINGS_FORESEEABLE_DAYS
-        if (self._first_report - today).days > EARNINGS_FORESEEABLE_DAYS and plan.instrument.kind is AssetKind.STOCK:
+        if (self._first_report - today).days > EARNINGS_FORESEEABLE_DAYS and instrument.kind is AssetKind.STOCK:
             # The record of dates has not begun, and would veto everything. The report says how often that was.
             self.unchecked[NO_EARNINGS_DATA] += 1
             return ()
         coming = reports[past] if foreseen else None
-        return tuple(criticise(plan.instrument, self._book.rules, self._tapes, coming, today))
+        return tuple(criticise(instrument, self._book.rules, self._tapes, coming, today))
 
     def _snapshot(self, subjects: Sequence[Tape], waiting: dict[str, Intent], at: Moment) -> Snapshot:
         account = self._account
         # A position that has just ended still counts towards the day's loss.
-        ended = [each.instrument.symbol for each in account.trades[-len(self._tapes) :] if each.exited == at.day]
-        tapes = [self._tapes[each] for each in dict.fromkeys([*account.lots, *ended, *(e.symbol for e in subjects)])]
-        quotes = {tape.symbol: tape.quote(at) for tape in tapes}
-        sessions = {tape.symbol: tape.session(at) for tape in tapes}
+        lots = {each.entry.symbol: each for each in (*account.ended_on(at.day), *account.all_lots)}
+        quotes = {symbol: each.quote(at) for symbol, each in lots.items()} | {e.symbol: e.quote(at) for e in subjects}
+        tapes = {symbol: each.tape for symbol, each in lots.items()} | {each.symbol: each for each in subjects}
+        sessions = {symbol: tape.session(at) for symbol, tape in tapes.items()}
         plans = [each.what.plan for each in waiting.values() if isinstance(each.what, Proposal)]
         commitments = [Commitment(each.instrument, each.worst_cost, each.direction) for each in plans]
         positions = {}
-        for symbol, lot in account.lots.items():
-            entry = lot.entry
+        for lot in account.all_lots:
+            entry, symbol = lot.entry, lot.entry.symbol
             if entry.fill:
                 positions[symbol] = Position(entry.instrument, entry.quantity, entry.fill.price, quotes[symbol].price)
             elif entry.price:
@@ -163,12 +172,18 @@ class DeskTrader:
             ),
             quotes=quotes,
             sessions=sessions,
-            sectors=self._history.sectors,
+            sectors=self._sectors,
             dealings={tape.symbol: dealing_in(tape.instrument) for tape in subjects},
             entries_today=len(plans) + self._sent[at.day],
             last_stop_out=account.last_stop_out,
         )
 
 
-def _rule_of(violations: Sequence[Violation]) -> str:
+def drafted(request: TradeRequest, book: Snapshot) -> Draft:
+    instrument = request.instrument
+    plan = make_plan(request, book, Landmarks(instrument, book.now, book.dealings[instrument.symbol]))
+    return request, plan, review_entry(plan, book)
+
+
+def rule_of(violations: Sequence[Violation]) -> str:
     return f"{violations[0].rule.replace('_', ' ')} rule"

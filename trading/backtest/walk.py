@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from datetime import date
 from decimal import Decimal
 from math import isnan
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -19,6 +20,9 @@ from trading.backtest.setup import Setup
 from trading.backtest.signals import signals
 from trading.backtest.tape import Bell, Moment, Tape
 from trading.backtest.traders import DeskTrader, Intent, PlainTrader, Trader
+
+if TYPE_CHECKING:
+    from trading.backtest.hybrid import HybridTrader
 
 
 @dataclass(frozen=True)
@@ -35,6 +39,8 @@ class Walked:
     decisions: Sequence[tuple[date, str]]
     passed_over: Counter[str]
     unchecked: Counter[str]
+    # The ideas that called for a spread and were decided as shares, by cause.
+    fell_back: Counter[str]
 
 
 def walk(setup: Setup, history: History) -> Walked:
@@ -42,7 +48,10 @@ def walk(setup: Setup, history: History) -> Walked:
     days = _days(setup, history)
     tapes = [Tape(instrument, daily, days) for instrument, daily in history.daily.items() if len(daily)]
     account = Account(setup)
-    trader: Trader = PlainTrader(setup, account) if setup.plain else DeskTrader(setup, account, history, tapes)
+    hybrid = _hybrid(setup, account, history, tapes) if setup.is_hybrid else None
+    trader: Trader = hybrid or (
+        PlainTrader(setup, account) if setup.plain else DeskTrader(setup, account, history, tapes)
+    )
     agenda, waiting = _agenda(setup, history, tapes, days), dict[str, Intent]()
     bells = sorted({bell for tape in tapes for bell in (tape.opens_at, tape.closes_at)})
     cash_returns = _cash_returns(setup, history, days)
@@ -54,22 +63,35 @@ def walk(setup: Setup, history: History) -> Walked:
             account.cash, interest = account.cash + earned, interest + earned
         for bell in bells:
             at = Moment(step, day, bell)
+            if hybrid and bell is Bell.STOCKS_OPEN:
+                hybrid.spreads.open(at)
+            elif hybrid and bell is Bell.STOCKS_CLOSE:
+                hybrid.spreads.close(at)
             if bell <= Bell.STOCKS_OPEN:
                 _open(account, trader, waiting, at)
                 continue
             _close(account, at)
             wanted = agenda.get((step, bell), ())
-            if new := [tape for tape in wanted if tape.symbol not in account.lots and tape.symbol not in waiting]:
+            if new := [tape for tape in wanted if not account.has(tape.symbol) and tape.symbol not in waiting]:
                 trader.decide(new, waiting, at)
                 decisions += [(day, tape.symbol) for tape in new if tape.symbol in waiting]
         held = sum(lot.shares * lot.tape.close[lot.tape.rows[step]] for lot in account.lots.values())
+        held += sum(lot.shares * float(lot.price(at)) for lot in account.spreads.values())
         equity.append(float(account.cash) + held)
 
     account.close_all(at)
     equity[-1] = float(account.cash)
     passed_over = trader.passed_over + Counter(account.lapsed)
     totals = (account.cash, interest, account.trades, decisions)
-    return Walked(days, np.array(equity), cash_returns, *totals, passed_over, trader.unchecked)
+    fell_back = hybrid.fell_back if hybrid else Counter[str]()
+    return Walked(days, np.array(equity), cash_returns, *totals, passed_over, trader.unchecked, fell_back)
+
+
+def _hybrid(setup: Setup, account: Account, history: History, tapes: Sequence[Tape]) -> "HybridTrader":
+    # A test of shares alone does not wait for the option model to load.
+    from trading.backtest.hybrid import HybridTrader
+
+    return HybridTrader(setup, account, history, tapes)
 
 
 def _open(account: Account, trader: Trader, waiting: dict[str, Intent], at: Moment) -> None:
@@ -82,8 +104,7 @@ def _open(account: Account, trader: Trader, waiting: dict[str, Intent], at: Mome
             account.match(lot, tape.opening(at), at)
     for intent in due:
         del waiting[intent.tape.symbol]
-        if ticket := trader.ticket(intent, waiting, at):
-            account.send(intent.tape, ticket, intent.signalled, at)
+        trader.send(intent, waiting, at)
 
 
 def _close(account: Account, at: Moment) -> None:

@@ -8,6 +8,7 @@ from decimal import Decimal
 
 from core.dates import months_after
 from core.errors import Ambiguous, BadInput
+from core.limits import Routing
 from core.order_words import read_size, tidy
 from core.requests import Size, SizeKind
 from trading.backtest.setup import Method, Setup
@@ -17,6 +18,19 @@ _AMOUNT = r"\$?\d[\d,.]*[km]?"
 _COST = r"\d[\d.]*(?: ?(?:%|bps?))?"
 _YEARS = range(1962, 2100)
 _MONTHS = {name[:length].lower(): number for number, name in enumerate(month_name) if name for length in (3, 4, 9)}
+_ROUTINGS = {
+    Routing.EQUITY: "equity|equities|stocks?|shares",
+    Routing.AUTO: "auto|automatic",
+    Routing.OPTION: "options?|(?:bull )?(?:call )?spreads?",
+}
+_SHARES, _SPREADS = (f"(?:{_ROUTINGS[each]})" for each in (Routing.EQUITY, Routing.OPTION))
+# Without the word “routing”, and in this order: “no spreads” is not “spreads”.
+_ASKS_FOR = {
+    Routing.EQUITY: rf"(?:no|without) {_SPREADS}|{_SHARES} only|only {_SHARES}",
+    Routing.AUTO: "auto",
+    # It is this one that gives a mixture: auto seldom finds an idea strong enough.
+    Routing.OPTION: rf"(?:as |with |using |only )?(?:(?:a )?hybrid|(?:{_SHARES} (?:and|\+|&) )?{_SPREADS}(?: only)?)",
+}
 
 
 def read_bound(text: str, is_last: bool) -> date:
@@ -68,6 +82,13 @@ def read_method(text: str) -> Method:
         raise BadInput(f"There is no strategy called “{text[:40]}”; choose {' or '.join(Method)}.") from None
 
 
+def read_routing(text: str) -> Routing:
+    for routing, names in _ROUTINGS.items():
+        if re.fullmatch(names, text.strip().lower()):
+            return routing
+    raise BadInput(f"There is no routing called “{text[:40]}”; choose equity, option or auto.")
+
+
 def read_setup(words: str, usual: Setup, today: date) -> tuple[Setup, str]:
     """Its terms, in any order, and the words that are left: the symbols."""
     rest = f" {_respelled(tidy(words).rstrip('.?!'), today)} "
@@ -79,6 +100,18 @@ def read_setup(words: str, usual: Setup, today: date) -> tuple[Setup, str]:
         return found
 
     setup = replace(usual, plain=bool(take("plain")), interest=not take("(?:no|without) interest"))
+    if found := take(r"(?:bear )?put spreads?|puts|calls|short(?:s|ing)?|perps?|perpetuals?|leveraged?|\d+x"):
+        raise BadInput(f"“{found[0]}” cannot be tested: a backtest buys only shares, coins and call spreads.")
+    if found := take(rf"({'|'.join(_ROUTINGS.values())}) routing") or take(r"routing(?: ((?:call )?[^ ,]+))?"):
+        setup = replace(setup, routing=read_routing(found[1] or ""))
+    asked = {setup.routing} if setup.routing else set()
+    for routing, pattern in _ASKS_FOR.items():
+        while take(pattern):
+            asked.add(routing)
+    if Routing.EQUITY in asked and len(asked) > 1:
+        raise BadInput("That asks both for spreads and for none; choose routing equity, option or auto.")
+    # “Hybrid, routing auto” is auto.
+    setup = replace(setup, routing=max(asked, default=None))
     if take(r"sma(?:[-_ ]?cross(?:over)?)?|(?:moving[- ])?averages? cross"):
         setup = replace(setup, method=Method.SMA_CROSS)
         if take(r"\d{1,3} ?(?:/|over) ?\d{1,3}(?<!20/50)(?<!20 over 50)"):
