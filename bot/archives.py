@@ -10,7 +10,6 @@ from core.instruments import Instrument
 from market import sp500
 from market.recorded import RecordedFolder
 from market.replay import Archive
-from market.simulated import SimulatedArchive
 
 if TYPE_CHECKING:
     from bot.settings import Settings
@@ -40,6 +39,8 @@ class Source:
 
     def open(self, clock: Clock) -> Archive:
         if self.simulated:
+            from market.simulated import SimulatedArchive
+
             return SimulatedArchive(clock)
         if self.folder:
             return RecordedFolder(self.folder, clock)

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from datetime import date
+from statistics import median
 
 import pandas as pd
 import pytest
@@ -9,7 +10,7 @@ import pytest
 from benchmarks import peers
 from core.requests import Size, SizeKind
 from storage import orders
-from tests.backtests import FORTY, PLAIN, history_of
+from tests.backtests import FORTY, PLAIN, history_of, spreads_beside_the_model
 from tests.replays import replaying
 from tests.shared import MARKET, needs_recordings
 from tests.world import D, at, labels
@@ -64,6 +65,13 @@ async def test_the_metrics_are_those_of_quantstats(setup):
     results = pd.Series([float(each.result) for each in report.walked.trades])
     assert float(report.trades.win_rate) == pytest.approx(stats.win_rate(results, prepare_returns=False), abs=0.002)
     assert float(report.trades.profit_factor) == pytest.approx(stats.profit_factor(results, prepare_returns=False))
+
+
+async def test_modelled_spreads_are_within_a_tenth_of_the_recorded_ones():
+    errors = [abs(modelled.price / real.price - 1) for _, real, modelled in await spreads_beside_the_model()]
+    assert len(errors) == 12
+    assert median(errors) < D("0.04")
+    assert max(errors) < D("0.1")
 
 
 async def test_a_replay_in_chat_makes_the_backtests_trades(tmp_path):

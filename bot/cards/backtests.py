@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from datetime import date
 from decimal import Decimal
 
 from bot.cards import Block, Card, Fields, File, Item, Table, Text
@@ -9,7 +10,7 @@ from bot.charts.pictures import Growth
 from bot.spreadsheets import sheet
 from core.limits import AUTO_SPREAD_CONSENSUS, AUTO_SPREAD_RSI, OPTION_EXITS, OPTION_SIZE, UNDERLYING_STOP, Routing
 from core.metrics import CurveMetrics
-from core.money import dollars, exactly, percent, signed_dollars, signed_percent, units
+from core.money import ONE, dollars, exactly, percent, signed_dollars, signed_percent, units
 from core.options import SHARES_A_CONTRACT, as_quoted
 from core.wording import size_text
 from trading.backtest.account import Trade
@@ -189,12 +190,12 @@ def _trades(report: Report) -> File:
     return File("backtest-trades.csv", sheet(_COLUMNS, map(_row, trades)))
 
 
-def _row(trade: Trade) -> tuple[object, ...]:
+def _row(trade: Trade) -> tuple[str | Decimal | date, ...]:
     """A spread's prices are per share, as everywhere else."""
     instrument = trade.instrument
     entry, exit_ = (as_quoted(instrument, each) for each in (trade.entry, trade.exit))
     return (
         *(instrument.symbol, instrument.kind, trade.quantity, trade.signalled, trade.entered, entry),
         *(trade.exited, exit_, trade.ending, trade.commission, trade.result),
-        *((SHARES_A_CONTRACT, _MODELLED) if trade.is_modelled else (1, "market")),
+        *((SHARES_A_CONTRACT, _MODELLED) if trade.is_modelled else (ONE, "market")),
     )

@@ -41,7 +41,8 @@ def _mean_of_a_year(values: Floats) -> Floats:
     """Of those that are known."""
     sums, counts = (np.cumsum(each, dtype=float) for each in (np.nan_to_num(values), ~np.isnan(values)))
     sums, counts = (each - np.nan_to_num(earlier(each, SESSIONS_A_YEAR)) for each in (sums, counts))
-    return sums / np.where(counts >= _FEWEST_DAYS, counts, np.nan)
+    means: Floats = sums / np.where(counts >= _FEWEST_DAYS, counts, np.nan)
+    return means
 
 
 class Chains:

@@ -83,11 +83,11 @@ def _require_no_derivative(symbol: str) -> None:
     """A perpetual has daily bars too, and would pass for a stock with no funding, leverage or liquidation."""
     if perpetual := perpetual_named(symbol):
         raise BadInput(
-            f"{symbol} cannot be tested: a backtest has no funding, leverage or liquidation. "
+            "A perpetual cannot be tested: a backtest has no funding, leverage or liquidation. "
             f"Test {base_symbol(perpetual)} for the coin itself."
         )
     if option := Option.named(symbol):
         raise BadInput(
-            f"{symbol} cannot be tested: there is no history of option prices. "
+            "A named option cannot be tested: there is no history of option prices. "
             f"Test {option.underlying} with routing option for modelled call spreads."
         )

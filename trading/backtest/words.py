@@ -86,7 +86,8 @@ def read_routing(text: str) -> Routing:
     for routing, names in _ROUTINGS.items():
         if re.fullmatch(names, text.strip().lower()):
             return routing
-    raise BadInput(f"There is no routing called “{text[:40]}”; choose equity, option or auto.")
+    wrong = f"There is no routing called “{text[:40]}”" if text.strip() else "The routing needs a name"
+    raise BadInput(f"{wrong}; choose equity, option or auto.")
 
 
 def read_setup(words: str, usual: Setup, today: date) -> tuple[Setup, str]:
