@@ -116,6 +116,12 @@ async def test_it_is_sold_at_the_bid_where_its_exit_is_met(tmp_path, course, end
     assert trade.exit == by_hand(price, day, hour, closes)[0]
 
 
+@pytest.mark.parametrize(("close", "ending"), [(101.5, "ladder"), (102.5, "still open")], ids=["falling", "rising"])
+async def test_only_a_falling_days_low_meets_the_stop_that_its_high_raised(tmp_path, close, ending):
+    report = await result(tmp_path, replace(SPREADS, last=DAYS[SIGNAL + 2]), KO=[100, (102, 103.2, 99, close)])
+    assert [each.ending for each in report.walked.trades] == [ending]
+
+
 async def test_time_alone_can_take_it_to_its_value_stop(tmp_path):
     course = [100, *[98.5] * 20]
     stop = round(by_hand(100, 0, 16, course)[2] / 2)

@@ -1,7 +1,7 @@
 """The call spreads of a test: filled as on paper, and closed by the sentinel's own rules.
 
-A daily bar does not say in which order its prices came. A spread meets them as open, low, high, close, so that a stop
-wins here too, and meets every price in between, as a sentinel that looks each minute would.
+A daily bar does not say in which order its prices came. A spread meets the low before the high, so that a stop wins
+here too, and meets every price in between, as a sentinel that looks each minute would.
 """
 
 from dataclasses import dataclass, replace
@@ -111,7 +111,8 @@ class Spreads:
 
     def _trade_through(self, day: _Day) -> None:
         spread, bar = day.spread, day.spread.tape.bar(day.at)
-        prices = [bar.low, bar.high, bar.close]
+        # On a falling day the low most likely came after the high, when the ladder may have raised the stop.
+        prices = [bar.low, bar.high, *[bar.low] * (bar.close < bar.open), bar.close]
         if not spread.entered:
             # The offer is least at the low. The high may have come before the fill; only the close surely came after.
             opening, least = _offer(day.quote(bar.open)), _offer(day.quote(bar.low))

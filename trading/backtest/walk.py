@@ -76,7 +76,8 @@ def walk(setup: Setup, history: History) -> Walked:
                 trader.decide(new, waiting, at)
                 decisions += [(day, tape.symbol) for tape in new if tape.symbol in waiting]
         held = sum(lot.shares * lot.tape.close[lot.tape.rows[step]] for lot in account.lots.values())
-        held += sum(lot.shares * float(lot.price(at)) for lot in account.spreads.values())
+        for spread in account.spreads.values():
+            held += spread.shares * float(spread.price(at))
         equity.append(float(account.cash) + held)
 
     account.close_all(at)
