@@ -5,25 +5,27 @@ from datetime import timedelta
 from decimal import Decimal
 from typing import Any, Literal
 
+from core.language import tr, tr_later
 from core.limits import LIVE_COOLING, MAX_ORDER_DOLLARS, Rules
 from core.people import Book
 from core.rule_values import COUNT, DAYS, DOLLARS, MULTIPLE, PERCENT, PERIOD, ROUTING, SWITCH, TIMES, Kind, as_figure
 
 # By the name that the directory and Yahoo use: a pattern for what else people call it.
 SECTORS = {
-    "Technology": "tech",
-    "Communication Services": "communications?|comms|telecoms?|media",
-    "Consumer Cyclical": "(?:consumer )?(?:cyclicals?|discretionary)",
-    "Consumer Defensive": "(?:consumer )?(?:defensives?|staples)",
-    "Financial Services": "financials?|finance|banks?|banking",
-    "Healthcare": "health(?: care)?|pharma",
-    "Industrials": "industrial",
-    "Energy": "oil & gas",
-    "Basic Materials": "materials",
-    "Utilities": "utility",
-    "Real Estate": "reits?|property",
-    "Coins": "cryptos?|cryptocurrenc(?:y|ies)",
+    tr_later("Technology"): "tech",
+    tr_later("Communication Services"): "communications?|comms|telecoms?|media",
+    tr_later("Consumer Cyclical"): "(?:consumer )?(?:cyclicals?|discretionary)",
+    tr_later("Consumer Defensive"): "(?:consumer )?(?:defensives?|staples)",
+    tr_later("Financial Services"): "financials?|finance|banks?|banking",
+    tr_later("Healthcare"): "health(?: care)?|pharma",
+    tr_later("Industrials"): "industrial",
+    tr_later("Energy"): "oil & gas",
+    tr_later("Basic Materials"): "materials",
+    tr_later("Utilities"): "utility",
+    tr_later("Real Estate"): "reits?|property",
+    tr_later("Coins"): "cryptos?|cryptocurrenc(?:y|ies)",
 }
+_UNKNOWN_SECTOR = tr_later("Unknown sector")
 
 _ANY_SHARE = ("0.1%", "100%")
 _MOST_DOLLARS = f"${MAX_ORDER_DOLLARS}"
@@ -154,6 +156,11 @@ class Change:
     @property
     def shown(self) -> str:
         return "off" if self.figure is None else self.rule.kind.show(self.figure)
+
+
+def sector_name(sector: str) -> str:
+    """As the person reads it. One that the desk does not know stays as its source gave it."""
+    return tr(sector) if sector in SECTORS or sector == _UNKNOWN_SECTOR else sector
 
 
 def cooling_of(book: Book) -> timedelta:
