@@ -34,7 +34,7 @@ def mend(
             unwanted.append(group)
     for group in list(unwanted) if may_move and dealing.moves_exits else ():
         working = Exit.of(group)
-        like = next((each for each in lacking if _same_shape(each, working)), None)
+        like = _most_like(working, lacking)
         if (
             like
             and group[0].direction == protection.direction
@@ -60,6 +60,12 @@ def cancelling(groups: Iterable[Group]) -> list[Step]:
 
 def lapses_soon(group: Group, now: datetime) -> bool:
     return any(order.lapses_at and order.lapses_at - now < RENEW_BEFORE for order in group)
+
+
+def _most_like(working: Exit, lacking: Iterable[Exit]) -> Exit | None:
+    """One that shares a level comes first, or a lot would be given another's target along with its new stop."""
+    alike = (each for each in lacking if _same_shape(each, working))
+    return min(alike, key=lambda each: (each.stop != working.stop) + (each.target != working.target), default=None)
 
 
 def _same_shape(wanted: Exit, working: Exit) -> bool:
