@@ -293,3 +293,33 @@ async def test_whatever_is_lost_or_late_every_position_ends_up_known_and_covered
         stops = [each.quantity for each in world.venue.open_orders() if each.trigger and each.rises == (gain < 0)]
         assert (sum(stops), (await world.held()).get(BTC, 0)) == (size * gain, size)
     assert "position_adopted" not in await world.audit_kinds()
+
+
+async def test_performance_takes_neither_margin_nor_funding_for_a_transfer(world):
+    async def figures():
+        card = await world.say("/performance")
+        return card.data["net_deposits"], card.data["gain"] - (card.data["equity"] - 100_000)
+
+    await world.do(LONG)
+    await world.do("/short 10 ETH-PERP 5x")
+    assert await figures() == (0, 0)
+    await world.tick(to="2026-03-09T16:01")
+    world.venue.wallet += D("7.50")
+    world.market.prices["ETH-PERP"] = 1950
+    await world.tick(to="2026-03-10T10:00")
+    await world.do("/cover half ETH-PERP")
+    await world.do("/close BTC-PERP")
+    assert await figures() == (0, 0)
+    await world.tick(to="2026-03-10T16:01")
+    world.venue.wallet += 1000
+    await world.tick(to="2026-03-11T10:00")
+    assert await figures() == (1000, -1000)
+
+
+async def test_a_new_stop_over_two_lots_leaves_each_its_own_target(world):
+    await world.do("/short 6 ETH-PERP 5x stop 2080 target 1800")
+    await world.do("/cover 1 ETH-PERP")
+    await world.do("/short 1 ETH-PERP stop 2080 target 1840")
+    await world.do("/stoploss ETH-PERP 2040")
+    await quiet(world)
+    assert at_bybit(world)[1] == [(1800, 5), (1840, 1), (2040, 1), (2040, 5)]

@@ -9,7 +9,7 @@ from decimal import Decimal
 from core.broker import Account
 from core.clock import Clock
 from core.errors import BadInput, Unavailable
-from core.instruments import US_CALENDAR
+from core.instruments import US_CALENDAR, AssetKind
 from core.market import CorporateAction, MarketData
 from core.money import ZERO, to_cents
 from core.orders import Fill, Order
@@ -24,6 +24,8 @@ log = logging.getLogger(__name__)
 
 # Of what was traded. A difference as small as this is a fee that the broker did not itemise.
 _LARGEST_FEE = Decimal("0.01")
+# Of a perpetual's value, for each day. Funding is not itemised either, and can be paid or received.
+_LARGEST_FUNDING = Decimal("0.003")
 # A fill's time is by the broker's clock and is heard of late, so it cannot say which side of a mark the fill is on.
 _OVERLAP = timedelta(hours=1)
 
@@ -72,9 +74,11 @@ class Marks:
     async def _tally(self, snapshot: Snapshot) -> Tally:
         recent = await orders.filled_since(self._db.reader, snapshot.book.id, snapshot.now - _OVERLAP)
         known = [*snapshot.orders, *(each.order for each in recent)]
+        # A perpetual counts as if it were paid for in full, so that its margin is no transfer.
+        at_market = sum((each.quantity * snapshot.price(each) for each in snapshot.positions.values()), ZERO)
         return Tally(
             snapshot.now,
-            snapshot.balance.cash,
+            snapshot.equity - at_market,
             quantities={symbol: each.quantity for symbol, each in snapshot.positions.items()},
             prices={symbol: snapshot.price(each) for symbol, each in snapshot.positions.items()},
             counted={each.client_id: each.fill for each in known if each.fill},
@@ -86,7 +90,8 @@ class Marks:
         fills = [new for each in tracked if (new := _beyond(each.order, before.counted.get(each.order.client_id)))]
         instruments = {symbol: each.instrument for symbol, each in snapshot.positions.items()}
         instruments |= {each.symbol: each.instrument for each in fills}
-        after, flow, traded = await self._tally(snapshot), snapshot.balance.cash - before.cash, ZERO
+        after = await self._tally(snapshot)
+        flow, traded, funded = after.cash - before.cash, ZERO, ZERO
         for symbol in instruments.keys() | before.quantities.keys():
             instrument, own = instruments.get(symbol), [each for each in fills if each.symbol == symbol]
             actions = await self._market.actions(instrument, before.at) if instrument and instrument.is_tradable else ()
@@ -95,7 +100,10 @@ class Marks:
             price = after.prices.get(symbol) or (paid[-1].price if paid else before.prices.get(symbol, ZERO))
             flow += (after.quantities.get(symbol, ZERO) - held) * price - cash
             traded += sum(each.quantity * each.price for each in paid)
-        return ZERO if -_LARGEST_FEE * traded <= flow <= 0 else to_cents(flow)
+            if instrument and instrument.kind is AssetKind.PERPETUAL:
+                funded += max(abs(held), abs(before.quantities.get(symbol, ZERO)), *(e.quantity for e in paid)) * price
+        funding = _LARGEST_FUNDING * funded * ((after.at - before.at).days + 1)
+        return ZERO if -_LARGEST_FEE * traded - funding <= flow <= funding else to_cents(flow)
 
 
 def _expected(held: Decimal, fills: Sequence[Order], actions: Sequence[CorporateAction]) -> tuple[Decimal, Decimal]:
