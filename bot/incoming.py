@@ -4,12 +4,13 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from datetime import timedelta
 
+from bot.attachments import Attachment
 from core.people import Chat
 
 
 @dataclass(frozen=True)
 class Incoming:
-    """From a person whom the platform has identified. With neither text nor a press, it is a file."""
+    """From a person whom the platform has identified. With no text, press or attachment, it is such as a sticker."""
 
     person_id: int
     chat: Chat
@@ -28,3 +29,5 @@ class Incoming:
     toast: Callable[[str], Awaitable[bool]] | None = None
     # Deletes the person's message, where the platform allows it. Returns whether it did.
     delete: Callable[[], Awaitable[bool]] | None = None
+    # Any text is then its caption.
+    attachment: Attachment | None = None

@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import mimetypes
 import re
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
@@ -109,6 +110,9 @@ class TelegramUser(Person):
     async def say(self, text):
         self._api.write(text)
 
+    async def send_file(self, name, content):
+        self._api.upload(content, file_name=name, mime_type=mimetypes.guess_type(name)[0] or "application/octet-stream")
+
     async def press(self, seen, label):
         self._api.tap(seen.raw, label)
 
@@ -129,6 +133,10 @@ class DiscordUser(Person):
             else self._env.me.send_dm(text)
         )
 
+    async def send_file(self, name, content):
+        stored = self._env.backend.store_attachments(self._env.me.dm_channel.id, [(name, content)])
+        await self._env.me.send_dm(attachments=stored)
+
     async def press(self, seen, label):
         await self._env.me.click(seen.raw, label=next(each for each in seen.buttons if each.startswith(label)))
 
@@ -143,11 +151,15 @@ class DiscordUser(Person):
 class TerminalUser(Person):
     def __init__(self, world, capsys, folder):
         super().__init__()
-        self._world, self._capsys, self._cards = world, capsys, []
+        self._world, self._capsys, self._folder, self._cards = world, capsys, folder, []
         self._terminal = Terminal(world.desk, folder, as_json=True)
 
     async def say(self, text):
         await self._terminal.say(text)
+
+    async def send_file(self, name, content):
+        (self._folder / name).write_bytes(content)
+        await self._terminal.say(f"/send {self._folder / name}")
 
     async def press(self, seen, label):
         await self._terminal.say(f"/press {seen.raw} {label}")

@@ -1,6 +1,7 @@
 """The terminal: the same desk, as the owner, for people and for pipes."""
 
 import asyncio
+import mimetypes
 import os
 import re
 import shutil
@@ -16,6 +17,7 @@ from uuid import uuid4
 from rich.live import Live
 from rich.text import Text as RichText
 
+from bot.attachments import Attachment, kind_of
 from bot.cards import Card, error_card
 from bot.commands import COMMANDS
 from bot.desk import Desk
@@ -23,7 +25,8 @@ from bot.incoming import Incoming
 from bot.platforms.printing import Printer, save_files, styled
 from bot.router import Router
 from core.errors import BadInput
-from core.limits import MAX_FILE_BYTES, MAX_MESSAGE_CHARACTERS
+from core.language import tr
+from core.limits import MAX_MESSAGE_CHARACTERS
 from core.people import Chat
 from storage import cards
 
@@ -98,8 +101,8 @@ class Terminal:
         if word.lower() == "/press":
             return Incoming(owner_id, CHAT, key, press=await self._button(" ".join(rest.split())))
         if word.lower() == "/send":
-            await asyncio.to_thread(_check_file, rest.strip().strip("\"'"))
-            return Incoming(owner_id, CHAT, key)
+            attachment = await asyncio.to_thread(_file_at, rest.strip().strip("\"'"))
+            return Incoming(owner_id, CHAT, key, attachment=attachment)
         return Incoming(owner_id, CHAT, key, text=line)
 
     async def _button(self, words: str) -> str:
@@ -177,8 +180,15 @@ async def _piped() -> AsyncIterator[str]:
         yield line
 
 
-def _check_file(typed: str) -> None:
-    if not os.path.isfile(path := os.path.expanduser(typed)):  # noqa: PTH111, PTH113 - these never raise
-        raise BadInput(f"There is no file at “{typed[:200]}”.")
-    if Path(path).stat().st_size > MAX_FILE_BYTES:
-        raise BadInput(f"That file is too large: the limit is {MAX_FILE_BYTES // 1_000_000} MB.")
+def _file_at(typed: str) -> Attachment:
+    if not os.path.isfile(found := os.path.expanduser(typed)):  # noqa: PTH111, PTH113 - these never raise
+        raise BadInput(tr("There is no file at “{path}”.", path=typed[:200]))
+    path = Path(found)
+
+    async def read() -> bytes:
+        try:
+            return await asyncio.to_thread(path.read_bytes)
+        except OSError:
+            raise BadInput(tr("The file at “{path}” cannot be opened.", path=typed[:200])) from None
+
+    return Attachment(path.name, kind_of(mimetypes.guess_type(path)[0]), path.stat().st_size, read)

@@ -20,7 +20,7 @@ TOKEN = "123456789:AAF-stand-in-token-0123456789abcdefghij"
 OWNER, STRANGER, GROUP = 5_000_000_001, 666, -100_200_300
 ME = {"id": 123456789, "is_bot": True, "first_name": "Desk", "username": "desk_bot"}
 
-_TEXT_PARAMETERS = {"text", "caption", "callback_query_id"}
+_TEXT_PARAMETERS = {"text", "caption", "callback_query_id", "file_id"}
 _PLAIN_TYPES = {"Integer": int, "String": str, "Boolean": bool, "Float": (int, float), "InputFile": bytes}
 
 
@@ -78,7 +78,7 @@ class BotApi(LoopbackServer):
     def __init__(self):
         super().__init__()
         self.messages, self.photos, self.calls, self.toasts, self.menu = [], {}, [], {}, []
-        self.documents, self.deleted = [], []
+        self.documents, self.deleted, self.uploads = [], [], {}
         self.down, self.blocked, self.lost_topics = False, set(), set()
         self._updates, self._queries, self._faults = [], set(), []
         self._arrived = asyncio.Event()
@@ -97,6 +97,12 @@ class BotApi(LoopbackServer):
         if topic:
             message |= {"message_thread_id": topic, "is_topic_message": True}
         return self.deliver({"message": message})
+
+    def upload(self, content, field="document", chat=None, caption=None, **described):
+        file_id = f"file{len(self.uploads)}"
+        self.uploads[file_id] = content
+        sent = {"file_id": file_id, "file_unique_id": file_id, "file_size": len(content), **described}
+        return self.write(None, chat=chat, **{field: sent}, **({"caption": caption} if caption else {}))
 
     def tap(self, message, data, user=OWNER):
         """`data` is a label on the message, or raw button data from an earlier state of it."""
@@ -136,6 +142,8 @@ class BotApi(LoopbackServer):
         path = re.fullmatch(r"/bot([^/]+)/(\w+)", request.path)
         if self.down:
             return web.Response(status=502, text="<html>Bad Gateway</html>")
+        if download := re.fullmatch(rf"/file/bot{TOKEN}/documents/(\w+)", request.path):
+            return web.Response(body=self.uploads[download[1]])
         try:
             if not path or path[1] != TOKEN:
                 raise Refusal(401, "Unauthorized")
@@ -179,6 +187,12 @@ class BotApi(LoopbackServer):
 
     async def _getme(self, files):
         return ME
+
+    async def _getfile(self, files, file_id):
+        if file_id not in self.uploads:
+            raise Refusal(400, "Bad Request: invalid file_id")
+        size = len(self.uploads[file_id])
+        return {"file_id": file_id, "file_unique_id": file_id, "file_size": size, "file_path": f"documents/{file_id}"}
 
     async def _deletewebhook(self, files):
         return True

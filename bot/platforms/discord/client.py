@@ -15,6 +15,7 @@ from bot.commands import COMMANDS
 from bot.commands.declare import Command
 from bot.dispatch import BUTTON, IN_PLACE
 from bot.incoming import Incoming
+from bot.platforms.discord.files import attachment_of
 from bot.platforms.discord.rendering import FORM_FIELDS, edit_form
 from bot.platforms.discord.sending import NAME, DiscordSender, chat_of
 from bot.router import Router
@@ -86,6 +87,7 @@ class DeskClient(discord.Client):
                 message=str(replied_to) if replied_to else None,
                 rate_limited=True,
                 delete=delete if shared else None,
+                attachment=attachment_of(message.attachments[0]) if message.attachments else None,
             )
         )
 

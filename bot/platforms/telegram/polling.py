@@ -16,6 +16,7 @@ from telegram.request import HTTPXRequest
 from bot.commands import COMMANDS
 from bot.dispatch import command_named_by
 from bot.incoming import Incoming
+from bot.platforms.telegram.files import attachment_of
 from bot.platforms.telegram.sending import NAME, TelegramSender, chat_of, flood_seconds, name_of
 from bot.router import Router
 from core.errors import CannotStart, Unavailable
@@ -157,7 +158,8 @@ class Telegram:
         # An anonymous admin or a channel could be anyone.
         if message.from_user is None or message.sender_chat:
             return
-        text, user, private = message.text, message.from_user, message.chat.type == ChatType.PRIVATE
+        text = message.caption if message.document else message.text
+        user, private = message.from_user, message.chat.type == ChatType.PRIVATE
         person, just_admitted = await self._desk.access.admit(
             NAME, str(user.id), user.full_name, (private and text) or ""
         )
@@ -167,6 +169,9 @@ class Telegram:
         if person is None or addressee.lower() not in ("", self._bot.username.lower()):
             return
         if text is None and not (message.effective_attachment and private):
+            return
+        # A bot that administers a group is shown every file in it, and most are not for the desk.
+        if message.document and not private and not (first.startswith("/") or f"@{self._bot.username}" in (text or "")):
             return
 
         async def delete() -> bool:
@@ -183,6 +188,7 @@ class Telegram:
             age=datetime.now(UTC) - message.date,
             rate_limited=True,
             delete=delete,
+            attachment=attachment_of(message),
         )
         handling = self._start(self._router.handle(incoming))
         if not self.ready.is_set() and command_named_by(incoming.text or "") == "halt":
