@@ -88,9 +88,8 @@ def _sized(plan: TradePlan, request: TradeRequest, rules: Rules, snapshot: Snaps
         )
     except TooSmall as error:
         least = Size(SizeKind.UNITS, error.least, fractional=not is_whole(error.least))
-        label = f"{plan.action.capitalize()} {units(error.least)} instead"
-        costs = f"{units(error.least)} would take {dollars(error.least * plan.unit_cost)}."
-        raise Unworkable(f"{error} {costs}", instead(label, request, size=least)) from None
+        label = f"{plan.action.capitalize()} {units(error.least)} instead, for {dollars(error.least * plan.unit_cost)}"
+        raise Unworkable(str(error), instead(label, request, size=least)) from None
     if plan.direction == SHORT and plan.instrument.can_split and not is_whole(quantity):
         raise BadInput(f"A short sale is in whole shares, and that comes to {units(quantity)}.")
     return replace(plan, quantity=quantity, day_only=not dealing.keeps(quantity), assumptions=assumptions)

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from decimal import Decimal
 from typing import TypeVar
 
+from core.chinese_words import english_terms
 from core.errors import Ambiguous, BadInput, Choice, Unreadable
 from core.money import is_whole, plain, units
 from core.requests import NO_LEVEL, Level, LevelKind, Size, SizeKind, Terms
@@ -71,10 +72,12 @@ def tidy_lines(text: str) -> str:
 
 
 def apart_from_reason(text: str) -> tuple[str, str | None]:
-    words, *reason = re.split(r"\b(?:because\b|reason:|why:)", tidy(text), maxsplit=1, flags=re.IGNORECASE)
+    words, *reason = re.split(
+        r"\b(?:because\b|reason:|why:)|因为|[理原][由因]是?:?", tidy(text), maxsplit=1, flags=re.IGNORECASE
+    )
     if len(words) > _LONGEST_ORDER:
         raise Unreadable(f"An order can be {_LONGEST_ORDER} characters at most, apart from its “because”.")
-    return words, reason[0].strip() or None if reason else None
+    return english_terms(words), reason[0].strip() or None if reason else None
 
 
 def read_order(text: str, bare_number_is_stop: bool = False, leveraged: bool = False) -> OrderWords:
@@ -145,7 +148,7 @@ class _Reader:
 
 
 def _whole(text: str, read: Callable[[_Reader], T | None], complaint: str) -> T:
-    reader = _Reader(tidy(text)[:_LONGEST_ORDER])
+    reader = _Reader(english_terms(tidy(text)[:_LONGEST_ORDER]))
     value = read(reader)
     if value is None or reader.more():
         raise BadInput(complaint)

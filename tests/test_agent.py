@@ -13,7 +13,7 @@ from core.market import Headline
 from tests.standins.models import Failure, Reply, calling
 from tests.world import MONDAY, bar, kinds, labels, text, until
 
-TESTED_ELSEWHERE = {"web_search", "research", "brief", "schedule_brief", "performance", "scorecard"}
+TESTED_ELSEWHERE = {"propose_option", "web_search", "research", "brief", "schedule_brief", "performance", "scorecard"}
 QUOTE_KO = ("quote", {"symbol": "ko"})
 
 

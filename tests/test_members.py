@@ -24,6 +24,7 @@ PRIVATE += ("Xylophone", "17 months")
 VERBS = ("approve", "reject", "edit", "half", "double", "all", "stop2", "stop8", "breakeven", "notarget", "target2")
 VERBS += ("withdraw", "renew", "fit", "oldlimit", "show", "run", "redo")
 VERBS += ("ruleyes", "ruleno", "rulekeep", "confirm", "whole", "endrun", "override")
+VERBS += ("wider", "narrower", "sooner", "later", "lev1", "lev3", "lev5")
 
 
 @pytest.fixture

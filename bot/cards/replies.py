@@ -20,7 +20,8 @@ def choices_card(error: Unclear, name: str, words: str) -> Card:
 
 
 def unworkable_card(error: Unworkable) -> Card:
-    return error_card(f"{error} Nothing was sent.", [[Button(each.label, each.words)] for each in error.choices])
+    buttons = [[Button(each.label, each.words)] for each in error.choices]
+    return Card("error", "", [Text(str(error)), Text("Nothing was sent.", "quiet")], buttons)
 
 
 def still_halted_card() -> Card:

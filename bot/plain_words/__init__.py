@@ -2,6 +2,7 @@
 
 from bot.plain_words.autopilot import read_autopilot
 from bot.plain_words.briefs import read_briefs
+from bot.plain_words.chinese import in_english
 from bot.plain_words.edits import answers, read_change
 from bot.plain_words.meaning import POLITE, SHOW, Meaning, Situation, whole
 from bot.plain_words.options import read_long, read_plain_option
@@ -12,6 +13,7 @@ from bot.plain_words.rules import asks_for_an_exception, read_plain_rules
 from bot.plain_words.scanning import read_scanning
 from bot.plain_words.scorekeeping import read_scorekeeping
 from bot.plain_words.watching import read_watching
+from core.chinese_words import HAN
 from core.order_words import tidy, tidy_lines
 
 __all__ = ["Meaning", "Situation", "understand"]
@@ -73,6 +75,12 @@ _NO = (
 def understand(message: str, situation: Situation) -> Meaning | None:
     if len(message) > _LONGEST:
         return None
+    if HAN.search(message) and (english := in_english(tidy(message))) and (meaning := _read(english, situation)):
+        return meaning
+    return _read(message, situation)
+
+
+def _read(message: str, situation: Situation) -> Meaning | None:
     text = tidy(message).rstrip(".! ")
     bare = text.rstrip("?!. ")
     for pattern, command in _PHRASES.items():
