@@ -74,7 +74,7 @@ def english_terms(text: str) -> str:
 def _in_thousands(found: re.Match[str]) -> str:
     """With no unit it could be shares or dollars, as `10k` could."""
     figure = _figure(found[0])
-    return figure if HAN.search(figure) else f"{plain(Decimal(figure) / 1000)}k"
+    return figure if HAN.search(figure) else f"{plain(Decimal(figure) / 1000)}k "
 
 
 def _figure(numeral: str) -> str:
