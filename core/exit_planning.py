@@ -6,6 +6,7 @@ from decimal import Decimal
 from core.errors import BadInput
 from core.exits import Exit, covered, merged, reaches, shrunk_to, stop_released_by, tightest_first
 from core.levels import Landmarks
+from core.option_planning import require_payable
 from core.orders import Role
 from core.perpetuals import require_before_liquidation
 from core.plans import TradePlan
@@ -19,6 +20,7 @@ def plan_sale(blank: TradePlan, terms: Terms, snapshot: Snapshot, landmarks: Lan
         raise BadInput(f"A sale takes a size and a limit; to set a stop or target, use /stoploss {blank.symbol}.")
     price, dealing = blank.quote.price if blank.quote else None, landmarks.dealing
     limit = landmarks.price(terms.limit, price, blank.direction)
+    require_payable(blank.instrument, limit, "your limit")
     quantity = sale_quantity(terms.size, blank.instrument, dealing, blank.quantity, limit or price)
     remaining = blank.quantity - quantity
     return replace(
@@ -65,6 +67,7 @@ def plan_protection(blank: TradePlan, terms: Terms, snapshot: Snapshot, landmark
     base = blank.average_cost if by_risk else price
     target = landmarks.price(terms.target, base, gain, risk=(base - risked_to) * gain if base and risked_to else None)
     landmarks.require_beyond("target", target, gain, "the price", price)
+    require_payable(blank.instrument, target, "a target")
 
     plan = replace(blank, stop=stop, target=target)
     after = moved_exits(before, blank.quantity, terms, plan)

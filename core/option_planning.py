@@ -73,14 +73,20 @@ def require_openable(request: TradeRequest, snapshot: Snapshot) -> None:
             )
 
 
+def require_payable(instrument: Instrument, price: Decimal | None, what: str) -> None:
+    """No spread is ever worth its whole width, so such a price is a slip: dollars a contract, or the underlying's."""
+    option = Option.named(instrument.symbol)
+    if option and option.width and price and price >= option.width:
+        raise BadInput(f"The spread can pay {quoted(instrument, option.width)} at most, so {what} must be less.")
+
+
 def with_option_terms(plan: TradePlan, request: TradeRequest) -> TradePlan:
     option = Option.of(plan.instrument)
     assert plan.quote is not None
-    if (width := option.width) and plan.limit and plan.limit >= width:
-        raise BadInput(f"The spread can pay {quoted(plan.instrument, width)} at most, so your limit must be less.")
-    if width and plan.target and plan.target >= width:
-        if request.terms.target:
-            raise BadInput(f"The spread can pay {quoted(plan.instrument, width)} at most, so a target must be less.")
+    require_payable(plan.instrument, plan.limit, "your limit")
+    if request.terms.target:
+        require_payable(plan.instrument, plan.target, "a target")
+    if option.width and plan.target and plan.target >= option.width:
         plan = replace(
             plan, target=None, assumptions=(*plan.assumptions[:-1], "no target, as it cannot gain that much")
         )

@@ -8,7 +8,8 @@ from decimal import Decimal
 
 from core.dates import COUNT, read_day
 from core.errors import BadInput, Unreadable
-from core.options import Right
+from core.instruments import Instrument
+from core.options import Option, Right
 from core.order_words import OrderWords, apart_from_reason, read_order, read_size
 from core.plans import TradePlan
 from core.requests import Action, SizeKind
@@ -22,6 +23,11 @@ _STRIKE = r"\$?(\d{1,5}(?:\.\d{1,3})?)"
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)(?:uary|ruary|ch|il|e|y|ust|t|tember|ober|ember)?"
 _DAY, _YEAR = r"\d\d?(?:st|nd|rd|th)?", r"(?:,? 20\d\d)?"
 _EXPIRY = r"(?:exp(?:ir(?:y|es|ing|ation))?(?: on| in|:)? )"
+# `9/18` is two strikes, unless the words name a strike in another way too.
+_MONTH_AND_DAY = r"(?:0?[1-9]|1[0-2])/[0-3]?\d(?:/(?:20)?\d\d)?"
+_SURELY_A_STRIKE = (
+    rf"{_STRIKE}(?:[cp]|[/-]{_STRIKE}[cp]?)|strike {_STRIKE}|(?<= )\d{{2,5}}(?:\.\d+)? (?:call|put)s?(?! spread)"
+)
 _RIGHTS = {Right.CALL: "call|bull", Right.PUT: "put|bear"}
 # A number beside "calls" is a strike from here up, and below it a count of contracts.
 _LEAST_BARE_STRIKE = 20
@@ -31,6 +37,13 @@ def names_an_option(text: str) -> bool:
     """Past its first word, since PUT and CALL could be tickers."""
     words = apart_from_reason(text)[0]
     return " " in words and bool(re.search(rf"{_KINDS}|{_START}{_STRIKE}[cp]{_END}", words, re.IGNORECASE))
+
+
+def is_called(instrument: Instrument, kind: str) -> bool:
+    """Whether words such as “put spread” fit it. “Calls” also fits a spread of them."""
+    option, said = Option.named(instrument.symbol), kind.lower()
+    other_right = option and any(each in said for each in Right if each is not option.right)
+    return option is not None and not other_right and ("spread" not in said or option.short is not None)
 
 
 def read_option_order(text: str, today: date, has_symbol: bool = True) -> tuple[Wish, OrderWords]:
@@ -104,6 +117,9 @@ def _with_expiry(wish: Wish, rest: _Rest, today: date) -> Wish:
     forms = (*(rf"{_EXPIRY}?({each})" for each in dated), rf"{_EXPIRY}(\d\d?/\d\d?(?:/\d{{2,4}})?|\w+day)")
     if found := next(filter(None, map(rest.take, forms)), None):
         return replace(wish, expiry=read_day(found[1], today), on_the_day=True)
+    if (found := rest.find(_MONTH_AND_DAY)) and _Rest(rest.text.replace(found[0], "", 1)).find(_SURELY_A_STRIKE):
+        rest.take(_MONTH_AND_DAY)
+        return replace(wish, expiry=read_day(found[0], today), on_the_day=True)
     found = rest.take(rf"{_EXPIRY}?(?:in )?(?<= )({_MONTH}(?: 20\d\d)?)")
     if found and (first := read_day(found[1], today.replace(day=1))):
         # A month's own options expire on its third Friday.

@@ -362,3 +362,21 @@ async def test_spreads_from_a_recorded_chain_use_only_listed_contracts_with_usab
             assert long["expiration"] == short["expiration"] == str(Contract.from_occ(long["contract"]).expiry)
             made += 1
     assert made >= 2
+
+
+async def test_a_name_finds_only_the_kind_of_option_that_it_says(holder):
+    assert "no such option on AAPL" in text(await holder.say("/close AAPL puts"))
+    await holder.do("/buy 1 AAPL 290 put")
+    for words, symbol in {"puts": "AAPL-3APR26-290P", "calls": SPREAD, "spread": SPREAD}.items():
+        assert (await holder.say(f"/close AAPL {words}")).data["symbol"] == symbol
+    assert "no such option on AAPL" in text(await holder.say("/close AAPL put spread"))
+
+
+@pytest.mark.parametrize("words", ["/sell 1 AAPL limit 600", "/stoploss AAPL target 320"])
+async def test_an_exit_at_more_than_a_spread_can_pay_is_refused(holder, words):
+    card = await holder.say(words)
+    assert (card.kind, "can pay 15.00 at most" in text(card)) == ("error", True)
+
+
+async def test_closing_everything_does_not_promise_a_market_order_for_an_option(holder):
+    assert "options at a limit" in text(await holder.say("/close all"))

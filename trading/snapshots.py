@@ -14,7 +14,7 @@ from core.errors import Ambiguous, BadInput, Choice, Unavailable, UnknownSymbol
 from core.instruments import AssetKind, Instrument
 from core.market import MarketData
 from core.money import ZERO
-from core.option_words import OF_OPTIONS
+from core.option_words import OF_OPTIONS, is_called
 from core.options import base_symbol
 from core.orders import Order, OrderStatus
 from core.people import Book
@@ -149,11 +149,14 @@ class Snapshots:
         if named.symbol in held and (not kinds or named.kind is AssetKind.OPTION):
             return named
         built_on = [each for each in held.values() if each != named and base_symbol(each) == named.symbol]
+        if kinds:
+            built_on = [each for each in built_on if is_called(each, typed.removeprefix(name))]
         if len(built_on) > 1:
             choices = tuple(Choice(each.name, f"${each.symbol}") for each in built_on)
             raise Ambiguous(f"You hold several on {named.symbol}; which one?", typed, choices)
         if kinds and not built_on:
-            raise BadInput(f"You hold no option on {named.symbol}.")
+            any_held = any(each != named and base_symbol(each) == named.symbol for each in held.values())
+            raise BadInput(f"You hold no {'such ' * any_held}option on {named.symbol}.")
         return built_on[0] if built_on else named
 
 

@@ -131,7 +131,9 @@ def _closing_details(plan: TradePlan) -> Iterator[Block]:
         total = sum((_gain(each, price) for each, price in zip(sales, prices, strict=True) if price), ZERO)
         rows.append(("In all", f"P&L about {signed_dollars(total)}"))
     if rows:
-        yield Text("At market. Each position's stop and target go with it.")
+        worked = any(each.instrument.kind is AssetKind.OPTION for each in sales)
+        how = "At market; options at a limit that gives way each minute." if worked else "At market."
+        yield Text(f"{how} Each position's stop and target go with it.")
         yield Fields(rows)
     yield Text(
         "\n".join(f"• Cancel: {order_text(each.cancels[0])}" for each in plan.parts if each.action is Action.CANCEL)
