@@ -380,3 +380,9 @@ async def test_an_exit_at_more_than_a_spread_can_pay_is_refused(holder, words):
 
 async def test_closing_everything_does_not_promise_a_market_order_for_an_option(holder):
     assert "options at a limit" in text(await holder.say("/close all"))
+
+
+async def test_alerts_and_theses_are_on_the_underlying(holder):
+    for words in (f"/alert {SPREAD} above 8", f"/thesis {SPREAD} rises. kill: below 3"):
+        assert "cannot watch an option. Name AAPL," in text(await holder.say(words))
+    assert (await holder.count("tripwires"), "AAPL thesis" in labels(await holder.say("/brief weekly"))) == (0, True)

@@ -6,6 +6,7 @@ from datetime import datetime
 from core.briefs import Point, aside
 from core.criteria.wording import check_text, criterion_text
 from core.instruments import SWEEP_FUND
+from core.options import underlying_symbol
 from core.tripwires import Purpose, Response
 from storage import firings, theses
 from trading.briefs.look import Look
@@ -39,5 +40,6 @@ async def alerts_since(look: Look, start: datetime) -> list[Point]:
 
 async def without_a_thesis(look: Look) -> list[Point]:
     written = {each.instrument.symbol for each in await theses.of(look.db.reader, look.snapshot.book.person_id)}
-    bare = [symbol for each in look.held if (symbol := each.instrument.symbol) not in (*written, SWEEP_FUND)]
+    held = dict.fromkeys(underlying_symbol(each.instrument) for each in look.held)
+    bare = [symbol for symbol in held if symbol not in (*written, SWEEP_FUND)]
     return [Point(f"No thesis: {', '.join(bare)}", (), f"{bare[0]} thesis", f"/thesis ${bare[0]}")] if bare else []

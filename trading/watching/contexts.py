@@ -2,9 +2,12 @@
 
 from core.clock import NEW_YORK, Clock
 from core.criteria.context import Context
-from core.instruments import Instrument
+from core.errors import BadInput
+from core.instruments import AssetKind, Instrument
+from core.language import tr
 from core.market import MarketData
 from core.money import ONE
+from core.options import underlying_symbol
 from core.people import Book
 from market.symbols import name_key
 from storage import stakes
@@ -19,6 +22,12 @@ async def context_for(
     if instrument is None:
         # Whatever needs a price will be refused for want of a symbol.
         return Context(today, price=ONE)
+    if instrument.kind is AssetKind.OPTION:
+        why = tr(
+            "Alerts and theses cannot watch an option. Name {symbol}, or set the option's exits with /stoploss.",
+            symbol=underlying_symbol(instrument),
+        )
+        raise BadInput(why)
     symbol, name = instrument.symbol, name_key(instrument.name)
     quote = (await known(market.quote, [instrument])).get(symbol)
     held = await stakes.anywhere(sql, book.person_id, symbol, book.id)
