@@ -10,7 +10,7 @@ from core.limits import Rules
 from core.money import ONE, ZERO, dollars, is_whole, percent, plain, units
 from core.option_planning import require_openable, rules_for_options, with_option_terms, worst_debit
 from core.orders import SHORT
-from core.perpetuals import leverage_for, with_liquidation
+from core.perpetuals import leverage_for, perpetual_instead, with_liquidation
 from core.plans import TradePlan
 from core.requests import Level, LevelKind, Size, SizeKind, TradeRequest
 from core.sizing import TooSmall, entry_quantity
@@ -26,7 +26,7 @@ def plan_entry(blank: TradePlan, request: TradeRequest, snapshot: Snapshot, land
     if dealing.refusal:
         raise BadInput(dealing.refusal)
     if blank.direction == SHORT and not dealing.shortable:
-        raise BadInput(f"Your broker cannot sell {blank.symbol} short.")
+        raise Unworkable(f"Your broker cannot sell {blank.symbol} short.", *perpetual_instead(request, snapshot))
     plan = _with_levels(blank, request, rules, snapshot, landmarks)
     plan = _sized(replace(plan, leverage=leverage_for(request, snapshot)), request, rules, snapshot)
     if kind is AssetKind.PERPETUAL:

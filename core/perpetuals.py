@@ -19,14 +19,22 @@ def liquidation_price(cost: Decimal, direction: int, leverage: Decimal, maintena
     return to_tick(cost * (1 - direction * (1 / leverage - maintenance_rate)))
 
 
+def perpetual_instead(request: TradeRequest, snapshot: Snapshot) -> list[Choice]:
+    """Empty unless the request is for a coin, and the book can trade perpetuals."""
+    coin = request.instrument
+    if coin.kind is not AssetKind.COIN or AssetKind.PERPETUAL not in snapshot.capabilities.kinds:
+        return []
+    pair = perpetual(coin.symbol.removesuffix("-USD"), coin.name)
+    return [instead(f"{pair.symbol} instead", replace(request, instrument=pair))]
+
+
 def leverage_for(request: TradeRequest, snapshot: Snapshot) -> Decimal | None:
     """None for anything but a perpetual. A venue keeps one figure for a whole position."""
     instrument, named, size = request.instrument, request.terms.leverage, request.terms.size
     if instrument.kind is not AssetKind.PERPETUAL:
         if not (named or (size and size.kind in (SizeKind.MARGIN_DOLLARS, SizeKind.MARGIN_PERCENT))):
             return None
-        pair = perpetual(instrument.symbol.removesuffix("-USD"), instrument.name)
-        nearest = [instead(f"{pair.symbol} instead", replace(request, instrument=pair))] * instrument.is_crypto
+        nearest = perpetual_instead(request, snapshot)
         raise Unworkable("Leverage and margin sizes are only for perpetuals, such as BTC-PERP.", *nearest)
     present, most = leverage_in_use(snapshot, instrument.symbol), snapshot.dealings[instrument.symbol].most_leverage
     if present and named not in (None, present):

@@ -3,13 +3,14 @@
 from dataclasses import replace
 
 from core.entry_planning import plan_entry
-from core.errors import BadInput
+from core.errors import BadInput, Unworkable
 from core.exit_planning import plan_cancel, plan_protection, plan_sale
 from core.instruments import AssetKind, Instrument
 from core.levels import Landmarks
 from core.money import is_whole, units
 from core.options import as_quoted
 from core.orders import LONG, SHORT
+from core.perpetuals import perpetual_instead
 from core.plans import TradePlan
 from core.requests import Action, Level, LevelKind, Size, SizeKind, Terms, TradeRequest
 from core.snapshot import Snapshot
@@ -44,7 +45,8 @@ def blank_plan(action: Action, instrument: Instrument, snapshot: Snapshot) -> Tr
 def make_plan(request: TradeRequest, snapshot: Snapshot, landmarks: Landmarks) -> TradePlan:
     symbol, action = request.instrument.symbol, request.action
     if request.instrument.kind not in snapshot.capabilities.kinds:
-        raise BadInput(f"This book's broker cannot trade {symbol}; /account shows your other books.")
+        nearest = perpetual_instead(request, snapshot) if action.is_entry else []
+        raise Unworkable(f"This book's broker cannot trade {symbol}; /account shows your other books.", *nearest)
     blank = blank_plan(action, request.instrument, snapshot)
     if action is Action.CANCEL:
         return plan_cancel(blank, request.client_id, snapshot)

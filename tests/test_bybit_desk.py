@@ -323,3 +323,8 @@ async def test_a_new_stop_over_two_lots_leaves_each_its_own_target(world):
     await world.do("/stoploss ETH-PERP 2040")
     await quiet(world)
     assert at_bybit(world)[1] == [(1800, 5), (1840, 1), (2040, 1), (2040, 5)]
+
+
+async def test_a_coin_is_answered_with_its_perpetual(world):
+    (card,) = await world.press("BTC-PERP instead", await world.say("/buy $500 btc"))
+    assert (card.kind, card.data["symbol"]) == ("proposal", BTC)

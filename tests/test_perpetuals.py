@@ -105,6 +105,7 @@ async def test_the_guard_limits_leverage_and_counts_margin(long):
         ("/buy BTC-PERP 2x no stop", "needs a stop", [{"stop": 48000}]),
         ("/buy $0.30 BTC-PERP 2x", "too small", [{"quantity": D("0.00002"), "leverage": 2}]),
         ("/buy $2k bitcoin 3x", "only for perpetuals", [{"symbol": "BTC-PERP", "leverage": 3}]),
+        ("/short $2k bitcoin", "cannot sell BTC-USD short", [{"symbol": "BTC-PERP", "side": "short"}]),
         ("/buy 10 KO 3x", "only for perpetuals", []),
     ],
 )
