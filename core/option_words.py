@@ -21,7 +21,7 @@ _START, _END = r"(?<![\w$.,/-])", r"(?![\w%/-]|[.,]\d)"
 _KINDS = rf"{_START}(?:calls?|puts?|spreads?|options?){_END}"
 _STRIKE = r"\$?(\d{1,5}(?:\.\d{1,3})?)"
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)(?:uary|ruary|ch|il|e|y|ust|t|tember|ober|ember)?"
-_DAY, _YEAR = r"\d\d?(?:st|nd|rd|th)?", r"(?:,? 20\d\d)?"
+_DAY, _YEAR = r"(?:[0-2]?\d|3[01])(?:st|nd|rd|th)?", r"(?:,? 20\d\d)?"
 _EXPIRY = r"(?:exp(?:ir(?:y|es|ing|ation))?(?: on| in|:)? )"
 # `9/18` is two strikes, unless the words name a strike in another way too.
 _MONTH_AND_DAY = r"(?:0?[1-9]|1[0-2])/[0-3]?\d(?:/(?:20)?\d\d)?"

@@ -35,6 +35,10 @@ class Wish:
     wider: int = 0
     later: int = 0
 
+    def names(self, option: Option) -> bool:
+        same_strikes = sorted(self.strikes) == sorted(each.strike for each, _ in option.legs)
+        return same_strikes and self.right in (None, option.right) and self.expiry in (None, option.expiry)
+
     def over(self, shown: Option) -> "Wish":
         """With what it leaves unsaid as the card has it."""
         right = self.right or shown.right

@@ -38,6 +38,8 @@ CALL, PUT = {"right": Right.CALL}, {"right": Right.PUT}
         ("2 AAPL 9/18/26 310 puts", {"strikes": (310,), **SEPTEMBER, **PUT}, 2),
         ("AAPL 9/18 310/325", {"strikes": (310, 325), "is_spread": True, **SEPTEMBER}, None),
         ("AAPL 9/18 call spread", {"strikes": (9, 18), "is_spread": True, **CALL}, None),
+        ("AAPL 18 Sep 80 put", {"strikes": (80,), **SEPTEMBER, **PUT}, None),
+        ("AAPL oct 90 calls", {"strikes": (90,), "expiry": date(2026, 10, 16), **CALL}, None),
         ("AAPL 3 calls", CALL, 3),
         ("25 calls on AAPL", CALL, 25),
         ("AAPL 12 put", {"strikes": (12,), **PUT}, None),

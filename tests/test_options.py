@@ -386,3 +386,21 @@ async def test_alerts_and_theses_are_on_the_underlying(holder):
     for words in (f"/alert {SPREAD} above 8", f"/thesis {SPREAD} rises. kill: below 3"):
         assert "cannot watch an option. Name AAPL," in text(await holder.say(words))
     assert (await holder.count("tripwires"), "AAPL thesis" in labels(await holder.say("/brief weekly"))) == (0, True)
+
+
+async def test_an_option_is_closed_by_the_name_that_its_cards_give_it(holder):
+    await holder.do("/buy 1 AAPL 290 put")
+    await holder.do("/buy 10 AAPL")
+    for words, sold in {
+        "/sell 1 AAPL 3 Apr 300/315 call spread": (SPREAD, 1),
+        "/close apple 300/315": (SPREAD, 2),
+        "/sell AAPL 290 put": ("AAPL-3APR26-290P", 1),
+        "/sell 5 AAPL": ("AAPL", 5),
+    }.items():
+        card = await holder.say(words)
+        assert (card.data["symbol"], card.data["quantity"]) == sold
+
+
+async def test_a_coin_has_no_options_and_no_shares_to_offer_instead(world):
+    card = await world.say("/spread BTC")
+    assert (card.kind, labels(card)) == ("error", [])

@@ -42,7 +42,7 @@ class Options:
         try:
             expiries = expiries_for(wish, await self._market.expiries(underlying), snapshot.now)
         except NoData as error:
-            raise Unworkable(str(error), *[shares] * underlying.is_tradable) from None
+            raise Unworkable(str(error), *[shares] * (underlying.is_tradable and underlying.can_split)) from None
         if not expiries:
             raise Unworkable(f"{underlying.symbol} has no such expiry that is more than two days away.", shares)
         if wish.budget and not (request.terms.size and request.terms.size.kind is SizeKind.UNITS):

@@ -11,12 +11,13 @@ from core.errors import BadInput, Unavailable
 from core.instruments import WHOLE_BOOK, AssetKind, Instrument
 from core.levels import side_of
 from core.option_words import names_an_option, read_edit, read_option_order
-from core.options import base_symbol
+from core.options import Option, base_symbol
 from core.order_words import OrderWords, read_order
 from core.orders import LONG, grouped
 from core.plans import Proposal, ProposalStatus
 from core.requests import Action, Terms, TradeRequest
 from core.spreads import Wish
+from core.stakes import Stake
 from market.symbols import known_symbol
 from storage import people, proposals, stakes
 from trading import halts
@@ -203,6 +204,8 @@ async def _enter_option(call: Call, action: Action, is_spread: bool) -> Card:
 
 async def _exit(call: Call, action: Action | None) -> Card:
     """With no action, whichever closes the position."""
+    if named := await _option_by_its_legs(call):
+        return await propose(call, action or Action.closing(named[0].direction), named[0].instrument, named[1])
     words, verb = read_order(call.words), (action or call.name).capitalize()
     # ALL in capitals may be Allstate.
     is_held = "ALL" in call.words.split() and "ALL" in await stakes.of_book(call.desk.db.reader, call.book.id)
@@ -219,6 +222,20 @@ async def _exit(call: Call, action: Action | None) -> Card:
     instrument = await call.resolve_held(words.subject)
     stake = await stakes.get(call.desk.db.reader, call.book.id, instrument.symbol)
     return await propose(call, action or Action.closing(stake.direction if stake else LONG), instrument, words)
+
+
+async def _option_by_its_legs(call: Call) -> tuple[Stake, OrderWords] | None:
+    """As in “KO 90 put”. Only if just one that is held fits, since the same figures could be a size."""
+    held = (await stakes.of_book(call.desk.db.reader, call.book.id)).values()
+    if not (options := [(each, option) for each in held if (option := Option.named(each.symbol))]):
+        return None
+    try:
+        wish, words = read_option_order(call.words, call.today)
+        underlying = await call.resolve(words.subject) if wish.strikes and words.subject else None
+    except BadInput:
+        return None
+    fitting = [each for each, its in options if underlying and its.underlying == underlying.symbol and wish.names(its)]
+    return (fitting[0], words) if len(fitting) == 1 else None
 
 
 async def _pending_card(call: Call) -> tuple[Proposal, str]:
