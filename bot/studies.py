@@ -19,6 +19,7 @@ from core.facts import Section
 from core.limits import REPORT_OUTRUN_BY, REPORT_REUSED_FOR
 from core.messages import Message, Role
 from core.money import ZERO
+from core.options import Option
 from core.people import Book
 from core.research import Report
 from storage import people, reports, spending, stakes, threads
@@ -44,6 +45,9 @@ class Studies:
 
     async def start(self, asked: Asked) -> Card | None:
         """The answer, where there is one at once. Otherwise the progress card has been sent."""
+        if option := Option.named(asked.study.instrument.symbol):
+            underlying = await self._services.market.lookup(option.underlying)
+            asked = replace(asked, study=replace(asked.study, instrument=underlying))
         study = asked.study
         try:
             model: Model | None = self._configuration.model_for("research")

@@ -404,3 +404,15 @@ async def test_an_option_is_closed_by_the_name_that_its_cards_give_it(holder):
 async def test_a_coin_has_no_options_and_no_shares_to_offer_instead(world):
     card = await world.say("/spread BTC")
     assert (card.kind, labels(card)) == ("error", [])
+
+
+async def test_research_on_an_option_is_on_its_underlying(holder):
+    assert (await holder.study(f"/analyze {SPREAD}")).title.startswith("AAPL: ")
+
+
+async def test_the_agent_reads_an_options_price_as_it_is_quoted(open_world, model_server):
+    world = await open_world(**model_server.settings("together"))
+    worth(world, "5.90")
+    model_server.will(calling(("quote", {"symbol": SPREAD})), "Here.")
+    await world.send(text="what would that bet of mine cost by now")
+    assert "'price': '5.90'" in str(tool_results(model_server))

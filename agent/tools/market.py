@@ -14,6 +14,7 @@ from core.errors import BadInput, Unavailable
 from core.instruments import AssetKind, Instrument
 from core.market import Timeframe, sources_of
 from core.money import level, signed_percent
+from core.options import as_quoted
 from core.wording import figure_text
 from market import calendar
 from market.indicators import readings
@@ -36,14 +37,16 @@ async def quote(context: ToolContext, symbol: Symbol) -> object:
     found, now = await context.services.market.quote(instrument), context.services.clock.now()
     session = calendar.session_at(instrument.calendar, now)
     context.quoted.add(instrument)
+    price = as_quoted(instrument, found.price)
+    close = found.previous_close and as_quoted(instrument, found.previous_close)
     return {
         "symbol": instrument.symbol,
         "name": instrument.name,
-        "price": level(found.price),
+        "price": level(price),
         "currency": instrument.currency,
         "day_change": None if found.change is None else signed_percent(found.change),
-        "day_change_amount": _signed(found.price - found.previous_close) if found.previous_close else None,
-        "previous_close": found.previous_close and level(found.previous_close),
+        "day_change_amount": _signed(price - close) if close else None,
+        "previous_close": close and level(close),
         "as_of": found.as_of,
         "source": found.source,
         "market_open": session.is_open(now) if instrument.calendar else None,
