@@ -25,7 +25,7 @@ simulate: $(VENV)/.installed-dev
 
 bench: $(VENV)/.installed-dev $(VENV)/peers/.installed
 	@$(COMPILE)
-	@missed=0; for name in watching research "backtest $(VENV)/peers/bin/python"; do $(BIN)/python -m benchmarks.$$name || missed=1; done; exit $$missed
+	@missed=0; for name in watching research hybrid "backtest $(VENV)/peers/bin/python"; do $(BIN)/python -m benchmarks.$$name || missed=1; done; exit $$missed
 
 check: $(VENV)/.installed-dev
 	$(BIN)/ruff check .
