@@ -9,6 +9,7 @@ from decimal import Decimal
 from enum import StrEnum
 
 from agent.models.faults import ModelDown
+from agent.models.plan_faults import owners_only
 from agent.models.prices import Prices
 from agent.models.protocol import Completion, Fault, OnText, Prompt
 from agent.models.providers import Profile
@@ -104,6 +105,8 @@ class Tab:
     ) -> Completion:
         """Raises `OverBudget`. A call that reports no usage is charged by the size of what passed."""
         budget, size, written = self._budget, prompt.size, ""
+        if profile.provider.is_plan:
+            await self._require_the_owner()
         worst = await budget.worst_case(profile, size, prompt.most_tokens or profile.max_tokens)
         await self._reserve(more=worst)
 
@@ -125,6 +128,13 @@ class Tab:
             guess = Usage(size // _USUAL_BYTES_A_TOKEN, len(written.encode()) // _USUAL_BYTES_A_TOKEN)
             cost = budget.prices.cost(profile, usage or guess, budget.clock.now()) if billed else ZERO
             await asyncio.shield(self._settle(worst, cost))
+
+    async def _require_the_owner(self) -> None:
+        """Every call passes here, so no feature can lend the owner's plan to a member. A check has no person."""
+        if self._person_id is not None:
+            person = await people.find(self._budget.db.reader, self._person_id)
+            if person is None or person.role != "owner":
+                raise ModelDown(owners_only())
 
     async def _reserve(self, held: Decimal | None = None, more: Decimal = ZERO) -> None:
         async with self._turns:

@@ -67,7 +67,7 @@ class Judge:
         watcher: Watcher,
         news: News,
         budget: Budget,
-        model: Callable[[], Model | None],
+        model: Callable[[int], Model | None],
     ) -> None:
         self._db, self._clock, self._watcher, self._news, self._budget = db, clock, watcher, news, budget
         self._model = model
@@ -98,7 +98,7 @@ class Judge:
     async def _outcomes(self, watched: Sequence[Tripwire]) -> list[Outcome]:
         now = self._clock.now()
         try:
-            if (model := self._model()) is None:
+            if (model := self._model(watched[0].person_id)) is None:
                 raise DeskError("It takes a model to read headlines, and none is set up.")
             headlines = (await self._news.about(watched[0].instrument)).headlines
             unseen = {each.id: [h for h in headlines if _is_new(h, each, now)] for each in watched}

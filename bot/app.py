@@ -42,7 +42,6 @@ from core.instruments import US_CALENDAR
 from core.limits import WATCH_EVERY
 from core.market import MarketData
 from core.people import Book
-from core.secrets import Redactor
 from market import calendar
 from market.cache import CachedMarket
 from market.recorded import RecordedFolder
@@ -159,13 +158,13 @@ async def assemble(
     books = Books(db, clock, brokers, executor_for, settings.paper_initial_balance)
     await books.load(owner.id, serving)
     news = news_for(settings, market, db, clock, lambda: configuration.switched_off(NEWS_SOURCES).value)
-    configuration = Configuration(settings, db, news.can_search)
+    configuration = Configuration(settings, db, owner.id, news.can_search)
     await configuration.load()
     charts = Charts(db, market, clock, snapshots)
     watching = Watching(db, market, clock, drafts, is_live=is_live)
     presenter = Presenter(db, charts, watching.theses, lambda: configuration.agent is not None)
     outbox = Outbox(db, clock, market.source if isinstance(market, ReplayMarket) else None)
-    redact = Redactor(settings.secrets)
+    redact = settings.redactor
     recall = Recall(db, clock, snapshots, Meaning(db, settings.embedding_folder), redact)
     briefs = Briefs(db, market, snapshots, news, watching.theses)
     timetable = Timetable(db, clock, configuration.zone_of, briefs.routines)
@@ -181,7 +180,7 @@ async def assemble(
     autopilot = Autopilot(services, settings, configuration, budget, books, redact)
     timetable.routines[AUTOPILOT] = autopilot.routine
     answers = Answers(services, outbox, presenter, redact, health, errands, studies, autopilot)
-    judge = Judge(db, clock, watching.watcher, news, budget, lambda: configuration.chat_model)
+    judge = Judge(db, clock, watching.watcher, news, budget, configuration.chat_model)
     other_jobs = [
         Job("criteria", WATCH_EVERY.seconds, watching.check, next_look=watching.watcher.next_price, is_slow=True),
         Job("earnings alerts", 60, watching.earnings.run, is_slow=True),

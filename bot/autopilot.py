@@ -208,8 +208,8 @@ class Autopilot:
     async def _think(self, flight: _Flight, book: Book) -> Conclusion:
         if (await people.get(self._db.reader, book.person_id)).halted:
             return HALTED
-        if (agent := self._configuration.agent) is None:
-            return Conclusion(Outcome.NO_MODEL, self._configuration.why_no_agent)
+        if (agent := self._configuration.agent_for(book.person_id)) is None:
+            return Conclusion(Outcome.NO_MODEL, self._configuration.why_no_agent_for(book.person_id))
         try:
             async with asyncio.timeout(_SURVEY_SECONDS):
                 found = await survey(self._services, book)

@@ -10,8 +10,10 @@ from agent.models.prices import Prices
 from agent.models.protocol import Prompt, ToolSpec
 from agent.models.providers import Profile
 from bot.broker_services import SERVICES
+from bot.chatgpt.session import Session
 from bot.configuration import DEFAULT_MODEL
 from bot.desk import Desk
+from bot.model_profiles import default_provider, model_profile
 from bot.settings import Settings, listed
 from core.clock import Clock, SystemClock, market_time
 from core.errors import BadInput, DeskError, Unavailable, UnknownSymbol
@@ -59,7 +61,7 @@ async def first_model(settings: Settings) -> str:
     with home.claim() as serving:
         async with open_database(home.database(replay=False), may_migrate=serving) as db:
             return await model(
-                settings.model_profile(), Budget(db, SystemClock(), Prices(settings.agent_prices), CostCaps)
+                model_profile(settings), Budget(db, SystemClock(), Prices(settings.agent_prices), CostCaps)
             )
 
 
@@ -80,6 +82,12 @@ async def model(profile: Profile, budget: Budget) -> str:
         raise Unavailable(f"{profile.title} answered without calling the tool. Choose a model that can call tools.")
     how = "as text, since it has no native tools, which is less reliable" if client.uses_text_calls else "natively"
     return f"{profile.title} called a tool {how}"
+
+
+async def chatgpt_login(session: Session) -> str:
+    if not (models := await asyncio.to_thread(session.list_models)):
+        raise Unavailable("OpenAI lists no model for this account. It takes a Plus or Pro plan.")
+    return f"the plan has {', '.join(models)}"
 
 
 async def broker_keys(name: str, settings: Settings) -> str:
@@ -146,8 +154,10 @@ async def for_desk(desk: Desk, settings: Settings) -> dict[str, Check]:
         checks["Telegram"] = partial(on_telegram, settings.telegram_bot_token.get_secret_value())
     if settings.discord_bot_token:
         checks["Discord"] = partial(on_discord, settings.discord_bot_token.get_secret_value())
-    for name in dict.fromkeys([desk.configuration.chosen("chat"), desk.configuration.chosen("research")]):
-        if name != DEFAULT_MODEL or settings.agent_provider or settings.agent_base_url:
+    if desk.configuration.chatgpt.is_wanted:
+        checks["ChatGPT login"] = partial(chatgpt_login, desk.configuration.chatgpt)
+    for name in desk.configuration.names_in_use:
+        if name != DEFAULT_MODEL or default_provider(settings):
             checks[f"Model “{name}”"] = partial(named_model, name)
     checks["Prices"] = prices
     if not isinstance(desk.market, ReplayMarket):

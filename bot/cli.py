@@ -3,19 +3,17 @@
 import asyncio
 import logging
 import sys
-from collections.abc import Callable, Coroutine, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Coroutine
 from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, NoReturn
 
 import typer
 
-from bot import data_cli
+from bot import data_cli, login_cli
+from bot.cli_errors import told_plainly
 from bot.logs import start_logging
 from core.clock import NEW_YORK
-from core.errors import DeskError
-from core.secrets import Redactor
 
 if TYPE_CHECKING:
     from bot.settings import Settings
@@ -24,6 +22,8 @@ if TYPE_CHECKING:
 app = typer.Typer(pretty_exceptions_enable=False, add_completion=False)
 audit = typer.Typer(help="The audit trail.", no_args_is_help=True)
 app.add_typer(audit, name="audit")
+app.add_typer(login_cli.login, name="login")
+app.add_typer(login_cli.logout, name="logout")
 
 _YEARS = range(1971, 2100)
 
@@ -69,10 +69,10 @@ def run(data: Data = None, at: At = None, fresh: Fresh = False) -> None:
     """Serve Telegram and Discord. With no token yet, on a terminal, it starts with setup."""
     from bot import apps
     from bot.app import Mode
-    from bot.settings import load_settings
+    from bot.settings_loading import load_settings
     from bot.setup import setup as guided_setup
 
-    with _told_plainly():
+    with told_plainly():
         settings = load_settings()
         if not (settings.telegram_bot_token or settings.discord_bot_token) and _on_a_terminal():
             # The desk prints its own pairing link.
@@ -85,7 +85,7 @@ def setup() -> None:
     """A guided first run: asks for a bot token, a model and a broker, checks them, and saves them."""
     from bot.setup import setup as guided_setup
 
-    with _told_plainly():
+    with told_plainly():
         guided_setup(say_how_to_pair=True)
 
 
@@ -188,30 +188,17 @@ def _finish(
     to_file: bool = False,
     with_settings: bool = True,
 ) -> NoReturn:
-    from bot.settings import Settings, load_settings
+    from bot.settings import Settings
+    from bot.settings_loading import load_settings
     from storage.home import Home
 
-    with _told_plainly():
+    with told_plainly():
         settings = load_settings() if with_settings else Settings.model_construct()
         if to_file:
             Home(settings.home).make()
-        start_logging(Redactor(settings.secrets), log_level, settings.home / "logs" if to_file else None)
+        start_logging(settings.redactor, log_level, settings.home / "logs" if to_file else None)
         code = asyncio.run(work(settings))
     raise typer.Exit(code)
-
-
-@contextmanager
-def _told_plainly() -> Iterator[None]:
-    try:
-        yield
-    except DeskError as error:
-        print(error, file=sys.stderr)
-        raise typer.Exit(1) from None
-    except (KeyboardInterrupt, typer.Abort):
-        raise typer.Exit(130) from None
-    except Exception:
-        logging.getLogger(__name__).exception("Pocketdesk stopped. The next start resumes any order in flight.")
-        raise typer.Exit(1) from None
 
 
 def _on_a_terminal() -> bool:

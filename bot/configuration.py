@@ -1,19 +1,23 @@
 """The settings in force: the environment outranks what was saved from chat, which outranks the default."""
 
+from contextlib import suppress
 from dataclasses import dataclass, fields
 from decimal import Decimal
 from pathlib import Path
-from typing import Any, Generic, Literal, TypeVar
+from typing import Any, Generic, Literal, TypeVar, get_args
 from zoneinfo import ZoneInfo
 
 from agent.models.client import Model
+from agent.models.plan_faults import owners_only
 from agent.models.providers import Profile
 from agent.tools import ALL_TOOLS
 from agent.tools.registry import Toolbox
 from agent.turns import Agent
-from bot.settings import SavedModel, Settings, listed
+from bot.model_profiles import CHATGPT, SavedModel, chatgpt_session, default_provider, model_profile
+from bot.settings import Settings, listed
 from core.clock import NEW_YORK
 from core.errors import BadInput, CannotStart
+from core.language import tr
 from core.limits import CostCaps
 from core.people import Person
 from market.news import SOURCES
@@ -36,14 +40,14 @@ class Held(Generic[T]):
 
 
 class Configuration:
-    def __init__(self, settings: Settings, db: Database, can_search: bool = False) -> None:
-        self._settings, self._db = settings, db
+    def __init__(self, settings: Settings, db: Database, owner_id: int, can_search: bool = False) -> None:
+        self._settings, self._db, self._owner_id = settings, db, owner_id
+        self.chatgpt = chatgpt_session(settings)
         # Not switched off, but absent: the desk lacks what they need.
         self.absent_tools = frozenset(() if can_search else ("web_search",))
         self._saved: dict[str, Any] = {}
         self._models: dict[Profile, Model] = {}
-        self.agent: Agent | None = None
-        self.why_no_agent = ""
+        self._toolbox = Toolbox(())
 
     async def load(self) -> None:
         """Raises `CannotStart` for a setting that names no tool or source."""
@@ -51,24 +55,40 @@ class Configuration:
             raise CannotStart(f"NEWS_SOURCES_OFF can name only: {', '.join(SOURCES)}.")
         self._saved = await saved_settings.load_all(self._db.reader)
         off = self.switched_off(TOOLS).value | self.absent_tools
-        toolbox = Toolbox(ALL_TOOLS, off, self._settings.agent_tool_descriptions)
-        try:
-            model = self.model_for("chat")
-        except BadInput as missing:
-            self.agent, self.why_no_agent = None, str(missing)
-            return
-        settings, own = self._settings, self.chosen("chat") == DEFAULT_MODEL
-        history_tokens = (own and settings.agent_history_tokens) or model.profile.provider.history_tokens
-        self.agent = Agent(model, toolbox, history_tokens, settings.agent_max_steps, settings.agent_turn_seconds)
-        self.why_no_agent = ""
+        self._toolbox = Toolbox(ALL_TOOLS, off, self._settings.agent_tool_descriptions)
 
     async def close(self) -> None:
         for model in self._models.values():
             await model.close()
 
     @property
-    def chat_model(self) -> Model | None:
-        return self.agent.model if self.agent else None
+    def agent(self) -> Agent | None:
+        """The owner's."""
+        return self.agent_for(self._owner_id)
+
+    @property
+    def why_no_agent(self) -> str:
+        return self.why_no_agent_for(self._owner_id)
+
+    def agent_for(self, person_id: int) -> Agent | None:
+        try:
+            name = self.name_for("chat", person_id)
+            model = self._model(name)
+        except BadInput:
+            return None
+        settings, own = self._settings, name == DEFAULT_MODEL
+        history_tokens = (own and settings.agent_history_tokens) or model.profile.provider.history_tokens
+        return Agent(model, self._toolbox, history_tokens, settings.agent_max_steps, settings.agent_turn_seconds)
+
+    def why_no_agent_for(self, person_id: int) -> str:
+        try:
+            self.model_for("chat", person_id)
+        except BadInput as missing:
+            return str(missing)
+        return ""
+
+    def chat_model(self, person_id: int) -> Model | None:
+        return agent.model if (agent := self.agent_for(person_id)) else None
 
     def saved(self, name: str) -> Any:
         return self._saved.get(name)
@@ -115,20 +135,66 @@ class Configuration:
     def saved_models(self) -> dict[str, SavedModel]:
         return revive(dict[str, SavedModel], self._saved.get("models", {}))
 
+    @property
+    def model_names(self) -> list[str]:
+        """A login to ChatGPT brings a model of that name."""
+        has_login = self.chatgpt.is_wanted
+        in_use = CHATGPT.name in (self.chosen("chat"), self.chosen("research"))
+        return list(dict.fromkeys([DEFAULT_MODEL, *[CHATGPT.name] * (has_login or in_use), *self.saved_models]))
+
+    @property
+    def names_in_use(self) -> list[str]:
+        """The owner's models, and those that members get instead."""
+        names = [self.chosen(job) for job in get_args(Job)]
+        for job in get_args(Job):
+            with suppress(BadInput):
+                names.append(self.name_for(job, None))
+        return list(dict.fromkeys(names))
+
     def chosen(self, job: Job) -> str:
-        """Research follows chat until it is given a model of its own."""
-        name: str = self._saved.get(f"{job}_model") or (self.chosen("chat") if job == "research" else DEFAULT_MODEL)
-        return name
+        """Research follows chat until it is given a model of its own. With no other model, a login is used."""
+        if name := self._saved.get(f"{job}_model"):
+            return str(name)
+        if job == "research":
+            return self.chosen("chat")
+        is_alone = not default_provider(self._settings) and self.chatgpt.is_wanted
+        return CHATGPT.name if is_alone else DEFAULT_MODEL
+
+    def name_for(self, job: Job, person_id: int | None) -> str:
+        """In place of the owner's plan, anyone else gets the first other model that works. Raises `BadInput`."""
+        chosen = self.chosen(job)
+        if person_id == self._owner_id or not self.is_plan(chosen):
+            return chosen
+        for name in (each for each in (self.chosen("chat"), *self.model_names) if not self.is_plan(each)):
+            with suppress(BadInput):
+                self.profile(name)
+                return name
+        raise BadInput(owners_only())
+
+    def is_plan(self, name: str) -> bool:
+        saved = self._named(name)
+        return (saved.provider if saved else default_provider(self._settings)) == CHATGPT.name
 
     def profile(self, name: str) -> Profile:
         """Raises `BadInput` saying what is missing."""
-        if name != DEFAULT_MODEL and name not in self.saved_models:
-            raise BadInput(f"There is no model called “{name[:40]}”; /model lists them.")
-        return self.profile_of(self.saved_models.get(name))
+        if self.is_plan(name) and (trouble := self.chatgpt.trouble):
+            raise BadInput(trouble)
+        return self.profile_of(self._named(name))
 
     def profile_of(self, saved: SavedModel | None) -> Profile:
-        return self._settings.model_profile(saved)
+        return model_profile(self._settings, saved)
 
-    def model_for(self, job: Job) -> Model:
-        profile = self.profile(self.chosen(job))
-        return self._models.setdefault(profile, Model(profile))
+    def model_for(self, job: Job, person_id: int) -> Model:
+        return self._model(self.name_for(job, person_id))
+
+    def _model(self, name: str) -> Model:
+        profile = self.profile(name)
+        if profile not in self._models:
+            self._models[profile] = Model(profile)
+        return self._models[profile]
+
+    def _named(self, name: str) -> SavedModel | None:
+        known = {DEFAULT_MODEL: None, CHATGPT.name: SavedModel(CHATGPT.name), **self.saved_models}
+        if name not in known:
+            raise BadInput(tr("There is no model called “{name}”; /model lists them.", name=name[:40]))
+        return known[name]

@@ -105,20 +105,20 @@ class Exchange:
             return await self._command(text)
 
         meaning = understand(call.said, await self._situation())
-        configuration = call.desk.configuration
-        if meaning and (meaning.sure or not configuration.agent):
+        why_no_agent = call.desk.configuration.why_no_agent_for(call.person_id)
+        if meaning and (meaning.sure or why_no_agent):
             return await self._command(meaning.command)
         if incoming.age > MAX_MESSAGE_AGE:
             return too_late_card(call.said)
-        if not configuration.agent or not text:
-            return not_understood_card(call.said, configuration.why_no_agent)
+        if why_no_agent or not text:
+            return not_understood_card(call.said, why_no_agent)
         return await self._ask_the_agent(meaning.command if meaning else None)
 
     async def _ask_the_agent(self, fallback: str | None = None) -> Card | None:
-        call, agent = self.call, self.call.desk.configuration.agent
+        call, agent = self.call, self.call.desk.configuration.agent_for(self.call.person_id)
         call.require_serving()
         if agent is None:
-            return not_understood_card(call.said, call.desk.configuration.why_no_agent)
+            return not_understood_card(call.said, call.desk.configuration.why_no_agent_for(call.person_id))
 
         async def by_code() -> None:
             await self.answer(lambda exchange: exchange._command(fallback or ""))

@@ -35,3 +35,13 @@ def write(secrets: Mapping[str, str]) -> None:
             keyring.set_password(_SERVICE, name, value)
     except keyring.errors.KeyringError as error:
         raise CannotStart(f"The system keychain could not be written ({type(error).__name__}); unlock it.") from None
+
+
+def forget(name: str) -> None:
+    if read([name]):
+        import keyring
+
+        try:
+            keyring.delete_password(_SERVICE, name)
+        except keyring.errors.KeyringError as error:
+            raise CannotStart(f"The system keychain could not be changed ({type(error).__name__}).") from None

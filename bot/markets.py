@@ -30,5 +30,5 @@ def market_for(
 def _venue(settings: Settings, clock: Clock) -> Venue:
     """An order must be priced where it will trade, and a test venue has prices of its own."""
     if "bybit" in listed(settings.broker_service):
-        return Bybit(settings.bybit_url, clock, is_test="bybit" not in listed(settings.live_trading))
+        return Bybit(settings.bybit_url, clock, is_test=not settings.bybit_is_live)
     return Hyperliquid(settings.hyperliquid_base_url, clock)

@@ -1,18 +1,16 @@
-"""Settings, from the environment, then `.env` in the working folder, then what `pocketdesk setup` saved."""
+"""Every setting, and what follows from each. `bot.settings_loading` reads them."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
 from decimal import Decimal
+from functools import cached_property
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 from urllib.parse import urlsplit
 
 from platformdirs import user_data_path
-from pydantic import Field, SecretStr, ValidationError
+from pydantic import Field, SecretStr
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from agent.models.providers import PROVIDERS, Profile
-from bot import keychain, settings_file
 from bot.setting_forms import (
     REAL_BROKERS,
     Address,
@@ -24,24 +22,12 @@ from bot.setting_forms import (
     PriceList,
     Secret,
     Zone,
-    form_of,
 )
-from core.errors import BadInput, CannotStart
 from core.limits import MAX_AGENT_STEPS, MAX_ORDER_DOLLARS, MAX_TURN_SECONDS, PAPER_BALANCE
-from storage.home import Home
+from core.secrets import Redactor
 
 ALPACA_PAPER, ALPACA_LIVE = "https://paper-api.alpaca.markets", "https://api.alpaca.markets"
 BYBIT_TEST, BYBIT_LIVE = "https://api-testnet.bybit.com", "https://api.bybit.com"
-
-
-@dataclass(frozen=True)
-class SavedModel:
-    """A model profile as chat may set it: with no key, and no address to send one to."""
-
-    provider: str
-    model: str | None = None
-    max_tokens: int = Profile.max_tokens
-    temperature: float | None = None
 
 
 def listed(names: str) -> list[str]:
@@ -115,6 +101,8 @@ class Settings(BaseSettings):
     openrouter_api_key: Secret = None
     gemini_api_key: Secret = None
     featherless_api_key: Secret = None
+    chatgpt_auth_url: Address = Field("https://auth.openai.com", description="Where `pocketdesk login chatgpt` logs in")
+    chatgpt_base_url: Address | None = Field(None, description="Where that login is used. Default: OpenAI's API")
 
     broker_service: Annotated[str, Lowered] = Field(
         "paper",
@@ -178,6 +166,11 @@ class Settings(BaseSettings):
     def secrets(self) -> list[str]:
         return [value.get_secret_value() for _, value in self if isinstance(value, SecretStr)]
 
+    @cached_property
+    def redactor(self) -> Redactor:
+        """One for the log and the desk, so that both learn of a new token."""
+        return Redactor(self.secrets)
+
     @property
     def alpaca_keys(self) -> tuple[str, str] | None:
         key, secret = self.alpaca_api_key, self.alpaca_secret_key
@@ -206,77 +199,3 @@ class Settings(BaseSettings):
         if host == urlsplit(ALPACA_PAPER).hostname:
             return False
         return host == urlsplit(ALPACA_LIVE).hostname or "alpaca" in listed(self.live_trading)
-
-    def model_profile(self, saved: SavedModel | None = None) -> Profile:
-        """The `AGENT_*` settings' own, or one saved from chat. Raises `BadInput` saying what is missing."""
-        default = self.agent_provider or (self.agent_base_url and "custom")
-        if saved is None:
-            if not default:
-                raise BadInput("No model is set up; `pocketdesk setup` or AGENT_PROVIDER and its key would add one.")
-            saved = SavedModel(default, self.agent_model, self.agent_max_tokens, self.agent_temperature)
-        provider = PROVIDERS[saved.provider]
-        if saved.provider != default and provider.base_url is None:
-            raise BadInput(
-                "A custom model runs on the desk's own model server, and there is none. An address cannot be "
-                "given in chat: choose custom in `pocketdesk setup` first."
-            )
-        # These two belong to the provider that they were set for, and must not reach another.
-        key, base_url = (self.agent_api_key, self.agent_base_url) if saved.provider == default else (None, None)
-        key = key or (
-            getattr(self, provider.key_setting.lower()) if provider.key_setting else SecretStr("no-key-needed")
-        )
-        model, base_url = saved.model or provider.default_model, base_url or provider.base_url
-        if not (key and model and base_url):
-            needed = {provider.key_setting: key, "AGENT_MODEL": model, "AGENT_BASE_URL": base_url}
-            missing = " and ".join(str(name) for name, value in needed.items() if not value)
-            raise BadInput(f"The {provider.name} model needs {missing} to be set.")
-        if provider.key_setting is None and base_url.rstrip("/").count("/") == 2:
-            # Local servers print their address without the path.
-            base_url = f"{base_url.rstrip('/')}/v1"
-        return Profile(provider, model, base_url, key.get_secret_value(), saved.max_tokens, saved.temperature)
-
-
-def load_settings() -> Settings:
-    """Raises `CannotStart`, naming the setting and never its value, which may be a misplaced secret."""
-
-    def refuse(fault: str) -> None:
-        raise CannotStart(f"{fault} Correct it, or run `pocketdesk setup` again.") from None
-
-    return load_with_saved(refuse)[0]
-
-
-def load_with_saved(complain: Callable[[str], None]) -> tuple[Settings, dict[str, str]]:
-    """The settings in force, and what setup saved. A fault in the latter is complained of, and left out."""
-    try:
-        outer = Settings()
-    except ValidationError as error:
-        raise CannotStart(" ".join(faults_in(error, " in the environment or .env").values())) from None
-    except (UnicodeDecodeError, OSError):
-        raise CannotStart("The .env file cannot be read; save it as UTF-8.") from None
-    path = Home(outer.home).settings_file
-    saved = settings_file.read(path, complain)
-    in_keychain = listed(saved.pop("pocketdesk_keyring", "") + " " + outer.pocketdesk_keyring)
-    try:
-        saved = keychain.read(in_keychain) | saved if in_keychain else saved
-    except CannotStart as error:
-        if not outer.model_fields_set.issuperset(in_keychain):
-            complain(f"POCKETDESK_KEYRING in {path} says that secrets are in the system keychain. {error}")
-
-    def in_force() -> Settings:
-        # The home holds this file, so the file cannot move it.
-        open_to_it = Settings.model_fields.keys() - outer.model_fields_set - {"pocketdesk_home"}
-        given: dict[str, Any] = {name: value for name, value in saved.items() if name in open_to_it}
-        return Settings(**given)
-
-    try:
-        return in_force(), saved
-    except ValidationError as error:
-        faults = faults_in(error, f" in {path}")
-    complain(" ".join(faults.values()))
-    saved = {name: value for name, value in saved.items() if name not in faults}
-    return in_force(), saved
-
-
-def faults_in(error: ValidationError, where: str = "") -> dict[str, str]:
-    names = (str(each["loc"][0]) for each in error.errors())
-    return {name: f"{name.upper()}{where} must be {form_of(name)}." for name in names}

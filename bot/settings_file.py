@@ -1,13 +1,13 @@
 """Reads and writes the file in which `pocketdesk setup` keeps its answers."""
 
 import json
-import os
 from collections.abc import Callable, Mapping
 from io import StringIO
 from pathlib import Path
 
 from dotenv.parser import parse_stream
 
+from bot import private_files
 from core.errors import CannotStart
 
 
@@ -32,13 +32,8 @@ def read(path: Path, complain: Callable[[str], None]) -> dict[str, str]:
 
 
 def write(path: Path, saved: Mapping[str, str]) -> None:
-    draft = path.with_suffix(".new")
+    lines = (f"{name.upper()}={json.dumps(value, ensure_ascii=False)}\n" for name, value in saved.items())
     try:
-        draft.unlink(missing_ok=True)
-        # Private from its first byte.
-        with os.fdopen(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "w", encoding="utf-8") as file:
-            for name, value in saved.items():
-                file.write(f"{name.upper()}={json.dumps(value, ensure_ascii=False)}\n")
-        draft.replace(path)
+        private_files.write(path, "".join(lines))
     except OSError as error:
         raise CannotStart(f"{path} could not be written: {error.strerror}. Mend that, and run setup again.") from None

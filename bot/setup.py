@@ -14,10 +14,11 @@ from bot import checks, keychain, settings_file
 from bot.app import Mode, open_desk
 from bot.broker_services import SERVICES
 from bot.logs import start_logging
-from bot.settings import Settings, faults_in, listed, load_settings, load_with_saved
+from bot.model_profiles import chatgpt_session, default_provider
+from bot.settings import Settings, listed
+from bot.settings_loading import faults_in, load_settings, load_with_saved
 from core.errors import BadInput, CannotStart, DeskError
 from core.money import dollars
-from core.secrets import Redactor
 from storage.home import Home
 
 T = TypeVar("T")
@@ -35,7 +36,7 @@ def setup(say_how_to_pair: bool) -> None:
     settings, saved = load_with_saved(lambda fault: typer.echo(f"✗ {fault} Setup goes on without that."))
     home, answers = Home(settings.home), Answers()
     home.make()
-    start_logging(Redactor(settings.secrets), logging.ERROR)
+    start_logging(settings.redactor, logging.ERROR)
     typer.echo("Pocketdesk needs one chat app; the rest is optional. Enter skips a question, or keeps what is set.")
 
     def until_good(step: Callable[[Settings], tuple[Answers, T]]) -> T:
@@ -87,7 +88,7 @@ def _discord(settings: Settings) -> tuple[Answers, str | None]:
 
 
 def _model(settings: Settings) -> tuple[Answers, None]:
-    present = settings.agent_provider or (settings.agent_base_url and "custom")
+    present = default_provider(settings)
     name = _ask(f"Provider ({', '.join(PROVIDERS)}" + (f"; Enter keeps {present}, - drops it)" if present else ")"))
     if name in ("", "-"):
         return (_NO_MODEL if name else {}), None
@@ -96,6 +97,8 @@ def _model(settings: Settings) -> tuple[Answers, None]:
     if present and present != provider.name:
         # The model, the address and the key belong to the provider that they were set for.
         settings = settings.model_copy(update=dict.fromkeys(_NO_MODEL))
+    if provider.is_plan:
+        return _plan(settings), None
     given = _NO_MODEL | {
         "agent_provider": provider.name,
         "agent_model": _ask("Model", settings.agent_model or provider.default_model or ""),
@@ -108,6 +111,19 @@ def _model(settings: Settings) -> tuple[Answers, None]:
         given[key] = _ask_secret("API key", getattr(settings, key))
     typer.echo(f"✓ {asyncio.run(checks.first_model(_with(given)))}")
     return given, None
+
+
+def _plan(settings: Settings) -> Answers:
+    session = chatgpt_session(settings)
+    if session.trouble:
+        # Its wait for a pasted address would swallow the answers that follow.
+        raise BadInput("Run `pocketdesk login chatgpt` first, in another terminal or after setup.")
+    models = session.vault.registration().models
+    model = _ask(f"Model ({', '.join(models)})", settings.agent_model or next(iter(models), ""))
+    given = _NO_MODEL | {"agent_provider": "chatgpt", "agent_model": model}
+    checked = _with(given | {name: value for name, value in settings if name.startswith("chatgpt_")})
+    typer.echo(f"✓ {asyncio.run(checks.first_model(checked))}")
+    return given
 
 
 def _brokers(settings: Settings) -> tuple[Answers, list[str]]:

@@ -50,7 +50,7 @@ class Studies:
             asked = replace(asked, study=replace(asked.study, instrument=underlying))
         study = asked.study
         try:
-            model: Model | None = self._configuration.model_for("research")
+            model: Model | None = self._configuration.model_for("research", asked.book.person_id)
         except BadInput as missing:
             if ROSTERS[study.roster].judges:
                 facts = Button("Analyze by rules", f"/analyze ${study.instrument.symbol}")

@@ -1,6 +1,7 @@
 """Keeps keys and tokens out of logs, prompts, chats and the database."""
 
 import re
+import threading
 from collections.abc import Iterable
 
 _OPTION = r"[A-Z]{1,5}\d?\d{6}[CP]\d{8}"
@@ -19,6 +20,7 @@ _KEY_SHAPES = (
 )
 # Local servers take any key, and people use words like "ollama", which must stay readable.
 _SHORTEST_SECRET = 8
+_MOST_LEARNT = 16
 
 # The rest is too loose for logs, which are full of hashes, but nobody has a reason to type one in a chat.
 _LINK = re.compile(r"https?://\S+|(?<![\w.-])(?:[\w-]+\.)+[a-z]{2,}/\S*")
@@ -40,8 +42,15 @@ _JOLT = re.compile(r"[a-z](?=[A-Z])|[A-Za-z](?=\d)|\d(?=[A-Za-z])")
 
 class Redactor:
     def __init__(self, secrets: Iterable[str] = ()) -> None:
-        known = [re.escape(secret) for secret in secrets if len(secret) >= _SHORTEST_SECRET]
-        self._pattern = re.compile("|".join([*sorted(known, key=len, reverse=True), *_KEY_SHAPES]))
+        self._given, self._learnt, self._learning = tuple(secrets), list[str](), threading.Lock()
+        self._pattern = _pattern_for(self._given)
+
+    def learn(self, *secrets: str) -> None:
+        """For tokens that are replaced while the desk runs. The oldest, long dead, are forgotten."""
+        with self._learning:
+            if new := [each for each in secrets if each not in self._learnt]:
+                self._learnt = [*self._learnt, *new][-_MOST_LEARNT:]
+                self._pattern = _pattern_for([*self._given, *self._learnt])
 
     def __call__(self, text: str) -> str:
         return self._pattern.sub("[secret removed]", text)
@@ -56,6 +65,11 @@ class Redactor:
             or any(not (run.isalpha() or run.isdigit()) or _jolts(run) > 3 for run in _UNBROKEN.findall(words))
             or any(_is_base64(run) for run in _BASE64.findall(words))
         )
+
+
+def _pattern_for(secrets: Iterable[str]) -> re.Pattern[str]:
+    known = [re.escape(secret) for secret in secrets if len(secret) >= _SHORTEST_SECRET]
+    return re.compile("|".join([*sorted(known, key=len, reverse=True), *_KEY_SHAPES]))
 
 
 def _is_base64(run: str) -> bool:

@@ -26,6 +26,10 @@ class Home:
         return self.path / "settings.env"
 
     @property
+    def chatgpt_login(self) -> Path:
+        return self.path / "chatgpt.json"
+
+    @property
     def procedures(self) -> Path:
         return self.path / "procedures"
 

@@ -23,6 +23,8 @@ _SETTINGS = (
     *(f"{name.upper()}_" for name in REAL_BROKERS),
     "LIVE_",
     "AGENT_",
+    "CHATGPT_",
+    "WEBHOOK_",
     "COST_",
     "TELEGRAM_",
     "DISCORD_",

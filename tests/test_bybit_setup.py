@@ -7,7 +7,8 @@ import pytest
 from bot.app import Mode, open_desk
 from bot.brokers import venues_in
 from bot.cards import LIVE
-from bot.settings import BYBIT_LIVE, BYBIT_TEST, Settings, load_settings
+from bot.settings import BYBIT_LIVE, BYBIT_TEST, Settings
+from bot.settings_loading import load_settings
 from core.clock import SystemClock
 from core.errors import CannotStart
 from tests.bybit_world import SETTINGS

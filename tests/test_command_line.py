@@ -9,7 +9,8 @@ from pathlib import Path
 import pytest
 
 from bot.logs import start_logging
-from bot.settings import load_settings
+from bot.model_profiles import model_profile
+from bot.settings_loading import load_settings
 from core.errors import CannotStart
 from core.secrets import Redactor
 from tests.folders import make_folder
@@ -149,7 +150,7 @@ def test_the_example_env_works_as_saved_on_windows_and_the_environment_outranks_
         "0.01",
         None,
     )
-    assert (settings.model_profile().api_key, settings.model_profile().model) == ("a-key", "claude-sonnet-5-6")
+    assert (model_profile(settings).api_key, model_profile(settings).model) == ("a-key", "claude-sonnet-5-6")
 
 
 @pytest.mark.parametrize(

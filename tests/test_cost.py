@@ -8,7 +8,9 @@ import pytest
 
 from agent.budget import Feature, OverBudget
 from agent.models.prices import CEILING, Price, Prices
-from bot.settings import Settings, load_settings
+from bot.model_profiles import model_profile
+from bot.settings import Settings
+from bot.settings_loading import load_settings
 from core.errors import CannotStart
 from core.messages import Usage
 from storage import spending
@@ -42,7 +44,7 @@ async def committed(world):
     ],
 )
 def test_prices_count_cached_tokens_and_an_unknown_hosted_model_is_never_free(provider, model, overrides, dollars):
-    profile = Settings(agent_provider=provider, agent_model=model, agent_api_key="unused").model_profile()
+    profile = model_profile(Settings(agent_provider=provider, agent_model=model, agent_api_key="unused"))
     assert Prices(overrides).cost(profile, USED, MONDAY.replace(month=12)) == D(dollars)
 
 

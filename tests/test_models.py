@@ -9,9 +9,11 @@ from agent.models.client import Model
 from agent.models.faults import ModelDown
 from agent.models.protocol import Ending, Prompt, ToolSpec
 from agent.models.providers import PROVIDERS
+from bot.model_profiles import model_profile
 from bot.settings import Settings
 from core.messages import Message, Role, Usage
 from storage.codec import dump, load
+from tests.standins.chatgpt import ChatGpt
 from tests.standins.models import KEY, Failure, Reply, calling
 
 THREE_APIS = ("openai", "anthropic", "together")
@@ -21,11 +23,18 @@ TWO_CALLS = calling(("quote", {"symbol": "KO"}), ("quote", {"symbol": "NVDA"}), 
 
 
 @pytest.fixture
+async def model_server():
+    async with ChatGpt().serving() as server:
+        yield server
+    assert server.violations == []
+
+
+@pytest.fixture
 async def connect(model_server):
     async with AsyncExitStack() as stack:
 
         def to(provider, **settings):
-            model = Model(Settings(**model_server.settings(provider) | settings).model_profile(), backoff_seconds=0)
+            model = Model(model_profile(Settings(**model_server.settings(provider) | settings)), backoff_seconds=0)
             stack.push_async_callback(model.close)
             return model
 
@@ -68,7 +77,7 @@ async def test_streams_parallel_calls_and_sends_back_what_the_provider_needs(pro
     assert "temperature" not in model_server.sent()
 
 
-@pytest.mark.parametrize("second", ["openai", "anthropic", "gemini", "deepseek"])
+@pytest.mark.parametrize("second", ["openai", "chatgpt", "anthropic", "gemini", "deepseek"])
 async def test_a_thread_goes_on_with_another_provider(second, connect, model_server):
     model_server.will(TWO_CALLS, "Fine.")
     reply = (await connect("together").complete(ASKED, FREE)).message

@@ -10,7 +10,8 @@ from aiohttp import web
 
 from bot import checks
 from bot.app import Mode, open_desk
-from bot.settings import Settings, load_settings
+from bot.settings import Settings
+from bot.settings_loading import load_settings
 from brokers.robinhood.client import RobinhoodClient
 from brokers.robinhood.signing import SigningKey
 from brokers.robinhood.wire import AccountRow, OrderRow, PairRow

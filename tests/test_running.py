@@ -17,9 +17,10 @@ from bot import cli
 from bot.app import Mode
 from bot.apps import serve_apps
 from bot.logs import start_logging
+from bot.model_profiles import model_profile
 from bot.platforms.discord.gateway import Discord
 from bot.platforms.telegram.polling import Telegram
-from bot.settings import load_settings
+from bot.settings_loading import load_settings
 from core.secrets import Redactor
 from tests.folders import make_folder
 from tests.process import pocketdesk, running
@@ -59,7 +60,7 @@ async def test_setup_checks_each_answer_saves_privately_and_its_link_pairs_the_o
     assert "discord.com/oauth2/authorize?client_id=4242" in done.output
     saved = tmp_path / "home" / "settings.env"
     assert stat.S_IMODE(saved.stat().st_mode) == 0o600
-    assert (sorted(load_settings().secrets), load_settings().model_profile().model) == (
+    assert (sorted(load_settings().secrets), model_profile(load_settings()).model) == (
         sorted([TOKEN, DISCORD_TOKEN, KEY]),
         "scripted",
     )

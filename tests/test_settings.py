@@ -83,7 +83,7 @@ async def test_a_saved_model_takes_over_in_mid_thread_and_research_can_differ(op
     assert text(await world.say("and who is this now?")) == "From the second."
     assert (model_server.requests[-1]["model"], model_server.requests[-1]["max_tokens"]) == ("claude-opus-5-6", 2000)
     assert "From the first." in model_server.sent()
-    assert world.desk.configuration.model_for("research").profile.model == "scripted"
+    assert world.desk.configuration.model_for("research", world.desk.owner_id).profile.model == "scripted"
     assert (await world.say("/model remove deep")).data == {"chat": "default", "research": "default"}
 
 

@@ -10,7 +10,8 @@ from pathlib import Path
 import pytest
 
 from bot import cli
-from bot.settings import load_settings
+from bot.model_profiles import model_profile
+from bot.settings_loading import load_settings
 from core.clock import ManualClock
 from core.errors import CannotStart
 from storage.home import Home
@@ -43,11 +44,11 @@ async def test_enter_keeps_the_saved_model_address_and_key(saved, model_server, 
     settings = {"telegram_bot_token": TOKEN, "agent_provider": provider, "agent_model": "scripted"}
     settings |= {"agent_base_url": f"{model_server.url}/v1", "agent_api_key": KEY}
     saved.write_text("".join(f"{name.upper()}={value}\n" for name, value in settings.items()))
-    before, model_server.provider = load_settings().model_profile(), provider
+    before, model_server.provider = model_profile(load_settings()), provider
     model_server.will(QUOTES)
     done = await call("setup", typed=["", "", provider, *answers, "", "50k"])
     assert (done.exit_code, "✗" in done.output) == (0, False)
-    assert (load_settings().model_profile(), load_settings().paper_initial_balance) == (before, 50_000)
+    assert (model_profile(load_settings()), load_settings().paper_initial_balance) == (before, 50_000)
 
     assert (await call("setup", typed=["", "", "-", "", ""])).exit_code == 0
     assert (load_settings().agent_provider, load_settings().secrets) == (None, [TOKEN])

@@ -11,6 +11,7 @@ from tenacity import AsyncRetrying, RetryCallState, retry_if_exception, stop_aft
 
 from agent.models import text_calls
 from agent.models.faults import asked_wait_seconds, explained, is_passing
+from agent.models.plan_faults import explained_for_plan
 from agent.models.protocol import Adapter, Completion, Ending, Fault, OnText, Payer, Prompt
 from agent.models.providers import Profile
 
@@ -52,7 +53,8 @@ class Model:
             )
         except Fault as fault:
             log.warning("%s failed (%s): %s", self.profile.provider.title, fault.status, fault)
-            raise explained(fault, self.profile) from fault
+            of_the_plan = explained_for_plan(fault, self.profile) if self.profile.provider.is_plan else None
+            raise of_the_plan or explained(fault, self.profile) from fault
         message = completion.message
         complete = completion.ending is Ending.COMPLETE
         calls = (message.calls or text_calls.calls_in(message.text)) if complete else ()
@@ -114,6 +116,10 @@ class Model:
 def _adapter_for(profile: Profile) -> Adapter:
     # The SDKs take seconds to import, so only the one in use is loaded.
     match profile.provider.api:
+        case "responses" if profile.login:
+            from agent.models.chatgpt_plan import ChatGptPlan
+
+            return ChatGptPlan(profile, profile.login)
         case "responses":
             from agent.models.openai_responses import OpenAIResponses
 

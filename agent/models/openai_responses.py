@@ -3,8 +3,6 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-import openai
-
 from agent.models.openai_client import connect, fault_in, faults, require_events
 from agent.models.protocol import Completion, Ending, OnText, Prompt, Unreachable, written_by
 from agent.models.providers import Profile
@@ -21,6 +19,11 @@ class OpenAIResponses:
         await self._client.close()
 
     async def complete(self, prompt: Prompt, options: Mapping[str, Any], on_text: OnText) -> Completion:
+        return await self._stream(prompt, options, on_text)
+
+    async def _stream(
+        self, prompt: Prompt, options: Mapping[str, Any], on_text: OnText, headers: Mapping[str, str] | None = None
+    ) -> Completion:
         # Left to itself the API turns strict, and the model then fills optional arguments with zeros.
         tools: list[Any] = [
             {
@@ -38,11 +41,10 @@ class OpenAIResponses:
                 model=self._profile.model,
                 instructions=prompt.system,
                 input=[item for message in prompt.messages for item in self._items(message)],
-                tools=tools or openai.omit,
-                max_output_tokens=prompt.most_tokens or self._profile.max_tokens,
                 store=False,
                 stream=True,
-                extra_body=dict(options),
+                extra_body=self._terms(prompt, tools) | dict(options),
+                extra_headers=headers,
             )
             async with stream:
                 await require_events(stream)
@@ -62,6 +64,11 @@ class OpenAIResponses:
                         case "response.completed" | "response.incomplete":
                             return _completion(event["response"], items, text)
         raise Unreachable("the stream ended early")
+
+    def _terms(self, prompt: Prompt, tools: list[Any]) -> dict[str, Any]:
+        return {"max_output_tokens": prompt.most_tokens or self._profile.max_tokens} | (
+            {"tools": tools} if tools else {}
+        )
 
     def _items(self, message: Message) -> Iterator[Any]:
         if message.role is Role.TOOL:

@@ -47,7 +47,8 @@ class Prices:
         return self._known(profile, Usage(1, 1), now) is not None
 
     def _known(self, profile: Profile, usage: Usage, now: datetime) -> Decimal | None:
-        if profile.model in self._overrides:
+        # A price that is set for this model is its price by API key.
+        if profile.model in self._overrides and not profile.provider.is_plan:
             return self._overrides[profile.model].of(usage)
         if profile.provider.key_setting is None:
             return ZERO

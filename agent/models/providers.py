@@ -1,7 +1,7 @@
 """The providers, as data."""
 
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Any, Literal, Protocol
 
 Api = Literal["responses", "messages", "chat"]
 
@@ -22,6 +22,8 @@ class Provider:
     # Whether it holds a model to a JSON Schema, and how many research calls it takes at once.
     takes_schema: bool = False
     at_once: int = 32
+    # Paid for by the owner's own subscription: it has a login in place of a key, and serves nobody else.
+    is_plan: bool = False
 
 
 PROVIDERS = {
@@ -44,6 +46,17 @@ PROVIDERS = {
             "claude-sonnet-5-6",
             "ANTHROPIC_API_KEY",
             {"output_config": {"effort": "low"}, "cache_control": {"type": "ephemeral"}},
+        ),
+        Provider(
+            "chatgpt",
+            "ChatGPT",
+            "responses",
+            "https://api.openai.com/v1",
+            None,
+            None,
+            {"reasoning": {"effort": "low"}},
+            at_once=4,
+            is_plan=True,
         ),
         Provider("deepseek", "DeepSeek", "chat", "https://api.deepseek.com", "deepseek-flash", "DEEPSEEK_API_KEY"),
         Provider(
@@ -92,6 +105,11 @@ PROVIDERS = {
 }
 
 
+class Login(Protocol):
+    async def token(self, refused: str | None = None) -> str:
+        """A live access token, other than one that was just refused. Raises `ModelDown`."""
+
+
 @dataclass(frozen=True)
 class Profile:
     """One model, and how to reach it."""
@@ -103,6 +121,7 @@ class Profile:
     # Reasoning counts against this, so a small cap can leave no room for an answer.
     max_tokens: int = 8192
     temperature: float | None = None
+    login: Login | None = field(default=None, repr=False)
 
     @property
     def title(self) -> str:

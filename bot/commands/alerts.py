@@ -91,7 +91,7 @@ def _read(call: Call) -> AlertWords:
 
 async def _set(call: Call, unset: Tripwire) -> Card:
     desk = call.desk
-    if not unset.criterion.rule and not desk.configuration.agent:
+    if not unset.criterion.rule and not desk.configuration.agent_for(call.person_id):
         raise BadInput(
             f"I cannot compute “{unset.criterion.words[:60]}”, and judging it from headlines takes a model, so no "
             f"alert was set. Try {EXAMPLES}."

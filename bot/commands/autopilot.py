@@ -52,8 +52,8 @@ async def autopilot(call: Call) -> Card | None:
         return await _off(call)
     if verb == "mandate" and _OFF.fullmatch(rest):
         return await _end_mandate(call, only_the_draft=rest == "cancel")
-    if call.desk.configuration.agent is None:
-        raise BadInput(f"The autopilot needs a model, so nothing was changed. {call.desk.configuration.why_no_agent}")
+    if why := call.desk.configuration.why_no_agent_for(call.person_id):
+        raise BadInput(f"The autopilot needs a model, so nothing was changed. {why}")
     if words in ("now", "run", "run now"):
         return await _now(call)
     if verb == "mandate":
@@ -145,7 +145,7 @@ async def _state(call: Call, news: str = "") -> Card:
         can_hold_a_mandate=desk.autopilot.mandates.can_hold_one(book),
         running=bool(await runs.under_way(sql, book.id)),
         halted=call.person.halted,
-        why_no_model=desk.configuration.why_no_agent,
+        why_no_model=desk.configuration.why_no_agent_for(call.person_id),
         also_on=[each.label for each in others if await is_on(sql, each, now)],
         latest=latest,
     )

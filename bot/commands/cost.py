@@ -8,6 +8,7 @@ from decimal import Decimal
 from agent.budget import RESEARCH
 from agent.models.prices import CEILING
 from bot.cards import Block, Button, Card, Item, Table, Text, refresh
+from bot.chatgpt.wording import plan_cost_text
 from bot.commands.declare import Call, Subject
 from core.errors import BadInput
 from core.limits import MEMBER_SHARE
@@ -58,6 +59,9 @@ async def cost(call: Call) -> Card:
             Text(f"Research runs today: {sum(e.runs for e in uses['day'] if e.feature in RESEARCH)} of {most}.")
         )
     blocks += _unpriced(call) if is_owner else []
+    configuration = call.desk.configuration
+    if is_owner and any(map(configuration.is_plan, (configuration.chosen("chat"), configuration.chosen("research")))):
+        blocks.append(Text(plan_cost_text()))
     note = (
         "A tenth is kept for monitoring; /cost day $2 changes a cap." if is_owner else "These are your share, a fifth."
     )
@@ -126,7 +130,7 @@ async def _name_of(call: Call, person_id: int | None) -> str:
 def _unpriced(call: Call) -> list[Block]:
     configuration, budget, unknown = call.desk.configuration, call.desk.budget, set[str]()
     free = list[Block]()
-    for name in {configuration.chosen("chat"), configuration.chosen("research")}:
+    for name in configuration.names_in_use:
         try:
             profile = configuration.profile(name)
         except BadInput:

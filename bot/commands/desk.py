@@ -32,7 +32,7 @@ async def start(call: Call) -> Card:
         f"{percent(rules.symbol_cap)} a symbol, {percent(rules.sector_cap)} a sector, "
         f"no entries after a {percent(rules.daily_loss_cap)} loss in a day"
     )
-    talk = "Ask me anything, or say" if desk.configuration.agent else "Say"
+    talk = "Ask me anything, or say" if desk.configuration.agent_for(call.person_id) else "Say"
     return Card(
         "notice",
         "Pocketdesk: I propose, you approve, code sends",

@@ -71,7 +71,8 @@ async def quote(call: Call) -> Card:
         blocks,
         [
             [*trades, *buttons],
-            [Button("Add, hold or trim?", f"/debate ${symbol}")] * bool(holds and desk.configuration.agent),
+            [Button("Add, hold or trim?", f"/debate ${symbol}")]
+            * bool(holds and desk.configuration.agent_for(call.person_id)),
         ],
         {
             "symbol": symbol,

@@ -5,9 +5,10 @@ from dataclasses import replace
 
 from agent.models.providers import PROVIDERS
 from bot.cards import Button, Card, Item, Text
+from bot.chatgpt.wording import plan_text
 from bot.commands.declare import Call, Subject
 from bot.configuration import DEFAULT_MODEL, Job
-from bot.settings import SavedModel
+from bot.model_profiles import SavedModel
 from core.errors import BadInput
 
 commands = Subject("The desk")
@@ -59,7 +60,7 @@ def _read_profile(words: str) -> tuple[str, SavedModel]:
     provider = PROVIDERS.get(found["provider"].lower())
     if provider is None:
         raise BadInput(f"The provider must be one of {', '.join(PROVIDERS)}.")
-    if not (found["model"] or provider.default_model):
+    if not (found["model"] or provider.default_model or provider.is_plan):
         raise BadInput(f"{provider.name} has no default model, so name one after it.")
     added, limits = SavedModel(provider.name, found["model"]), found["limits"].lower().split()
     for limit, value in zip(limits[::2], limits[1::2], strict=True):
@@ -76,13 +77,14 @@ def _listing(call: Call) -> Card:
     configuration = call.desk.configuration
     chosen = {job: configuration.chosen(job) for job in _JOBS}
     blocks, buttons = [], []
-    for name in (DEFAULT_MODEL, *configuration.saved_models):
+    for name in configuration.model_names:
         jobs = [job for job in _JOBS if chosen[job] == name]
-        row = [Button(f"Remove {name}", f"/model remove {name}", in_place=True)] * (name != DEFAULT_MODEL)
+        row = [Button(f"Remove {name}", f"/model remove {name}", in_place=True)] * (name in configuration.saved_models)
         try:
             profile = configuration.profile(name)
             about = f"{profile.title}, {profile.max_tokens:,} tokens"
             about += "" if profile.temperature is None else f", temperature {profile.temperature:g}"
+            about = plan_text(configuration, profile, jobs) if profile.provider.is_plan else about
             row[:0] = [
                 Button(f"{job.capitalize()}: {name}", f"/model {job} {name}", in_place=True)
                 for job in _JOBS

@@ -22,8 +22,8 @@ async def procedure(call: Call) -> Card:
     if call.words.lower() in ("", "list"):
         return _listing(known, faults if call.person.role == "owner" else [])
     chosen, rest = _chosen(known, call.words)
-    if (agent := desk.configuration.agent) is None:
-        raise BadInput(f"A procedure needs a model. {desk.configuration.why_no_agent}")
+    if (agent := desk.configuration.agent_for(call.person_id)) is None:
+        raise BadInput(f"A procedure needs a model. {desk.configuration.why_no_agent_for(call.person_id)}")
     if chosen.takes_a_symbol and not rest:
         return await replace(call, words=chosen.name).ask_which(f"{chosen.title}: which symbol?")
     if rest and not chosen.takes_a_symbol:

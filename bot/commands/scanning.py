@@ -118,7 +118,14 @@ class _Scan:
         standings = {}
         with suppress(Unavailable):
             standings = await call.desk.ideas.standings(call.book, [e.instrument.symbol for e in ranking.listed])
-        card = scan_card(self._label, command, self.page, ranking, standings, call.desk.configuration.agent is not None)
+        card = scan_card(
+            self._label,
+            command,
+            self.page,
+            ranking,
+            standings,
+            call.desk.configuration.agent_for(call.person_id) is not None,
+        )
         return replace(card, book_id=call.book.id)
 
 

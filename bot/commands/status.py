@@ -39,13 +39,13 @@ async def status(call: Call) -> Card:
         *([("Notices not yet sent", str(len(unsent)))] if unsent else []),
     ]
 
-    report, agent = desk.health.report, desk.configuration.agent
+    report, agent = desk.health.report, desk.configuration.agent_for(call.person_id)
     services = {name: _told(call, outcome, "ok") for name, outcome in report.services.items()}
     if agent:
         model = agent.model.profile.title + ", tools as text" * agent.model.uses_text_calls
         services["Model"] = f"{model}, {services.get('Model', 'not called yet')}"
     else:
-        services["Model"] = desk.configuration.why_no_agent
+        services["Model"] = desk.configuration.why_no_agent_for(call.person_id)
     services["Prices"] = await _prices(call)
     services |= {each.label: "reconciled" if each.reconciled else "⚠️ not reconciled yet" for each in books}
     jobs = {

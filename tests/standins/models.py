@@ -93,7 +93,7 @@ class ModelServer(LoopbackServer):
         }[request.path]
         try:
             key = request.headers.get("x-api-key") or request.headers.get("authorization", "").removeprefix("Bearer ")
-            _require(key == KEY or self.provider in ("custom", "ollama"), "the wrong key was sent")
+            _require(self._takes(key, request.path), "the wrong key was sent")
             _require(body.get("stream") is True, "not streamed")
             check(body)
             _require(self.script or self.improviser, "the model was asked more often than the test expected")
@@ -116,6 +116,9 @@ class ModelServer(LoopbackServer):
             pass
         return response
 
+    def _takes(self, key, path):
+        return key == KEY or self.provider in ("custom", "ollama")
+
     def _text(self, reply, event):
         for index, half in enumerate(_halves(reply.text)):
             yield event(half)
@@ -126,6 +129,9 @@ class ModelServer(LoopbackServer):
 
     def _check_responses(self, body):
         _require(self.provider == "openai", "only OpenAI speaks Responses")
+        self._check_responses_body(body)
+
+    def _check_responses_body(self, body):
         allowed = {
             "model",
             "instructions",
