@@ -18,7 +18,8 @@ from core.spreads import Wish
 # As at the end of "close my AAPL call spread".
 OF_OPTIONS = r"(?i) (?:(?:call|put) )?(?:spread|call|put|option)s?$"
 _START, _END = r"(?<![\w$.,/-])", r"(?![\w%/-]|[.,]\d)"
-_KINDS = rf"{_START}(?:calls?|puts?|spreads?|options?){_END}"
+_NOT_BUILT = r"straddles?|strangles?|condors?|butterfl(?:y|ies)"
+_KINDS = rf"{_START}(?:calls?|puts?|spreads?|options?|{_NOT_BUILT}){_END}"
 _STRIKE = r"\$?(\d{1,5}(?:\.\d{1,3})?)"
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)(?:uary|ruary|ch|il|e|y|ust|t|tember|ober|ember)?"
 _DAY, _YEAR = r"(?:[0-2]?\d|3[01])(?:st|nd|rd|th)?", r"(?:,? 20\d\d)?"
@@ -50,7 +51,7 @@ def read_option_order(text: str, today: date, has_symbol: bool = True) -> tuple[
     """Raises `BadInput`."""
     words, reason = apart_from_reason(text)
     rest = _Rest(words if has_symbol else f"_ {words}")
-    if rest.take(r"credit|bear call|bull put|covered|naked|straddles?|strangles?|condors?|butterfl(?:y|ies)|calendar"):
+    if rest.take(rf"credit|bear call|bull put|covered|naked|calendar|{_NOT_BUILT}"):
         raise BadInput("The desk buys single calls and puts, and debit spreads of either. It builds nothing else.")
     wish = _with_expiry(Wish(budget=_budget(rest)), rest, today)
     wish = _with_strikes(wish, rest)
@@ -107,6 +108,9 @@ def _budget(rest: _Rest) -> Decimal | None:
 
 
 def _with_expiry(wish: Wish, rest: _Rest, today: date) -> Wish:
+    for name, days in (("weekl(?:y|ies)", 7), ("monthl(?:y|ies)", 30), ("leaps?", 365)):
+        if rest.take(f"(?<= ){name}"):
+            return replace(wish, expiry=today + timedelta(days=days))
     if found := rest.take(
         rf"{_EXPIRY}?(?:in )?(?:(\d{{1,3}}) ?(dte|d|w|mos?)|((?:{COUNT}|an?|next)[ -](?:day|week|wk|month|year)s?))"
     ):

@@ -40,6 +40,7 @@ CALL, PUT = {"right": Right.CALL}, {"right": Right.PUT}
         ("AAPL 9/18 call spread", {"strikes": (9, 18), "is_spread": True, **CALL}, None),
         ("AAPL 18 Sep 80 put", {"strikes": (80,), **SEPTEMBER, **PUT}, None),
         ("AAPL oct 90 calls", {"strikes": (90,), "expiry": date(2026, 10, 16), **CALL}, None),
+        ("AAPL weekly calls", {"expiry": date(2026, 8, 28), **CALL}, None),
         ("AAPL 3 calls", CALL, 3),
         ("25 calls on AAPL", CALL, 25),
         ("AAPL 12 put", {"strikes": (12,), **PUT}, None),

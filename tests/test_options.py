@@ -121,6 +121,7 @@ async def test_an_edit_changes_contracts_strikes_and_expiry_and_kills_the_old_bu
         ("/buy 1 AAPL-3APR26-290C", "the 290 call is quoted too wide, at 10.00 to 20.00", "AAPL-3APR26-2"),
         ("/spread AAPL apr 2", "No AAPL options expire on Thu 2 Apr", SPREAD),
         ("/spread AAPL mar 10", "The expiry guard would close", "AAPL-13MAR26-300/315C"),
+        ("/spread AAPL 0dte", "The expiry guard would close", "AAPL-13MAR26-300/315C"),
         ("/spread AAPL 2 years", "No AAPL options expire near", "AAPL-"),
         ("/spread MSFT", "MSFT has no listed options", "MSFT"),
         ("/short AAPL-3APR26-300C", "sells one short only as a spread's second leg", "AAPL-3APR26-300/285P"),

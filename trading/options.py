@@ -130,7 +130,7 @@ def _missed_expiry(underlying: Instrument, wish: Wish, nearest: date, now: datet
     if wish.expiry in (None, nearest) or wish.later:
         return ""
     assert wish.expiry is not None
-    if wish.on_the_day and is_expiring(wish.expiry, now):
+    if is_expiring(wish.expiry, now):
         return f"The expiry guard would close an option of {day_text(wish.expiry)} at once."
     if wish.on_the_day or abs(nearest - wish.expiry) > max(_NEAR_ENOUGH, (wish.expiry - now.date()) / 3):
         return f"No {underlying.symbol} options expire {'on' if wish.on_the_day else 'near'} {day_text(wish.expiry)}."

@@ -76,7 +76,8 @@ def position_lines(position: Position, stake: Stake | None, now: datetime) -> It
     if position.instrument.kind is AssetKind.OPTION and (option := Option.named(position.instrument.symbol)):
         stop = stake.underlying_stop if stake and not stake.no_stop else None
         guard = f" · closes if {option.underlying} reaches {level(stop)}" if stop else ""
-        yield f"Expires in {option.days_left(now)} days{guard}"
+        days = option.days_left(now)
+        yield f"Expires in {days} days{guard}" if days > 1 else f"Expiry: {day_text(option.expiry)}"
     if stake and stake.closing:
         yield "Being closed"
     if position.leverage:
