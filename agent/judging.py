@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from datetime import datetime, timedelta
@@ -19,11 +20,13 @@ from agent.research.forms import Confidence, Unreadable, json_in
 from agent.tools.registry import as_data
 from core.clock import Clock
 from core.errors import DeskError
+from core.language import speaking, tr
 from core.limits import LEAST_CONFIDENCE, SLOW_CHECKS_EVERY
 from core.market import Headline
 from core.messages import Message, Role
 from core.tripwires import Finding, Tripwire
 from market.news import News
+from storage import people
 from storage.db import Database
 from trading.watching.firing import Outcome, record
 from trading.watching.watcher import Watcher
@@ -81,12 +84,13 @@ class Judge:
             if not each.criterion.rule and each.standing.armed and each.id not in self._checked_at:
                 self._checked_at[each.id] = now
                 due.setdefault((each.person_id, each.symbol), []).append(each)
-        turns = asyncio.Semaphore(_AT_ONCE)
+        turns, languages = asyncio.Semaphore(_AT_ONCE), await people.languages(self._db.reader) if due else {}
 
         async def one(watched: list[Tripwire]) -> None:
             try:
                 async with turns:
-                    changed = [each for each in await self._outcomes(watched) if each.after != each.before]
+                    with speaking(languages[watched[0].person_id]):
+                        changed = [each for each in await self._outcomes(watched) if each.after != each.before]
                 if changed:
                     async with self._db.transaction() as tx:
                         await record(tx, changed, self._clock.now())
@@ -99,7 +103,7 @@ class Judge:
         now = self._clock.now()
         try:
             if (model := self._model(watched[0].person_id)) is None:
-                raise DeskError("It takes a model to read headlines, and none is set up.")
+                raise DeskError(tr("It takes a model to read headlines, and none is set up."))
             headlines = (await self._news.about(watched[0].instrument)).headlines
             unseen = {each.id: [h for h in headlines if _is_new(h, each, now)] for each in watched}
             asked = [each for each in watched if unseen[each.id]]
@@ -107,7 +111,7 @@ class Judge:
             cited = await self._ask(model, asked, shown) if asked else []
         except DeskError as error:
             # Nothing is marked as seen, so these headlines are judged once it works again.
-            why = str(error).partition(" (“")[0]
+            why = re.split(r" ?[(（]“", str(error))[0]
             return [Outcome(each, replace(each, standing=each.standing.unchecked(why, now))) for each in watched]
         return [_outcome(each, unseen[each.id], [(h, c) for t, h, c in cited if t is each]) for each in watched]
 
@@ -136,8 +140,8 @@ class Judge:
             except (Unreadable, ValueError, KeyError):
                 log.warning("A judgement of %s could not be read, or cited no headline", instrument.symbol)
             except TimeoutError:
-                raise ModelDown("The model gave no answer in time.") from None
-        raise ModelDown("The model's answer could not be read or cited no headline, twice.")
+                raise ModelDown(tr("The model gave no answer in time.")) from None
+        raise ModelDown(tr("The model's answer could not be read or cited no headline, twice."))
 
 
 def _digest(headline: Headline) -> str:

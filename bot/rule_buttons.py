@@ -4,13 +4,14 @@ from bot.cards import Card
 from bot.cards.rules import cancelled_card, confirmed_card, draft_card, kept_card
 from bot.commands.declare import Call
 from core.cooling import ReadBack
+from core.language import tr
 from trading import house_rules
 
 
 async def _confirm(call: Call, draft_id: int, revision: int) -> Card:
     outcome = await house_rules.confirm(call.desk.db, call.desk.clock, call.person_id, draft_id, revision)
     if isinstance(outcome, ReadBack):
-        return draft_card(outcome, "That card had expired, so no rule was changed.")
+        return draft_card(outcome, tr("That card had expired, so no rule was changed."))
     return confirmed_card(outcome)
 
 

@@ -10,6 +10,7 @@ from bot.charts.gathering import Charts
 from bot.charts.pictures import Line, Picture
 from core.charts import DEFAULT_SPAN
 from core.criteria import Measure
+from core.language import tr
 from core.stakes import Stake
 from core.theses import Thesis
 from core.tripwires import Firing
@@ -36,7 +37,7 @@ class WatchingPresenter:
 
     async def draft(self, person_id: int, draft_id: int) -> Card:
         if (draft := await theses.draft(self._db.reader, person_id, draft_id)) is None:
-            return Card("notice", "That thesis card has been dealt with")
+            return Card("notice", tr("That thesis card has been dealt with"))
         earlier = await theses.get(self._db.reader, person_id, draft.replaces[0]) if draft.replaces else None
         seen = await self._theses.inspect_draft(person_id, draft)
         return draft_card(draft_id, seen, earlier.case if earlier else None, self._has_model())
@@ -50,7 +51,7 @@ class WatchingPresenter:
         if finding.plan or finding.instrument.symbol == VIX.symbol:
             return card
         if self._drawing >= _MOST_CHARTS_AT_ONCE:
-            return replace(card, blocks=[*card.blocks, Text("The chart was left out to save time.", "quiet")])
+            return replace(card, blocks=[*card.blocks, Text(tr("The chart was left out to save time."), "quiet")])
         self._drawing += 1
         try:
             return await self._illustrated(card, self._picture(firing))

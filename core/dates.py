@@ -35,7 +35,7 @@ def read_day(words: str, today: date) -> date | None:
     try:
         return _by_figures(text, today) or _by_distance(text, today) or _by_name(text, today)
     except ValueError:
-        raise BadInput(f"There is no such day as “{words[:40]}”.") from None
+        raise BadInput(tr("There is no such day as “{typed}”.", typed=words[:40])) from None
 
 
 def months_after(day: date, months: int) -> date:
@@ -68,7 +68,7 @@ def _by_figures(text: str, today: date) -> date | None:
     first, second, year = found.groups()[:3] if found[1] else found.groups()[3:]
     month, day = sorted((int(first), int(second)))
     if month != day <= 12:
-        raise BadInput(f"“{text}” could be day or month first. Name the month, as in “1 march”.")
+        raise BadInput(tr("“{typed}” could be day or month first. Name the month, as in “1 march”.", typed=text))
     return _next(today, month, day, 2000 + int(year) if year else None)
 
 

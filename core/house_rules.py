@@ -7,6 +7,7 @@ from typing import Any, Literal
 
 from core.language import tr, tr_later
 from core.limits import LIVE_COOLING, MAX_ORDER_DOLLARS, Rules
+from core.money import ZERO
 from core.people import Book
 from core.rule_values import COUNT, DAYS, DOLLARS, MULTIPLE, PERCENT, PERIOD, ROUTING, SWITCH, TIMES, Kind, as_figure
 
@@ -43,7 +44,7 @@ class Rule:
     bounds: tuple[str, str] | None
     # None for a rule that limits nothing, and so never waits. Off is looser than any figure.
     looser: Literal["higher", "lower"] | None
-    # Filled in with the figure, the `subject` and the `earnings` window.
+    # Filled in with the `figure`, the `subject` and the `earnings` window.
     says: str
     # Only for a rule that can be off.
     says_off: str | None = None
@@ -51,79 +52,87 @@ class Rule:
 
 # fmt: off
 _TABLE = (
-    Rule("symbol_cap", "One symbol", "position 15%", "positions|position size|symbol|stock|name|ticker|holding",
-         PERCENT, _ANY_SHARE, "higher",
-         "No entry may take one symbol above {} of the book."),
-    Rule("index_fund_cap", "One index fund", "index 50%", "index funds?|funds?", PERCENT, _ANY_SHARE, "higher",
-         "No entry may take one broad index fund above {} of the book."),
-    Rule("sector_cap", "One sector", "sector 25%", "sectors", PERCENT, _ANY_SHARE, "higher",
-         "No entry may take a sector above {} of the book, unless it has a cap of its own."),
+    Rule("symbol_cap", tr_later("One symbol"), "position 15%",
+         "positions|position size|symbol|stock|name|ticker|holding", PERCENT, _ANY_SHARE, "higher",
+         tr_later("No entry may take one symbol above {figure} of the book.")),
+    Rule("index_fund_cap", tr_later("One index fund"), "index 50%", "index funds?|funds?", PERCENT, _ANY_SHARE,
+         "higher",
+         tr_later("No entry may take one broad index fund above {figure} of the book.")),
+    Rule("sector_cap", tr_later("One sector"), "sector 25%", "sectors", PERCENT, _ANY_SHARE, "higher",
+         tr_later("No entry may take a sector above {figure} of the book, unless it has a cap of its own.")),
     Rule("sector_caps", "{subject}", "tech 30%", "", PERCENT, ("0%", "100%"), "higher",
-         "No entry may take {subject} above {} of the book.",
-         "{subject} has no cap of its own: the cap for any one sector applies."),
-    Rule("daily_loss_cap", "Loss in a day", "loss 3%", "daily loss|day loss|daily", PERCENT, _ANY_SHARE, "higher",
-         "A loss of {} since the previous close stops entries until the next session."),
-    Rule("trade_premium_cap", "One option trade", "premium 3%", "option premium|option", PERCENT, _ANY_SHARE, "higher",
-         "No option trade may cost more than {} of the book."),
-    Rule("total_premium_cap", "All options", "options 5%", "all options|total premium", PERCENT, ("0%", "100%"),
-         "higher", "No entry may take all options together above {} of the book."),
-    Rule("leverage_cap", "Leverage", "leverage 3x", "lev", TIMES, ("1", "100"), "higher",
-         "No perpetual may be opened at more than {} leverage."),
-    Rule("margin_use_cap", "Margin in use", "perpetuals 25%", "perps?|margin in use", PERCENT, ("0%", "100%"), "higher",
-         "No entry may take the margin of all perpetuals above {} of the book."),
-    Rule("trade_risk_cap", "Risk a trade", "risk 1%", "trade risk", PERCENT, ("0.01%", "100%"), "higher",
-         "No entry may lose more than {} of the book at its stop.",
-         "The loss at an entry's stop has no limit as a share of the book."),
-    Rule("trade_risk_dollars", "Risk a trade, $", "risk $200", "", DOLLARS, ("$1", _MOST_DOLLARS), "higher",
-         "No entry may lose more than {} at its stop.",
-         "The loss at an entry's stop has no limit in dollars."),
-    Rule("trades_a_day", "Entries a day", "trades 3", "entries|trades (?:a|per) day", COUNT, ("1", "500"), "higher",
-         "Entries are limited to {} a day. Exits never count.",
-         "There is no limit on entries in a day."),
-    Rule("stop_out_pause", "Stop-out pause", "pause 2h", "cool ?down", PERIOD, ("1m", "30d"), "lower",
-         "After a stop-out, entries are blocked for {}.",
-         "There is no pause after a stop-out."),
-    Rule("earnings_blackout_days", "Earnings window", "earnings 7", "blackout", DAYS, ("0", "60"), "lower",
-         "The earnings window is the {} before a company reports."),
-    Rule("earnings_block", "Earnings block", "earnings on", "", SWITCH, None, "lower",
-         "No entry in a stock within {earnings} before its earnings, or when the date is unknown.",
-         "Earnings within {earnings} are a warning on your own orders, and no block."),
-    Rule("universe_only", "Universe only", "universe on", "universe only", SWITCH, None, "lower",
-         "No entry outside the built-in list and your watchlist.",
-         "A symbol outside the built-in list and your watchlist is a warning, and no block."),
-    Rule("banned", "Ban on {subject}", "ban TSLA", "", SWITCH, None, "lower",
-         "No entry in {subject}. You can still close what you hold.",
-         "Entries in {subject} are allowed."),
-    Rule("margin", "Margin", "margin on", "borrowing", SWITCH, None, "higher",
-         "Entries may borrow from the broker, so you can lose more than your cash.",
-         "Entries use cash only."),
-    Rule("shorting", "Shorting", "shorting on", "shorts?|short selling", SWITCH, None, "higher",
-         "Short sales are allowed. A short's loss has no ceiling.",
-         "No short sales. You can still cover."),
-    Rule("cooling", "Cooling period", "cooling 24h", "cooling(?:[ -]off)?(?: period)?", PERIOD, ("0", "30d"), "lower",
-         "Loosening a rule takes effect {} after you confirm it.",
-         "Loosening a rule takes effect as soon as you confirm it."),
-    Rule("default_size", "Size", "size 3%", "default size", PERCENT, _ANY_SHARE, None,
-         "A card with no size named is for {} of the book."),
-    Rule("default_stop", "Stop", "stop 5%", "default stop", PERCENT, ("0.1%", "50%"), None,
-         "A card with no exits named has its stop {} from the entry."),
-    Rule("default_target_multiple", "Target", "target 3R", "default target", MULTIPLE, ("0.5", "20"), None,
-         "A card with no exits named has its target at {}, where 1R is the distance to the stop."),
-    Rule("default_routing", "Routing", "routing auto", "route", ROUTING, None, None,
-         "The desk's ideas to buy are routed as {}: equity is shares, option is a call spread, and auto is a spread "
-         "for the strongest ideas only."),
-    Rule("ladder", "Stop ladder", "ladder on", "stop ladder", SWITCH, None, None,
-         "The sentinel moves a stop to break-even once the gain has reached 25%, and to +15% at 40%.",
-         "The sentinel does not move stops as a gain grows."),
-    Rule("auto_stop", "Auto-stop", "autostop on", "auto[ -]?stops?", SWITCH, None, None,
-         "The sentinel puts a stop 5% from the market on a position from elsewhere that has none, without asking.",
-         "The sentinel asks before it puts a stop on a position from elsewhere."),
-    Rule("sweep", "Cash sweep", "sweep on", "cash sweep", SWITCH, None, None,
-         "The sentinel buys SGOV with idle cash above the reserve, and sells it to fund an approved entry.",
-         "Idle cash stays as cash."),
-    Rule("sweep_reserve", "Sweep reserve", "reserve 1000", "(?:sweep|cash) reserve",
-         DOLLARS, ("$0", _MOST_DOLLARS), None,
-         "The sweep leaves {} in cash."),
+         tr_later("No entry may take {subject} above {figure} of the book."),
+         tr_later("{subject} has no cap of its own: the cap for any one sector applies.")),
+    Rule("daily_loss_cap", tr_later("Loss in a day"), "loss 3%", "daily loss|day loss|daily", PERCENT, _ANY_SHARE,
+         "higher",
+         tr_later("A loss of {figure} since the previous close stops entries until the next session.")),
+    Rule("trade_premium_cap", tr_later("One option trade"), "premium 3%", "option premium|option", PERCENT, _ANY_SHARE,
+         "higher",
+         tr_later("No option trade may cost more than {figure} of the book.")),
+    Rule("total_premium_cap", tr_later("All options"), "options 5%", "all options|total premium", PERCENT,
+         ("0%", "100%"), "higher",
+         tr_later("No entry may take all options together above {figure} of the book.")),
+    Rule("leverage_cap", tr_later("Leverage"), "leverage 3x", "lev", TIMES, ("1", "100"), "higher",
+         tr_later("No perpetual may be opened at more than {figure} leverage.")),
+    Rule("margin_use_cap", tr_later("Margin in use"), "perpetuals 25%", "perps?|margin in use", PERCENT, ("0%", "100%"),
+         "higher",
+         tr_later("No entry may take the margin of all perpetuals above {figure} of the book.")),
+    Rule("trade_risk_cap", tr_later("Risk a trade"), "risk 1%", "trade risk", PERCENT, ("0.01%", "100%"), "higher",
+         tr_later("No entry may lose more than {figure} of the book at its stop."),
+         tr_later("The loss at an entry's stop has no limit as a share of the book.")),
+    Rule("trade_risk_dollars", tr_later("Risk a trade, $"), "risk $200", "", DOLLARS, ("$1", _MOST_DOLLARS), "higher",
+         tr_later("No entry may lose more than {figure} at its stop."),
+         tr_later("The loss at an entry's stop has no limit in dollars.")),
+    Rule("trades_a_day", tr_later("Entries a day"), "trades 3", "entries|trades (?:a|per) day", COUNT, ("1", "500"),
+         "higher",
+         tr_later("Entries are limited to {figure} a day. Exits never count."),
+         tr_later("There is no limit on entries in a day.")),
+    Rule("stop_out_pause", tr_later("Stop-out pause"), "pause 2h", "cool ?down", PERIOD, ("1m", "30d"), "lower",
+         tr_later("After a stop-out, entries are blocked for {figure}."),
+         tr_later("There is no pause after a stop-out.")),
+    Rule("earnings_blackout_days", tr_later("Earnings window"), "earnings 7", "blackout", DAYS, ("0", "60"), "lower",
+         tr_later("The earnings window is the {figure} before a company reports.")),
+    Rule("earnings_block", tr_later("Earnings block"), "earnings on", "", SWITCH, None, "lower",
+         tr_later("No entry in a stock within {earnings} before its earnings, or when the date is unknown."),
+         tr_later("Earnings within {earnings} are a warning on your own orders, and no block.")),
+    Rule("universe_only", tr_later("Universe only"), "universe on", "universe only", SWITCH, None, "lower",
+         tr_later("No entry outside the built-in list and your watchlist."),
+         tr_later("A symbol outside the built-in list and your watchlist is a warning, and no block.")),
+    Rule("banned", tr_later("Ban on {subject}"), "ban TSLA", "", SWITCH, None, "lower",
+         tr_later("No entry in {subject}. You can still close what you hold."),
+         tr_later("Entries in {subject} are allowed.")),
+    Rule("margin", tr_later("Margin"), "margin on", "borrowing", SWITCH, None, "higher",
+         tr_later("Entries may borrow from the broker, so you can lose more than your cash."),
+         tr_later("Entries use cash only.")),
+    Rule("shorting", tr_later("Shorting"), "shorting on", "shorts?|short selling", SWITCH, None, "higher",
+         tr_later("Short sales are allowed. A short's loss has no ceiling."),
+         tr_later("No short sales. You can still cover.")),
+    Rule("cooling", tr_later("Cooling period"), "cooling 24h", "cooling(?:[ -]off)?(?: period)?", PERIOD, ("0", "30d"),
+         "lower",
+         tr_later("Loosening a rule takes effect {figure} after you confirm it."),
+         tr_later("Loosening a rule takes effect as soon as you confirm it.")),
+    Rule("default_size", tr_later("Size"), "size 3%", "default size", PERCENT, _ANY_SHARE, None,
+         tr_later("A card with no size named is for {figure} of the book.")),
+    Rule("default_stop", tr_later("Stop"), "stop 5%", "default stop", PERCENT, ("0.1%", "50%"), None,
+         tr_later("A card with no exits named has its stop {figure} from the entry.")),
+    Rule("default_target_multiple", tr_later("Target"), "target 3R", "default target", MULTIPLE, ("0.5", "20"), None,
+         tr_later("A card with no exits named has its target at {figure}, where 1R is the distance to the stop.")),
+    Rule("default_routing", tr_later("Routing"), "routing auto", "route", ROUTING, None, None,
+         tr_later("The desk's ideas to buy are routed as {figure}: equity is shares, option is a call spread, and "
+                  "auto is a spread for the strongest ideas only.")),
+    Rule("ladder", tr_later("Stop ladder"), "ladder on", "stop ladder", SWITCH, None, None,
+         tr_later("The sentinel moves a stop to break-even once the gain has reached 25%, and to +15% at 40%."),
+         tr_later("The sentinel does not move stops as a gain grows.")),
+    Rule("auto_stop", tr_later("Auto-stop"), "autostop on", "auto[ -]?stops?", SWITCH, None, None,
+         tr_later("The sentinel puts a stop 5% from the market on a position from elsewhere that has none, "
+                  "without asking."),
+         tr_later("The sentinel asks before it puts a stop on a position from elsewhere.")),
+    Rule("sweep", tr_later("Cash sweep"), "sweep on", "cash sweep", SWITCH, None, None,
+         tr_later("The sentinel buys SGOV with idle cash above the reserve, and sells it to fund an approved entry."),
+         tr_later("Idle cash stays as cash.")),
+    Rule("sweep_reserve", tr_later("Sweep reserve"), "reserve 1000", "(?:sweep|cash) reserve", DOLLARS,
+         ("$0", _MOST_DOLLARS), None,
+         tr_later("The sweep leaves {figure} in cash.")),
 )
 # fmt: on
 RULES = {rule.field: rule for rule in _TABLE}
@@ -151,11 +160,11 @@ class Change:
 
     @property
     def label(self) -> str:
-        return self.rule.label.format(subject=self.subject)
+        return sector_name(self.subject) if self.field == "sector_caps" else tr(self.rule.label, subject=self.subject)
 
     @property
     def shown(self) -> str:
-        return "off" if self.figure is None else self.rule.kind.show(self.figure)
+        return SWITCH.show(ZERO) if self.figure is None else self.rule.kind.show(self.figure)
 
 
 def sector_name(sector: str) -> str:
@@ -209,7 +218,7 @@ def sentence(change: Change, book: Book) -> str:
     is_off = change.figure is None or (not change.figure and rule.kind in (SWITCH, PERIOD))
     earnings = DAYS.show(Decimal(book.rules.earnings_blackout_days))
     template = rule.says_off if is_off and rule.says_off else rule.says
-    return template.format(change.shown, subject=change.subject, earnings=earnings)
+    return tr(template, figure=change.shown, subject=sector_name(change.subject), earnings=earnings)
 
 
 def _binding(book: Book, change: Change) -> Decimal | None:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from datetime import timedelta
 from decimal import Decimal
 
+from core.language import tr_context, tr_plural
 from core.limits import Routing
 from core.money import ONE, ZERO, dollars, is_whole, units
 
@@ -43,12 +44,24 @@ def period(length: timedelta) -> str:
     """Such as `24 hours` or `1 hour 30 minutes`."""
     hours, minutes = divmod(int(length.total_seconds()) // 60, 60)
     days, hours = divmod(hours, 24) if hours > 48 else (0, hours)
-    parts = ((days, "day"), (hours, "hour"), (minutes, "minute"))
-    return " ".join(_counted(Decimal(count), unit) for count, unit in parts if count) or "none"
+    parts = (
+        days and tr_plural("{count} day", "{count} days", days),
+        hours and tr_plural("{count} hour", "{count} hours", hours),
+        minutes and tr_plural("{count} minute", "{count} minutes", minutes),
+    )
+    return " ".join(each for each in parts if each) or tr_context("no length of time", "none")
 
 
-def _counted(count: Decimal, unit: str) -> str:
-    return f"{units(count)} {unit}{'s' * (count != 1)}"
+def _switch_text(figure: Decimal) -> str:
+    return tr_context("a rule's state", "on") if figure else tr_context("a rule's state", "off")
+
+
+def _routing_text(figure: Decimal) -> str:
+    return {
+        Routing.EQUITY: tr_context("a routing", "equity"),
+        Routing.OPTION: tr_context("a routing", "option"),
+        Routing.AUTO: tr_context("a routing", "auto"),
+    }[Routing(int(figure))]
 
 
 def _number(words: str) -> Decimal:
@@ -98,10 +111,10 @@ PERCENT = Kind(_fraction, lambda figure: f"{units(figure * 100)}%")
 DOLLARS = Kind(_money, lambda figure: dollars(figure).removesuffix(".00"))
 MULTIPLE = Kind(lambda words: _before("r|x|", words), lambda figure: f"{units(figure)}R")
 COUNT = Kind(lambda words: _whole(_before("(?:a|per) day|", words)), units, int)
-DAYS = Kind(_days, lambda figure: _counted(figure, "day"), int)
+DAYS = Kind(_days, lambda figure: tr_plural("{count} day", "{count} days", int(figure)), int)
 PERIOD = Kind(
     _seconds, lambda figure: period(timedelta(seconds=int(figure))), lambda figure: timedelta(seconds=int(figure))
 )
-SWITCH = Kind({"on": ONE, "yes": ONE, "off": ZERO, "no": ZERO}.get, lambda figure: "on" if figure else "off", bool)
+SWITCH = Kind({"on": ONE, "yes": ONE, "off": ZERO, "no": ZERO}.get, _switch_text, bool)
 TIMES = Kind(lambda words: _before("x|", words), lambda figure: f"{units(figure)}x")
-ROUTING = Kind(_routing, lambda figure: Routing(int(figure)).name.lower(), lambda figure: Routing(int(figure)))
+ROUTING = Kind(_routing, _routing_text, lambda figure: Routing(int(figure)))

@@ -6,12 +6,20 @@ from dataclasses import dataclass
 
 from core.errors import BadInput, Unreadable
 from core.house_rules import RULES, SECTORS, Change, Rule
+from core.language import tr, tr_later
 from core.money import ONE, ZERO
 from core.order_words import tidy
 from core.rule_sentences import clauses, rewritten
 from core.rule_values import MONEY, PERIOD, SWITCH
 
 LONGEST_RULES = 1000
+
+_ON_OR_OFF = tr_later("“{label}” is on or off, such as /rules {example}.")
+_A_ROUTING = tr_later("“{label}” is equity, option or auto, such as /rules {example}.")
+_BETWEEN = tr_later("“{label}” can be from {low} to {high}, such as /rules {example}. Nothing was changed.")
+_BETWEEN_OR_OFF = tr_later(
+    "“{label}” can be from {low} to {high}, or off, such as /rules {example}. Nothing was changed."
+)
 
 _OFF = ("off", "none", "no")
 _LINK = r"(?: (?:cap|limit|max))?(?: (?:to|at|of|is|=)|:)?"
@@ -33,7 +41,9 @@ class Reading:
 def read_rules(text: str, is_symbol: Callable[[str], bool]) -> Reading:
     """Raises `BadInput` for a figure out of bounds, or if no part is a rule."""
     if len(text) > LONGEST_RULES:
-        raise BadInput(f"Rules can be {LONGEST_RULES:,} characters at most in one message; nothing was changed.")
+        raise BadInput(
+            tr("Rules can be {most:,} characters at most in one message; nothing was changed.", most=LONGEST_RULES)
+        )
     changes: list[Change] = []
     unread: dict[str, Unreadable] = {}
     listing: Change | None = None
@@ -54,7 +64,7 @@ def read_rules(text: str, is_symbol: Callable[[str], bool]) -> Reading:
 def _read(clause: str) -> list[Change]:
     if ban := re.fullmatch(r"(un)?ban(?: (.+))?", clause, re.IGNORECASE):
         if not ban[2]:
-            raise Unreadable(f"Name the symbol, such as /rules {clause.lower()} TSLA.")
+            raise Unreadable(tr("Name the symbol, such as /rules {verb} TSLA.", verb=clause.lower()))
         return [Change("banned", ZERO if ban[1] else ONE, ban[2])]
     if refused := re.fullmatch(r"no (?:more )?(.+)", clause.lower()):
         rule, subject, words = _named(refused[1], clause)
@@ -96,23 +106,24 @@ def _earnings(window: Rule, words: str) -> list[Change]:
 
 
 def _change(rule: Rule, words: str, subject: str = "") -> Change:
-    label, kind = rule.label.format(subject=subject), rule.kind
+    label, kind = Change(rule.field, None, subject).label, rule.kind
     if kind is not SWITCH and rule.says_off and (words in _OFF or (kind is PERIOD and words == "0")):
         # With no figure, the cooling period would be a live book's default and not off.
         return Change(rule.field, ZERO if rule.field == "cooling" else None, subject)
     figure = kind.read(words)
     if rule.bounds is None:
         if figure is None:
-            allowed = "on or off" if kind is SWITCH else "equity, option or auto"
-            raise Unreadable(f"“{label}” is {allowed}, such as /rules {rule.example}.")
+            raise Unreadable(tr(_ON_OR_OFF if kind is SWITCH else _A_ROUTING, label=label, example=rule.example))
         return Change(rule.field, figure)
     low, high = (kind.read(bound) or ZERO for bound in rule.bounds)
     if figure is None or not low <= figure <= high:
-        allowed = f"from {kind.show(low)} to {kind.show(high)}" + ", or off" * bool(rule.says_off and low)
+        message = _BETWEEN_OR_OFF if rule.says_off and low else _BETWEEN
         error = Unreadable if figure is None else BadInput
-        raise error(f"“{label}” can be {allowed}, such as /rules {rule.example}. Nothing was changed.")
+        raise error(tr(message, label=label, low=kind.show(low), high=kind.show(high), example=rule.example))
     return Change(rule.field, figure, subject)
 
 
 def _no_such_rule(typed: str) -> Unreadable:
-    return Unreadable(f"I cannot read “{typed[:60]}” as a rule, so nothing was changed. /rules help lists them all.")
+    return Unreadable(
+        tr("I cannot read “{typed}” as a rule, so nothing was changed. /rules help lists them all.", typed=typed[:60])
+    )

@@ -6,11 +6,12 @@ from itertools import groupby
 
 from core.clock_words import CLOCK, is_by_24_hours, minutes_meant
 from core.errors import Ambiguous, BadInput, Choice, Unreadable
+from core.language import tr, tr_later
 from core.schedules import DAY_NAMES, EVERY_DAY, WEEKDAYS, Bell, Schedule
 
 MOST_A_DAY = 4
 
-_EXAMPLES = "Try “8:30 weekdays”, “mon and thu 6pm” or “before the open”."
+_EXAMPLES = tr_later("Try “8:30 weekdays”, “mon and thu 6pm” or “before the open”.")
 _DAY = r"(?:mon|tues?|wed(?:nes)?|thu(?:rs?)?|fri|sat(?:ur)?|sun)(?:day)?s?"
 _MARKET = r"(?:the )?(?:us )?(?:market )?"
 _PARTS = {
@@ -44,7 +45,7 @@ def read_schedule(words: str, usual_days: tuple[int, ...] = WEEKDAYS) -> Schedul
     kinds = [kind for kind, _ in parts]
     order = [key for key, _ in groupby(kind in _DAY_PARTS for kind in kinds if kind in (*_DAY_PARTS, *_TIME_PARTS))]
     if len(order) > 3:
-        raise BadInput("A schedule has the same times on each of its days, such as “mon and fri 8:30 and 5pm”.")
+        raise BadInput(tr("A schedule has the same times on each of its days, such as “mon and fri 8:30 and 5pm”."))
     days = _days(parts, usual_days)
     halves = {kind for kind in kinds if kind in ("am", "pm")}
     half = halves.pop() if len(halves) == 1 else None
@@ -53,13 +54,17 @@ def read_schedule(words: str, usual_days: tuple[int, ...] = WEEKDAYS) -> Schedul
     every_bell: tuple[Bell, ...] = ("open", "close")
     bells = tuple(bell for bell in every_bell if bell in kinds)
     if not times and not bells:
-        offered = {"am": ("8:30", "Before the open"), "pm": ("5pm", "After the close")}
-        labels = offered[half] if half else (*offered["am"], *offered["pm"])
-        raise Ambiguous("At what time?", words, tuple(Choice(each, f"{words} {each.lower()}") for each in labels))
+        offered = {
+            "am": {"8:30": "8:30", "before the open": tr("Before the open")},
+            "pm": {"5pm": tr("5pm"), "after the close": tr("After the close")},
+        }
+        labels = offered[half] if half else offered["am"] | offered["pm"]
+        choices = tuple(Choice(label, f"{words} {typed}") for typed, label in labels.items())
+        raise Ambiguous(tr("At what time?"), words, choices)
     if len(times) + len(bells) > MOST_A_DAY:
-        raise BadInput(f"A schedule can have {MOST_A_DAY} times a day at most.")
+        raise BadInput(tr("A schedule can have {most} times a day at most.", most=MOST_A_DAY))
     if not times and not (days := tuple(day for day in days if day in WEEKDAYS)):
-        raise BadInput("The market has no open or close at the weekend, so give a time, such as “sat 9am”.")
+        raise BadInput(tr("The market has no open or close at the weekend, so give a time, such as “sat 9am”."))
     return Schedule(days, tuple(sorted(times)), bells)
 
 
@@ -79,13 +84,13 @@ def _parts(text: str) -> list[tuple[str, re.Match[str]]]:
         if found is None:
             word = text[gap.end() :].split()[0][:30]
             zoned = re.fullmatch(r"[ecmp][sd]?t|utc|gmt|bst|ces?t|eastern|central|pacific", word)
-            hint = "Times are in your own zone, which /settings timezone changes." if zoned else _EXAMPLES
-            raise Unreadable(f"I cannot read “{word}” as a time or a day. {hint}")
+            hint = tr("Times are in your own zone, which /settings timezone changes.") if zoned else tr(_EXAMPLES)
+            raise Unreadable(tr("I cannot read “{word}” as a time or a day. {hint}", word=word, hint=hint))
         kind = next(name for name in _PARTS if found[name])
         parts.append(("clock" if kind == "digits" else kind, found))
         position = found.end()
     if all(kind in ("filler", "but") for kind, _ in parts):
-        raise Unreadable(f"That names no time or day. {_EXAMPLES}")
+        raise Unreadable(tr("That names no time or day. {hint}", hint=tr(_EXAMPLES)))
     return parts
 
 
@@ -101,11 +106,11 @@ def _days(parts: list[tuple[str, re.Match[str]]], usual: tuple[int, ...]) -> tup
         elif kind in ("weekdays", "weekends"):
             into.update(WEEKDAYS if kind == "weekdays" else (5, 6))
         elif kind in _TIME_PARTS and into is unwanted and not unwanted:
-            raise BadInput("Only days can be left out, such as “8:30 weekdays except fri”.")
+            raise BadInput(tr("Only days can be left out, such as “8:30 weekdays except fri”."))
     # In "daily, mon to fri" the named days are what is meant.
     otherwise = EVERY_DAY if any(kind == "daily" for kind, _ in parts) else usual
     if not (days := tuple(sorted((wanted or set(otherwise)) - unwanted))):
-        raise BadInput("That leaves no day to run on.")
+        raise BadInput(tr("That leaves no day to run on."))
     return days
 
 
@@ -117,10 +122,10 @@ def _time(found: re.Match[str], part_of_day: str | None, words: str) -> time:
     half = half or (None if is_by_24_hours(hour) else part_of_day)
     readings = [time(*divmod(each, 60)) for each in minutes_meant(hour, minute, half)]
     if not readings:
-        raise BadInput(f"“{typed}” is not a time of day. {_EXAMPLES}")
+        raise BadInput(tr("“{typed}” is not a time of day. {hint}", typed=typed, hint=tr(_EXAMPLES)))
     if half or is_by_24_hours(hour) or (minute and int(hour) >= _FIRST_SURE_HOUR):
         return readings[0]
     # The whole of the words is replaced, since the same digits may stand elsewhere in them.
     before, after = found.string[: found.start()], found.string[found.start() + len(typed) :]
     choices = tuple(Choice(f"{each:%H:%M}", f"{before}{each:%H:%M}{after}") for each in sorted(readings))
-    raise Ambiguous(f"{typed} in the morning, or later in the day?", words, choices)
+    raise Ambiguous(tr("{typed} in the morning, or later in the day?", typed=typed), words, choices)

@@ -8,6 +8,8 @@ from typing import Literal
 from zoneinfo import ZoneInfo
 
 from core.clock import NEW_YORK
+from core.han import closed_up
+from core.language import listed, tr, tr_later
 from core.market import Session
 
 Bell = Literal["open", "close"]
@@ -19,6 +21,12 @@ WEEKDAYS, EVERY_DAY = (0, 1, 2, 3, 4), (0, 1, 2, 3, 4, 5, 6)
 BEFORE_THE_OPEN, AFTER_THE_CLOSE = timedelta(minutes=30), timedelta(minutes=15)
 
 _BELL_WORDS = {"open": "before the open", "close": "after the close"}
+# fmt: off
+_EACH_WEEK = (
+    tr_later("Mondays"), tr_later("Tuesdays"), tr_later("Wednesdays"), tr_later("Thursdays"), tr_later("Fridays"),
+    tr_later("Saturdays"), tr_later("Sundays"),
+)
+# fmt: on
 _USUAL_HOURS = (time(9, 30), time(16))
 # A local day and New York's are never further apart than this.
 _OVERLAP = timedelta(days=2)
@@ -61,15 +69,19 @@ class Schedule:
     @property
     def sentence(self) -> str:
         """Such as `weekdays at 08:30`."""
-        named = {WEEKDAYS: "weekdays", EVERY_DAY: "every day"}.get(self.days)
+        named = {WEEKDAYS: tr("weekdays"), EVERY_DAY: tr("every day")}.get(self.days)
         bells = {
-            "open": f"{BEFORE_THE_OPEN.seconds // 60} minutes before the US open",
-            "close": f"{AFTER_THE_CLOSE.seconds // 60} minutes after the US close",
+            "open": tr("{minutes} minutes before the US open", minutes=BEFORE_THE_OPEN.seconds // 60),
+            "close": tr("{minutes} minutes after the US close", minutes=AFTER_THE_CLOSE.seconds // 60),
         }
-        moments = [f"at {listed([f'{each:%H:%M}' for each in self.times])}"] if self.times else []
-        moments += [bells[each] for each in self.bells]
-        days = named or listed([f"{DAY_NAMES[day]}s" for day in self.days])
-        return f"{days}{' ' if self.times else ', '}{listed(moments)}"
+        times = [_with_and([f"{each:%H:%M}" for each in self.times])] if self.times else []
+        moments = _with_and([*times, *(bells[each] for each in self.bells)])
+        days = named or _with_and([tr(_EACH_WEEK[day]) for day in self.days])
+        return closed_up(
+            tr("{days} at {moments}", days=days, moments=moments)
+            if self.times
+            else tr("{days}, {moments}", days=days, moments=moments)
+        )
 
     @property
     def words(self) -> str:
@@ -85,5 +97,5 @@ def is_holiday(moment: datetime, session_on: SessionOn) -> bool:
     return day.weekday() in WEEKDAYS and session_on(day) is None
 
 
-def listed(words: Sequence[str]) -> str:
-    return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
+def _with_and(words: Sequence[str]) -> str:
+    return tr("{others} and {last}", others=listed(words[:-1]), last=words[-1]) if len(words) > 1 else words[0]

@@ -5,13 +5,16 @@ from collections.abc import Sequence
 from dataclasses import replace
 from datetime import date
 
+from core.chinese_words import HAN
 from core.criteria import Criterion
 from core.criteria.context import Context
 from core.criteria.wording import criterion_text
 from core.criteria.words import looks_like_a_figure, read_criteria
 from core.dates import read_day
 from core.errors import BadInput
+from core.han import narrowed, widened
 from core.horizons import take_horizon
+from core.language import tr, tr_later
 from core.limits import MAX_RATIONALE_CHARACTERS
 from core.order_words import tidy_lines
 from core.theses import Case, horizon_end, joined
@@ -41,19 +44,36 @@ _A_DAY = re.compile(
     r"none|(?:until|till?) .+|(?:\d\d?\w* [a-z]+|[a-z]+ \d\d?\w*)(?: 20\d\d)?|20[-\d]{6,8}", re.IGNORECASE
 )
 _IN_FOR = re.compile(r"^(?:(?:i'?m|i am) in(?: it)? (?:for|because)|because(?: of)?) ", re.IGNORECASE)
+# Chinese headings and lengths of time, into the words that are read below.
+_FROM_CHINESE = {
+    rf"(?<={HAN.pattern})(?=(?:add kill|remove kill|kill|entry|horizon|why) ?:)": " ",
+    rf",(?={HAN.pattern})|(?<={HAN.pattern}),": ", ",
+    r"(?:添加|增加)(?=(?:失效|开仓)条件 ?:)": " add",
+    r"(?:删除|移除)(?=(?:失效|开仓)条件 ?:)": " remove",
+    r"失效条件 ?:": " kill:",
+    r"开仓条件 ?:": " entry:",
+    r"(?:持有|投资)期限 ?:|\b期限 ?:": " horizon:",
+    r"\b理由 ?:": " why:",
+}
+_CHINESE_LENGTHS = {"半年": "6 months", "一年": "1 year", "长期": "long term", "短期": "short term"}
+_CHINESE_LENGTHS |= {"天": " days", "周": " weeks", "个月": " months", "年": " years"}
+_NO_SUCH = {
+    "kill": tr_later("This thesis has no such kill criterion: {criterion}. /theses shows them."),
+    "entry": tr_later("This thesis has no such entry criterion: {criterion}. /theses shows them."),
+}
 
 
 def has_a_heading(words: str) -> bool:
-    return bool(_headings(words))
+    return bool(_headings(_with_known_headings(words)))
 
 
 def starts_with_a_heading(words: str) -> bool:
-    return any(each.start() == 0 for each in _headings(words))
+    return any(each.start() == 0 for each in _headings(_tidied(words)))
 
 
 def read_case(text: str, context: Context, earlier: Case) -> Case:
     """A part that is not given stays as it was. `add kill:` and `remove kill:` keep the other criteria."""
-    text = re.sub(r"(?i)(?:^|(?<=[.;,] ))(?:an? )?([^.;,:]{1,20}) horizon(?=[.;,]|$)", _as_heading, tidy_lines(text))
+    text = re.sub(r"(?i)(?:^|(?<=[.;,] ))(?:an? )?([^.;,:]{1,20}) horizon(?=[.;,]|$)", _as_heading, _tidied(text))
     headings = _headings(text)
     ends = [*(each.start() for each in headings), len(text)]
     case = _with_rationale(earlier, text[: ends[0]], context.today)
@@ -65,7 +85,9 @@ def read_case(text: str, context: Context, earlier: Case) -> Case:
         elif part == "horizon":
             case = _with_horizon(case, "none" if heading["removing"] else words, context.today)
         elif not words:
-            raise BadInput(f"Nothing follows “{heading[0]}”. Try “{part}: 2 closes below sma50”.")
+            raise BadInput(
+                tr("Nothing follows “{heading}”. Try “{part}: 2 closes below sma50”.", heading=heading[0], part=part)
+            )
         else:
             new, kept = [] if words.lower() == "none" else read_criteria(words, context), getattr(case, part)
             if heading["removing"]:
@@ -75,6 +97,16 @@ def read_case(text: str, context: Context, earlier: Case) -> Case:
             case = replace(case, **{part: criteria})  # type: ignore[arg-type]
         given.add(part)
     return case
+
+
+def _tidied(text: str) -> str:
+    return _with_known_headings(tidy_lines(narrowed(text)))
+
+
+def _with_known_headings(text: str) -> str:
+    for pattern, words in _FROM_CHINESE.items():
+        text = re.sub(pattern, words, text)
+    return " ".join(text.split())
 
 
 def _headings(text: str) -> list[re.Match[str]]:
@@ -108,27 +140,33 @@ def _as_heading(found: re.Match[str]) -> str:
 def _without(kept: Sequence[Criterion], dropped: Sequence[Criterion], part: str) -> tuple[Criterion, ...]:
     meanings = {each.meaning for each in kept}
     if absent := next((each for each in dropped if each.meaning not in meanings), None):
-        raise BadInput(f"This thesis has no such {part} criterion: {criterion_text(absent)}. /theses shows them.")
+        raise BadInput(tr(_NO_SUCH[part], criterion=criterion_text(absent)))
     return tuple(each for each in kept if all(each.meaning != other.meaning for other in dropped))
 
 
 def _with_rationale(case: Case, words: str, today: date) -> Case:
     rationale = _IN_FOR.sub("", words.strip(" ;,.:-"))
     if len(rationale) > MAX_RATIONALE_CHARACTERS:
-        raise BadInput(f"A thesis's reason can be {MAX_RATIONALE_CHARACTERS:,} characters at most.")
+        raise BadInput(tr("A thesis's reason can be {most:,} characters at most.", most=MAX_RATIONALE_CHARACTERS))
     if (named := _A_HORIZON.search(rationale)) and (horizon := take_horizon(named[0])[0]):
         case = _with_horizon(case, horizon, today)
-    return replace(case, rationale=rationale or case.rationale)
+    return replace(case, rationale=widened(rationale) or case.rationale)
 
 
 def _with_horizon(case: Case, words: str, today: date) -> Case:
     if words.lower() == "none":
         return replace(case, horizon=None, review_on=None)
-    horizon, rest = take_horizon(words)
+    length = re.sub("|".join(_CHINESE_LENGTHS), lambda found: _CHINESE_LENGTHS[found[0]], words)
+    horizon, rest = take_horizon(" ".join(length.split()))
     if horizon and not rest.strip():
         return (
             case if horizon == case.horizon else replace(case, horizon=horizon, review_on=horizon_end(horizon, today))
         )
     if (day := read_day(re.sub(r"(?i)^(?:until|till?|to|by) ", "", words), today)) and day > today:
         return replace(case, horizon=f"until {day.day} {day:%b %Y}", review_on=day)
-    raise BadInput(f"I cannot read “{words[:40]}” as a horizon; try “6 months”, “2-3 weeks” or a day still to come.")
+    raise BadInput(
+        tr(
+            "I cannot read “{typed}” as a horizon; try “6 months”, “2-3 weeks” or a day still to come.",
+            typed=words[:40],
+        )
+    )

@@ -8,6 +8,7 @@ from enum import StrEnum
 from core.criteria import Criterion, Measure
 from core.criteria.readings import Check, Verdict
 from core.instruments import WHOLE_BOOK, Instrument
+from core.language import tr_context
 from core.limits import UNCHECKED_TOLD_AFTER
 from core.market import Headline
 from core.money import is_whole, plain, to_tick
@@ -26,6 +27,14 @@ class Status(StrEnum):
     INTACT = "intact"
     BROKEN = "broken"
     UNCHECKED = "cannot be checked"
+
+    @property
+    def label(self) -> str:
+        return {
+            Status.INTACT: tr_context("a criterion", "intact"),
+            Status.BROKEN: tr_context("a criterion", "broken"),
+            Status.UNCHECKED: tr_context("a criterion", "cannot be checked"),
+        }[self]
 
 
 @dataclass(frozen=True)
@@ -145,6 +154,15 @@ class Response(StrEnum):
     ACKNOWLEDGED = "acknowledged"
     DISMISSED = "dismissed"
     ACTED_ON = "acted on"
+
+    @property
+    def label(self) -> str:
+        return {
+            Response.PENDING: tr_context("an alert", "pending"),
+            Response.ACKNOWLEDGED: tr_context("an alert", "acknowledged"),
+            Response.DISMISSED: tr_context("an alert", "dismissed"),
+            Response.ACTED_ON: tr_context("an alert", "acted on"),
+        }[self]
 
 
 @dataclass(frozen=True)

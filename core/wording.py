@@ -1,5 +1,6 @@
 """Phrases that cards, notices and the agent's tools share, so that one thing reads one way everywhere."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 from decimal import Decimal
@@ -134,5 +135,5 @@ def exits_text(exits: Sequence[Exit], instrument: Instrument) -> str:
 
 
 def shortened(text: str, longest: int) -> str:
-    """It is cut between words, so that no figure is cut short."""
-    return text if len(text) <= longest else text[:longest].rpartition(" ")[0] + "…"
+    """It is cut between words, so that no figure is cut short. Chinese can be cut after any character."""
+    return text if len(text) <= longest else re.sub(r" ?[^ \u4e00-\u9fff]*$", "", text[:longest]) + "…"

@@ -1,5 +1,6 @@
 """People, their identities and their books."""
 
+from collections import defaultdict
 from datetime import datetime
 
 from core.errors import BadInput
@@ -36,6 +37,14 @@ async def language_of(sql: Sql, person_id: int) -> Language:
     """For a job, which writes to someone whom nobody is answering."""
     person = await find(sql, person_id)
     return person.language if person else Language.ENGLISH
+
+
+async def languages(sql: Sql) -> defaultdict[int, Language]:
+    """Everyone's, by their id, in one query: for a job that passes over them all."""
+    rows = await sql.all(
+        "SELECT id, json_extract(preferences_json, '$.language') AS chosen FROM people WHERE chosen != ''"
+    )
+    return defaultdict(lambda: Language.ENGLISH, {row["id"]: Language(row["chosen"]) for row in rows})
 
 
 async def members(sql: Sql) -> list[Person]:

@@ -4,6 +4,7 @@ from core.clock import Clock
 from core.cooling import REVISION, Confirmed, ReadBack, Standing, Waiting, judge
 from core.errors import BadInput
 from core.house_rules import changed, cooling_of, present, sentence
+from core.language import speaking, tr, tr_later
 from core.people import Book
 from core.rule_words import Reading
 from storage import notices, people, rule_changes, rule_drafts
@@ -11,11 +12,11 @@ from storage.db import Database, Transaction
 from storage.rule_drafts import Draft
 from trading.rule_drafts import draft
 
-_UNKNOWN = "I do not know that card, so no rule was changed."
+_UNKNOWN = tr_later("I do not know that card, so no rule was changed.")
 _WHY_CLOSED = {
-    "confirmed": "You have already confirmed this, and it counts only once. See /rules.",
-    "cancelled": "You cancelled this card, so no rule was changed.",
-    "expired": "This card has expired, and no rule was changed.",
+    "confirmed": tr_later("You have already confirmed this, and it counts only once. See /rules."),
+    "cancelled": tr_later("You cancelled this card, so no rule was changed."),
+    "expired": tr_later("This card has expired, and no rule was changed."),
 }
 
 
@@ -26,7 +27,7 @@ async def confirm(db: Database, clock: Clock, person_id: int, draft_id: int, rev
         before = await rule_drafts.standing(tx, pending.book_id, now)
         book = before.book
         if not await _is_open(tx, book):
-            raise BadInput("That card's book has been reset or closed, so no rule was changed.")
+            raise BadInput(tr("That card's book has been reset or closed, so no rule was changed."))
         if now >= pending.expires_at:
             await rule_changes.close_draft(tx, person_id, draft_id, "expired", now)
             reading = Reading(tuple(pending.changes), tuple(pending.unread))
@@ -59,7 +60,7 @@ async def stop_waiting(
     async with db.transaction() as tx:
         waiting = await rule_drafts.waiting(tx, person_id, waiting_id)
         if waiting is None or revision != REVISION:
-            raise BadInput("That change is no longer waiting: it took effect or was cancelled. See /rules.")
+            raise BadInput(tr("That change is no longer waiting: it took effect or was cancelled. See /rules."))
         book = await people.book(tx, waiting.book_id)
         await rule_changes.drop(tx, book, waiting, "cancelled", clock.now())
     return book, waiting
@@ -72,30 +73,37 @@ async def apply_due(db: Database, clock: Clock) -> None:
     async with db.transaction() as tx:
         now = clock.now()
         for waiting in await rule_drafts.due(tx, now):
-            book, change = await people.book(tx, waiting.book_id), waiting.change
+            book = await people.book(tx, waiting.book_id)
             if not await _is_open(tx, book):
                 await rule_changes.drop(tx, book, waiting, "book closed", now)
                 continue
             await rule_changes.mature(tx, waiting, now)
-            await notices.add(
-                tx,
-                book.person_id,
-                None,
-                f"rule_due:{waiting.id}",
-                "text",
-                title=f"Now in force · {change.label}: {present(book, *change.key).shown} → {change.shown}",
-                text=f"{sentence(change, changed(book, change))}\n\n{book.label}",
-                button=("Rules", "/rules"),
-                book_id=book.id,
-            )
+            with speaking(await people.language_of(tx, book.person_id)):
+                await _tell_in_force(tx, book, waiting)
+
+
+async def _tell_in_force(tx: Transaction, before: Book, waiting: Waiting) -> None:
+    change = waiting.change
+    was = present(before, *change.key).shown
+    await notices.add(
+        tx,
+        before.person_id,
+        None,
+        f"rule_due:{waiting.id}",
+        "text",
+        title=tr("Now in force · {label}: {before} → {after}", label=change.label, before=was, after=change.shown),
+        text=f"{sentence(change, changed(before, change))}\n\n{before.label}",
+        button=(tr("Rules"), "/rules"),
+        book_id=before.id,
+    )
 
 
 async def _pending(tx: Transaction, person_id: int, draft_id: int, revision: int) -> Draft:
     found = await rule_drafts.get(tx, person_id, draft_id)
     if found is None or revision != REVISION:
-        raise BadInput(_UNKNOWN)
+        raise BadInput(tr(_UNKNOWN))
     if found.status != "pending":
-        raise BadInput(_WHY_CLOSED[found.status])
+        raise BadInput(tr(_WHY_CLOSED[found.status]))
     return found
 
 

@@ -10,6 +10,7 @@ from core.cooling import ReadBack, judge
 from core.errors import BadInput, UnknownSymbol
 from core.house_rules import EARNINGS, Change, present
 from core.instruments import Instrument
+from core.language import tr
 from core.people import Book
 from core.rule_words import Reading, read_rules
 from market.symbols import known_symbol
@@ -29,9 +30,9 @@ async def read(words: str, book: Book, resolve: Resolve) -> Reading:
         subjects = await _symbols(typed.subject, book, resolve) if typed.field == "banned" else [typed.subject]
         for change in (replace(typed, subject=subject) for subject in subjects):
             if changes.setdefault(change.key, change) != change:
-                raise BadInput(f"That sets “{change.label}” twice; say it once. Nothing was changed.")
+                raise BadInput(tr("That sets “{label}” twice; say it once. Nothing was changed.", label=change.label))
         if len(changes) > _MOST_CHANGES:
-            raise BadInput(f"One card can change {_MOST_CHANGES} rules at most. Nothing was changed.")
+            raise BadInput(tr("One card can change {most} rules at most. Nothing was changed.", most=_MOST_CHANGES))
     return Reading(tuple(changes.values()), reading.unread)
 
 
@@ -49,7 +50,8 @@ async def draft(tx: Transaction, book_id: int, reading: Reading, cause: str, by:
 
 def _assumed(book: Book, changes: Sequence[Change]) -> list[str]:
     window, block = (next((each for each in changes if each.field == field), None) for field in EARNINGS)
-    return [f"{present(book, EARNINGS[0]).shown} before earnings"] if block and block.figure and not window else []
+    days = present(book, EARNINGS[0]).shown
+    return [tr("{days} before earnings", days=days)] if block and block.figure and not window else []
 
 
 def _is_symbol(name: str) -> bool:
@@ -59,7 +61,7 @@ def _is_symbol(name: str) -> bool:
 async def _symbols(typed: str, book: Book, resolve: Resolve) -> list[str]:
     words = typed.split()
     if len(words) > _MOST_CHANGES:
-        raise BadInput(f"One card can change {_MOST_CHANGES} rules at most. Nothing was changed.")
+        raise BadInput(tr("One card can change {most} rules at most. Nothing was changed.", most=_MOST_CHANGES))
     if len(words) > 1 and (known_symbol(typed) or not any(map(_is_symbol, words))):
         with suppress(UnknownSymbol):
             return [(await resolve(typed)).symbol]

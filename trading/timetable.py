@@ -11,7 +11,7 @@ from zoneinfo import ZoneInfo
 from core.clock import Clock, ManualClock, short_time, times_shown_in
 from core.errors import DeskError, Unavailable
 from core.instruments import US_CALENDAR
-from core.language import speaking
+from core.language import speaking, tr
 from core.market import Session
 from core.people import Book, Person
 from core.schedules import Schedule, is_holiday
@@ -48,6 +48,7 @@ class Told:
 class Routine:
     """One kind of schedule. `work` may be cut short and run again, so it must be safe to repeat."""
 
+    # In English, and marked for the catalogue.
     name: str
     # Does the same at once; offered when a run fails.
     command: str
@@ -143,10 +144,10 @@ class Timetable:
         except (DeskError, TimeoutError) as error:
             if isinstance(error, Unavailable | TimeoutError) and not run.late:
                 return
-            told = _failure(routine, run, str(error) or "Its data took too long to come.")
+            told = _failure(routine, run, str(error) or tr("Its data took too long to come."))
         except Exception:
             log.exception("A %s failed", routine.name)
-            told = _failure(routine, run, "Something went wrong on my side, and it is in the log.")
+            told = _failure(routine, run, tr("Something went wrong on my side, and it is in the log."))
         async with self._db.transaction() as tx:
             if await schedules.move(tx, scheduled, zone.key, schedule.next_run(now, zone, session_on)) and told:
                 key = f"{scheduled.kind}:{scheduled.id}:{due.isoformat()}"
@@ -154,6 +155,6 @@ class Timetable:
 
 
 def _failure(routine: Routine, run: Run, why: str) -> Told:
-    title = f"I could not make your {routine.name} of {short_time(run.due)}"
-    text = f"{why} The schedule carries on."
-    return Told("text", {"title": title, "text": text, "buttons": [("Try now", routine.command)]})
+    title = tr("I could not make your {name} of {time}", name=tr(routine.name), time=short_time(run.due))
+    text = tr("{why} The schedule carries on.", why=why)
+    return Told("text", {"title": title, "text": text, "buttons": [(tr("Try now"), routine.command)]})

@@ -6,8 +6,10 @@ from bot.cards import Block, Button, Card, Item, Text, in_rows, paging
 from core.clock import short_time
 from core.criteria.readings import Check
 from core.criteria.wording import check_text, criterion_text
-from core.criteria.words import EXAMPLES
+from core.horizons import horizon_text
+from core.language import listed, tr, tr_context, tr_later, tr_plural
 from core.limits import LEAST_CONFIDENCE
+from core.market import source_text
 from core.money import percent, units
 from core.options import quoted
 from core.stakes import Stake
@@ -16,22 +18,29 @@ from core.wording import exits_text, request_text, shortened
 from market.macro import VIX
 
 A_PAGE = 12
-JUDGED = (
-    f"Judgement: each hour a model reads new headlines, and alerts if it is {percent(LEAST_CONFIDENCE)} sure of one."
-)
-FORMS = "\n".join(
-    [
-        "Code computes criteria like these, joined by “and” or “or”:",
-        *(f"• {each}" for each in EXAMPLES),
-        "Anything else is left to judgement, from headlines.",
-    ]
-)
+# By its purpose, and whether it is a model's judgement.
 _TITLES = {
-    Purpose.KILL: "🚨 {}: a kill criterion {} met",
-    Purpose.ENTRY: "🔔 {}: an entry criterion {} met",
-    Purpose.HORIZON: "🔔 {}: your horizon has ended",
+    (Purpose.KILL, False): tr_later("🚨 {symbol}: a kill criterion is met"),
+    (Purpose.KILL, True): tr_later("🚨 {symbol}: a kill criterion looks met"),
+    (Purpose.ENTRY, False): tr_later("🔔 {symbol}: an entry criterion is met"),
+    (Purpose.ENTRY, True): tr_later("🔔 {symbol}: an entry criterion looks met"),
+    (Purpose.HORIZON, False): tr_later("🔔 {symbol}: your horizon has ended"),
+}
+_ANSWERED = {Response.DISMISSED: tr_later("Dismissed."), Response.ACTED_ON: tr_later("Acted on.")}
+_FIRES_AGAIN = {
+    "session": tr_later("It fires again in a later session, or after a recovery."),
+    "week": tr_later("It fires again in a later week, or after a recovery."),
+    "month": tr_later("It fires again in a later month, or after a recovery."),
+    "year": tr_later("It fires again in a later year, or after a recovery."),
 }
 _LONGEST_TITLE = 90
+
+
+def judged_text() -> str:
+    return tr(
+        "Judgement: each hour a model reads new headlines, and alerts if it is {sure} sure of one.",
+        sure=percent(LEAST_CONFIDENCE),
+    )
 
 
 def firing_card(firing: Firing, stake: Stake | None, again: bool = False) -> Card:
@@ -43,44 +52,44 @@ def firing_card(firing: Firing, stake: Stake | None, again: bool = False) -> Car
 
     blocks: list[Block] = [*_findings(firing)]
     if finding.rationale:
-        blocks.append(Text(f"Your reason: “{finding.rationale}”"))
+        blocks.append(Text(tr("Your reason: “{reason}”", reason=finding.rationale)))
     if stake:
-        cost = quoted(stake.instrument, stake.average_cost)
-        held = f"You {'hold' if stake.direction > 0 else 'are short'} {units(stake.size)} at {cost}"
-        blocks.append(Text(f"{held}, with {exits_text(stake.exits, stake.instrument)}."))
+        blocks.append(Text(_held_text(stake)))
     elif finding.purpose is Purpose.KILL:
-        blocks.append(Text("There is no position that this would close."))
+        blocks.append(Text(tr("There is no position that this would close.")))
     card_follows = firing.response is Response.PENDING and not again
-    source = f" · {finding.source}" if finding.source else ""
+    source = f" · {source_text(finding.source)}" if finding.source else ""
     footing = [
-        "Your snooze is over." * again,
-        f"{firing.response.capitalize()}." * (not firing.is_open),
-        f"Your card to {request_text(finding.plan)} follows." if finding.plan and card_follows else "",
-        f"Nothing was sent. {short_time(finding.looked_at or firing.at)}{source}",
+        tr("Your snooze is over.") * again,
+        "" if firing.is_open else tr(_ANSWERED[firing.response]),
+        tr("Your card to {plan} follows.", plan=request_text(finding.plan)) if finding.plan and card_follows else "",
+        tr("Nothing was sent."),
+        f"{short_time(finding.looked_at or firing.at)}{source}",
     ]
     blocks.append(Text(" ".join(filter(None, footing)), "quiet"))
-    ways_out = [button("Sell" if stake.direction > 0 else "Cover", "sell"), button("Trim", "trim")] if stake else []
+    ways_out = [button(_way_out(stake), "sell"), button(tr("Trim"), "trim")] if stake else []
     if finding.purpose is Purpose.ENTRY:
-        ways_out = [button("Buy", "buy")]
+        ways_out = [button(tr("Buy"), "buy")]
     if finding.plan and firing.is_open and not card_follows:
-        blocks.insert(-1, Text(f"Your plan: {request_text(finding.plan)}."))
-        ways_out = [button("Make a card", "card")]
-    others = [button("Snooze", "snooze"), *[button("Debate", "debate")] * finding.instrument.is_tradable]
-    origin = [Button("Thesis", f"/theses {firing.thesis_id}")] if firing.thesis_id else []
+        blocks.insert(-1, Text(tr("Your plan: {plan}.", plan=request_text(finding.plan))))
+        ways_out = [button(tr("Make a card"), "card")]
+    others = [button(tr("Snooze"), "snooze"), *[button(tr("Debate"), "debate")] * finding.instrument.is_tradable]
+    origin = [Button(tr("Thesis"), f"/theses {firing.thesis_id}")] if firing.thesis_id else []
     if firing.tripwire_id and not firing.thesis_id:
-        origin = [Button("Remove alert", f"/alerts remove {firing.tripwire_id}")]
-    buttons = [ways_out, [*others, button("Dismiss", "dismiss")], origin]
+        origin = [Button(tr("Remove alert"), f"/alerts remove {firing.tripwire_id}")]
+    buttons = [ways_out, [*others, button(tr("Dismiss"), "dismiss")], origin]
     return Card("alert", _title(firing), blocks, buttons, _data(firing), book_id=firing.book_id, about=[symbol])
 
 
 def firing_line(firing: Firing, stake: Stake | None) -> Card:
     """As one of many. A kill alert keeps its way out."""
     symbol, blocks = firing.finding.instrument.symbol, _findings(firing)
-    reason = [Text(f"Your reason: “{shortened(each, 120)}”") for each in [firing.finding.rationale] if each]
+    reason = [
+        Text(tr("Your reason: “{reason}”", reason=shortened(each, 120))) for each in [firing.finding.rationale] if each
+    ]
     buttons = [Button(symbol.lstrip("^"), f"/fired {firing.id}")]
     if stake and firing.finding.purpose is Purpose.KILL:
-        way_out = "Sell" if stake.direction > 0 else "Cover"
-        buttons.append(Button(f"{way_out} {symbol}", f"/fired {firing.id} sell", "danger"))
+        buttons.append(Button(f"{_way_out(stake)} {symbol}", f"/fired {firing.id} sell", "danger"))
     return Card(
         "alert",
         _title(firing),
@@ -103,8 +112,11 @@ def fired_card(found: Sequence[Firing], page: int) -> Card:
     buttons = [
         Button(f"{each.id}. {each.finding.instrument.symbol.lstrip('^')}", f"/fired {each.id}") for each in shown
     ]
-    rows = [*in_rows(buttons, 3), [*paging("/alerts fired", page, len(found) > A_PAGE), Button("Alerts", "/alerts")]]
-    title = "Alerts that have fired" if shown else "No alert has fired"
+    rows = [
+        *in_rows(buttons, 3),
+        [*paging("/alerts fired", page, len(found) > A_PAGE), Button(tr("Alerts"), "/alerts")],
+    ]
+    title = tr("Alerts that have fired") if shown else tr("No alert has fired")
     return Card("alerts", title, items, rows, {"fired": [_data(each) for each in shown]}, about=())
 
 
@@ -112,31 +124,37 @@ def alert_set_card(
     alert: Tripwire, check: Check, is_new: bool, covers: Sequence[str] = (), is_held: bool = True
 ) -> Card:
     """`covers` are the companies of an earnings alert for the whole book."""
-    if alert.is_for_the_book:
-        now = f"It follows what you hold or watch; today {shortened(', '.join(covers), 200) or 'that is no company'}."
+    if alert.is_for_the_book and covers:
+        now = tr("It follows what you hold or watch; today {symbols}.", symbols=shortened(listed(covers), 200))
+    elif alert.is_for_the_book:
+        now = tr("It follows what you hold or watch; today that is no company.")
     elif not alert.criterion.rule:
-        now = JUDGED
+        now = judged_text()
     elif check.is_met is None:
-        now = f"⚠️ I cannot check it just now. {check.why_unknown} I keep trying."
+        now = tr("⚠️ I cannot check it just now. {why} I keep trying.", why=check.why_unknown)
     else:
-        fires = "That is so already, so the alert comes at the next check." if alert.standing.armed else ""
-        now = f"Now: {check_text(check)}. {fires * check.is_met}".strip()
+        now = tr("Now: {figures}.", figures=check_text(check))
+        if check.is_met and alert.standing.armed:
+            now += " " + tr("That is so already, so the alert comes at the next check.")
     if alert.plan and not alert.plan.action.is_entry and not is_held:
-        now += f"\n⚠️ You hold no {alert.symbol}, so there will be a card only if you do by then."
+        now += "\n" + tr("⚠️ You hold no {symbol}, so there will be a card only if you do by then.", symbol=alert.symbol)
     periods = {each.condition.period or "session" for each in check.readings if each.period_start}
     if periods and not alert.ends_by_firing:
-        after = f"It fires again in a later {min(periods)}, or after a recovery."
+        after = tr(_FIRES_AGAIN[min(periods)])
     elif alert.plan:
-        after = "It fires once, with a fresh card. Nothing is sent unless you approve that."
+        after = tr("It fires once, with a fresh card. Nothing is sent unless you approve that.")
+    elif alert.ends_by_firing or alert.is_for_the_book:
+        after = ""
     else:
-        after = (
-            "" if alert.ends_by_firing or alert.is_for_the_book else "It fires once, and again only after a recovery."
-        )
+        after = tr("It fires once, and again only after a recovery.")
+    subject = _subject(alert)
     return Card(
         "notice",
-        f"{'Alert set' if is_new else 'You have this alert already'}: {_subject(alert)}",
+        tr("Alert set: {subject}", subject=subject)
+        if is_new
+        else tr("You have this alert already: {subject}", subject=subject),
         [Text(alert_text(alert)), Text(now), Text(after, "quiet")],
-        [[Button("Remove", f"/alerts remove {alert.id}"), Button("Alerts", "/alerts")]],
+        [[Button(tr("Remove"), f"/alerts remove {alert.id}"), Button(tr("Alerts"), "/alerts")]],
         _alert_data(alert),
         about=[] if alert.is_for_the_book else [alert.symbol],
     )
@@ -151,59 +169,82 @@ def alerts_card(alerts: Sequence[Tripwire], page: int, command: str) -> Card:
         )
         for each in shown
     ]
-    buttons = [Button(f"Remove {each.id}", f"/alerts remove {each.id}") for each in shown]
-    turning = paging(command, page, len(alerts) > page * A_PAGE, labels=("Back", "More"))
+    buttons = [Button(tr("Remove {number}", number=each.id), f"/alerts remove {each.id}") for each in shown]
+    turning = paging(command, page, len(alerts) > page * A_PAGE, labels=(tr("Back"), tr("More")))
     return Card(
         "alerts",
-        f"{len(alerts)} alert{'s' * (len(alerts) != 1)}" if alerts else "You have no alerts",
-        blocks or [Text("Try /alert TSLA below 200, or say “tell me if nvda drops 5% in a day”.")],
-        [*in_rows(buttons, 3), [*turning, Button("New alert", "/alert"), Button("Fired", "/alerts fired")]],
+        tr_plural("{count} alert", "{count} alerts", len(alerts)) if alerts else tr("You have no alerts"),
+        blocks or [Text(tr("Try /alert TSLA below 200, or say “tell me if nvda drops 5% in a day”."))],
+        [*in_rows(buttons, 3), [*turning, Button(tr("New alert"), "/alert"), Button(tr("Fired"), "/alerts fired")]],
         {"alerts": [_alert_data(each) for each in shown]},
         about=[each.symbol for each in shown if not each.is_for_the_book],
     )
 
 
 def alert_text(alert: Tripwire) -> str:
-    judged = " (judgement)" * (not alert.criterion.rule)
+    criterion = criterion_text(alert.criterion)
+    criterion = criterion if alert.criterion.rule else tr("{criterion} (judgement)", criterion=criterion)
     return (
-        criterion_text(alert.criterion)
-        + judged
-        + (f", then a card to {request_text(alert.plan)}" if alert.plan else "")
+        tr("{criterion}, then a card to {plan}", criterion=criterion, plan=request_text(alert.plan))
+        if alert.plan
+        else criterion
     )
+
+
+def _held_text(stake: Stake) -> str:
+    size, cost = units(stake.size), quoted(stake.instrument, stake.average_cost)
+    exits = exits_text(stake.exits, stake.instrument)
+    if stake.direction > 0:
+        return tr("You hold {size} at {cost}, with {exits}.", size=size, cost=cost, exits=exits)
+    return tr("You are short {size} at {cost}, with {exits}.", size=size, cost=cost, exits=exits)
+
+
+def _way_out(stake: Stake) -> str:
+    return tr("Sell") if stake.direction > 0 else tr("Cover")
 
 
 def _title(firing: Firing) -> str:
     finding, symbol = firing.finding, firing.finding.instrument.symbol
-    if finding.purpose in _TITLES:
-        return _TITLES[finding.purpose].format(symbol, "looks" if finding.headline else "is")
-    subject = "" if symbol == VIX.symbol else f"{symbol}: "
-    return shortened(f"🔔 {subject}{criterion_text(finding.criterion)}", _LONGEST_TITLE)
+    if title := _TITLES.get((finding.purpose, finding.headline is not None)):
+        return tr(title, symbol=symbol)
+    rule = criterion_text(finding.criterion)
+    return shortened(
+        "🔔 " + (rule if symbol == VIX.symbol else tr("{label}: {value}", label=symbol, value=rule)), _LONGEST_TITLE
+    )
 
 
 def _findings(firing: Firing) -> list[Block]:
     finding = firing.finding
-    lines = [f"{finding.figures[0].upper()}{finding.figures[1:]}."] if finding.figures else []
+    lines = [tr("{figures}.", figures=finding.figures[0].upper() + finding.figures[1:])] if finding.figures else []
     if (headline := finding.headline) and finding.confidence:
         lines.append(f"“{headline.title}” ({headline.publisher}, {short_time(headline.published_at)})")
-        lines.append(f"That is a model's judgement from this headline alone, {percent(finding.confidence)} sure.")
+        lines.append(
+            tr("That is a model's judgement from this headline alone, {sure} sure.", sure=percent(finding.confidence))
+        )
     lines += [f"⚠️ {finding.caveat}"] if finding.caveat else []
     if finding.purpose is Purpose.HORIZON:
-        return [Text(f"You gave it {finding.criterion.words}. Does it still hold?")]
+        return [Text(tr("You gave it {horizon}. Does it still hold?", horizon=horizon_text(finding.criterion.words)))]
     rule = criterion_text(finding.criterion)
     return [Text("\n".join(lines)) if rule in _title(firing) else Item(rule, lines)]
 
 
 def _state(alert: Tripwire) -> str:
-    names = {Status.INTACT: "waiting", Status.BROKEN: "fired, until it recovers"}
-    return "settled, and cannot fire" if alert.is_settled else names.get(alert.standing.status, alert.standing.status)
+    if alert.is_settled:
+        return tr("settled, and cannot fire")
+    names = {Status.INTACT: tr_context("an alert", "waiting"), Status.BROKEN: tr("fired, until it recovers")}
+    return names.get(alert.standing.status, alert.standing.status.label)
 
 
 def _response(firing: Firing) -> str:
-    return f"snoozed until {short_time(firing.snoozed_until)}" if firing.snoozed_until else firing.response
+    return (
+        tr("snoozed until {time}", time=short_time(firing.snoozed_until))
+        if firing.snoozed_until
+        else firing.response.label
+    )
 
 
 def _subject(alert: Tripwire) -> str:
-    return "all you hold or watch" if alert.is_for_the_book else alert.symbol.lstrip("^")
+    return tr("all you hold or watch") if alert.is_for_the_book else alert.symbol.lstrip("^")
 
 
 def _data(firing: Firing) -> dict[str, object]:

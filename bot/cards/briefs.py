@@ -6,6 +6,7 @@ from decimal import Decimal
 from bot.cards import Block, Button, Card, Item, Table, Text, in_rows
 from bot.cards.layout import PHONE_COLUMNS
 from core.briefs import Brief
+from core.language import tr
 from core.money import ZERO
 
 _MOST_ROWS = 12
@@ -22,10 +23,10 @@ def brief_card(brief: Brief, book_id: int) -> Card:
     blocks: list[Block] = [Text("\n".join(brief.lead))]
     blocks += [_table(brief)] if brief.rows else []
     blocks += [Item(each.heading, each.lines) for each in shown]
-    blocks += [Item(f"And {len(rest)} more", [each.heading for each in rest])] if rest else []
+    blocks += [Item(tr("And {count} more", count=len(rest)), [each.heading for each in rest])] if rest else []
     blocks.append(Text(" ".join(each.heading for each in brief.points if each.aside), "quiet"))
     buttons = list(dict.fromkeys(Button(each.label, each.command) for each in shown if each.command))
-    more = [Button("Positions", "/positions"), Button("Risk", "/risk")] if rest else []
+    more = [Button(tr("Positions"), "/positions"), Button(tr("Risk"), "/risk")] if rest else []
     rows = [*in_rows(buttons, 2 if len(buttons) <= 8 else 3), more]
     return Card(brief.kind, brief.title, blocks, [row for row in rows if row], brief.data, book_id=book_id, about=())
 
@@ -33,13 +34,13 @@ def brief_card(brief: Brief, book_id: int) -> Card:
 def _table(brief: Brief) -> Table:
     rows: list[Row] = list(brief.rows)
     if len(rows) > _MOST_ROWS:
-        rows[_MOST_ROWS - 1 :] = [_sum(f"{len(rows) - _MOST_ROWS + 1} more", rows[_MOST_ROWS - 1 :])]
-    rows += [_sum("Total", brief.rows)] if len(rows) > 1 else []
+        rows[_MOST_ROWS - 1 :] = [_sum(tr("{count} more", count=len(rows) - _MOST_ROWS + 1), rows[_MOST_ROWS - 1 :])]
+    rows += [_sum(tr("Total"), brief.rows)] if len(rows) > 1 else []
     # Cents where they fit a phone, else dollars, else thousands.
     forms: dict[str, Callable[[Decimal], str]] = {
         "$": lambda amount: f"{amount + 0:+,.2f}",
-        "Whole $": lambda amount: f"{round(amount):+,}",
-        "$1000s": lambda amount: f"{round(amount / 1000):+,}",
+        tr("Whole $"): lambda amount: f"{round(amount):+,}",
+        tr("$1000s"): lambda amount: f"{round(amount / 1000):+,}",
     }
     for unit, written in forms.items():
         cells = [(unit, *brief.columns)]

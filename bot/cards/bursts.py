@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from bot.cards import Button, Card, Item, Text, in_rows
 from bot.cards.layout import visible_text
+from core.language import listed, tr, tr_plural
 from core.limits import BURST
 from core.people import Notice
 
@@ -30,14 +31,19 @@ def as_item(card: Card) -> Item:
 def burst_card(cards: Sequence[Card]) -> Card:
     """Nothing that they say is lost. Each is numbered, and keeps its first button for as many as fit."""
     alerts, fills = ([each.data for each in cards if each.kind == kind] for kind in ("alert", "fill"))
-    counts = {"alert": len(alerts), "fill": len(fills), "notice": len(cards) - len(alerts) - len(fills)}
-    title = ", ".join(f"{count} {name}{'s' * (count != 1)}" for name, count in counts.items() if count)
+    others = len(cards) - len(alerts) - len(fills)
+    counts = {
+        tr_plural("{count} alert", "{count} alerts", len(alerts)): len(alerts),
+        tr_plural("{count} fill", "{count} fills", len(fills)): len(fills),
+        tr_plural("{count} notice", "{count} notices", others): others,
+    }
+    title = tr("At once: {counts}", counts=listed(text for text, count in counts.items() if count))
     items = [as_item(replace(each, title=f"{number}. {each.title}".strip())) for number, each in enumerate(cards, 1)]
     kept, left_out = _buttons(cards)
-    more = Text("The rest are behind All alerts." if alerts and left_out else "", "quiet")
-    buttons = [*in_rows(kept, 3), [Button("All alerts", "/alerts fired")] * bool(alerts)]
+    more = Text(tr("The rest are behind All alerts.") if alerts and left_out else "", "quiet")
+    buttons = [*in_rows(kept, 3), [Button(tr("All alerts"), "/alerts fired")] * bool(alerts)]
     data = {**next(iter(alerts), {}), "alerts": alerts, "fills": fills}
-    return Card("alert" if alerts else "notice", f"At once: {title}", [*items, more], buttons, data, about=())
+    return Card("alert" if alerts else "notice", title, [*items, more], buttons, data, about=())
 
 
 def _buttons(cards: Sequence[Card]) -> tuple[list[Button], bool]:

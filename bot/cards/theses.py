@@ -4,23 +4,31 @@ from collections.abc import Iterator, Sequence
 from datetime import datetime
 
 from bot.cards import Block, Button, Card, Item, Text, in_rows, paging
-from bot.cards.alerts import A_PAGE, JUDGED
+from bot.cards.alerts import A_PAGE, judged_text
 from core.clock import short_date, short_time
 from core.criteria import REPORTED, Criterion
 from core.criteria.readings import Check
 from core.criteria.wording import check_text, criterion_text
 from core.criteria.words import looks_like_a_figure
 from core.dates import day_text
+from core.horizons import horizon_text
+from core.language import Language, listed, speaking, tr, tr_context, tr_later
 from core.money import percent, units
 from core.options import quoted
 from core.theses import Case, Thesis
 from core.tripwires import Purpose, Status, Tripwire
 from core.wording import shortened
 from storage.reports import Stored
-from trading.watching.theses import Inspection
+from trading.watching.theses import Inspection, roster_text
 
 _MARKS = {Status.INTACT: "✅", Status.BROKEN: "🚨", Status.UNCHECKED: "❔"}
-_NO_MODEL = "It takes a model to read headlines, and none is set up."
+_NO_MODEL = tr_later("It takes a model to read headlines, and none is set up.")
+# By the sign of their agreement.
+_COMPARED = {
+    1: tr_later("The latest research agrees with your {symbol} thesis"),
+    -1: tr_later("The latest research goes against your {symbol} thesis"),
+    0: tr_later("The latest research is undecided on your {symbol} thesis"),
+}
 _LONGEST_LINE = 150
 
 
@@ -28,42 +36,61 @@ def draft_card(draft_id: int, seen: Inspection, earlier: Case | None, has_model:
     symbol, case = seen.instrument.symbol, seen.case
     blocks = [*_body(seen, has_model)]
     if earlier:
-        blocks.append(Item("What changes", list(_changes(earlier, case))))
+        blocks.append(Item(tr("What changes"), list(_changes(earlier, case))))
     met = [each for each, check in seen.checks if not each.id and each.purpose is Purpose.KILL and check.is_met]
-    warnings = ["A kill criterion is met already, so its alert comes at the next check."] * bool(met)
-    warnings += ["With no kill criterion, nothing can tell you that you are wrong."] * (not case.kill)
+    warnings = [tr("A kill criterion is met already, so its alert comes at the next check.")] * bool(met)
+    warnings += [tr("With no kill criterion, nothing can tell you that you are wrong.")] * (not case.kill)
     warnings += [
-        f"I cannot compute {criterion_text(each)}, so only headlines are checked for it. /help thesis has the forms."
+        tr(
+            "I cannot compute {criterion}, so only headlines are checked for it. /help thesis has the forms.",
+            criterion=criterion_text(each),
+        )
         for _, each in case.criteria
         if looks_like_a_figure(each)
     ]
     blocks.append(Text("\n".join(f"⚠️ {each}" for each in warnings)))
-    blocks.append(Text("Nothing is saved until you confirm. An alert never sends an order.", "quiet"))
+    blocks.append(Text(tr("Nothing is saved until you confirm. An alert never sends an order."), "quiet"))
     buttons = [
-        Button("Confirm", f"/theses confirm {draft_id}", "success", in_place=True),
-        Button("Cancel", f"/theses cancel {draft_id}", in_place=True),
+        Button(tr("Confirm"), f"/theses confirm {draft_id}", "success", in_place=True),
+        Button(tr("Cancel"), f"/theses cancel {draft_id}", in_place=True),
     ]
-    title = f"{'Change' if earlier else 'Save'} your {symbol} thesis?"
+    title = (
+        tr("Change your {symbol} thesis?", symbol=symbol)
+        if earlier
+        else tr("Save your {symbol} thesis?", symbol=symbol)
+    )
     return Card("thesis", title, blocks, [buttons], _data(seen, has_model) | {"saved": False}, about=[symbol])
 
 
 def thesis_card(thesis: Thesis, seen: Inspection, has_model: bool, just_saved: bool = False) -> Card:
     symbol, command = thesis.instrument.symbol, f"/theses {thesis.id}"
-    history = Button("Revisions", f"{command} history")
+    history = Button(tr("Revisions"), f"{command} history")
     data = _data(seen, has_model) | {"thesis": thesis.id, "revision": thesis.revision, "saved": True}
     if thesis.closed_at:
-        blocks = [Text("\n".join(_changes(Case(), thesis.case))), Text("None of it is being watched.", "quiet")]
-        buttons = [[history, Button("New thesis", f"/thesis ${symbol}")]]
-        return Card("thesis", f"{symbol} thesis: closed on {short_date(thesis.closed_at)}", blocks, buttons, data)
+        blocks = [Text("\n".join(_changes(Case(), thesis.case))), Text(tr("None of it is being watched."), "quiet")]
+        buttons = [[history, Button(tr("New thesis"), f"/thesis ${symbol}")]]
+        return Card(
+            "thesis",
+            tr("{symbol} thesis: closed on {day}", symbol=symbol, day=short_date(thesis.closed_at)),
+            blocks,
+            buttons,
+            data,
+        )
     statuses = [_status(each, check, has_model) for each, check in seen.checks if each.purpose is Purpose.KILL]
-    footing = Text(f"Revision {thesis.revision} of a thesis from {short_date(thesis.opened_at)}.", "quiet")
+    footing = Text(
+        tr("Revision {number} of a thesis from {day}.", number=thesis.revision, day=short_date(thesis.opened_at)),
+        "quiet",
+    )
+    summary = _summary(statuses)
     return Card(
         "thesis",
-        f"{symbol} thesis{' saved' * just_saved}: {_summary(statuses)}",
+        tr("{symbol} thesis saved: {summary}", symbol=symbol, summary=summary)
+        if just_saved
+        else tr("{symbol} thesis: {summary}", symbol=symbol, summary=summary),
         [*_body(seen, has_model), footing],
         [
-            [Button("Edit", f"{command} edit"), Button("Compare", f"{command} compare"), history],
-            [Button("Chart", f"/chart ${symbol}"), Button("Close thesis", f"{command} close")],
+            [Button(tr("Edit"), f"{command} edit"), Button(tr("Compare"), f"{command} compare"), history],
+            [Button(tr("Chart"), f"/chart ${symbol}"), Button(tr("Close thesis"), f"{command} close")],
         ],
         data,
         about=[symbol],
@@ -76,7 +103,7 @@ def theses_card(theses: Sequence[Thesis], watched: Sequence[Tripwire], page: int
 
     def standing(thesis: Thesis) -> str:
         if thesis.closed_at:
-            return f"closed on {short_date(thesis.closed_at)}"
+            return tr("closed on {day}", day=short_date(thesis.closed_at))
         kills = (each for each in watched if (each.thesis_id, each.purpose) == (thesis.id, Purpose.KILL))
         return _summary([each.standing.status for each in kills])
 
@@ -87,42 +114,59 @@ def theses_card(theses: Sequence[Thesis], watched: Sequence[Tripwire], page: int
         )
         for each in shown
     ]
-    other = Button("Open", "/theses") if closed else Button("Closed", "/theses closed")
-    turning = paging("/theses" + " closed" * closed, page, len(theses) > page * A_PAGE, labels=("Back", "More"))
+    other = Button(tr_context("theses", "Closed"), "/theses closed")
+    title = tr("Your theses") if theses else tr("You have no theses")
+    if closed:
+        other = Button(tr_context("theses", "Open"), "/theses")
+        title = tr("Your closed theses") if theses else tr("You have no closed theses")
+    # A program reads these.
+    with speaking(Language.ENGLISH):
+        data = [{"thesis": each.id, "symbol": each.instrument.symbol, "status": standing(each)} for each in shown]
+    turning = paging("/theses" + " closed" * closed, page, len(theses) > page * A_PAGE, labels=(tr("Back"), tr("More")))
     buttons = [Button(each.instrument.symbol, f"/theses {each.id}") for each in shown]
     return Card(
         "theses",
-        f"{'Your' if theses else 'You have no'} {'closed ' * closed}theses",
-        items or [Text("Write why you own something, and what would prove you wrong, with /thesis.")],
-        [*in_rows(buttons, 4), [*turning, Button("New thesis", "/thesis"), other]],
-        {"theses": [{"thesis": each.id, "symbol": each.instrument.symbol, "status": standing(each)} for each in shown]},
+        title,
+        items or [Text(tr("Write why you own something, and what would prove you wrong, with /thesis."))],
+        [*in_rows(buttons, 4), [*turning, Button(tr("New thesis"), "/thesis"), other]],
+        {"theses": data},
         about=[each.instrument.symbol for each in shown],
     )
 
 
 def edit_card(thesis: Thesis) -> Card:
     symbol, criteria = thesis.instrument.symbol, [*thesis.case.kill, *thesis.case.entry]
-    listed = "\n".join(f"{number}. {criterion_text(each)}" for number, each in enumerate(criteria, 1))
-    hint = (
+    numbered = "\n".join(f"{number}. {criterion_text(each)}" for number, each in enumerate(criteria, 1))
+    hint = tr(
         "Type a change, such as “add kill: rsi below 30”, “kill: …” to replace them all, “why: …” or “horizon: 1 year”."
     )
     drops = [
-        Button(f"Drop {n}", f"/theses {thesis.id} drop {n} of {thesis.revision}") for n in range(1, len(criteria) + 1)
+        Button(tr("Drop {number}", number=n), f"/theses {thesis.id} drop {n} of {thesis.revision}")
+        for n in range(1, len(criteria) + 1)
     ]
-    title, awaiting = f"What should change in your {symbol} thesis?", f"/thesis ${symbol} {{}}"
+    title, awaiting = tr("What should change in your {symbol} thesis?", symbol=symbol), f"/thesis ${symbol} {{}}"
     return Card(
-        "question", title, [Text(listed), Text(hint)], in_rows(drops[:20], 4), about=[symbol], awaiting=awaiting
+        "question", title, [Text(numbered), Text(hint)], in_rows(drops[:20], 4), about=[symbol], awaiting=awaiting
     )
 
 
 def history_card(thesis: Thesis, revisions: Sequence[tuple[datetime, Case]]) -> Card:
     earlier = [Case(), *(case for _, case in revisions)]
     items = [
-        Item(f"Revision {number} · {short_date(at)}", list(_changes(earlier[number - 1], case)))
+        Item(
+            tr("Revision {number} · {day}", number=number, day=short_date(at)),
+            list(_changes(earlier[number - 1], case)),
+        )
         for number, (at, case) in enumerate(revisions, 1)
     ]
-    symbol, back = thesis.instrument.symbol, Button("Thesis", f"/theses {thesis.id}")
-    return Card("revisions", f"Your {symbol} thesis over time", items[::-1], [[back]], {"revisions": len(items)})
+    symbol, back = thesis.instrument.symbol, Button(tr("Thesis"), f"/theses {thesis.id}")
+    return Card(
+        "revisions",
+        tr("Your {symbol} thesis over time", symbol=symbol),
+        items[::-1],
+        [[back]],
+        {"revisions": len(items)},
+    )
 
 
 def comparison_card(thesis: Thesis, stored: Stored, direction: int, lacking: Sequence[Criterion]) -> Card:
@@ -131,53 +175,73 @@ def comparison_card(thesis: Thesis, stored: Stored, direction: int, lacking: Seq
     verdict = report.verdict
     assert verdict is not None
     agreement = verdict.rating.direction * direction
-    title = "agrees with" if agreement > 0 else "goes against" if agreement else "is undecided on"
+    title = tr(_COMPARED[(agreement > 0) - (agreement < 0)], symbol=symbol)
     sides = {each.seat: report.best_of(each)[:1] for each in report.contributions}
-    seats = {"For you": "bull", "Against you": "bear"} if direction > 0 else {"For you": "bear", "Against you": "bull"}
-    horizons = f"It looked at {report.sheet.horizon or 'no stated horizon'}; yours is {thesis.case.horizon}."
-    blocks: list[Block] = [
-        Text(f"You: “{thesis.case.rationale}”" if thesis.case.rationale else ""),
-        Item(
-            f"The {report.roster}: {verdict.rating.label}, {percent(verdict.confidence)} confident",
-            [
-                f"{name}: {shortened(c.text, _LONGEST_LINE)}"
-                for name, seat in seats.items()
-                for c in sides.get(seat, ())
-            ],
-        ),
-        *[Item("It would change its mind on these, which you do not watch", [*map(criterion_text, lacking)])]
-        * bool(lacking),
-        Text(horizons if thesis.case.horizon not in (None, report.sheet.horizon) else ""),
-        Text(f"Research from {short_time(report.sheet.fetched_at)}.", "quiet"),
+    names, seats = (tr("For you"), tr("Against you")), ("bull", "bear") if direction > 0 else ("bear", "bull")
+    claims = [
+        tr("{label}: {value}", label=name, value=shortened(claim.text, _LONGEST_LINE))
+        for name, seat in zip(names, seats, strict=True)
+        for claim in sides.get(seat, ())
     ]
-    adding = [Button("Watch those too", f"/reports {stored.id} thesis")] * bool(lacking and agreement >= 0)
-    buttons = [adding, [Button("Report", f"/reports {stored.id}"), Button("New debate", f"/debate ${symbol} fresh")]]
-    data = {"symbol": symbol, "rating": verdict.rating, "agrees": agreement > 0 if agreement else None}
-    return Card(
-        "comparison", f"The latest research {title} your {symbol} thesis", blocks, buttons, data, about=[symbol]
+    said = tr(
+        "The {roster}: {rating}, {sure} confident",
+        roster=roster_text(report.roster),
+        rating=verdict.rating.label,
+        sure=percent(verdict.confidence),
     )
+    blocks: list[Block] = [
+        Text(tr("You: “{reason}”", reason=thesis.case.rationale) if thesis.case.rationale else ""),
+        Item(said, claims),
+        *[Item(tr("It would change its mind on these, which you do not watch"), [*map(criterion_text, lacking)])]
+        * bool(lacking),
+        Text(_horizons_text(thesis.case.horizon, report.sheet.horizon)),
+        Text(tr("Research from {time}.", time=short_time(report.sheet.fetched_at)), "quiet"),
+    ]
+    adding = [Button(tr("Watch those too"), f"/reports {stored.id} thesis")] * bool(lacking and agreement >= 0)
+    buttons = [
+        adding,
+        [Button(tr("Report"), f"/reports {stored.id}"), Button(tr("New debate"), f"/debate ${symbol} fresh")],
+    ]
+    data = {"symbol": symbol, "rating": verdict.rating, "agrees": agreement > 0 if agreement else None}
+    return Card("comparison", title, blocks, buttons, data, about=[symbol])
+
+
+def _horizons_text(own: str | None, researched: str | None) -> str:
+    if own is None or own == researched:
+        return ""
+    theirs = horizon_text(researched) if researched else tr("no stated horizon")
+    return tr("It looked at {theirs}; yours is {yours}.", theirs=theirs, yours=horizon_text(own))
 
 
 def _body(seen: Inspection, has_model: bool) -> Iterator[Block]:
-    case, stake = seen.case, seen.stake
-    yield Text(f"“{case.rationale}”" if case.rationale else "No reason is given.")
-    for purpose, heading in ((Purpose.KILL, "Wrong if any of these"), (Purpose.ENTRY, "Enter on any of these")):
+    case = seen.case
+    yield Text(f"“{case.rationale}”" if case.rationale else tr("No reason is given."))
+    for purpose, heading in ((Purpose.KILL, tr("Wrong if any of these")), (Purpose.ENTRY, tr("Enter on any of these"))):
         if checks := [(each, check) for each, check in seen.checks if each.purpose is purpose]:
             yield Item(heading, [line for each, check in checks for line in _lines(each, check, has_model)])
     if any(not each.rule for _, each in case.criteria):
-        yield Text(JUDGED, "quiet")
-    ends = (
-        f", to {day_text(case.review_on, with_year=True)}"
-        if case.review_on and "until" not in str(case.horizon)
-        else ""
-    )
-    tie = "You hold none; it is tied to the position once you do."
-    if stake and stake.direction * case.stance < 0:
-        tie = "Your position is on the other side, so its alerts will not offer to close that."
-    elif stake:
-        held = f"{units(stake.size)} {stake.symbol} at {quoted(stake.instrument, stake.average_cost)}"
-        tie = f"Tied to your {'short of ' * (stake.direction < 0)}{held}."
-    yield Text("\n".join([*[f"Horizon: {case.horizon}{ends}."] * bool(case.horizon), tie]))
+        yield Text(judged_text(), "quiet")
+    yield Text("\n".join(filter(None, [_horizon_line(case), _tie_line(seen)])))
+
+
+def _horizon_line(case: Case) -> str:
+    if not case.horizon:
+        return ""
+    horizon = horizon_text(case.horizon)
+    if case.review_on and "until" not in case.horizon:
+        return tr("Horizon: {horizon}, to {day}.", horizon=horizon, day=day_text(case.review_on, with_year=True))
+    return tr("Horizon: {horizon}.", horizon=horizon)
+
+
+def _tie_line(seen: Inspection) -> str:
+    if (stake := seen.stake) is None:
+        return tr("You hold none; it is tied to the position once you do.")
+    if stake.direction * seen.case.stance < 0:
+        return tr("Your position is on the other side, so its alerts will not offer to close that.")
+    size, symbol, cost = units(stake.size), stake.symbol, quoted(stake.instrument, stake.average_cost)
+    if stake.direction < 0:
+        return tr("Tied to your short of {size} {symbol} at {cost}.", size=size, symbol=symbol, cost=cost)
+    return tr("Tied to your {size} {symbol} at {cost}.", size=size, symbol=symbol, cost=cost)
 
 
 def _lines(tripwire: Tripwire, check: Check, has_model: bool) -> list[str]:
@@ -190,14 +254,15 @@ def _lines(tripwire: Tripwire, check: Check, has_model: bool) -> list[str]:
         else "•"
     )
     if not criterion.rule:
-        why = tripwire.standing.why_unchecked if has_model else _NO_MODEL
-        return [f"{mark} {criterion_text(criterion)} (judgement)", *[f"Cannot be checked. {why}"] * bool(why)]
+        why = tripwire.standing.why_unchecked if has_model else tr(_NO_MODEL)
+        judged = tr("{criterion} (judgement)", criterion=criterion_text(criterion))
+        return [f"{mark} {judged}", *[tr("Cannot be checked. {why}", why=why)] * bool(why)]
     if check.is_met is None:
-        return [f"{mark} {criterion_text(criterion)}", f"Cannot be checked. {check.why_unknown}"]
-    notes = ["It fired, and has not really recovered."] * (status is Status.BROKEN and not check.is_met)
+        return [f"{mark} {criterion_text(criterion)}", tr("Cannot be checked. {why}", why=check.why_unknown)]
+    notes = [tr("It fired, and has not really recovered.")] * (status is Status.BROKEN and not check.is_met)
     if not tripwire.id and any(each.measure in REPORTED and each.in_a_row > 1 for each in criterion.conditions):
-        notes.append("Reports are counted from this one on.")
-    return [f"{mark} {criterion_text(criterion)}", " ".join([f"Now: {check_text(check)}.", *notes])]
+        notes.append(tr("Reports are counted from this one on."))
+    return [f"{mark} {criterion_text(criterion)}", " ".join([tr("Now: {figures}.", figures=check_text(check)), *notes])]
 
 
 def _status(tripwire: Tripwire, check: Check, has_model: bool) -> Status:
@@ -208,9 +273,9 @@ def _status(tripwire: Tripwire, check: Check, has_model: bool) -> Status:
 
 def _summary(statuses: Sequence[Status]) -> str:
     if not statuses or set(statuses) == {Status.INTACT}:
-        return "intact" if statuses else "no kill criteria"
-    return ", ".join(
-        f"{statuses.count(each)} {each}"
+        return Status.INTACT.label if statuses else tr("no kill criteria")
+    return listed(
+        tr_context("how many are so", "{count} {state}", count=statuses.count(each), state=each.label)
         for each in (Status.BROKEN, Status.INTACT, Status.UNCHECKED)
         if each in statuses
     )
@@ -218,13 +283,14 @@ def _summary(statuses: Sequence[Status]) -> str:
 
 def _changes(before: Case, after: Case) -> Iterator[str]:
     if after.rationale != before.rationale:
-        yield f"Reason: “{after.rationale}”"
-    for name, old, new in (("kill", before.kill, after.kill), ("entry", before.entry, after.entry)):
+        yield tr("Reason: “{reason}”", reason=after.rationale)
+    kill, entry = tr_later("{sign} kill: {criterion}"), tr_later("{sign} entry: {criterion}")
+    for line, old, new in ((kill, before.kill, after.kill), (entry, before.entry, after.entry)):
         for sign, these, those in (("−", old, new), ("+", new, old)):
             meanings = {each.meaning for each in those}
-            yield from (f"{sign} {name}: {criterion_text(each)}" for each in these if each.meaning not in meanings)
+            yield from (tr(line, sign=sign, criterion=criterion_text(c)) for c in these if c.meaning not in meanings)
     if after.horizon != before.horizon:
-        yield f"Horizon: {after.horizon or 'none'}"
+        yield tr("Horizon: {horizon}", horizon=horizon_text(after.horizon)) if after.horizon else tr("Horizon: none")
 
 
 def _data(seen: Inspection, has_model: bool) -> dict[str, object]:

@@ -3,13 +3,15 @@
 import re
 
 from bot.cards import Button, Card, Text, in_rows
-from bot.cards.alerts import A_PAGE, FORMS, alert_set_card, alert_text, alerts_card, fired_card
+from bot.cards.alerts import A_PAGE, alert_set_card, alert_text, alerts_card, fired_card
 from bot.commands.declare import Call, Subject
 from core.clock import NEW_YORK
 from core.criteria import BELOW, Measure
 from core.criteria.readings import Check
+from core.criteria.words import FORMS
 from core.errors import BadInput
 from core.instruments import WHOLE_BOOK
+from core.language import tr, tr_later, tr_plural
 from core.money import level, plain
 from core.order_words import read_order
 from core.requests import Action
@@ -22,7 +24,13 @@ from trading.watching.earnings import companies_of
 
 commands = Subject("Watching")
 
-_OFFERED = ("Down 5%", "Up 5%", "Moves 5% in a day", "Closes below the 50-day", "Earnings")
+_OFFERED = (
+    tr_later("Down 5%"),
+    tr_later("Up 5%"),
+    tr_later("Moves 5% in a day"),
+    tr_later("Closes below the 50-day"),
+    tr_later("Earnings"),
+)
 _REMOVING = r"remove|delete|cancel|clear|off"
 
 
@@ -30,17 +38,23 @@ _REMOVING = r"remove|delete|cancel|clear|off"
 async def alert(call: Call) -> Card:
     """Be told of a level, a move, earnings or any criterion."""
     if not call.words:
-        return await call.ask_which("An alert on what?")
+        return await call.ask_which(tr("An alert on what?"))
     words = _read(call)
     if not words.when:
         command = f"/alert ${(symbol := (await call.resolve(words.subject)).symbol)}"
-        buttons = in_rows([Button(each, f"{command} {each}") for each in _OFFERED], 2)
-        blocks = [Text(f"Tap one, or type something like {EXAMPLES}.")]
-        return Card("question", f"Alert you when {symbol} does what?", blocks, buttons, awaiting=f"{command} {{}}")
+        buttons = in_rows([Button(tr(each), f"{command} {each}") for each in _OFFERED], 2)
+        blocks = [Text(tr("Tap one, or type something like {examples}.", examples=tr(EXAMPLES)))]
+        return Card(
+            "question",
+            tr("Alert you when {symbol} does what?", symbol=symbol),
+            blocks,
+            buttons,
+            awaiting=f"{command} {{}}",
+        )
     try:
         return await _set(call, await call.desk.watching.alerts.read(call.book, words, call.resolve, call.said))
     except NoSymbol:
-        return await call.ask_which("An alert on what?")
+        return await call.ask_which(tr("An alert on what?"))
 
 
 @commands.command("if", "/if msft dips to 400 get me 5", listed=False)
@@ -54,16 +68,20 @@ async def if_then(call: Call) -> Card:
         return await _set(call, unset)
     name, command = resting
     ways = [
-        f"• {name}: it rests at the broker once you approve it, and can fill while you are away.",
-        "• An alert: I bring you a fresh card then, and nothing is sent unless you approve it.",
+        tr("• {name}: it rests at the broker once you approve it, and can fill while you are away.", name=name),
+        tr("• An alert: I bring you a fresh card then, and nothing is sent unless you approve it."),
     ]
-    buttons = [Button(name, command), Button("Alert with a card", f"/alert {call.words}")]
+    buttons = [Button(name, command), Button(tr("Alert with a card"), f"/alert {call.words}")]
     blocks = [
-        Text(f"{unset.symbol} is at {level(unset.start_price)}." if unset.start_price else ""),
+        Text(
+            tr("{symbol} is at {price}.", symbol=unset.symbol, price=level(unset.start_price))
+            if unset.start_price
+            else ""
+        ),
         Text("\n".join(ways)),
     ]
     return Card(
-        "question", "Rest an order now, or get an alert then?", blocks, in_rows(buttons, 1), about=[unset.symbol]
+        "question", tr("Rest an order now, or get an alert then?"), blocks, in_rows(buttons, 1), about=[unset.symbol]
     )
 
 
@@ -93,8 +111,12 @@ async def _set(call: Call, unset: Tripwire) -> Card:
     desk = call.desk
     if not unset.criterion.rule and not desk.configuration.agent_for(call.person_id):
         raise BadInput(
-            f"I cannot compute “{unset.criterion.words[:60]}”, and judging it from headlines takes a model, so no "
-            f"alert was set. Try {EXAMPLES}."
+            tr(
+                "I cannot compute “{words}”, and judging it from headlines takes a model, so no "
+                "alert was set. Try {examples}.",
+                words=unset.criterion.words[:60],
+                examples=tr(EXAMPLES),
+            )
         )
     added, is_new = await desk.watching.alerts.add(unset)
     if added.is_for_the_book:
@@ -116,18 +138,21 @@ def _as_resting_order(unset: Tripwire, words: AlertWords) -> tuple[str, str] | N
         terms = re.sub(
             rf"(?i)(?<!\S)(?:it|that|them|{re.escape(read_order(words.order).subject or 'it')})(?!\S)", "", words.order
         )
-        return f"Limit order at {level(price)}", f"/{plan.action} ${unset.symbol} limit {plain(price)} {terms}".strip()
+        command = f"/{plan.action} ${unset.symbol} limit {plain(price)} {terms}".strip()
+        return tr("Limit order at {price}", price=level(price)), command
     if plan.action.is_sale and not plan.terms.size:
-        return f"Stop at {level(price)}", f"/stoploss ${unset.symbol} {plain(price)}"
+        return tr("Stop at {price}", price=level(price)), f"/stoploss ${unset.symbol} {plain(price)}"
     return None
 
 
 async def _remove(call: Call, words: str) -> Card:
     call.require_serving()
     if words.lower() == "all":
-        yes = Button("Yes, remove them", "/alerts remove all confirm", "danger", in_place=True)
-        keep = Button("Keep them", "/alerts", in_place=True)
-        return Card("question", "Remove all of your alerts?", [Text("Your theses stay as they are.")], [[yes, keep]])
+        yes = Button(tr("Yes, remove them"), "/alerts remove all confirm", "danger", in_place=True)
+        keep = Button(tr("Keep them"), "/alerts", in_place=True)
+        return Card(
+            "question", tr("Remove all of your alerts?"), [Text(tr("Your theses stay as they are."))], [[yes, keep]]
+        )
     numbers = [int(each) for each in re.findall(r"[0-9]{1,15}", words)] if re.fullmatch(r"[#0-9, ]+", words) else None
     special = {"all confirm": None, "earnings": WHOLE_BOOK.symbol, "vix": VIX.symbol}
     symbol = (
@@ -137,7 +162,11 @@ async def _remove(call: Call, words: str) -> Card:
         call.person_id, lambda each: each.id in numbers if numbers else symbol in (None, each.symbol)
     )
     if not removed:
-        raise BadInput("You have no such alert; /alerts lists yours.")
-    lines = [f"{each.symbol.strip('^*') or 'Your book'}: {alert_text(each)}" for each in removed[:A_PAGE]]
-    title = "Alert removed" if len(removed) == 1 else f"{len(removed)} alerts removed"
-    return Card("notice", title, [Text("\n".join(lines))], [[Button("Alerts", "/alerts")]])
+        raise BadInput(tr("You have no such alert; /alerts lists yours."))
+    book = tr("Your book")
+    lines = [
+        tr("{label}: {value}", label=each.symbol.strip("^*") or book, value=alert_text(each))
+        for each in removed[:A_PAGE]
+    ]
+    title = tr_plural("Alert removed", "{count} alerts removed", len(removed))
+    return Card("notice", title, [Text("\n".join(lines))], [[Button(tr("Alerts"), "/alerts")]])

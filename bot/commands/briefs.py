@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Container
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 from bot.cards import Block, Button, Card, Fields, Item, Text
 from bot.cards.briefs import brief_card
@@ -12,13 +12,27 @@ from bot.local_time import quiet_hours_in, zone_label
 from bot.notifying import quiet_sentence
 from core.clock import market_time
 from core.errors import BadInput
+from core.language import tr, tr_context, tr_later
 from core.schedules import Schedule
 from trading.briefs import BRIEF, REVIEW, schedule_for
 
 commands = Subject("Watching")
 
 _WEEKLY = r"\b(?:weekly(?: review)?|review|(?:(?:every|each|this) )?week(?! ?days?))\b"
-_OFFERED = {BRIEF: ("Brief weekdays 8:30", "8:30 weekdays"), REVIEW: ("Review Fridays 5pm", "fri 5pm")}
+
+
+@dataclass(frozen=True)
+class _Offer:
+    heading: str
+    # The button that sets the usual schedule, and the words for that.
+    label: str
+    usual: str
+
+
+_OFFERS = {
+    BRIEF: _Offer(tr_later("Brief"), tr_later("Brief weekdays 8:30"), "8:30 weekdays"),
+    REVIEW: _Offer(tr_later("Weekly review"), tr_later("Review Fridays 5pm"), "fri 5pm"),
+}
 
 
 @commands.command(
@@ -37,7 +51,7 @@ async def brief(call: Call) -> Card:
         made = await (desk.briefs.weekly if weekly else desk.briefs.daily)(call.book.id)
         card = brief_card(made, call.book.id)
         unset = await desk.timetable.upcoming(call.person_id, kind) is None
-        return replace(card, buttons=[*card.buttons, [Button("Schedule", "/brief schedule")]]) if unset else card
+        return replace(card, buttons=[*card.buttons, [Button(tr("Schedule"), "/brief schedule")]]) if unset else card
 
     call.require_serving()
     # All of it is read before any of it is changed.
@@ -49,11 +63,15 @@ async def brief(call: Call) -> Card:
         await desk.timetable.put(call.person_id, each, schedule)
     if has_quiet:
         call = await prefer(call, replace(call.person.preferences, quiet_hours=hours))
-    schedule, name = wanted[kind], desk.timetable.routines[kind].name.capitalize()
-    title = f"{name} set: {schedule.sentence}" if schedule else f"{name} is off"
+    schedule, name = wanted[kind], tr(_OFFERS[kind].heading)
+    title = (
+        tr("{name} set: {schedule}", name=name, schedule=schedule.sentence)
+        if schedule
+        else tr("{name} is off", name=name)
+    )
     quiet_note = quiet_sentence(call.person.preferences, assumed) if has_quiet else None
     card = await _schedules(call, quiet_note, in_title=wanted)
-    return replace(card, title=title if len(wanted) == 1 else "Brief and weekly review are off")
+    return replace(card, title=title if len(wanted) == 1 else tr("Brief and weekly review are off"))
 
 
 @commands.command("why", "/why", reads=True)
@@ -62,7 +80,7 @@ async def why(call: Call) -> Card:
     words = set(re.findall(r"\w+", call.words.lower()))
     if words - {"am", "i", "up", "down", "today"}:
         raise BadInput(
-            "/why explains your whole book's day. For one symbol there is /news, and for the week /brief weekly."
+            tr("/why explains your whole book's day. For one symbol there is /news, and for the week /brief weekly.")
         )
     return brief_card(await call.desk.briefs.why(call.book.id, ("up" in words) - ("down" in words)), call.book.id)
 
@@ -72,26 +90,29 @@ async def _schedules(call: Call, quiet: str | None = None, in_title: Container[s
     zone = desk.configuration.timezone_of(call.person)
     blocks: list[Block] = []
     buttons, said, data = [], [], dict[str, object](timezone=zone.value)
-    for kind, (label, offered) in _OFFERED.items():
+    for kind, offer in _OFFERS.items():
         routine, upcoming = desk.timetable.routines[kind], await desk.timetable.upcoming(call.person_id, kind)
-        name = routine.name.capitalize()
+        name = tr(offer.heading)
         data[kind] = {"schedule": upcoming[0].sentence, "next_at": upcoming[1]} if upcoming else None
         if upcoming is None:
-            buttons.append(Button(label, f"{routine.command} {offered}"))
+            buttons.append(Button(tr(offer.label), f"{routine.command} {offer.usual}"))
             continue
         schedule, next_at = upcoming
-        lines = [f"Next: {market_time(next_at)}"]
+        lines = [tr("Next: {time}", time=market_time(next_at))]
         if routine.skips_holidays:
-            lines.append("US market holidays are skipped, unless something matters in a coin that you hold.")
+            lines.append(tr("US market holidays are skipped, unless something matters in a coin that you hold."))
         if preferences.is_quiet(next_at.astimezone(desk.configuration.zone_of(call.person)).time()):
-            lines.append("That is in your quiet hours, so it arrives without a sound.")
-        blocks.append(Item(name if kind in in_title else f"{name}: {schedule.sentence}", lines))
-        buttons.append(Button(f"{name} off", f"{routine.command} off"))
-        said.append(f"{routine.name} {schedule.sentence}")
+            lines.append(tr("That is in your quiet hours, so it arrives without a sound."))
+        blocks.append(
+            Item(name if kind in in_title else tr("{label}: {value}", label=name, value=schedule.sentence), lines)
+        )
+        buttons.append(Button(tr("{name} off", name=name), f"{routine.command} off"))
+        said.append(f"{tr(routine.name)} {schedule.sentence}")
     if said and preferences.loudness.get("briefs") == "off":
-        blocks.append(Text("⚠️ Briefs are switched off under /settings notices, so none will arrive."))
-    assumed = ", assumed" if zone.by == "default" else ""
-    blocks += [Fields([("Time zone", zone_label(zone.value) + assumed)]), Text(quiet or "")]
-    settings = [Button("Time zone", "/settings timezone"), Button("Quiet hours", "/settings quiet")]
-    title = f"Scheduled: {'; '.join(said)}" if said else "No brief is scheduled"
+        blocks.append(Text(tr("⚠️ Briefs are switched off under /settings notices, so none will arrive.")))
+    where = tr("{zone}, assumed", zone=zone_label(zone.value)) if zone.by == "default" else zone_label(zone.value)
+    blocks += [Fields([(tr("Time zone"), where)]), Text(quiet or "")]
+    settings = [Button(tr("Time zone"), "/settings timezone"), Button(tr("Quiet hours"), "/settings quiet")]
+    schedules = tr_context("between clauses", "; ").join(said)
+    title = tr("Scheduled: {schedules}", schedules=schedules) if said else tr("No brief is scheduled")
     return Card("schedule", title, blocks, [buttons, settings], data)

@@ -11,6 +11,7 @@ from bot.commands.trading import propose
 from core.clock import market_time
 from core.criteria.wording import criterion_text
 from core.errors import BadInput
+from core.language import tr, tr_later
 from core.order_words import OrderWords
 from core.requests import Action, Size, SizeKind, Terms
 from core.tripwires import Firing, Response
@@ -22,6 +23,11 @@ from trading.watching.snooze_words import snooze_end
 commands = Subject("Watching")
 
 _HALF = Size(SizeKind.MULTIPLE, Decimal("0.5"))
+_ASKED = {
+    "buy": tr_later("Buy {symbol}, from an alert"),
+    "sell": tr_later("Sell {symbol}, from an alert"),
+    "trim": tr_later("Trim {symbol}, from an alert"),
+}
 
 
 @commands.command("fired", "/fired 12 · /fired 12 dismiss", listed=False)
@@ -56,18 +62,24 @@ async def snooze(call: Call) -> Card:
         firing = await firings.newest_open(sql, call.person_id, call.thread.focus)
         firing = firing or await firings.newest_open(sql, call.person_id, None)
     if firing is None or not firing.is_open:
-        raise BadInput("There is no open alert to snooze; /alerts fired lists them.")
+        raise BadInput(tr("There is no open alert to snooze; /alerts fired lists them."))
     now = call.desk.clock.now().astimezone(call.desk.configuration.zone_of(call.person))
     until = snooze_end(" ".join(words), now, firing.finding.instrument.calendar)
     await call.desk.watching.follow_ups.respond(call.person_id, firing.id, Response.ACKNOWLEDGED, until)
-    symbol = firing.finding.instrument.symbol
-    others = {"1 hour": "1h", "Until Monday": "monday", "A week": "1 week"}
+    symbol, criterion = firing.finding.instrument.symbol, criterion_text(firing.finding.criterion)
+    others = {tr("1 hour"): "1h", tr("Until Monday"): "monday", tr("A week"): "1 week"}
     return Card(
         "notice",
-        f"Snoozed until {market_time(until)}",
+        tr("Snoozed until {time}", time=market_time(until)),
         [
-            Text(f"{symbol}: {criterion_text(firing.finding.criterion)}. I look again then, and tell you either way."),
-            Text("Your stops and other alerts stay as they are. The snooze is in your audit trail.", "quiet"),
+            Text(
+                tr(
+                    "{symbol}: {criterion}. I look again then, and tell you either way.",
+                    symbol=symbol,
+                    criterion=criterion,
+                )
+            ),
+            Text(tr("Your stops and other alerts stay as they are. The snooze is in your audit trail."), "quiet"),
         ],
         [[Button(label, f"/snooze #{firing.id} {length}", in_place=True) for label, length in others.items()]],
         {"alert": firing.id, "until": until},
@@ -78,27 +90,36 @@ async def snooze(call: Call) -> Card:
 def _dismissed(firing: Firing) -> Card:
     finding = firing.finding
     if firing.response is Response.ACTED_ON:
-        return Card("notice", "You have acted on that alert already")
-    again = (
-        "It can fire again after a real recovery." if finding.criterion.rule else "Later headlines are judged afresh."
+        return Card("notice", tr("You have acted on that alert already"))
+    text = tr("{criterion}. Nothing was sent.", criterion=criterion_text(finding.criterion))
+    if firing.tripwire_id and finding.criterion.rule:
+        text += " " + tr("It can fire again after a real recovery.")
+    elif firing.tripwire_id:
+        text += " " + tr("Later headlines are judged afresh.")
+    return Card(
+        "notice",
+        tr("Dismissed the {symbol} alert", symbol=finding.instrument.symbol),
+        [Text(text)],
+        data={"alert": firing.id},
     )
-    text = f"{criterion_text(finding.criterion)}. Nothing was sent. {again * bool(firing.tripwire_id)}".strip()
-    return Card("notice", f"Dismissed the {finding.instrument.symbol} alert", [Text(text)], data={"alert": firing.id})
 
 
 async def _trade(call: Call, firing: Firing, verb: str) -> Card:
-    instrument, reason = firing.finding.instrument, f"Alert: {criterion_text(firing.finding.criterion)}"
+    instrument, reason = (
+        firing.finding.instrument,
+        tr("Alert: {criterion}", criterion=criterion_text(firing.finding.criterion)),
+    )
     if call.book.id != firing.book_id:
-        raise BadInput("That alert was for a book that is not in use now, so no card was made. See /account.")
+        raise BadInput(tr("That alert was for a book that is not in use now, so no card was made. See /account."))
     if verb == "card":
         if (plan := firing.finding.plan) is None:
-            raise BadInput("That alert has no plan to make a card for.")
-        call = replace(call, said=f"{request_text(plan)}, from an alert")
+            raise BadInput(tr("That alert has no plan to make a card for."))
+        call = replace(call, said=tr("{plan}, from an alert", plan=request_text(plan)))
         return await propose(call, plan.action, instrument, OrderWords(plan.terms, "", reason))
-    call = replace(call, said=f"{verb.capitalize()} {instrument.symbol}, from an alert")
+    call = replace(call, said=tr(_ASKED[verb], symbol=instrument.symbol))
     if verb == "buy":
         return await propose(call, Action.BUY, instrument, OrderWords(Terms(), "", reason))
     if (stake := await stakes.get(call.desk.db.reader, call.book.id, instrument.symbol)) is None:
-        raise BadInput(f"You no longer hold {instrument.symbol}, so there is nothing to sell.")
+        raise BadInput(tr("You no longer hold {symbol}, so there is nothing to sell.", symbol=instrument.symbol))
     terms = Terms(_HALF if verb == "trim" else None)
     return await propose(call, Action.closing(stake.direction), instrument, OrderWords(terms, "", reason))

@@ -4,6 +4,7 @@ from bot.cards import Card
 from bot.cards.rules import draft_card, help_card, no_exception_card, rules_card
 from bot.commands.declare import Call, Subject
 from core.errors import BadInput
+from core.language import tr
 from storage.rule_drafts import standing
 from trading import rule_drafts
 
@@ -22,7 +23,7 @@ async def rules(call: Call) -> Card:
         card = no_exception_card if words else rules_card
         return card(await standing(desk.db.reader, call.book.id, desk.clock.now()))
     if words.partition(" ")[0] in ("confirm", "yes", "cancel"):
-        raise BadInput("Only a button confirms or cancels a change. /rules shows those that are waiting.")
+        raise BadInput(tr("Only a button confirms or cancels a change. /rules shows those that are waiting."))
     call.require_serving()
     reading = await rule_drafts.read(call.words, call.book, call.resolve)
     async with desk.db.transaction() as tx:

@@ -4,10 +4,12 @@ import re
 from dataclasses import replace
 
 from bot.cards import Button, Card, Text
-from bot.cards.alerts import FORMS
 from bot.cards.theses import comparison_card, edit_card, history_card, theses_card
 from bot.commands.declare import Call, Subject
+from core.criteria.words import FORMS
 from core.errors import BadInput
+from core.han import apart_from_latin, narrowed
+from core.language import tr, tr_later
 from core.order_words import tidy_lines
 from core.theses import Thesis
 from core.thesis_words import starts_with_a_heading
@@ -16,7 +18,7 @@ from storage import reports, stakes, theses, tripwires
 
 commands = Subject("Watching")
 
-_EXAMPLE = "pricing power. kill: 2 closes below sma50; gross margin < 55%; the CEO leaves"
+_EXAMPLE = tr_later("pricing power. kill: 2 closes below sma50; gross margin < 55%; the CEO leaves")
 _VERBS = {"edit": "edit", "close": "close", "delete": "close", "remove": "close", "compare": "compare", "drop": "drop"}
 _VERBS |= {"history": "history", "revisions": "history", "show": "show"}
 
@@ -26,11 +28,12 @@ _VERBS |= {"history": "history", "revisions": "history", "show": "show"}
 )
 async def thesis(call: Call) -> Card:
     """Write why you own something, and what would prove you wrong."""
-    # A list may have been typed a criterion to a line.
-    typed = re.fullmatch(r"/\w+(?:@\w+)?;? (.+)", tidy_lines(call.said)) if "\n" in call.said else None
-    words = re.sub(r"(?i)^(?:on|for) ", "", typed[1] if typed else call.words).split()
+    # A list may have been typed a criterion to a line, or with full-width marks, which tidying runs together.
+    said = narrowed(call.said)
+    typed = re.fullmatch(r"/\w+(?:@\w+)?;? (.+)", tidy_lines(said)) if "\n" in said or said != call.said else None
+    words = apart_from_latin(re.sub(r"(?i)^(?:on|for) ", "", typed[1] if typed else call.words)).split()
     if not words or starts_with_a_heading(call.words):
-        return await call.ask_which("A thesis on what?")
+        return await call.ask_which(tr("A thesis on what?"))
     for verb, named in ((words[0], words[1:]), (words[-1], words[:-1])):
         if verb.lower() in _VERBS and len(named) == (leading_name(" ".join(named)) or 1):
             return await list_theses(replace(call, name="theses"))
@@ -44,8 +47,11 @@ async def thesis(call: Call) -> Card:
         return await call.desk.presenter.watching.thesis(existing)
     return Card(
         "question",
-        f"Why {instrument.symbol}, and what would prove you wrong?",
-        [Text(f"Type it like this:\n{_EXAMPLE}"), Text("You can add “entry: …” and “horizon: 6 months”.", "quiet")],
+        tr("Why {symbol}, and what would prove you wrong?", symbol=instrument.symbol),
+        [
+            Text(tr("Type it like this:\n{example}", example=tr(_EXAMPLE))),
+            Text(tr("You can add “entry: …” and “horizon: 6 months”."), "quiet"),
+        ],
         about=[instrument.symbol],
         awaiting=f"/thesis ${instrument.symbol} {{}}",
     )
@@ -67,7 +73,7 @@ async def list_theses(call: Call) -> Card:
     named = " ".join(each for each in words.split() if each.lower() not in (*_VERBS, "confirm"))
     if not named:
         symbols = [each.instrument.symbol for each in await theses.of(call.desk.db.reader, call.person_id)]
-        return await (call.ask_which("Which thesis?", symbols) if symbols else list_theses(replace(call, words="")))
+        return await (call.ask_which(tr("Which thesis?"), symbols) if symbols else list_theses(replace(call, words="")))
     chosen = await _named(call, named)
     if verb == "history":
         return history_card(chosen, await theses.revisions(call.desk.db.reader, chosen.id))
@@ -92,7 +98,7 @@ async def _named(call: Call, words: str) -> Thesis:
         )
         found = await theses.on(sql, call.person_id, symbol) or next(closed, None)
     if found is None:
-        raise BadInput("You have no such thesis; /theses lists yours, and /thesis writes one.")
+        raise BadInput(tr("You have no such thesis; /theses lists yours, and /thesis writes one."))
     return found
 
 
@@ -103,21 +109,30 @@ async def _decide(call: Call, draft_id: int, confirmed: bool) -> Card:
         return await call.desk.presenter.watching.thesis(saved, just_saved=True)
     async with call.desk.db.transaction() as tx:
         if not await theses.drop_draft(tx, call.person_id, draft_id):
-            raise BadInput("That card has been confirmed or cancelled already; /theses shows what stands.")
-    return Card("notice", "Cancelled", [Text("Nothing was saved.")])
+            raise BadInput(tr("That card has been confirmed or cancelled already; /theses shows what stands."))
+    return Card("notice", tr("Cancelled"), [Text(tr("Nothing was saved."))])
 
 
 async def _close(call: Call, chosen: Thesis, sure: bool) -> Card:
     symbol, command = chosen.instrument.symbol, f"/theses {chosen.id}"
     if not sure and await stakes.anywhere(call.desk.db.reader, call.person_id, symbol, chosen.book_id):
-        yes = Button("Yes, close the thesis", f"{command} close confirm", "danger", in_place=True)
-        text = Text("You still hold it, and its criteria would no longer be watched. Nothing is sold.")
+        yes = Button(tr("Yes, close the thesis"), f"{command} close confirm", "danger", in_place=True)
+        text = Text(tr("You still hold it, and its criteria would no longer be watched. Nothing is sold."))
         return Card(
-            "question", f"Close your {symbol} thesis?", [text], [[yes, Button("Keep it", command, in_place=True)]]
+            "question",
+            tr("Close your {symbol} thesis?", symbol=symbol),
+            [text],
+            [[yes, Button(tr("Keep it"), command, in_place=True)]],
         )
     await call.desk.watching.theses.close(chosen)
-    text = Text("Its criteria are no longer watched. Nothing was sold, and its revisions are kept.")
-    return Card("notice", f"Closed your {symbol} thesis", [text], [[Button("Theses", "/theses")]], about=[symbol])
+    text = Text(tr("Its criteria are no longer watched. Nothing was sold, and its revisions are kept."))
+    return Card(
+        "notice",
+        tr("Closed your {symbol} thesis", symbol=symbol),
+        [text],
+        [[Button(tr("Theses"), "/theses")]],
+        about=[symbol],
+    )
 
 
 async def _drop(call: Call, chosen: Thesis, words: str) -> Card:
@@ -131,9 +146,12 @@ async def _drop(call: Call, chosen: Thesis, words: str) -> Card:
 async def _compare(call: Call, chosen: Thesis) -> Card:
     sql, symbol = call.desk.db.reader, chosen.instrument.symbol
     if (stored := await reports.latest_verdict(sql, call.person_id, symbol)) is None:
-        buttons = [[Button("Debate", f"/debate ${symbol}")]]
+        buttons = [[Button(tr("Debate"), f"/debate ${symbol}")]]
         return Card(
-            "notice", f"There is no verdict on {symbol} to compare with", [Text("A debate gives one.")], buttons
+            "notice",
+            tr("There is no verdict on {symbol} to compare with", symbol=symbol),
+            [Text(tr("A debate gives one."))],
+            buttons,
         )
     held = await stakes.anywhere(sql, call.person_id, symbol, chosen.book_id)
     watched = {each.meaning for each in chosen.case.kill}

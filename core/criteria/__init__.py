@@ -6,6 +6,7 @@ from datetime import date, timedelta
 from decimal import Decimal
 from enum import StrEnum
 
+from core.language import tr_later
 from core.money import ZERO, to_tick
 
 BELOW, ABOVE = -1, 1
@@ -53,19 +54,19 @@ class Due(StrEnum):
 
 # The names that a source may give each figure, the usual one first.
 FIGURES = {
-    Measure.REVENUE_GROWTH: ("Revenue growth, year on year",),
-    Measure.EARNINGS_GROWTH: ("Earnings growth, year on year",),
-    Measure.GROSS_MARGIN: ("Gross margin", "Gross margin, last quarter"),
-    Measure.OPERATING_MARGIN: ("Operating margin",),
-    Measure.NET_MARGIN: ("Net margin",),
-    Measure.RETURN_ON_EQUITY: ("Return on equity",),
-    Measure.DEBT_TO_EQUITY: ("Debt/equity",),
-    Measure.FREE_CASH_FLOW: ("Free cash flow",),
-    Measure.PE: ("P/E",),
-    Measure.FORWARD_PE: ("Forward P/E",),
-    Measure.PRICE_TO_BOOK: ("Price/book",),
-    Measure.PRICE_TO_SALES: ("Price/sales",),
-    Measure.MARKET_CAP: ("Market cap",),
+    Measure.REVENUE_GROWTH: (tr_later("Revenue growth, year on year"),),
+    Measure.EARNINGS_GROWTH: (tr_later("Earnings growth, year on year"),),
+    Measure.GROSS_MARGIN: (tr_later("Gross margin"), tr_later("Gross margin, last quarter")),
+    Measure.OPERATING_MARGIN: (tr_later("Operating margin"),),
+    Measure.NET_MARGIN: (tr_later("Net margin"),),
+    Measure.RETURN_ON_EQUITY: (tr_later("Return on equity"),),
+    Measure.DEBT_TO_EQUITY: (tr_later("Debt/equity"),),
+    Measure.FREE_CASH_FLOW: (tr_later("Free cash flow"),),
+    Measure.PE: (tr_later("P/E"),),
+    Measure.FORWARD_PE: (tr_later("Forward P/E"),),
+    Measure.PRICE_TO_BOOK: (tr_later("Price/book"),),
+    Measure.PRICE_TO_SALES: (tr_later("Price/sales"),),
+    Measure.MARKET_CAP: (tr_later("Market cap"),),
 }
 RATES = (
     Measure.REVENUE_GROWTH,

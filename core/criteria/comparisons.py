@@ -4,8 +4,9 @@ import re
 from dataclasses import dataclass
 from decimal import Decimal
 
-from core.criteria import ABOVE, BELOW, RATES, Condition, Measure
+from core.criteria import ABOVE, BELOW, FIGURES, RATES, Condition, Measure
 from core.errors import Ambiguous, BadInput, Choice
+from core.language import tr
 from core.money import plain
 
 NUMBER = r"(?:\d{1,15}(?:[.,]\d{1,10}){0,4}|\.\d{1,10})"
@@ -78,7 +79,7 @@ def number_in(typed: str) -> Decimal:
         return Decimal(typed.replace(",", ""))
     if re.fullmatch(r"\d*[.,]?\d+", typed) and not re.fullmatch(r"[1-9]\d*,\d{3,}", typed):
         return Decimal(typed.replace(",", "."))
-    raise BadInput(f"I cannot read “{typed}” as a figure; write it like 1500.25.")
+    raise BadInput(tr("I cannot read “{typed}” as a figure; write it like 1500.25.", typed=typed))
 
 
 def take_comparison(text: str) -> Comparison | None:
@@ -102,8 +103,9 @@ def take_comparison(text: str) -> Comparison | None:
 
 def figure_condition(said: Comparison) -> list[Condition]:
     if said.number is not None and re.fullmatch("margins?", said.subject):
-        choices = tuple(Choice(f"{kind} margin", f"{kind.lower()} margin") for kind in ("Gross", "Operating", "Net"))
-        raise Ambiguous("Which margin do you mean?", said.subject, choices)
+        names = (FIGURES[each][0] for each in (Measure.GROSS_MARGIN, Measure.OPERATING_MARGIN, Measure.NET_MARGIN))
+        choices = tuple(Choice(tr(name), name.lower()) for name in names)
+        raise Ambiguous(tr("Which margin do you mean?"), said.subject, choices)
     measure = next((each for names, each in _NAMES.items() if re.fullmatch(names, said.subject)), None)
     if measure is None or said.number is None:
         return []
@@ -118,7 +120,7 @@ def figure_condition(said: Comparison) -> list[Condition]:
     ):
         number /= 100
     if not said.side and measure is not Measure.VIX:
-        raise BadInput(f"Say whether {said.subject} must be “above” or “below” that.")
+        raise BadInput(tr("Say whether {subject} must be “above” or “below” that.", subject=said.subject))
     return [Condition(measure, said.side or ABOVE, number, said.or_equal)]
 
 
@@ -126,9 +128,18 @@ def _require_one_reading(measure: Measure, number: Decimal, said: Comparison) ->
     figure = plain(number)
     if measure is Measure.VOLUME:
         if 0 < number < 1000:
-            raise BadInput("Give volume as shares, such as 50M, or against its average, such as 2x.")
+            raise BadInput(tr("Give volume as shares, such as 50M, or against its average, such as 2x."))
     elif measure in _AMOUNTS and not said.is_scaled and 0 < abs(number) < _SURELY_IN_FULL:
-        raise BadInput(f"Give {said.subject} with its scale: {figure}M or {figure}B.")
+        raise BadInput(
+            tr("Give {subject} with its scale: {figure}M or {figure}B.", subject=said.subject, figure=figure)
+        )
     # Nobody means a gross margin of under 1%.
     if measure in RATES and measure is not Measure.GROSS_MARGIN and said.unit != "%" and 0 < abs(number) < 1:
-        raise BadInput(f"For {said.subject}, {figure} could be {figure}% or {plain(number * 100)}%. Say which.")
+        raise BadInput(
+            tr(
+                "For {subject}, {figure} could be {figure}% or {other}%. Say which.",
+                subject=said.subject,
+                figure=figure,
+                other=plain(number * 100),
+            )
+        )

@@ -6,6 +6,7 @@ from decimal import Decimal
 
 from core.dates import count_in
 from core.errors import BadInput
+from core.language import tr
 
 
 @dataclass(frozen=True)
@@ -29,5 +30,5 @@ class Context:
 
     def within_reach(self, days: int) -> int:
         if not 1 <= days <= (longest := 364 if self.trades_every_day else 250):
-            raise BadInput(f"A criterion can look back from 1 to {longest} sessions.")
+            raise BadInput(tr("A criterion can look back from 1 to {longest} sessions.", longest=longest))
         return days

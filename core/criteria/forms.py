@@ -5,11 +5,13 @@ from dataclasses import replace
 from decimal import Decimal
 
 from core.criteria import ABOVE, AT_THE_CLOSE, BELOW, OF_PRICES, REPORTED, Condition, Due, Measure, Rule
+from core.criteria.chinese import in_known_words
 from core.criteria.comparisons import DOWN, NUMBER, UP, Comparison, figure_condition, number_in, spaced, take_comparison
 from core.criteria.context import Context
 from core.criteria.moves import AVERAGE, EXTREME, SPAN, read_against_market, read_move, read_origin
-from core.dates import COUNT, count_in, read_day
+from core.dates import COUNT, count_in, date_text, read_day
 from core.errors import BadInput
+from core.language import Language, spoken, tr
 from core.limits import EARNINGS_NOTICE_DAYS
 from core.money import ZERO
 
@@ -36,7 +38,7 @@ _SHORT_OF = (
 
 def read_condition(words: str, context: Context) -> Rule | None:
     """None for words that are no known form. Raises `BadInput` for a known form that makes no sense."""
-    text = _without_subject(spaced(words), context)
+    text = _without_subject(in_known_words(spaced(words)), context)
     if dated := _dated(text, context):
         return dated
     text, in_a_row, counted = _take_repeats(text, context)
@@ -74,7 +76,9 @@ def _timed(condition: Condition, on_close: bool, in_a_row: int, counted: str) ->
     daily = measure in OF_PRICES or measure is Measure.VIX
     of_another_kind = re.search("quarter|qtr|report" if daily else "day|session|week|month", counted)
     if not 1 <= in_a_row <= MOST_IN_A_ROW or (in_a_row > 1 and (of_another_kind or not (daily or measure in REPORTED))):
-        raise BadInput(f"“In a row” counts 1 to {MOST_IN_A_ROW} closes, or reports of growth, margins or debt.")
+        raise BadInput(
+            tr("“In a row” counts 1 to {most} closes, or reports of growth, margins or debt.", most=MOST_IN_A_ROW)
+        )
     at_close = on_close or condition.on_close or in_a_row > 1 or measure in AT_THE_CLOSE or bool(condition.fast_days)
     return replace(condition, on_close=daily and at_close, in_a_row=in_a_row)
 
@@ -113,7 +117,7 @@ def _dated(text: str, context: Context) -> Rule | None:
         unit = (found["unit"] or "d")[0]
         days = count_in(found["count"] or "") * {"w": 7, "m": 30, "y": 365}.get(unit, 1) if found["unit"] else None
         if (days or 0) > 60:
-            raise BadInput("An earnings alert can come up to 60 days before.")
+            raise BadInput(tr("An earnings alert can come up to 60 days before."))
         return ((Condition(Measure.EARNINGS, BELOW, Decimal(EARNINGS_NOTICE_DAYS if days is None else days), True),),)
     if on := _date(re.sub(r"^(?:(?:date|day|time|is|reaches|passes|>=?|on|by|after|from|until) )+", "", text), context):
         return ((on,),)
@@ -143,7 +147,9 @@ def _date(words: str, context: Context) -> Condition | None:
     # A bare "200d" is an average.
     day = None if re.fullmatch(r"\d+ ?d(?:ay)?", words) else read_day(words, context.today)
     if day and day < context.today:
-        raise BadInput(f"{day.day} {day:%B %Y} has passed.")
+        # English names the month in full here.
+        named = f"{day.day} {day:%B %Y}" if spoken() is Language.ENGLISH else date_text(day, with_year=True)
+        raise BadInput(tr("{day} has passed.", day=named))
     return Condition(Measure.DATE, ABOVE, or_equal=True, day=day) if day else None
 
 
@@ -164,7 +170,7 @@ def _compared(text: str, context: Context) -> list[Condition]:
         if (level := said.number) is None or said.unit not in ("", "%"):
             return []
         if not 0 < level < 100 or (period := int(found[1] or found[2] or _RSI_DAYS)) < 2:
-            raise BadInput("RSI runs from 0 to 100, over 2 sessions or more.")
+            raise BadInput(tr("RSI runs from 0 to 100, over 2 sessions or more."))
         return [Condition(Measure.RSI, said.side or (ABOVE if level > 50 else BELOW), level, said.or_equal, period)]
     if said.subject in ("volume", "vol"):
         usual = r"(?:(?:the|its) )?(?:(\d{1,3})[ -]?d(?:ay)? )?(?:average|avg|normal|usual)(?: volume)?"
@@ -177,7 +183,7 @@ def _compared(text: str, context: Context) -> list[Condition]:
 def _price(said: Comparison, context: Context) -> list[Condition]:
     if said.number is not None and not said.subject and said.unit in ("", "$"):
         if said.number <= ZERO:
-            raise BadInput("A price must be above zero.")
+            raise BadInput(tr("A price must be above zero."))
         side = said.side or (context.price and (ABOVE if said.number > context.price else BELOW))
         return [Condition(Measure.PRICE, _known(side), said.number, said.or_equal)]
     if said.value in ("", "here", "now") or not (base := read_origin(said.value, None, context)):
@@ -193,5 +199,5 @@ def _price(said: Comparison, context: Context) -> list[Condition]:
 
 def _known(side: int | Decimal | None) -> int:
     if not side:
-        raise BadInput("I cannot tell which way that goes. Say “above” or “below”.")
+        raise BadInput(tr("I cannot tell which way that goes. Say “above” or “below”."))
     return int(side)

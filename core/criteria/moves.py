@@ -8,6 +8,7 @@ from core.criteria.comparisons import DOWN, NUMBER, UP, number_in
 from core.criteria.context import Context
 from core.dates import COUNT
 from core.errors import BadInput
+from core.language import tr
 
 SPAN = (
     rf"(?P<count>{COUNT}|an?|single)?[ -]?(?:trading )?(?P<unit>days?|d|sessions?|weeks?|wks?|w|months?|mos?|years?|y)"
@@ -55,10 +56,12 @@ def read_move(text: str, days: int | None, period: str, context: Context) -> lis
     if not base or (period and whence):
         return []
     if found["points"]:
-        raise BadInput(f"“{found['size']} points” could be dollars or percent. Say “{found['size']}%”, or a price.")
+        raise BadInput(
+            tr("“{size} points” could be dollars or percent. Say “{size}%”, or a price.", size=found["size"])
+        )
     sides = [ABOVE] if said == "change" and ">" in text else _sides(said, base.measure, found["size"], context)
     if not size or (size >= 1 and sides == [BELOW]):
-        raise BadInput("A move must be above 0%, and a fall under 100%.")
+        raise BadInput(tr("A move must be above 0%, and a fall under 100%."))
     return [replace(base, side=side, threshold=size * side, or_equal=True) for side in sides]
 
 
@@ -72,8 +75,11 @@ def _sides(said: str, measure: Measure, size: str, context: Context) -> list[int
         return [context.direction]
     if context.direction < 0 and (loses or (from_entry and "down" in said)):
         raise BadInput(
-            f"You are short, so that could mean the price or your position. Say “falls {size}%” or "
-            f"“{size}% against me”."
+            tr(
+                "You are short, so that could mean the price or your position. Say “falls {size}%” or "
+                "“{size}% against me”.",
+                size=size,
+            )
         )
     if re.search(rf"\b(?:{DOWN}|down|below|under|off|loses?)\b|-", said):
         return [BELOW]
@@ -95,7 +101,7 @@ def read_origin(words: str, days: int | None, context: Context) -> Condition | N
     if found := re.fullmatch(AVERAGE, words):
         period = context.within_reach(int(found[1] or found[2] or found[3]))
         if period == 1:
-            raise BadInput("An average needs at least 2 sessions.")
+            raise BadInput(tr("An average needs at least 2 sessions."))
         return Condition(Measure.FROM_AVERAGE, 0, days=period, exponential=bool(re.search("ema|expon", words)))
     return None
 

@@ -3,12 +3,42 @@
 from dataclasses import replace
 from decimal import Decimal
 
-from core.criteria import BELOW, FIGURES, MOVES, RATES, REPORTED, Condition, Criterion, Due, Measure, Rule
+from core.criteria import ABOVE, BELOW, FIGURES, MOVES, RATES, REPORTED, Condition, Criterion, Due, Measure, Rule
 from core.criteria.readings import Check, DeadlineReading, Reading
 from core.dates import day_text
+from core.han import closed_up
+from core.language import tr, tr_context, tr_later, tr_plural
 from core.money import compact, level, percent, units
 
 _AMOUNTS = (Measure.MARKET_CAP, Measure.FREE_CASH_FLOW, Measure.VOLUME)
+# By the side, and whether the line itself counts.
+_COMPARED = {
+    (BELOW, False): tr_later("{subject} below {value}"),
+    (BELOW, True): tr_later("{subject} at or below {value}"),
+    (ABOVE, False): tr_later("{subject} above {value}"),
+    (ABOVE, True): tr_later("{subject} at or above {value}"),
+}
+_BY_A_GAP = {
+    BELOW: tr_later("{subject} {gap} or more below {value}"),
+    ABOVE: tr_later("{subject} {gap} or more above {value}"),
+}
+# By the side, and whether there is a gap.
+_AGAINST_SPY = {
+    (BELOW, False): tr_later("lags SPY over {sessions}"),
+    (BELOW, True): tr_later("lags SPY by {gap} or more over {sessions}"),
+    (ABOVE, False): tr_later("beats SPY over {sessions}"),
+    (ABOVE, True): tr_later("beats SPY by {gap} or more over {sessions}"),
+}
+_DEADLINES = {Due.BY: tr_later("not reached by {day}: {goal}"), Due.ON: tr_later("not so on {day}: {goal}")}
+_PERIOD_CLOSES = {
+    "week": tr_later("last week's close"),
+    "month": tr_later("last month's close"),
+    "year": tr_later("last year's close"),
+}
+_SHORT_NAMES = {
+    Measure.REVENUE_GROWTH: tr_later("Revenue growth"),
+    Measure.EARNINGS_GROWTH: tr_later("Earnings growth"),
+}
 
 
 def criterion_text(criterion: Criterion) -> str:
@@ -17,41 +47,68 @@ def criterion_text(criterion: Criterion) -> str:
 
 
 def rule_text(rule: Rule) -> str:
-    # What follows a deadline's colon must not seem to be part of its goal.
-    groups = [("; and " if any(c.due for c in group) else " and ").join(map(_condition_text, group)) for group in rule]
-    return (", or " if any(len(group) > 1 for group in rule) else " or ").join(groups)
+    groups = [_all_text(group) for group in rule]
+    if any(len(group) > 1 for group in rule):
+        return closed_up(tr_context("between conditions", ", or ").join(groups))
+    return closed_up(tr_context("between conditions", " or ").join(groups))
 
 
 def check_text(check: Check) -> str:
     """Each figure once."""
-    return "; ".join(dict.fromkeys(map(_reading_text, check.readings)))
+    return closed_up(tr_context("between clauses", "; ").join(dict.fromkeys(map(_reading_text, check.readings))))
+
+
+def _all_text(group: tuple[Condition, ...]) -> str:
+    # What follows a deadline's colon must not seem to be part of its goal.
+    if any(each.due for each in group):
+        return tr_context("between conditions", "; and ").join(map(_condition_text, group))
+    return tr_context("between conditions", " and ").join(map(_condition_text, group))
 
 
 def _condition_text(condition: Condition) -> str:
     measure, count = condition.measure, condition.in_a_row
     if condition.due and condition.day:
-        lead, day = "not reached by" if condition.due is Due.BY else "not so on", day_text(condition.day, True)
-        return f"{lead} {day}: {_condition_text(replace(condition, due=None))}"
-    side = "at or " * condition.or_equal + ("below" if condition.side == BELOW else "above")
+        goal = _condition_text(replace(condition, due=None))
+        return tr(_DEADLINES[condition.due], day=day_text(condition.day, with_year=True), goal=goal)
     if measure is Measure.DATE:
         # A damaged rule must still be listed, or it could not be removed.
-        return f"the date reaches {day_text(condition.day, with_year=True) if condition.day else 'an unknown day'}"
+        day = day_text(condition.day, with_year=True) if condition.day else tr("an unknown day")
+        return tr("the date reaches {day}", day=day)
     if measure is Measure.EARNINGS:
-        return f"earnings within {_days(int(condition.threshold))}"
+        return tr("earnings within {days}", days=_days(int(condition.threshold)))
     if (measure is Measure.PRICE or measure in MOVES) and not condition.fast_days:
-        subject = f"{count} closes in a row" if count > 1 else "a close" if condition.on_close else "price"
-        if measure is Measure.PRICE:
-            return f"{subject} {side} {_exact_price(condition.threshold)}"
-        gap = f"{_exact_percent(abs(condition.threshold))} or more " if condition.threshold else ""
-        return f"{subject} {gap}{side.removeprefix('at or ') if gap else side} {_reference_name(condition)}"
-    repeats = f", {count} {'reports' if measure in REPORTED else 'closes'} in a row" if count > 1 else ""
-    repeats = repeats or " at the close" * (condition.on_close and measure is Measure.VIX)
-    if measure is Measure.FROM_AVERAGE:
-        return f"{_average(condition, condition.fast_days)} {side} {_average(condition, condition.days)}{repeats}"
-    if measure is Measure.STRENGTH and condition.threshold * condition.side >= 0:
-        gap = f" by {_exact_percent(abs(condition.threshold))} or more" if condition.threshold else ""
-        return f"{'lags' if condition.side == BELOW else 'beats'} SPY{gap} over {_sessions(condition.days)}{repeats}"
-    return f"{_name(condition)} {side} {_figure(condition, condition.threshold, exact=True)}{repeats}"
+        return _price_text(condition)
+    text = _comparison_text(condition)
+    if count > 1 and measure in REPORTED:
+        return tr("{condition}, {count} reports in a row", condition=text, count=count)
+    if count > 1:
+        return tr("{condition}, {count} closes in a row", condition=text, count=count)
+    return tr("{condition} at the close", condition=text) if condition.on_close and measure is Measure.VIX else text
+
+
+def _price_text(condition: Condition) -> str:
+    subject = tr("a close") if condition.on_close else tr_context("the subject of a criterion", "price")
+    if condition.in_a_row > 1:
+        subject = tr("{count} closes in a row", count=condition.in_a_row)
+    if condition.measure is Measure.PRICE:
+        return _compared(condition, subject, _exact_price(condition.threshold))
+    if not condition.threshold:
+        return _compared(condition, subject, _reference_name(condition))
+    gap = _exact_percent(abs(condition.threshold))
+    return tr(_BY_A_GAP[condition.side], subject=subject, gap=gap, value=_reference_name(condition))
+
+
+def _comparison_text(condition: Condition) -> str:
+    if condition.measure is Measure.FROM_AVERAGE:
+        return _compared(condition, _average(condition, condition.fast_days), _average(condition, condition.days))
+    if condition.measure is Measure.STRENGTH and condition.threshold * condition.side >= 0:
+        message = _AGAINST_SPY[condition.side, bool(condition.threshold)]
+        return tr(message, gap=_exact_percent(abs(condition.threshold)), sessions=_sessions(condition.days))
+    return _compared(condition, _name(condition), _figure(condition, condition.threshold, exact=True))
+
+
+def _compared(condition: Condition, subject: str, value: str) -> str:
+    return tr(_COMPARED[condition.side, condition.or_equal], subject=subject, value=value)
 
 
 def _reading_text(reading: Reading) -> str:
@@ -59,62 +116,92 @@ def _reading_text(reading: Reading) -> str:
     if not isinstance(reading, DeadlineReading) or reading.holds is None:
         return figures
     if not (verdict := reading.verdict):
-        return f"{figures}, with {_days(reading.days_left)} to go" if reading.days_left else f"{figures}, due today"
+        if reading.days_left:
+            return tr("{figures}, with {days} to go", figures=figures, days=_days(reading.days_left))
+        return tr("{figures}, due today", figures=figures)
+    day = day_text(verdict.day)
     if verdict.is_reached:
-        return f"reached on {day_text(verdict.day)}, which settles it"
-    return f"{figures}, and the time is up" if figures else f"missed on {day_text(verdict.day)}"
+        return tr("reached on {day}, which settles it", day=day)
+    return tr("{figures}, and the time is up", figures=figures) if figures else tr("missed on {day}", day=day)
 
 
 def _figures_text(reading: Reading) -> str:
     condition, measure = reading.condition, reading.condition.measure
     if not reading.values:
-        return reading.remark.rstrip(".")
+        return reading.remark.rstrip(".。")
     value, day = reading.values[-1], day_text(reading.day) if reading.day else ""
     if measure is Measure.DATE:
-        return f"{_days(int(-value))} to go" if value < 0 else "the day has come"
+        return tr("{days} to go", days=_days(int(-value))) if value < 0 else tr("the day has come")
     if measure is Measure.EARNINGS:
-        return f"earnings {f'in {_days(int(value))}' if value else 'today'}, on {day}{reading.remark}"
-    count = f" ({reading.streak} of {condition.in_a_row})" if condition.in_a_row > 1 else ""
+        when = (
+            tr("earnings in {days}, on {day}", days=_days(int(value)), day=day)
+            if value
+            else tr("earnings today, on {day}", day=day)
+        )
+        return when + reading.remark
     if reading.price is None:
-        name = reading.remark or _name(condition)
-        return f"{_lowered(name)} {_figure(condition, value)}{f' as of {day}' * bool(day)}{count}"
-    text = f"closed at {level(reading.price)} on {day}" if condition.on_close else f"price {level(reading.price)}"
+        text = f"{_lowered(reading.remark or _name(condition))} {_figure(condition, value)}"
+        text = tr("{figures} as of {day}", figures=text, day=day) if day else text
+    else:
+        text = _price_reading_text(reading, level(reading.price), day)
+    if condition.in_a_row > 1:
+        return tr("{figures} ({streak} of {count})", figures=text, streak=reading.streak, count=condition.in_a_row)
+    return text
+
+
+def _price_reading_text(reading: Reading, price: str, day: str) -> str:
+    condition, value = reading.condition, reading.values[-1]
+    text = (
+        tr("closed at {price} on {day}", price=price, day=day)
+        if condition.on_close
+        else tr("price {price}", price=price)
+    )
     if condition.fast_days:
-        text = f"on {day} {_average(condition, condition.fast_days)} was {level(reading.price)}"
-    if reading.reference is not None:
-        gap = f"{percent(abs(value))} {'below' if value < 0 else 'above'}" if value else "level with"
-        text += f", {gap} {reading.remark or _reference_name(condition)}, {level(reading.reference)}"
-    return text + count
+        text = tr(
+            "on {day} {average} was {price}", day=day, average=_average(condition, condition.fast_days), price=price
+        )
+    if reading.reference is None:
+        return text
+    name, at, gap = reading.remark or _reference_name(condition), level(reading.reference), percent(abs(value))
+    if value < 0:
+        return tr("{figures}, {gap} below {name}, {level}", figures=text, gap=gap, name=name, level=at)
+    if value > 0:
+        return tr("{figures}, {gap} above {name}, {level}", figures=text, gap=gap, name=name, level=at)
+    return tr("{figures}, level with {name}, {level}", figures=text, name=name, level=at)
 
 
 def _reference_name(condition: Condition) -> str:
     days = condition.days
     match condition.measure:
         case Measure.CHANGE if condition.period:
-            return f"last {condition.period}'s close"
+            return tr(_PERIOD_CLOSES[condition.period])
         case Measure.CHANGE:
-            return "the previous close" if days == 1 else f"the close {_sessions(days)} before"
+            return (
+                tr("the previous close") if days == 1 else tr("the close {sessions} before", sessions=_sessions(days))
+            )
         case Measure.FROM_ENTRY:
-            return "your entry"
+            return tr("your entry")
         case Measure.FROM_AVERAGE:
             return _average(condition, days)
         case Measure.FROM_START:
-            return "the price when you set this"
-    end = "high" if condition.measure is Measure.FROM_HIGH else "low"
-    return (
-        f"the {'52-week' if days in (250, 364) else f'{days}-day'} {end}" if days else f"its {end} since you set this"
-    )
+            return tr("the price when you set this")
+    is_high = condition.measure is Measure.FROM_HIGH
+    if not days:
+        return tr("its high since you set this") if is_high else tr("its low since you set this")
+    if days in (250, 364):
+        return tr("the 52-week high") if is_high else tr("the 52-week low")
+    return tr("the {days}-day high", days=days) if is_high else tr("the {days}-day low", days=days)
 
 
 def _name(condition: Condition) -> str:
+    if condition.measure in FIGURES:
+        return _lowered(tr(_SHORT_NAMES.get(condition.measure, FIGURES[condition.measure][0])))
     names = {
         Measure.RSI: f"RSI({condition.days})",
         Measure.VIX: "VIX",
-        Measure.STRENGTH: f"return against SPY over {_sessions(condition.days)}",
+        Measure.STRENGTH: tr("return against SPY over {sessions}", sessions=_sessions(condition.days)),
     }
-    if condition.measure in FIGURES:
-        return _lowered(FIGURES[condition.measure][0].partition(",")[0])
-    return names.get(condition.measure, "the day's volume")
+    return names.get(condition.measure) or tr("the day's volume")
 
 
 def _figure(condition: Condition, value: Decimal, exact: bool = False) -> str:
@@ -124,11 +211,19 @@ def _figure(condition: Condition, value: Decimal, exact: bool = False) -> str:
     if measure in _AMOUNTS:
         return compact(value, "")
     number = units(value if exact else round(value, 1 if measure is Measure.RSI else 2))
-    return f"{number}× its {condition.days}-day average" if measure is Measure.VOLUME_MULTIPLE else number
+    return (
+        tr("{number}× its {days}-day average", number=number, days=condition.days)
+        if measure is Measure.VOLUME_MULTIPLE
+        else number
+    )
 
 
 def _average(condition: Condition, days: int) -> str:
-    return f"the {days}-day {'exponential ' * condition.exponential}average"
+    return (
+        tr("the {days}-day exponential average", days=days)
+        if condition.exponential
+        else tr("the {days}-day average", days=days)
+    )
 
 
 def _exact_percent(fraction: Decimal) -> str:
@@ -145,8 +240,8 @@ def _lowered(name: str) -> str:
 
 
 def _days(count: int) -> str:
-    return f"{count} day{'s' * (count != 1)}"
+    return tr_plural("{count} day", "{count} days", count)
 
 
 def _sessions(count: int) -> str:
-    return f"{count} session{'s' * (count != 1)}"
+    return tr_plural("{count} session", "{count} sessions", count)

@@ -9,33 +9,40 @@ from core.criteria.clauses import Clause, clauses_of, trimmed
 from core.criteria.context import Context
 from core.criteria.forms import read_condition
 from core.errors import BadInput, Unreadable
+from core.han import widened
+from core.language import tr, tr_later
 from core.limits import MAX_CRITERIA, MAX_CRITERION_CHARACTERS
 
-EXAMPLES = (
-    "below 200",
-    "2 closes below sma50",
-    "down 15% from entry",
-    "20% off its high",
-    "moves 5% in a day",
-    "rsi > 70",
-    "volume > 2x",
-    "lags SPY by 10% over 3 months",
-    "revenue growth < 5%",
-    "gross margin < 55%",
-    "debt/equity > 2",
-    "p/e > 40",
-    "vix > 30",
-    "after 1 march",
-    "not above 120 by june 30",
-    "earnings in 3 days",
+# One message, so that a translation can explain each form beside it.
+FORMS = tr_later(
+    "Code computes criteria like these, joined by “and” or “or”:\n"
+    "• below 200\n"
+    "• 2 closes below sma50\n"
+    "• down 15% from entry\n"
+    "• 20% off its high\n"
+    "• moves 5% in a day\n"
+    "• rsi > 70\n"
+    "• volume > 2x\n"
+    "• lags SPY by 10% over 3 months\n"
+    "• revenue growth < 5%\n"
+    "• gross margin < 55%\n"
+    "• debt/equity > 2\n"
+    "• p/e > 40\n"
+    "• vix > 30\n"
+    "• after 1 march\n"
+    "• not above 120 by june 30\n"
+    "• earnings in 3 days\n"
+    "Anything else is left to judgement, from headlines."
 )
+EXAMPLES = tuple(re.findall("• (.+)", FORMS))
 _MOST_ALTERNATIVES, _DEEPEST = 8, 3
 _APART = re.compile(r";|•|(?<!\bvs)(?<!\b[A-Z])(?<!\b(?:Inc|Ltd))(?<!\bMr)\.(?: |$)")
 _A_FIGURE = re.compile(
     r"[<>]|\d ?(?:%|points?\b|pts?\b)|\$\d|\b(?:below|under|above|over|rsi|margins?|p/?e|closes?|vix)\b.*\d"
     r"|^\W*\w+ \d[\d.,]*$|\b(?:[se]ma ?\d+|\d+ ?[sed]ma|macd|vwap|bollinger|stochastics?|moving average|trend ?line)\b"
     r"|\bmy stop\b|\bstop(?:ped|s) out\b|\bstop[ -]loss\b|\d.* in a row\b|\d level\b|\ball[ -]time (?:high|low)"
-    r"|\b(?:breaks?|loses|below|above|through) (?:its |the |key )?(?:support|resistance)\b(?! (?:of|from|for) \D)",
+    r"|\b(?:breaks?|loses|below|above|through) (?:its |the |key )?(?:support|resistance)\b(?! (?:of|from|for) \D)"
+    r"|(?:[跌涨]|突破|[低高大小]于|超过|回撤)\D{0,3}\d|均线|支撑位|阻力位|止损|历史新[高低]",
     re.IGNORECASE,
 )
 
@@ -63,6 +70,7 @@ def read_criteria(text: str, context: Context) -> list[Criterion]:
     if any(len(each.words) > MAX_CRITERION_CHARACTERS for each in found):
         raise _too_long()
     require_few(found)
+    found = [each if each.rule else Criterion(widened(each.words)) for each in found]
     return list({each.meaning: each for each in found}.values())
 
 
@@ -81,7 +89,7 @@ def looks_like_a_figure(criterion: Criterion) -> bool:
 
 def require_few(criteria: Sized) -> None:
     if len(criteria) > MAX_CRITERIA:
-        raise BadInput(f"A thesis can have {MAX_CRITERIA} criteria of each kind at most.")
+        raise BadInput(tr("A thesis can have {most} criteria of each kind at most.", most=MAX_CRITERIA))
 
 
 def _alternatives(text: str, context: Context) -> list[list[Clause]]:
@@ -111,15 +119,22 @@ def _computed(parts: Sequence[tuple[str, Rule | None]]) -> list[Rule]:
     """All of the parts, or none."""
     rules = [rule for _, rule in parts if rule]
     if rules and (vague := next((words or "…" for words, rule in parts if not rule), None)):
-        raise Unreadable(f"I cannot compute “{vague[:60]}”, so it cannot be joined to a figure. Give it by itself.")
+        raise Unreadable(
+            tr("I cannot compute “{words}”, so it cannot be joined to a figure. Give it by itself.", words=vague[:60])
+        )
     return rules
 
 
 def _within_bounds(alternatives: Sequence[tuple[Condition, ...]]) -> Rule | None:
     if len(alternatives) > _MOST_ALTERNATIVES:
-        raise BadInput(f"That has over {_MOST_ALTERNATIVES} ways of being met. Split it up.")
+        raise BadInput(tr("That has over {most} ways of being met. Split it up.", most=_MOST_ALTERNATIVES))
     return tuple(alternatives) or None
 
 
 def _too_long() -> BadInput:
-    return BadInput(f"A criterion can be {MAX_CRITERION_CHARACTERS} characters at most. Separate them with semicolons.")
+    return BadInput(
+        tr(
+            "A criterion can be {most} characters at most. Separate them with semicolons.",
+            most=MAX_CRITERION_CHARACTERS,
+        )
+    )

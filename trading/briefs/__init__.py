@@ -5,6 +5,7 @@ from dataclasses import replace
 from core.briefs import Brief, aside
 from core.clock import short_time
 from core.errors import BadInput
+from core.language import tr, tr_later
 from core.market import MarketData
 from core.schedule_words import read_schedule
 from core.schedules import Schedule
@@ -29,9 +30,9 @@ class Briefs:
         self._theses = theses
         self._db, self._market, self._snapshots, self._news = db, market, snapshots, news
         self.routines = {
-            BRIEF: Routine("brief", "/brief", self._scheduled_brief, skips_holidays=True),
+            BRIEF: Routine(tr_later("brief"), "/brief", self._scheduled_brief, skips_holidays=True),
             # A week that ends on a holiday still gets its review.
-            REVIEW: Routine("weekly review", "/brief weekly", self._scheduled_review),
+            REVIEW: Routine(tr_later("weekly review"), "/brief weekly", self._scheduled_review),
         }
 
     async def daily(self, book_id: int, coins_only: bool = False) -> Brief:
@@ -66,15 +67,17 @@ def schedule_for(kind: str, words: str) -> Schedule | None:
         return read_schedule(words)
     schedule = read_schedule(words, (_FRIDAY,))
     if len(schedule.days) * (len(schedule.times) + len(schedule.bells)) > 1:
-        raise BadInput("The review comes once a week, so give one day and one time, such as “fri 5pm”.")
+        raise BadInput(tr("The review comes once a week, so give one day and one time, such as “fri 5pm”."))
     return schedule
 
 
 def _told(brief: Brief, run: Run) -> Told:
     if run.late:
-        late = f"Late: this was due on {short_time(run.due)}, when I could not send it. Its figures are current."
+        late = tr(
+            "Late: this was due on {time}, when I could not send it. Its figures are current.", time=short_time(run.due)
+        )
         brief = replace(brief, lead=(late, *brief.lead))
     elif brief.kind == BRIEF and not all(each.aside for each in brief.points):
         # It may wait for a chat app that is down.
-        brief = replace(brief, points=(*brief.points, aside(f"As of {short_time(run.due)}.")))
+        brief = replace(brief, points=(*brief.points, aside(tr("As of {time}.", time=short_time(run.due)))))
     return Told("brief", {"brief": brief})

@@ -13,6 +13,7 @@ from core.briefs import (
 )
 from core.dates import day_text
 from core.instruments import AssetKind
+from core.language import listed, tr, tr_context, tr_later
 from core.money import dollars, percent, signed_dollars, signed_percent, units
 from core.options import base_symbol, quoted
 from core.risk import position_risks
@@ -21,6 +22,9 @@ from trading.briefs.theses import near_breaking
 from trading.snapshots import known
 
 _MOST_IN_THE_TITLE = 2
+# By the days until it does.
+_REPORTS = {0: tr_later("{symbol} reports today"), 1: tr_later("{symbol} reports tomorrow")}
+_REPORTS_LATER = tr_later("{symbol} reports in {days} days")
 
 
 async def moves(look: Look) -> list[Point]:
@@ -32,10 +36,10 @@ async def moves(look: Look) -> list[Point]:
             continue
         big = BIG_COIN_MOVE if instrument.is_crypto else BIG_MOVE
         if abs(quote.change) >= big or (gain and abs(gain) >= BIG_FOR_THE_BOOK * snapshot.equity):
-            heading = f"{symbol} {signed_percent(quote.change)} {look.when(instrument)}"
-            line = f"At {quoted(instrument, quote.price)} · {signed_dollars(gain)} for you"
+            heading = look.move_text(instrument, signed_percent(quote.change))
+            line = tr("At {price} · {gain} for you", price=quoted(instrument, quote.price), gain=signed_dollars(gain))
             base = base_symbol(instrument)
-            found.append((abs(gain), Point(heading, (line,), f"{base} news", f"/news ${base}")))
+            found.append((abs(gain), Point(heading, (line,), tr("{symbol} news", symbol=base), f"/news ${base}")))
     return [point for _, point in sorted(found, key=lambda each: -each[0])]
 
 
@@ -45,9 +49,17 @@ async def close_to_stops(look: Look) -> list[Point]:
         symbol = position.instrument.symbol
         quote, stop = look.snapshot.fresh_quote(symbol), next((e.stop for e in look.snapshot.exits(symbol)), None)
         if quote and stop and (room := (1 - stop / quote.price) * position.direction) <= CLOSE_TO_STOP:
-            heading = f"{symbol} is {percent(room)} from its stop" if room > 0 else f"{symbol} has reached its stop"
-            line = f"At {quoted(position.instrument, quote.price)} · stop {quoted(position.instrument, stop)}"
-            points.append(Point(heading, (line,), f"{symbol} chart", f"/chart ${symbol}"))
+            heading = (
+                tr("{symbol} is {gap} from its stop", symbol=symbol, gap=percent(room))
+                if room > 0
+                else tr("{symbol} has reached its stop", symbol=symbol)
+            )
+            line = tr(
+                "At {price} · stop {stop}",
+                price=quoted(position.instrument, quote.price),
+                stop=quoted(position.instrument, stop),
+            )
+            points.append(Point(heading, (line,), tr("{symbol} chart", symbol=symbol), f"/chart ${symbol}"))
     return points
 
 
@@ -58,12 +70,13 @@ async def earnings(look: Look) -> list[Point]:
     points = []
     for symbol, day in sorted(dates.items(), key=lambda each: each[1]):
         if (days := (day - look.today).days) <= EARNINGS_WITHIN_DAYS:
-            when = {0: "today", 1: "tomorrow"}.get(days, f"in {days} days")
-            date = day_text(day) + (", estimated" if answers[symbol].estimated else "")
-            line = f"{date} · {dollars(abs(look.snapshot.value(stocks[symbol])))} at stake, and a gap can jump a stop"
-            points.append(Point(f"{symbol} reports {when}", (line,), f"{symbol} earnings", f"/earnings ${symbol}"))
+            heading = tr(_REPORTS.get(days, _REPORTS_LATER), symbol=symbol, days=days)
+            date = tr("{day}, estimated", day=day_text(day)) if answers[symbol].estimated else day_text(day)
+            amount = dollars(abs(look.snapshot.value(stocks[symbol])))
+            line = tr("{day} · {amount} at stake, and a gap can jump a stop", day=date, amount=amount)
+            points.append(Point(heading, (line,), tr("{symbol} earnings", symbol=symbol), f"/earnings ${symbol}"))
     if unknown := [symbol for symbol in stocks if symbol not in dates]:
-        points.append(aside(f"Earnings date unknown: {', '.join(unknown)}."))
+        points.append(aside(tr("Earnings date unknown: {symbols}.", symbols=listed(unknown))))
     return points
 
 
@@ -74,19 +87,29 @@ async def missing_stops(look: Look) -> list[Point]:
         risk = risks.get(symbol := position.instrument.symbol)
         if not (risk and (bare := risk.unprotected) and position.instrument.is_tradable):
             continue
-        heading = f"{symbol} has no stop" + (f" on {units(bare)}" if bare < abs(position.quantity) else "")
-        worth = dollars(risk.unprotected_value) + " at its last known price" * (symbol in snapshot.unpriced)
-        line = "It is short, so the loss has no limit" if risk.is_unbounded else f"{worth} is unprotected"
-        line += ", by your choice" * snapshot.chose_no_stop(symbol)
-        points.append(Point(heading, (line,), f"Fix {symbol}", f"/fix ${symbol}"))
+        heading, worth = tr("{symbol} has no stop", symbol=symbol), dollars(risk.unprotected_value)
+        if bare < abs(position.quantity):
+            heading = tr("{symbol} has no stop on {quantity}", symbol=symbol, quantity=units(bare))
+        if risk.is_unbounded:
+            line = tr("It is short, so the loss has no limit")
+        elif symbol in snapshot.unpriced:
+            line = tr("{worth} at its last known price is unprotected", worth=worth)
+        else:
+            line = tr("{worth} is unprotected", worth=worth)
+        line = tr("{risk}, by your choice", risk=line) if snapshot.chose_no_stop(symbol) else line
+        points.append(Point(heading, (line,), tr("Fix {symbol}", symbol=symbol), f"/fix ${symbol}"))
     return points
 
 
 async def missing_prices(look: Look) -> list[Point]:
     quotes = {each.instrument.symbol: look.snapshot.fresh_quote(each.instrument.symbol) for each in look.held}
     unknown = [symbol for symbol, quote in quotes.items() if quote is None or quote.change is None]
-    line = "I have no fresh price or no previous close, so I cannot tell what has happened."
-    return [Point(f"Move unknown: {', '.join(unknown)}", (line,), "Positions", "/positions")] if unknown else []
+    line = tr("I have no fresh price or no previous close, so I cannot tell what has happened.")
+    return (
+        [Point(tr("Move unknown: {symbols}", symbols=listed(unknown)), (line,), tr("Positions"), "/positions")]
+        if unknown
+        else []
+    )
 
 
 GATHERERS: tuple[Gatherer, ...] = (moves, close_to_stops, near_breaking, earnings, missing_stops, missing_prices)
@@ -98,13 +121,19 @@ async def daily_brief(look: Look) -> Brief:
     data = {"points": headings}
     closed = look.closed_note if any(not each.instrument.is_crypto for each in look.held) else None
     if not headings:
-        title = "Nothing needs you" + (f" as of the close on {day_text(look.session.day)}" if closed else "")
-        title += ", as far as I can see" if points else "" if look.held else ": you hold nothing"
+        title = tr("Nothing needs you")
+        if closed:
+            title = tr("Nothing needs you as of the close on {day}", day=day_text(look.session.day))
+        if points:
+            title = tr("{title}, as far as I can see", title=title)
+        elif not look.held:
+            title = tr("Nothing needs you: you hold nothing")
         return Brief("brief", title, points=points, data=data)
     more = len(headings) - _MOST_IN_THE_TITLE
-    title = f"Brief: {'; '.join(headings[:_MOST_IN_THE_TITLE])}" + (f"; {more} more" if more > 0 else "")
+    named = [*headings[:_MOST_IN_THE_TITLE], *([tr("{count} more", count=more)] if more > 0 else [])]
+    title = tr("Brief: {points}", points=tr_context("between clauses", "; ").join(named))
     if look.coins_only:
-        lead = ["The US market is closed for a holiday, so this is about your coins only."]
+        lead = [tr("The US market is closed for a holiday, so this is about your coins only.")]
     else:
         lead = list(filter(None, [closed, await _book_line(look)]))
     return Brief("brief", title, tuple(lead), points=points, data=data)
@@ -115,6 +144,11 @@ async def _book_line(look: Look) -> str | None:
     unknown = [symbol for symbol, gain in snapshot.day_gains.items() if gain is None]
     if len(unknown) == len(snapshot.day_gains):
         return None
-    line = f"Book {signed_dollars(snapshot.known_day_gain)} ({signed_percent(snapshot.day_return)})"
-    line += f" without {', '.join(unknown)}" if unknown else ""
-    return f"{line} · {BENCHMARK} {signed_percent(spy.change) if spy and spy.change is not None else 'unknown'}"
+    line = tr(
+        "Book {gain} ({change})",
+        gain=signed_dollars(snapshot.known_day_gain),
+        change=signed_percent(snapshot.day_return),
+    )
+    line = tr("{result} without {symbols}", result=line, symbols=listed(unknown)) if unknown else line
+    market = signed_percent(spy.change) if spy and spy.change is not None else tr("unknown")
+    return f"{line} · {BENCHMARK} {market}"

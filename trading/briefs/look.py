@@ -10,6 +10,7 @@ from core.broker import Position
 from core.clock import NEW_YORK
 from core.dates import day_text
 from core.instruments import US_CALENDAR, Instrument
+from core.language import tr
 from core.market import MarketData, Quote, Session
 from core.snapshot import Snapshot
 from market import calendar
@@ -49,19 +50,23 @@ class Look:
         """The US session in progress, or else the last."""
         return calendar.session_at(US_CALENDAR, self.snapshot.now)
 
-    def when(self, instrument: Instrument) -> str:
-        """The day that its move belongs to."""
+    def move_text(self, instrument: Instrument, change: str) -> str:
+        """With the day that its move belongs to."""
+        symbol = instrument.symbol
         if instrument.is_crypto:
-            return "since 00:00 UTC"
-        return "today" if self.session.day == self.today else f"on {day_text(self.session.day)}"
+            return tr("{symbol} {change} since 00:00 UTC", symbol=symbol, change=change)
+        if self.session.day == self.today:
+            return tr("{symbol} {change} today", symbol=symbol, change=change)
+        return tr("{symbol} {change} on {day}", symbol=symbol, change=change, day=day_text(self.session.day))
 
     @property
     def closed_note(self) -> str | None:
         if self.session.day == self.today:
             return None
-        opens_today = calendar.next_session(US_CALENDAR, self.snapshot.now).day == self.today
-        state = "has not opened yet" if opens_today else "is closed today"
-        return f"The US market {state}, so stock moves are those of the last session, {day_text(self.session.day)}."
+        day = day_text(self.session.day)
+        if calendar.next_session(US_CALENDAR, self.snapshot.now).day == self.today:
+            return tr("The US market has not opened yet, so stock moves are those of the last session, {day}.", day=day)
+        return tr("The US market is closed today, so stock moves are those of the last session, {day}.", day=day)
 
     async def benchmark(self) -> Quote | None:
         quote = self.snapshot.quotes.get(BENCHMARK) or (await known(self.market.quote, [SPY])).get(BENCHMARK)

@@ -9,6 +9,7 @@ from core.briefs import BENCHMARK, Brief, Point, aside, in_cents
 from core.clock import short_time
 from core.dates import day_text
 from core.instruments import US_CALENDAR, Instrument
+from core.language import listed, tr, tr_later
 from core.market import Session, Timeframe
 from core.money import ZERO, dollars, signed_dollars, signed_percent
 from core.orders import Order, Role
@@ -23,6 +24,11 @@ from trading.snapshots import known
 _WEEK = timedelta(days=7)
 _DAYS_OF_BARS = 21
 _MOST_TRADES = 8
+_BY_HAND = tr_later("{time}: {trade}, {result}")
+_BY_AN_EXIT = {
+    Role.STOP: tr_later("{time}: {trade} (stop), {result}"),
+    Role.TARGET: tr_later("{time}: {trade} (target), {result}"),
+}
 
 
 def week_began(look: Look) -> Session:
@@ -35,15 +41,15 @@ async def closed_trades(look: Look) -> list[Point]:
     lines = []
     for order in await _fills(look):
         if order.fill and not order.is_entry:
-            result = "result unknown" if order.fill.realised is None else signed_dollars(order.fill.realised)
-            by = f" ({order.role})" if order.role in (Role.STOP, Role.TARGET) else ""
-            trade = f"{past_verb_of(order)} {fill_text(order)}{by}"
-            lines.append(f"{short_time(order.fill.at)}: {trade}, {result}")
+            result = tr("result unknown") if order.fill.realised is None else signed_dollars(order.fill.realised)
+            trade = f"{past_verb_of(order)} {fill_text(order)}"
+            line = _BY_AN_EXIT.get(order.role, _BY_HAND)
+            lines.append(tr(line, time=short_time(order.fill.at), trade=trade, result=result))
     if not lines:
         return []
-    earlier = [f"…and {len(lines) - _MOST_TRADES} earlier"] if len(lines) > _MOST_TRADES else []
-    heading = f"{len(lines)} closed, each against its cost"
-    return [Point(heading, (*lines[::-1][:_MOST_TRADES], *earlier), "History", "/history")]
+    earlier = [tr("…and {count} earlier", count=len(lines) - _MOST_TRADES)] if len(lines) > _MOST_TRADES else []
+    heading = tr("{count} closed, each against its cost", count=len(lines))
+    return [Point(heading, (*lines[::-1][:_MOST_TRADES], *earlier), tr("History"), "/history")]
 
 
 async def alerts(look: Look) -> list[Point]:
@@ -58,7 +64,7 @@ async def weekly_review(look: Look) -> Brief:
     involved = {each.symbol: each.instrument for each in fills}
     involved |= {each.instrument.symbol: each.instrument for each in look.held}
     if not involved:
-        return Brief("review", "Nothing to review: you held and traded nothing this week")
+        return Brief("review", tr("Nothing to review: you held and traded nothing this week"))
     found, spy, points = await asyncio.gather(
         known(lambda each: _gain(look, each, fills), involved.values()),
         known(lambda _: _benchmark_return(look), [SPY]),
@@ -67,22 +73,27 @@ async def weekly_review(look: Look) -> Brief:
     gains, unknown = in_cents(found), [symbol for symbol in involved if symbol not in found]
     total, market = sum(gains.values(), ZERO), spy.get(BENCHMARK)
     result = total / (snapshot.equity - total) if gains and snapshot.equity > total else None
-    title = f"This week: {signed_dollars(total) if gains else 'result unknown'}"
-    title += f" ({signed_percent(result)})" if result is not None else ""
-    title += f", {BENCHMARK} {'unknown' if market is None else signed_percent(market)}"
-    lead = [f"From the close on {day_text(week_began(look).day)} to {short_time(snapshot.now)}."]
+    made = signed_dollars(total) if gains else tr("result unknown")
+    made += f" ({signed_percent(result)})" if result is not None else ""
+    moved = tr("unknown") if market is None else signed_percent(market)
+    title = tr("This week: {result}, {benchmark} {change}", result=made, benchmark=BENCHMARK, change=moved)
+    lead = [tr("From the close on {day} to {time}.", day=day_text(week_began(look).day), time=short_time(snapshot.now))]
     if unknown:
-        lead.append(f"⚠️ Left out, for want of prices: {', '.join(unknown)}.")
+        lead.append(tr("⚠️ Left out, for want of prices: {symbols}.", symbols=listed(unknown)))
     elif market is not None and result is not None:
         gap = total - market * (snapshot.equity - total)
-        lead.append(f"That is {dollars(abs(gap))} {'behind' if gap < 0 else 'ahead of'} the whole book in {BENCHMARK}.")
+        behind = tr("That is {amount} behind the whole book in {benchmark}.", amount=dollars(-gap), benchmark=BENCHMARK)
+        ahead = tr(
+            "That is {amount} ahead of the whole book in {benchmark}.", amount=dollars(abs(gap)), benchmark=BENCHMARK
+        )
+        lead.append(behind if gap < 0 else ahead)
     return Brief(
         "review",
         title,
         tuple(lead),
-        ("P&L",),
+        (tr("P&L"),),
         tuple((symbol, (gains.get(symbol),)) for symbol in (*gains, *unknown)),
-        (*points, aside("Dividends are not counted.")),
+        (*points, aside(tr("Dividends are not counted."))),
         {
             "total": total if gains else None,
             "benchmark_return": None if market is None else round(market, 6),

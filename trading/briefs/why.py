@@ -10,6 +10,7 @@ from core.clock import short_time
 from core.dates import day_text
 from core.errors import NoData, Unavailable
 from core.instruments import Instrument
+from core.language import listed, tr, tr_context, tr_later
 from core.market import Bar, Headline, Quote
 from core.money import ZERO, dollars, signed_dollars, signed_percent, to_cents
 from market import calendar
@@ -17,17 +18,27 @@ from market.news import News
 from trading.briefs.look import SPY, Look
 from trading.snapshots import known
 
+# By its sign, and whether the question took another for granted.
+_RESULTS = {
+    (1, False): tr_later("You are up {amount} ({change}) {when}"),
+    (1, True): tr_later("You are in fact up {amount} ({change}) {when}"),
+    (-1, False): tr_later("You are down {amount} ({change}) {when}"),
+    (-1, True): tr_later("You are in fact down {amount} ({change}) {when}"),
+    (0, False): tr_later("You are flat {when}"),
+    (0, True): tr_later("You are in fact flat {when}"),
+}
+
 
 async def explain_day(look: Look, news: News, presumed: int = 0) -> Brief:
     """`presumed` is the sign of the result that the question took for granted."""
     snapshot = look.snapshot
     if not snapshot.day_gains:
-        return Brief("why", "You are neither up nor down: you hold nothing, and traded nothing today")
+        return Brief("why", tr("You are neither up nor down: you hold nothing, and traded nothing today"))
     gains = in_cents({symbol: gain for symbol, gain in snapshot.day_gains.items() if gain is not None})
     unknown = [symbol for symbol in snapshot.day_gains if symbol not in gains]
     if not gains:
-        lead = [f"I have no price or no previous close for {', '.join(unknown)}."]
-        return Brief("why", "I cannot tell whether you are up or down", tuple(lead), data={"total": None})
+        lead = [tr("I have no price or no previous close for {symbols}.", symbols=listed(unknown))]
+        return Brief("why", tr("I cannot tell whether you are up or down"), tuple(lead), data={"total": None})
     instruments = {each.symbol: each.instrument for each in snapshot.session_fills}
     instruments |= {symbol: each.instrument for symbol, each in snapshot.positions.items()}
     total, spy = sum(gains.values(), ZERO), await look.benchmark()
@@ -41,28 +52,38 @@ async def explain_day(look: Look, news: News, presumed: int = 0) -> Brief:
 
     has_stocks = any(not each.is_crypto for each in instruments.values())
     closed = look.closed_note if has_stocks else None
-    state = f"{'up' if total > 0 else 'down'} {dollars(abs(total))} ({signed_percent(snapshot.day_return)})"
-    title = f"You are {'in fact ' * (presumed != 0 and presumed * total <= 0)}{state if total else 'flat'}"
-    title += f" for {day_text(look.session.day)}" if closed else " today"
-    title += f", without {', '.join(unknown)}" if unknown else ""
-    title += f"; the largest part is {largest[0]}" if total and len(gains) > 1 else ""
+    title = tr(
+        _RESULTS[(total > 0) - (total < 0), presumed != 0 and presumed * total <= 0],
+        amount=dollars(abs(total)),
+        change=signed_percent(snapshot.day_return),
+        when=tr("for {day}", day=day_text(look.session.day)) if closed else tr_context("of a result", "today"),
+    )
+    title = tr("{result}, without {symbols}", result=title, symbols=listed(unknown)) if unknown else title
+    title = (
+        tr("{result}; the largest part is {symbol}", result=title, symbol=largest[0])
+        if total and len(gains) > 1
+        else title
+    )
     lead = list(filter(None, [closed, _against_the_market(total, spy, list(market.values()))]))
     if stale := [symbol for symbol in snapshot.unpriced if symbol in gains]:
-        lead.append(f"⚠️ At a price that is not fresh: {', '.join(stale)}.")
+        lead.append(tr("⚠️ At a price that is not fresh: {symbols}.", symbols=listed(stale)))
     rows = {
         symbol: (gain, part, None if part is None else gain - part)
         for symbol, gain in gains.items()
         for part in [market[symbol]]
     }
     table = (*rows.items(), *((symbol, (None, None, None)) for symbol in unknown))
-    method = f"{BENCHMARK} is what the same dollars in {BENCHMARK} would have made, with no allowance for beta."
+    method = tr(
+        "{benchmark} is what the same dollars in {benchmark} would have made, with no allowance for beta.",
+        benchmark=BENCHMARK,
+    )
     if any(each.is_crypto for each in instruments.values()):
-        method += " Coins count from 00:00 UTC, all under Rest."
+        method += " " + tr("Coins count from 00:00 UTC, all under Rest.")
     return Brief(
         "why",
         title,
         tuple(lead),
-        ("P&L", BENCHMARK, "Rest"),
+        (tr("P&L"), BENCHMARK, tr_context("of a result", "Rest")),
         table,
         (*points, aside(method)),
         {
@@ -75,12 +96,20 @@ async def explain_day(look: Look, news: News, presumed: int = 0) -> Brief:
 
 def _against_the_market(total: Decimal, spy: Quote | None, parts: Sequence[Decimal | None]) -> str:
     if spy is None or spy.change is None:
-        return f"{BENCHMARK}'s move is unknown, so I cannot say how much of it is the market."
-    moved = f"{BENCHMARK} moved {signed_percent(spy.change)}"
+        return tr("{benchmark}'s move is unknown, so I cannot say how much of it is the market.", benchmark=BENCHMARK)
+    change = signed_percent(spy.change)
     if None in parts:
-        return f"{moved}. I lack a price to split every holding by."
+        return tr(
+            "{benchmark} moved {change}. I lack a price to split every holding by.", benchmark=BENCHMARK, change=change
+        )
     part = sum(filter(None, parts), ZERO)
-    return f"{moved}, which accounts for {signed_dollars(part)}. The rest is {signed_dollars(total - part)}."
+    return tr(
+        "{benchmark} moved {change}, which accounts for {part}. The rest is {rest}.",
+        benchmark=BENCHMARK,
+        change=change,
+        part=signed_dollars(part),
+        rest=signed_dollars(total - part),
+    )
 
 
 async def _path_since_the_first_fill(look: Look) -> Sequence[Bar] | None:
@@ -114,29 +143,43 @@ def _market_part(look: Look, instrument: Instrument, spy: Quote | None, path: Se
 
 async def _headlines(look: Look, news: News, instrument: Instrument, gain: Decimal) -> Point:
     symbol, quote = instrument.symbol, look.snapshot.quotes.get(instrument.symbol)
-    moved = f" (price {signed_percent(quote.change)})" if quote and quote.change is not None else ""
+    moved = tr(" (price {change})", change=signed_percent(quote.change)) if quote and quote.change is not None else ""
     lines = await _news_lines(look, news, instrument)
-    return Point(f"{symbol} {signed_dollars(gain)}{moved}", tuple(lines), f"{symbol} news", f"/news ${symbol}")
+    return Point(
+        f"{symbol} {signed_dollars(gain)}{moved}", tuple(lines), tr("{symbol} news", symbol=symbol), f"/news ${symbol}"
+    )
 
 
 async def _news_lines(look: Look, news: News, instrument: Instrument) -> list[str]:
     try:
         coverage = await news.about(instrument)
     except NoData as error:
-        return [f"No cause is known: I have no news to check. {error}"]
+        return [tr("No cause is known: I have no news to check. {error}", error=error)]
     except Unavailable:
-        return ["No cause is known: the news sources are down, so I could not check."]
+        return [tr("No cause is known: the news sources are down, so I could not check.")]
     session = look.snapshot.sessions[instrument.symbol]
     since = calendar.session_at(instrument.calendar, session.opens - timedelta(seconds=1)).closes
     during = [each for each in coverage.headlines if since <= each.published_at <= session.closes]
     after = [each for each in coverage.headlines if each.published_at > session.closes]
     if during:
-        lines = [*map(_dated, during[:MOST_HEADLINES]), "News of the same time; whether it is the cause is not known."]
+        lines = [
+            *map(_dated, during[:MOST_HEADLINES]),
+            tr("News of the same time; whether it is the cause is not known."),
+        ]
+    elif after:
+        lines = [
+            tr("No cause is known: I found no headline from {time} to the close.", time=short_time(since)),
+            tr("Later: {headline}", headline=_dated(after[0])),
+        ]
     else:
-        span = f"from {short_time(since)} to the close" if after else f"since {short_time(since)}"
-        lines = [f"No cause is known: I found no headline {span}.", *(f"Later: {_dated(each)}" for each in after[:1])]
-    return lines + ([f"Not checked: {', '.join(coverage.missing)}."] if coverage.missing else [])
+        lines = [tr("No cause is known: I found no headline since {time}.", time=short_time(since))]
+    return lines + ([tr("Not checked: {sources}.", sources=listed(coverage.missing))] if coverage.missing else [])
 
 
 def _dated(headline: Headline) -> str:
-    return f"{short_time(headline.published_at)}, {headline.publisher}: {headline.title}"
+    return tr(
+        "{time}, {publisher}: {title}",
+        time=short_time(headline.published_at),
+        publisher=headline.publisher,
+        title=headline.title,
+    )

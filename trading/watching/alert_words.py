@@ -8,6 +8,7 @@ from decimal import Decimal
 from core.criteria.context import Context
 from core.criteria.words import read_rule
 from core.errors import BadInput, Unreadable
+from core.language import tr
 from core.limits import MAX_CRITERION_CHARACTERS
 from core.order_words import tidy
 from core.requests import Action
@@ -41,7 +42,7 @@ def read_alert(words: str, today: date) -> AlertWords:
     """Only its shape: the condition is read again once its symbol and price are known."""
     text = re.sub(rf"^(?:me )?(?:{_IF} |for |on |about )?", "", tidy(words).rstrip(".!"), flags=re.IGNORECASE)
     if len(text) > 2 * MAX_CRITERION_CHARACTERS:
-        raise BadInput(f"An alert can be {2 * MAX_CRITERION_CHARACTERS} characters at most.")
+        raise BadInput(tr("An alert can be {most} characters at most.", most=2 * MAX_CRITERION_CHARACTERS))
     if planned := _PLAN_FIRST.fullmatch(text) or _PLAN_LAST.fullmatch(text):
         subject, when, is_computed = _subject_and_condition(planned["when"], today)
         # "The founders sell their shares" is no plan.

@@ -8,7 +8,9 @@ from core.clock import Clock
 from core.criteria import Criterion, Measure
 from core.criteria.words import looks_like_a_figure, read_rule
 from core.errors import BadInput, Unreadable
+from core.han import has_han
 from core.instruments import WHOLE_BOOK, AssetKind, Instrument
+from core.language import tr, tr_later
 from core.limits import MAX_ALERTS, MAX_REASON_CHARACTERS
 from core.market import MarketData
 from core.order_words import read_order
@@ -22,7 +24,7 @@ from storage.db import Database, Transaction
 from trading.watching.alert_words import AlertWords
 from trading.watching.contexts import context_for
 
-EXAMPLES = "“below 200”, “down 5% in a day”, “2 closes under the 50-day”, “rsi above 70” or “earnings”"
+EXAMPLES = tr_later("“below 200”, “down 5% in a day”, “2 closes under the 50-day”, “rsi above 70” or “earnings”")
 _PRONOUNS = ("", "it", "that", "them", "shares")
 
 Resolve = Callable[[str], Awaitable[Instrument]]
@@ -45,31 +47,46 @@ class Alerts:
         named = words.subject if words.subject.lower() not in _PRONOUNS else traded
         instrument = await resolve(named) if named else None
         if instrument and traded not in ("", named) and await resolve(traded) != instrument:
-            raise BadInput(f"An alert on {instrument.symbol} can bring a card for {instrument.symbol} only.")
+            raise BadInput(tr("An alert on {symbol} can bring a card for {symbol} only.", symbol=instrument.symbol))
         context = await context_for(self._db.reader, self._market, self._clock, book, instrument)
         context = replace(context, names=context.names | {named.lower().lstrip("$") or "it"})
         criterion = Criterion(words.when, read_rule(words.when, context) or ())
-        if not criterion.rule and (looks_like_a_figure(criterion) or " " not in words.when):
-            raise Unreadable(f"I cannot compute “{words.when[:60]}”, so no alert was set. Try {EXAMPLES}.")
+        is_one_word = " " not in words.when and not has_han(words.when)
+        if not criterion.rule and (looks_like_a_figure(criterion) or is_one_word):
+            raise Unreadable(
+                tr(
+                    "I cannot compute “{words}”, so no alert was set. Try {examples}.",
+                    words=words.when[:60],
+                    examples=tr(EXAMPLES),
+                )
+            )
         measures = {each.measure for each in criterion.conditions}
         instrument = instrument or (None if order else _implied(measures))
         if instrument is None:
-            raise NoSymbol("Name a symbol or company, as in /alert TSLA below 200.")
+            raise NoSymbol(tr("Name a symbol or company, as in /alert TSLA below 200."))
         held = await stakes.anywhere(self._db.reader, book.person_id, instrument.symbol, book.id)
         if Measure.FROM_ENTRY in measures and not held:
-            raise BadInput(f"You hold no {instrument.symbol}, so it has no entry. Leave that out to count from now.")
+            raise BadInput(
+                tr(
+                    "You hold no {symbol}, so it has no entry. Leave that out to count from now.",
+                    symbol=instrument.symbol,
+                )
+            )
         if Measure.EARNINGS in measures and instrument.kind is not AssetKind.STOCK and instrument is not WHOLE_BOOK:
-            raise BadInput(f"{instrument.symbol} reports no earnings.")
+            raise BadInput(tr("{symbol} reports no earnings.", symbol=instrument.symbol))
         if Measure.FROM_START in measures and context.price is None:
             raise BadInput(
-                f"I have no price of {instrument.symbol} to count from, so no alert was set. Try again later."
+                tr(
+                    "I have no price of {symbol} to count from, so no alert was set. Try again later.",
+                    symbol=instrument.symbol,
+                )
             )
         plan = None
         if words.action and order:
             require_tradable(instrument)
             action = Action.closing(held[1].direction) if words.action.is_sale and held else words.action
             if action.is_entry and order.terms.size and order.terms.size.kind is SizeKind.MULTIPLE:
-                raise BadInput("Give the plan a size such as 5, $2k or risk 200.")
+                raise BadInput(tr("Give the plan a size such as 5, $2k or risk 200."))
             plan = TradeRequest(action, instrument, order.terms, said[:MAX_REASON_CHARACTERS], order.reason)
         now, price = self._clock.now(), context.price if named else None
         return Tripwire(book.person_id, book.id, instrument, Purpose.ALERT, criterion, now, price, plan=plan)
@@ -81,7 +98,7 @@ class Alerts:
             if same := next((each for each in theirs if _essence(each) == _essence(alert)), None):
                 return same, False
             if len(theirs) >= MAX_ALERTS:
-                raise BadInput(f"You can have {MAX_ALERTS} alerts at most; remove some in /alerts first.")
+                raise BadInput(tr("You can have {most} alerts at most; remove some in /alerts first.", most=MAX_ALERTS))
             added = await tripwires.add(tx, alert)
             await audit.append(tx, self._clock.now(), alert.person_id, "alert_set", alert=added)
             return added, True

@@ -6,6 +6,7 @@ from datetime import datetime, timedelta
 
 from core.clock import Clock
 from core.instruments import AssetKind, Instrument
+from core.language import listed, speaking, tr
 from core.limits import SLOW_CHECKS_EVERY
 from core.tripwires import Tripwire
 from storage import people, stakes, watchlists
@@ -36,10 +37,13 @@ class EarningsWatch:
     async def run(self) -> None:
         watched, now = [each for each in await self._watcher.tripwires() if each.is_for_the_book], self._clock.now()
         self._checked_at = {key: at for key, at in self._checked_at.items() if now - at < SLOW_CHECKS_EVERY}
-        for tripwire in (each for each in watched if each.id not in self._checked_at):
+        due = [each for each in watched if each.id not in self._checked_at]
+        languages = await people.languages(self._db.reader) if due else {}
+        for tripwire in due:
             self._checked_at[tripwire.id] = now
             try:
-                outcome = await self._check(tripwire)
+                with speaking(languages[tripwire.person_id]):
+                    outcome = await self._check(tripwire)
                 if outcome.after != tripwire:
                     async with self._db.transaction() as tx:
                         await record(tx, [outcome], now)
@@ -60,6 +64,6 @@ class EarningsWatch:
                 findings.append(measurer.finding(check))
                 told[symbol] = day
         standing = replace(tripwire.standing, told_earnings=told)
-        why = f"The data source gave no answer for {', '.join(sorted(unanswered)[:10])}."
+        why = tr("The data source gave no answer for {symbols}.", symbols=listed(sorted(unanswered)[:10]))
         standing = standing.unchecked(why, now) if unanswered else standing.checked()
         return Outcome(tripwire, replace(tripwire, standing=standing), findings)

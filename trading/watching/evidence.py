@@ -11,8 +11,9 @@ from typing import Any, TypeVar
 from core.clock import Clock, short_time
 from core.criteria import FIGURES, OF_PRICES, Measure
 from core.dates import day_text
-from core.errors import DeskError, NoData
+from core.errors import DeskError
 from core.instruments import US_CALENDAR, AssetKind, Instrument
+from core.language import tr, tr_later
 from core.limits import SLOW_CHECKS_EVERY, STALE_AFTER
 from core.market import Earnings, Figure, MarketData, Observation, Quote, Series, Session, Timeframe
 from core.stakes import Split
@@ -40,7 +41,7 @@ _COULD_BE_A_SPLIT = Decimal("0.3")
 _session_at = lru_cache(maxsize=32)(calendar.session_at)
 
 
-_NOT_NEEDED = Missing("It was not looked up.")
+_NOT_NEEDED = Missing(lambda: tr("It was not looked up."))
 
 
 @dataclass
@@ -59,7 +60,7 @@ class Evidence:
     # The last day whose VIX is a close.
     vix_settled_through: date = date.min
     splits: Sequence[Split] = ()
-    # Why a move might be a split that nobody has listed.
+    # Why a move might be a split that nobody has listed. In English, and marked for the catalogue.
     doubt: str | None = None
 
 
@@ -165,7 +166,7 @@ class Gatherer:
         good_for = ((session.day, isinstance(history, History) and history.days[-1]), asked_from)
         splits = await self._ask(kept, "splits", fetch, timedelta(0) if jumped else timedelta.max, good_for)
         if isinstance(splits, Missing):
-            evidence.doubt = "I could not check for a split."
+            evidence.doubt = tr_later("I could not check for a split.")
             return
         evidence.splits = splits
         for split in splits:
@@ -173,44 +174,57 @@ class Gatherer:
             if isinstance(history, History):
                 history.allow_for_split(day, float(split.ratio))
                 if history.days[-1] < day:
-                    evidence.history = Missing("It split today, so this waits for the close.")
+                    evidence.history = Missing(lambda: tr("It split today, so this waits for the close."))
             if isinstance(evidence.quote, Quote) and evidence.quote.as_of < split.at:
-                evidence.quote = Missing("It has split, and there is no price since.")
+                evidence.quote = Missing(lambda: tr("It has split, and there is no price since."))
         if jumped and not any(each.at >= session.opens for each in splits):
-            evidence.doubt = "A move this large could be a split that the data source has not listed yet."
+            evidence.doubt = tr_later("A move this large could be a split that the data source has not listed yet.")
 
     async def _history(self, instrument: Instrument, kept: _Kept, now: datetime) -> History | Missing:
         settled = self._session(instrument.calendar, now, finished=True)
 
-        async def fetch() -> History:
+        async def fetch() -> History | Missing:
             bars = await self.market.bars(instrument, Timeframe.DAY, _HISTORY_DAYS)
             finished = [bar for bar in bars if bar.end + self._settles_after <= now]
             history = History(instrument, finished) if finished else None
             if not history or history.days[-1] < settled.day - _LONG_WEEKEND * (instrument.calendar is None):
-                raise NoData(f"There is no close of {instrument.symbol} for {day_text(settled.day)}.")
+                return Missing(
+                    lambda: tr(
+                        "There is no close of {symbol} for {day}.", symbol=instrument.symbol, day=day_text(settled.day)
+                    )
+                )
             return history
 
         return await self._ask(kept, "history", fetch, timedelta.max, settled.day)
 
-    async def _quote(self, instrument: Instrument, session: Session) -> Quote:
+    async def _quote(self, instrument: Instrument, session: Session) -> Quote | Missing:
         quote, now = await self.market.quote(instrument), self._clock.now()
         if quote.is_stale(session, now) and (instrument.calendar or now - quote.as_of > _LONG_WEEKEND):
-            raise NoData(f"The last price of {instrument.symbol} is from {short_time(quote.as_of)}.")
+            return Missing(
+                lambda: tr(
+                    "The last price of {symbol} is from {time}.", symbol=instrument.symbol, time=short_time(quote.as_of)
+                )
+            )
         return quote
 
     async def _figures(self, instrument: Instrument) -> dict[str, Figure]:
         return {each.name: each for each in (await self.market.fundamentals(instrument)).figures}
 
-    async def _vix(self, settled: Session) -> Sequence[Observation]:
+    async def _vix(self, settled: Session) -> Sequence[Observation] | Missing:
         found = await self.market.macro(Series.VIX, _VIX_DAYS)
         if found[-1].day < settled.day - _LONG_WEEKEND:
-            raise NoData(f"The last VIX is from {day_text(found[-1].day)}.")
+            return Missing(lambda: tr("The last VIX is from {day}.", day=day_text(found[-1].day)))
         # Its publisher also gives values on some holidays, which are no closes.
         days = {each.day for each in calendar.sessions_between(US_CALENDAR, found[0].day, found[-1].day)}
         return [each for each in found if each.day in days] or found
 
     async def _ask(
-        self, kept: _Kept, kind: str, fetch: Callable[[], Awaitable[T]], life: timedelta, good_for: object = None
+        self,
+        kept: _Kept,
+        kind: str,
+        fetch: Callable[[], Awaitable[T | Missing]],
+        life: timedelta,
+        good_for: object = None,
     ) -> T | Missing:
         now, answer = self._clock.now(), None
         if kind in kept.answers:
@@ -223,9 +237,9 @@ class Gatherer:
                 async with asyncio.timeout(_PATIENCE_SECONDS):
                     answer = await fetch()
             except DeskError as error:
-                answer = Missing(str(error))
+                answer = Missing.by(error)
             except TimeoutError:
-                answer = Missing("The data source did not answer in time.")
+                answer = Missing(lambda: tr("The data source did not answer in time."))
             kept.answers[kind] = (good_for, now, answer)
         return answer
 

@@ -7,9 +7,10 @@ from decimal import Decimal
 from itertools import groupby
 
 from core.criteria.wording import criterion_text
+from core.language import speaking, tr
 from core.tripwires import Finding, Purpose, Tripwire
 from core.wording import ratio_text, request_text
-from storage import audit, firings, notices, stakes, theses, tripwires
+from storage import audit, firings, notices, people, stakes, theses, tripwires
 from storage.db import Transaction
 
 
@@ -39,10 +40,13 @@ async def record(tx: Transaction, outcomes: Sequence[Outcome], now: datetime) ->
         elif await tripwires.save(tx, each.after):
             told.append(each)
     await tripwires.save_all(tx, quiet)
-    for _, members in groupby(sorted(told, key=_whose), key=_whose):
+    worded = [each for each in told if each.is_rescaled or each.is_newly_overdue]
+    languages = await people.languages(tx) if worded else {}
+    for (person_id, _), members in groupby(sorted(worded, key=_whose), key=_whose):
         theirs = list(members)
-        await _tell_of_split(tx, [each for each in theirs if each.is_rescaled], now)
-        await _tell_of_blindness(tx, [each.after for each in theirs if each.is_newly_overdue], now)
+        with speaking(languages[person_id]):
+            await _tell_of_split(tx, [each for each in theirs if each.is_rescaled], now)
+            await _tell_of_blindness(tx, [each.after for each in theirs if each.is_newly_overdue], now)
     for each in told:
         for finding in each.findings:
             await _fire(tx, each.after, finding, now)
@@ -58,7 +62,7 @@ async def tell(tx: Transaction, person_id: int, key: str, title: str, text: str,
 
 
 def shown_by(tripwire: Tripwire) -> tuple[str, str]:
-    return ("Thesis", f"/theses {tripwire.thesis_id}") if tripwire.thesis_id else ("Alerts", "/alerts")
+    return (tr("Thesis"), f"/theses {tripwire.thesis_id}") if tripwire.thesis_id else (tr("Alerts"), "/alerts")
 
 
 def _whose(outcome: Outcome) -> tuple[int, str]:
@@ -88,30 +92,40 @@ async def _tell_of_split(tx: Transaction, rescaled: Sequence[Outcome], now: date
         kill, entry = (tuple(new.get(each, each) for each in part) for part in (thesis.case.kill, thesis.case.entry))
         if new:
             await theses.revise(tx, thesis.id, replace(thesis.case, kill=kill, entry=entry), now)
-    lines = [
-        criterion_text(each.after.criterion) + (f", then {request_text(plan)}" if (plan := each.after.plan) else "")
-        for each in rescaled
-    ]
+    lines = [_with_its_plan(each.after) for each in rescaled]
     await audit.append(tx, now, first.person_id, "criteria_rescaled", symbol=first.symbol, ratio=ratio, criteria=lines)
     await tell(
         tx,
         first.person_id,
         f"split:criteria:{first.id}:{first.rescaled_at}",
-        f"{first.symbol} split {ratio_text(ratio)}, so I rescaled what I watch",
+        tr("{symbol} split {ratio}, so I rescaled what I watch", symbol=first.symbol, ratio=ratio_text(ratio)),
         "\n".join(f"• {each}" for each in lines),
         *dict.fromkeys(shown_by(each.after) for each in rescaled),
+    )
+
+
+def _with_its_plan(tripwire: Tripwire) -> str:
+    criterion = criterion_text(tripwire.criterion)
+    return (
+        tr("{criterion}, then {plan}", criterion=criterion, plan=request_text(tripwire.plan))
+        if tripwire.plan
+        else criterion
     )
 
 
 async def _tell_of_blindness(tx: Transaction, overdue: Sequence[Tripwire], now: datetime) -> None:
     if overdue:
         first = overdue[0]
-        lines = [f"• {criterion_text(each.criterion)}: {each.standing.why_unchecked}" for each in overdue]
+        lines = [
+            "• " + tr("{label}: {value}", label=criterion_text(each.criterion), value=each.standing.why_unchecked)
+            for each in overdue
+        ]
+        title = tr("For a day I have not been able to check {symbol}", symbol=first.symbol)
         await tell(
             tx,
             first.person_id,
             f"unchecked:{first.id}:{now}",
-            f"For a day I have not been able to check {'earnings' if first.is_for_the_book else first.symbol}",
-            "\n".join([*lines, "No alert can come from this until I can. I keep trying."]),
+            tr("For a day I have not been able to check earnings") if first.is_for_the_book else title,
+            "\n".join([*lines, tr("No alert can come from this until I can. I keep trying.")]),
             *dict.fromkeys(map(shown_by, overdue)),
         )

@@ -9,6 +9,7 @@ from datetime import datetime, timedelta
 from core.clock import Clock
 from core.criteria.wording import criterion_text
 from core.errors import BadInput, Unavailable
+from core.language import speaking, tr
 from core.tripwires import Firing, Response, Standing
 from core.wording import request_text
 from market import calendar
@@ -30,11 +31,11 @@ class FollowUps:
         self._db, self._clock, self._watcher, self._drafts = db, clock, watcher, drafts
 
     async def bring_cards(self) -> None:
-        await _for_each(await firings.owing_cards(self._db.reader), self._bring_card)
+        await self._for_each(await firings.owing_cards(self._db.reader), self._bring_card)
 
     async def end_snoozes(self) -> None:
         now, snoozed = self._clock.now(), await firings.snoozed(self._db.reader)
-        await _for_each([each for each in snoozed if each.snoozed_until and each.snoozed_until <= now], self._wake)
+        await self._for_each([each for each in snoozed if each.snoozed_until and each.snoozed_until <= now], self._wake)
 
     async def next_snooze_end(self) -> datetime | None:
         return next((each.snoozed_until for each in await firings.snoozed(self._db.reader)), None)
@@ -46,7 +47,7 @@ class FollowUps:
         async with self._db.transaction() as tx:
             firing, now = await firings.get(tx, person_id, firing_id), self._clock.now()
             if firing is None:
-                raise BadInput("There is no such alert; /alerts fired lists yours.")
+                raise BadInput(tr("There is no such alert; /alerts fired lists yours."))
             is_a_look = response is Response.ACKNOWLEDGED and not snoozed_until
             if not firing.is_open or (is_a_look and firing.response is not Response.PENDING):
                 return firing
@@ -64,12 +65,15 @@ class FollowUps:
         in_use = [each.id for each in await people.books_of(self._db.reader, firing.person_id)]
         try:
             if firing.book_id not in in_use:
-                raise BadInput("The book that it was for is no longer in use.")
+                raise BadInput(tr("The book that it was for is no longer in use."))
             draft = await self._drafts.draft(Asker(firing.person_id, firing.book_id, None), plan)
         except (BadInput, Unavailable) as error:
             if isinstance(error, BadInput) or self._clock.now() - firing.at >= _CARD_TRIED_FOR:
-                title, text = f"No card to {request_text(plan)}", f"{error} Nothing was sent."
-                retry = ("Make a card", f"/{plan.action} ${plan.instrument.symbol}")
+                title, text = (
+                    tr("No card to {plan}", plan=request_text(plan)),
+                    tr("{error} Nothing was sent.", error=error),
+                )
+                retry = (tr("Make a card"), f"/{plan.action} ${plan.instrument.symbol}")
                 async with self._db.transaction() as tx:
                     if await firings.settle_card(tx, firing.id):
                         await tell(tx, firing.person_id, f"alert:{firing.id}:no card", title, text, retry)
@@ -78,7 +82,9 @@ class FollowUps:
         async with self._db.transaction() as tx:
             if await firings.settle_card(tx, firing.id):
                 proposal = await self._drafts.store(tx, lasting, f"alert:{firing.id}")
-                await outcomes.show(tx, proposal, f"From your alert. {criterion_text(finding.criterion)}.")
+                await outcomes.show(
+                    tx, proposal, tr("From your alert. {criterion}.", criterion=criterion_text(finding.criterion))
+                )
 
     async def _wake(self, firing: Firing) -> None:
         tripwire, finding = await tripwires.get(self._db.reader, firing.person_id, firing.tripwire_id), firing.finding
@@ -87,7 +93,10 @@ class FollowUps:
             ((measurer, check),) = await self._watcher.measure([replace(tripwire, instrument=finding.instrument)])
             standing = tripwire.standing
             recovered = check.is_met is False and (standing.armed or check.has_recovered(standing.fired_on))
-            caveat = {False: "It is back across the line, but not by much.", None: "I cannot check it just now."}
+            caveat = {
+                False: tr("It is back across the line, but not by much."),
+                None: tr("I cannot check it just now."),
+            }
             fresh = measurer.finding(check, caveat.get(check.is_met))
             finding = replace(fresh, rationale=finding.rationale, ended=finding.ended, looked_at=self._clock.now())
         async with self._db.transaction() as tx:
@@ -96,23 +105,27 @@ class FollowUps:
                 return
             await firings.respond(tx, firing, Response.ACKNOWLEDGED if recovered else Response.PENDING, now)
             if tripwire and recovered:
-                title = f"Snooze over: {finding.instrument.symbol} has recovered"
-                text = f"{criterion_text(finding.criterion)}: no longer so. Now: {finding.figures}."
+                title = tr("Snooze over: {symbol} has recovered", symbol=finding.instrument.symbol)
+                text = tr(
+                    "{criterion}: no longer so. Now: {figures}.",
+                    criterion=criterion_text(finding.criterion),
+                    figures=finding.figures,
+                )
                 await tell(tx, firing.person_id, f"alert:{firing.id}:{now}", title, text, shown_by(tripwire))
             else:
                 await firings.reword(tx, firing.id, finding)
                 await announce(tx, firing.person_id, firing.id, now, again=True)
 
+    async def _for_each(self, due: Sequence[Firing], work: Callable[[Firing], Awaitable[None]]) -> None:
+        """Side by side, so that one person's slow broker holds up nobody else's card."""
 
-async def _for_each(due: Sequence[Firing], work: Callable[[Firing], Awaitable[None]]) -> None:
-    """Side by side, so that one person's slow broker holds up nobody else's card."""
+        async def one(firing: Firing) -> None:
+            try:
+                async with turns:
+                    with speaking(languages[firing.person_id]):
+                        await work(firing)
+            except Exception:
+                log.exception("Alert %s could not be followed up", firing.id)
 
-    async def one(firing: Firing) -> None:
-        try:
-            async with turns:
-                await work(firing)
-        except Exception:
-            log.exception("Alert %s could not be followed up", firing.id)
-
-    turns = asyncio.Semaphore(_AT_ONCE)
-    await asyncio.gather(*map(one, due))
+        turns, languages = asyncio.Semaphore(_AT_ONCE), await people.languages(self._db.reader) if due else {}
+        await asyncio.gather(*map(one, due))

@@ -10,6 +10,7 @@ from core.criteria import FIGURES, OF_PRICES, REPORTED, Condition, Due, Measure
 from core.criteria.readings import Check, DeadlineReading, Reading, Verdict
 from core.criteria.wording import check_text
 from core.dates import day_text
+from core.language import tr, tr_later
 from core.market import Figure, Quote
 from core.stakes import Stake
 from core.tripwires import Finding, Standing, Tripwire
@@ -51,7 +52,7 @@ class Measurer:
             tripwire.criterion,
             check_text(check),
             had(evidence.quote).source if quoted else source,
-            " ".join(filter(None, [caveat, doubt])) or None,
+            " ".join(filter(None, [caveat, doubt and tr(doubt)])) or None,
             tuple(dict.fromkeys(filter(None, (each.level for each in check.readings if each.holds)))),
             plan=tripwire.plan,
         )
@@ -83,11 +84,11 @@ class Measurer:
     def _reading(self, condition: Condition, day: date | None = None) -> Reading:
         measure = condition.measure
         if day and (condition.due or not (measure in OF_PRICES or measure is Measure.VIX)):
-            return Reading(condition, remark="The rest is not known for that day.")
+            return Reading(condition, remark=tr("The rest is not known for that day."))
         if condition.due:
             return self._deadline(condition)
         if measure is Measure.FROM_ENTRY and self.tripwire.awaits_entry and self.stake is None:
-            return Reading(condition, remark="It counts once you hold it.", is_waiting=True)
+            return Reading(condition, remark=tr("It counts once you hold it."), is_waiting=True)
         try:
             if measure in FIGURES:
                 return self._figure(condition)
@@ -118,7 +119,7 @@ class Measurer:
         elif is_over:
             verdict, shown = Verdict(False, due), seen[-1] if seen else shown
         elif self._today > due:
-            why = shown.remark if shown.holds is None else f"There is no close for {day_text(due)}."
+            why = shown.remark if shown.holds is None else tr("There is no close for {day}.", day=day_text(due))
             return DeadlineReading(condition, remark=why)
         return DeadlineReading(**vars(shown), verdict=verdict, days_left=(due - self._today).days)
 
@@ -140,13 +141,13 @@ class Measurer:
 
     def _figure(self, condition: Condition) -> Reading:
         had(self.evidence.figures)
-        name = FIGURES[condition.measure][0]
-        figure = present(self._latest(condition.measure), f"The data has no figure for: {name}.")
+        if (figure := self._latest(condition.measure)) is None:
+            raise Unknown(tr("The data has no figure for: {name}.", name=tr(FIGURES[condition.measure][0])))
         if self._today - figure.as_of > _OLDEST_FIGURE:
-            raise Unknown(f"The last figure is from {day_text(figure.as_of, with_year=True)}.")
+            raise Unknown(tr("The last figure is from {day}.", day=day_text(figure.as_of, with_year=True)))
         earlier = self.remembering().reports.get(condition.measure, ())[:-1] if condition.in_a_row > 1 else ()
         return Reading(
-            condition, (*(value for _, value in earlier), figure.value), day=figure.as_of, remark=figure.name
+            condition, (*(value for _, value in earlier), figure.value), day=figure.as_of, remark=tr(figure.name)
         )
 
     def _latest(self, measure: Measure) -> Figure | None:
@@ -157,7 +158,7 @@ class Measurer:
         through = day or (self.evidence.vix_settled_through if condition.on_close else date.max)
         found = [each for each in had(self.evidence.vix) if each.day <= through][-condition.in_a_row :]
         if len(found) < condition.in_a_row:
-            raise Unknown("There are too few closes of VIX.")
+            raise Unknown(tr("There are too few closes of VIX."))
         return Reading(condition, tuple(each.value for each in found), day=found[-1].day)
 
     def _days(self, condition: Condition) -> Reading:
@@ -165,8 +166,8 @@ class Measurer:
             assert condition.day is not None
             return Reading(condition, (Decimal((self._today - condition.day).days),))
         earnings = had(self.evidence.earnings)
-        day = present(earnings.day, "No earnings date is known.")
-        remark = " (estimated)" * earnings.estimated
+        day = present(earnings.day, tr_later("No earnings date is known."))
+        remark = tr(" (estimated)") if earnings.estimated else ""
         return Reading(condition, (Decimal((day - self._today).days),), day=day, remark=remark)
 
     @property

@@ -6,6 +6,7 @@ from decimal import Decimal
 
 from core.criteria import ABOVE, AT_THE_CLOSE, Condition, Measure
 from core.criteria.readings import Reading
+from core.language import tr, tr_later
 from core.market import Quote
 from core.stakes import Stake
 from core.tripwires import Tripwire
@@ -13,7 +14,7 @@ from market import calendar
 from market.series import local_day
 from trading.watching.evidence import Evidence
 from trading.watching.history import History
-from trading.watching.unknowns import Unknown, had, present
+from trading.watching.unknowns import TOO_FEW_BARS, Unknown, had, present
 
 _SESSIONS_SURELY_KEPT = 200
 
@@ -32,8 +33,8 @@ class Prices:
         reference: Decimal | None
         if condition.measure is Measure.CHANGE and condition.days == 1:
             if any(each.at >= evidence.session.opens for each in evidence.splits):
-                raise Unknown("It split today, so it has no previous close to compare.")
-            reference, remark = present(quote.previous_close, "There is no previous close."), ""
+                raise Unknown(tr("It split today, so it has no previous close to compare."))
+            reference, remark = present(quote.previous_close, tr_later("There is no previous close.")), ""
         else:
             index = had(evidence.history).before(day) + 1 if condition.needs_closes else 0
             reference, remark = self._reference(condition, index, day)
@@ -49,7 +50,7 @@ class Prices:
             stake = self.stake if condition.measure is Measure.FROM_ENTRY else None
             first = max(first, self._first_close_after(history, stake.opened_at if stake else self.tripwire.set_at))
             if first > last:
-                return Reading(condition, remark="It counts from the next close.", is_waiting=True)
+                return Reading(condition, remark=tr("It counts from the next close."), is_waiting=True)
         readings = [self._at_close(condition, history, index) for index in range(first, last + 1)]
         return replace(readings[-1], values=tuple(each.values[0] for each in readings), day=history.days[last])
 
@@ -85,7 +86,7 @@ class Prices:
             elif measure is Measure.STRENGTH:
                 value = price / present(history.close(index - days)) - self._benchmark_growth(history, index, days)
             else:
-                value = present(history.volume(index), "The data has no volume.")
+                value = present(history.volume(index), tr_later("The data has no volume."))
                 if measure is Measure.VOLUME_MULTIPLE:
                     value /= present(history.average_volume(index - 1, days) or None)
             return Reading(condition, (value,))
@@ -110,9 +111,9 @@ class Prices:
             recent = [each for each in self.evidence.splits[-1:] if each.at > stake.opened_at]
             return present((stake.after_split(*recent) if recent else stake).average_cost or None), ""
         if measure is Measure.FROM_ENTRY and self.tripwire.thesis_id is None:
-            raise Unknown("You hold none, so there is no entry.")
+            raise Unknown(tr("You hold none, so there is no entry."))
         if measure in (Measure.FROM_ENTRY, Measure.FROM_START):
-            return present(start, "There was no price when it was set."), "the price when you set this"
+            return present(start, tr_later("There was no price when it was set.")), tr("the price when you set this")
         history = had(self.evidence.history)
         if measure is Measure.CHANGE:
             began = condition.period_start(day) if condition.period else None
@@ -125,7 +126,7 @@ class Prices:
         is_high, tripwire = condition.measure is Measure.FROM_HIGH, self.tripwire
         first = index - condition.days if condition.days else self._first_day(history)
         if condition.days and first < -condition.days // 10:
-            raise Unknown("There are too few daily bars for that.")
+            raise Unknown(tr(TOO_FEW_BARS))
         prices = history.extremes(first, index if condition.trails else index - 1)
         if (
             condition.trails

@@ -6,6 +6,7 @@ from datetime import UTC, datetime, time, timedelta
 from core.clock_words import CLOCK, is_by_24_hours, minutes_meant
 from core.dates import COUNT, count_in, read_day
 from core.errors import BadInput
+from core.language import tr
 from market import calendar
 
 _WAKES_AT = time(9)
@@ -29,9 +30,14 @@ def snooze_end(typed: str, now: datetime, hours: str | None) -> datetime:
     # A bare "3" may be hours or days.
     until = None if typed.removeprefix("for ").isdigit() else _moment(words, now, hours)
     if until is None:
-        raise BadInput(f"I cannot read “{typed[:40]}” as a length of time; try 2h, til 3pm, til the close or monday.")
+        raise BadInput(
+            tr(
+                "I cannot read “{typed}” as a length of time; try 2h, til 3pm, til the close or monday.",
+                typed=typed[:40],
+            )
+        )
     if not timedelta(0) < until.astimezone(UTC) - now <= _LONGEST:
-        raise BadInput("A snooze can last from a minute to three months.")
+        raise BadInput(tr("A snooze can last from a minute to three months."))
     return until
 
 

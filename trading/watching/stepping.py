@@ -6,6 +6,7 @@ from datetime import date, timedelta
 from core.criteria import OF_PRICES, Measure
 from core.criteria.readings import Check
 from core.dates import day_text
+from core.language import tr, tr_later
 from core.market import Quote
 from core.tripwires import Finding, Standing
 from trading.watching.history import History
@@ -13,6 +14,17 @@ from trading.watching.measuring import Measurer
 from trading.watching.unknowns import Missing
 
 _MOST_MISSED_CLOSES = 30
+# By whether it is still met.
+_NOW = {
+    True: tr_later("It still holds now."),
+    False: tr_later("It no longer holds now."),
+    None: tr_later("I cannot tell whether it holds now."),
+}
+_AT_THE_CLOSE = {
+    True: tr_later("It still holds at the close of {day}."),
+    False: tr_later("It no longer holds at the close of {day}."),
+    None: tr_later("I cannot tell whether it holds at the close of {day}."),
+}
 
 
 def stepped(measurer: Measurer) -> tuple[Standing, Finding | None]:
@@ -35,10 +47,13 @@ def stepped(measurer: Measurer) -> tuple[Standing, Finding | None]:
         return standing.after(check, now), measurer.finding(check)
     if fired is None:
         return standing.after(check, now), None
-    since = {True: "It still holds", False: "It no longer holds", None: "I cannot tell whether it holds"}[check.is_met]
     days = [each.day for each in check.readings if each.day]
-    when = f"at the close of {day_text(max(days))}" if days and all(each.on_close for each in conditions) else "now"
-    return standing.after(check, now), measurer.finding(fired, f"That was while I could not look. {since} {when}.")
+    since = tr(_NOW[check.is_met])
+    if days and all(each.on_close for each in conditions):
+        since = tr(_AT_THE_CLOSE[check.is_met], day=day_text(max(days)))
+    return standing.after(check, now), measurer.finding(
+        fired, tr("That was while I could not look. {since}", since=since)
+    )
 
 
 def _unseen_closes(measurer: Measurer) -> tuple[list[date], date | None]:

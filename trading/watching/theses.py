@@ -10,6 +10,7 @@ from core.criteria.readings import Check
 from core.criteria.words import read_criteria
 from core.errors import BadInput
 from core.instruments import Instrument
+from core.language import speaking, tr, tr_context
 from core.limits import MAX_CRITERION_CHARACTERS, MAX_THESES, THESIS_DRAFT_LIFE
 from core.market import MarketData
 from core.order_words import tidy
@@ -20,7 +21,7 @@ from core.theses import Case, Draft, Thesis, horizon_end, joined
 from core.thesis_words import read_case
 from core.tripwires import Purpose, Response, Tripwire
 from core.wording import shortened
-from storage import audit, firings, reports, stakes, theses, tripwires
+from storage import audit, firings, people, reports, stakes, theses, tripwires
 from storage.db import Database, Sql, Transaction
 from trading.watching.alerts import stop_watching
 from trading.watching.contexts import context_for
@@ -64,15 +65,23 @@ class Theses:
         """What would change the verdict joins the kill criteria. The person's own reason stays."""
         verdict, instrument = report.verdict, report.sheet.instrument
         if verdict is None or not verdict.would_change:
-            raise BadInput("That report names nothing that would change its mind.")
+            raise BadInput(tr("That report names nothing that would change its mind."))
         context = await context_for(self._db.reader, self._market, self._clock, book, instrument, is_thesis=True)
         thesis, stance = await theses.on(self._db.reader, book.person_id, instrument.symbol), verdict.rating.direction
         if thesis and stance * (thesis.case.stance or context.direction) < 0:
             raise BadInput(
-                f"That verdict goes against your {instrument.symbol} thesis, so its criteria cannot join it."
+                tr(
+                    "That verdict goes against your {symbol} thesis, so its criteria cannot join it.",
+                    symbol=instrument.symbol,
+                )
             )
         summary, horizon = shortened(report.contributions[-1].summary, _LONGEST_SUMMARY), report.sheet.horizon
-        rationale = f"The {report.roster} said {verdict.rating.label}. {summary}".strip()
+        rationale = tr(
+            "The {roster} said {rating}. {summary}",
+            roster=roster_text(report.roster),
+            rating=verdict.rating.label,
+            summary=summary,
+        ).strip()
         case = thesis.case if thesis else Case(rationale, (), (), horizon, horizon_end(horizon, context.today), stance)
         case = replace(case, kill=joined(case.kill, await self.criteria_of(book, report)))
         return await self._keep(book, Draft(book.id, instrument, case, self._clock.now(), context.price), thesis)
@@ -93,11 +102,13 @@ class Theses:
         async with self._db.transaction() as tx:
             draft, now = await theses.draft(tx, person_id, draft_id), self._clock.now()
             if draft is None:
-                raise BadInput("That card has been confirmed or cancelled already; /theses shows what stands.")
+                raise BadInput(tr("That card has been confirmed or cancelled already; /theses shows what stands."))
             symbol = draft.instrument.symbol
             earlier = await theses.on(tx, person_id, symbol)
             if now - draft.at > THESIS_DRAFT_LIFE or draft.replaces != (earlier and (earlier.id, earlier.revision)):
-                raise BadInput(f"That card is out of date, so nothing was saved. Send the {symbol} thesis again.")
+                raise BadInput(
+                    tr("That card is out of date, so nothing was saved. Send the {symbol} thesis again.", symbol=symbol)
+                )
             await _require_room(tx, person_id, earlier)
             thesis_id = earlier.id if earlier else await theses.add(tx, person_id, draft, now)
             await theses.revise(tx, thesis_id, draft.case, now)
@@ -143,25 +154,21 @@ class Theses:
                 await theses.tie(tx, thesis.id, held[1].opened_at if held else None)
                 if held or thesis.held_since is None:
                     continue
-                key, shown = f"thesis:{thesis.id}:{thesis.held_since}", f"/theses {thesis.id}"
-                if any(
+                acted = any(
                     (each.thesis_id, each.response, each.finding.purpose)
                     == (thesis.id, Response.ACTED_ON, Purpose.KILL)
                     for each in await firings.since(tx, person_id, thesis.held_since)
-                ):
+                )
+                if acted:
                     await _close(tx, thesis, now)
-                    text = "You acted on its alert and hold none now, so I have stopped watching it."
-                    await tell(tx, person_id, key, f"Your {symbol} thesis is closed", text, ("Thesis", shown))
-                else:
-                    text, closing = (
-                        "I go on watching its thesis until you close it.",
-                        ("Close thesis", f"{shown} close"),
-                    )
-                    await tell(tx, person_id, key, f"You no longer hold {symbol}", text, closing, ("Thesis", shown))
+                with speaking(await people.language_of(tx, person_id)):
+                    await _tell_of_sale(tx, thesis, is_closed=acted)
 
     async def _keep(self, book: Book, draft: Draft, earlier: Thesis | None) -> int:
         if earlier and earlier.case == draft.case:
-            raise BadInput(f"Your {draft.instrument.symbol} thesis says that already; /theses shows it.")
+            raise BadInput(
+                tr("Your {symbol} thesis says that already; /theses shows it.", symbol=draft.instrument.symbol)
+            )
         async with self._db.transaction() as tx:
             await _require_room(tx, book.person_id, earlier)
             await theses.drop_drafts_before(tx, self._clock.now() - 7 * THESIS_DRAFT_LIFE)
@@ -174,6 +181,17 @@ class Theses:
         held = await stakes.anywhere(self._db.reader, person_id, instrument.symbol, book_id)
         checks = [(measurer.tripwire, check) for measurer, check in await self._watcher.measure(watched)]
         return Inspection(instrument, case, checks, held[1] if held else None)
+
+
+def roster_text(roster: str) -> str:
+    """Who gave a verdict."""
+    names = {
+        "analyze": tr_context("who gave a verdict", "analyze"),
+        "debate": tr_context("who gave a verdict", "debate"),
+        "committee": tr_context("who gave a verdict", "committee"),
+        "panel": tr_context("who gave a verdict", "panel"),
+    }
+    return names.get(roster, roster)
 
 
 async def _tripwires_for(sql: Sql, person_id: int, draft: Draft, thesis_id: int) -> list[Tripwire]:
@@ -197,9 +215,20 @@ def _awaiting_entry(tripwire: Tripwire, is_planned: bool) -> Tripwire:
     return replace(tripwire, awaits_entry=waits, standing=replace(tripwire.standing, checked_through=None))
 
 
+async def _tell_of_sale(tx: Transaction, thesis: Thesis, is_closed: bool) -> None:
+    key, shown, symbol = f"thesis:{thesis.id}:{thesis.held_since}", f"/theses {thesis.id}", thesis.instrument.symbol
+    if is_closed:
+        title, buttons = tr("Your {symbol} thesis is closed", symbol=symbol), []
+        text = tr("You acted on its alert and hold none now, so I have stopped watching it.")
+    else:
+        title, buttons = tr("You no longer hold {symbol}", symbol=symbol), [(tr("Close thesis"), f"{shown} close")]
+        text = tr("I go on watching its thesis until you close it.")
+    await tell(tx, thesis.person_id, key, title, text, *buttons, (tr("Thesis"), shown))
+
+
 async def _require_room(sql: Sql, person_id: int, earlier: Thesis | None) -> None:
     if earlier is None and await theses.count_open(sql, person_id) >= MAX_THESES:
-        raise BadInput(f"You can have {MAX_THESES} open theses at most; close some in /theses first.")
+        raise BadInput(tr("You can have {most} open theses at most; close some in /theses first.", most=MAX_THESES))
 
 
 async def _close(tx: Transaction, thesis: Thesis, now: datetime) -> None:

@@ -9,12 +9,13 @@ from datetime import UTC, datetime, timedelta
 
 from core.clock import Clock
 from core.criteria.readings import Check
+from core.language import Language, speaking, tr, tr_later
 from core.money import ONE
 from core.stakes import Stake
 from core.tripwires import Purpose, Tripwire
-from storage import firings, stakes, tripwires
+from storage import firings, people, stakes, tripwires
 from storage.db import Database
-from trading.watching.evidence import Gatherer
+from trading.watching.evidence import Evidence, Gatherer
 from trading.watching.firing import Outcome, record
 from trading.watching.measuring import Measurer
 from trading.watching.stepping import stepped
@@ -27,7 +28,7 @@ _SYMBOLS_AT_ONCE = 3
 _TELL_WITHIN_SECONDS = 2
 _BAR = timedelta(minutes=5)
 _READ_AT_ONCE = 500
-_FAULT = "Something went wrong on my side, and it is in the log."
+_FAULT = tr_later("Something went wrong on my side, and it is in the log.")
 _NEVER = datetime.min.replace(tzinfo=UTC)
 
 
@@ -85,12 +86,13 @@ class Watcher:
 
     async def _pass(self, groups: Iterable[list[Tripwire]]) -> None:
         snoozed = {each.tripwire_id for each in await firings.snoozed(self._db.reader)}
+        languages = await people.languages(self._db.reader)
         allowed, queue, found = self._gatherer.fetches + self._fetches_a_pass, iter(list(groups)), list[Outcome]()
 
         async def work() -> None:
             while self._gatherer.fetches < allowed and (watched := next(queue, None)):
                 self._checked_at[watched[0].symbol] = self._clock.now()
-                outcomes = await self._check(watched, snoozed)
+                outcomes = await self._check(watched, snoozed, languages)
                 found.extend(outcomes)
 
         async with asyncio.TaskGroup() as group:
@@ -102,28 +104,43 @@ class Watcher:
                     async with self._db.transaction() as tx:
                         await record(tx, ready, self._clock.now())
 
-    async def _check(self, watched: list[Tripwire], snoozed: Collection[int | None]) -> list[Outcome]:
+    async def _check(
+        self, watched: list[Tripwire], snoozed: Collection[int | None], languages: Mapping[int, Language]
+    ) -> list[Outcome]:
         instrument = watched[0].instrument
+        # A source's error remembers its English, so asking in the other language serves both.
+        others = (languages[each.person_id] for each in watched if languages[each.person_id] is not Language.ENGLISH)
         try:
-            evidence = await self._gatherer.gather(instrument, watched)
+            with speaking(next(others, Language.ENGLISH)):
+                evidence = await self._gatherer.gather(instrument, watched)
             held = await stakes.all_in(self._db.reader, instrument.symbol)
         except Exception:
             log.exception("The data of %s could not be gathered", instrument.symbol)
-            outcomes = [self._failed(each) for each in watched]
-        else:
-            outcomes = []
-            for each in watched:
-                try:
-                    measurer = Measurer.of(evidence, each, _stake_for(each, held))
-                    outcomes.append(_outcome(each, measurer, each.id in snoozed))
-                except Exception:
-                    if each.standing.why_unchecked != _FAULT:
-                        log.exception("Criterion %s could not be checked", each.id)
-                    outcomes.append(self._failed(each))
+            evidence, held = None, {}
+        outcomes = []
+        for each in watched:
+            with speaking(languages[each.person_id]):
+                outcomes.append(self._checked(each, evidence, held, snoozed) if evidence else self._failed(each))
         return [each for each in outcomes if each.findings or each.after != each.before]
 
+    def _checked(
+        self,
+        tripwire: Tripwire,
+        evidence: Evidence,
+        held: Mapping[int, Mapping[int, Stake]],
+        snoozed: Collection[int | None],
+    ) -> Outcome:
+        try:
+            return _outcome(
+                tripwire, Measurer.of(evidence, tripwire, _stake_for(tripwire, held)), tripwire.id in snoozed
+            )
+        except Exception:
+            if tripwire.standing.why_unchecked != tr(_FAULT):
+                log.exception("Criterion %s could not be checked", tripwire.id)
+            return self._failed(tripwire)
+
     def _failed(self, tripwire: Tripwire) -> Outcome:
-        return Outcome(tripwire, replace(tripwire, standing=tripwire.standing.unchecked(_FAULT, self._clock.now())))
+        return Outcome(tripwire, replace(tripwire, standing=tripwire.standing.unchecked(tr(_FAULT), self._clock.now())))
 
 
 def _stake_for(tripwire: Tripwire, held: Mapping[int, Mapping[int, Stake]]) -> Stake | None:
