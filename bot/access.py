@@ -3,11 +3,13 @@
 import re
 import secrets
 from collections import OrderedDict
+from collections.abc import Callable
 from datetime import datetime, timedelta
 from typing import Literal
 
 from bot.books import Books
 from core.clock import Clock
+from core.language import speaking, tr
 from core.limits import MAX_WRONG_CODES_AN_HOUR
 from core.order_words import tidy
 from core.people import Person
@@ -37,15 +39,15 @@ def code_in(message: str) -> str | None:
 
 def is_only_a_code(message: str) -> bool:
     """Alone, or after `/start` or `/link`."""
-    return bool(_CODE.fullmatch(re.sub(r"(?i)^/(start|link) ", "", tidy(message)).strip("`'\"“”.!")))
+    return bool(_CODE.fullmatch(re.sub(r"(?i)^/(start|link) ", "", tidy(message)).strip("`'\"“”.!。")))
 
 
 class Access:
     def __init__(self, db: Database, wall_clock: Clock, books: Books) -> None:
         self._db, self.wall_clock, self._books = db, wall_clock, books
         self._wrong: OrderedDict[tuple[str, str], list[datetime]] = OrderedDict()
-        # How to use a code on each running platform, with `{}` for it.
-        self.ways_in: dict[str, str] = {}
+        # How to use a code on each running platform, in the spoken language.
+        self.ways_in: dict[str, Callable[[str], str]] = {}
         self._owner_code_until: dict[str, datetime] = {}
 
     async def admit(self, platform: str, user_id: str, name: str, private_message: str) -> tuple[Person | None, bool]:
@@ -100,16 +102,15 @@ class Access:
             if kind == "invite":
                 person = await people.add(tx, "member", name, now)
                 book = await self._books.create(tx, person.id)
-                await _tell(tx, issuer_id, f"{name} joined as a member", ("Members", "/invite list"))
+                with speaking(await people.language_of(tx, issuer_id)):
+                    title = tr("{name} joined as a member", name=name)
+                    await _tell(tx, issuer_id, title, (tr("Members"), "/invite list"))
             else:
                 person = await people.get(tx, issuer_id)
                 if await people.platforms_of(tx, person.id):
-                    await _tell(
-                        tx,
-                        person.id,
-                        f"{name} on {platform.capitalize()} is now linked to you",
-                        ("Linked apps", "/link list"),
-                    )
+                    with speaking(person.language):
+                        title = tr("{name} on {app} is now linked to you", name=name, app=platform.capitalize())
+                        await _tell(tx, person.id, title, (tr("Linked apps"), "/link list"))
             await people.set_identity(tx, platform, user_id, person.id)
             await audit.append(tx, now, person.id, "admitted", platform=platform, user_id=user_id, by=kind)
         if book:
@@ -118,7 +119,7 @@ class Access:
 
 
 async def _tell(tx: Transaction, person_id: int, title: str, button: tuple[str, str]) -> None:
-    text = "If you did not expect this, remove them."
+    text = tr("If you did not expect this, remove them.")
     await notices.add(
         tx, person_id, None, f"access:{secrets.token_hex(8)}", "text", title=title, text=text, button=button
     )

@@ -14,6 +14,7 @@ from bot import data_cli, login_cli
 from bot.cli_errors import told_plainly
 from bot.logs import start_logging
 from core.clock import NEW_YORK
+from core.language import Language, speaking
 
 if TYPE_CHECKING:
     from bot.settings import Settings
@@ -40,6 +41,12 @@ def _moment(text: str) -> datetime:
     return moment if moment.tzinfo else moment.replace(tzinfo=NEW_YORK)
 
 
+def _language(text: str) -> Language:
+    if language := Language.named(text.strip()):
+        return language
+    raise typer.BadParameter("it must be en or zh")
+
+
 Data = Annotated[Path | None, typer.Option(metavar="DIR", help="Take market data from this folder, not the network.")]
 At = Annotated[
     datetime | None,
@@ -48,6 +55,12 @@ At = Annotated[
 Symbols = Annotated[str, typer.Option(metavar="A,B", help="The built-in list of stocks, if none are named.")]
 Fresh = Annotated[bool, typer.Option("--fresh", help="Wipe the replay and start it again.")]
 Json = Annotated[bool, typer.Option("--json", help="Print finished cards only, as one JSON object a line.")]
+Lang = Annotated[
+    Language | None, typer.Option(parser=_language, metavar="en|zh", help="Your language, as /lang sets it.")
+]
+LangOnce = Annotated[
+    Language | None, typer.Option(parser=_language, metavar="en|zh", help="The language of this run only.")
+]
 
 
 @app.callback(invoke_without_command=True)
@@ -107,22 +120,24 @@ def health() -> None:
 
 
 @app.command()
-def chat(data: Data = None, at: At = None, fresh: Fresh = False, as_json: Json = False) -> None:
+def chat(data: Data = None, at: At = None, fresh: Fresh = False, as_json: Json = False, lang: Lang = None) -> None:
     """Use the desk in this terminal, as its owner."""
     from bot import serve
     from bot.app import Mode
 
-    _finish(lambda settings: serve.chat(settings, Mode(data, at, fresh), as_json), to_file=True)
+    _finish(lambda settings: serve.chat(settings, Mode(data, at, fresh), as_json, lang), to_file=True)
 
 
 @app.command()
 def demo(
-    as_json: Json = False, tour: Annotated[bool, typer.Option("--tour", help="Begin by playing a first trade.")] = False
+    as_json: Json = False,
+    tour: Annotated[bool, typer.Option("--tour", help="Begin by playing a first trade.")] = False,
+    lang: LangOnce = None,
 ) -> None:
     """Chat on a simulated market, in a throwaway home: no keys, no network."""
     from bot import serve
 
-    _finish(lambda _: serve.demo(as_json, tour), with_settings=False)
+    _finish(lambda _: serve.demo(as_json, tour, lang), with_settings=False)
 
 
 @app.command()
@@ -132,12 +147,13 @@ def do(
     at: At = None,
     fresh: Fresh = False,
     as_json: Json = False,
+    lang: LangOnce = None,
 ) -> None:
     """Run one command, then exit. Beside a running desk, reading commands and /halt work."""
     from bot import serve
     from bot.app import Mode
 
-    _finish(lambda settings: serve.do(settings, Mode(data, at, fresh, beside=True), " ".join(words), as_json))
+    _finish(lambda settings: serve.do(settings, Mode(data, at, fresh, beside=True), " ".join(words), as_json, lang))
 
 
 @app.command()
@@ -157,10 +173,11 @@ def backtest(
     plain: Annotated[bool, typer.Option("--plain", help="Market entries; no guard, critic or interest.")] = False,
     interest: Annotated[bool, typer.Option(help="Idle cash earns the 3-month Treasury yield.")] = True,
     as_json: Json = False,
+    lang: LangOnce = None,
 ) -> None:
     """Test a strategy on daily bars, against SPY."""
     flags = data_cli.Flags(strategy, symbols, first, last, cash, size, slippage, commission, plain, interest, routing)
-    with data_cli.early_painter() as painter:
+    with data_cli.early_painter() as painter, speaking(lang or Language.ENGLISH):
         _finish(lambda settings: data_cli.backtest(settings, data, flags, as_json, painter))
 
 

@@ -26,6 +26,7 @@ from bot.incoming import Incoming
 from bot.outbox import Undeliverable, bound, unbound
 from bot.plain_words import Situation, understand
 from core.errors import BadInput, DeskError, Unavailable, Unclear, Unworkable
+from core.language import tr
 from core.limits import MAX_MESSAGE_AGE, MAX_MESSAGE_CHARACTERS
 from core.messages import Message, Role
 from core.order_words import tidy
@@ -45,7 +46,8 @@ Work = Callable[["Exchange"], Awaitable[Card | None]]
 
 
 def split_command(text: str) -> tuple[str, str]:
-    name, _, words = text[1:].partition(" ")
+    # Chinese is typed without spaces, as in `/quote英伟达`.
+    name, _, words = re.sub(r"^([A-Za-z]+)(?=[一-鿿])", r"\1 ", text[1:]).partition(" ")
     return name.partition("@")[0].lower(), " ".join(words.split())
 
 
@@ -80,27 +82,35 @@ class Exchange:
         try:
             return await work(self)
         except Unavailable as error:
-            return error_card(f"{error} No order was sent.")
+            return error_card(tr("{error} No order was sent.", error=error))
         except DeskError as error:
             passing = isinstance(error, Closed) or self.call.chat.is_shared
             return None if passing and toast and await toast(str(error)) else error_card(str(error))
         except Exception:
             log.exception("A command failed")
-            fate = "Check /orders before you try again." if self.incoming.press else "No order was sent; try again."
-            return error_card(f"Something went wrong on my side, and it is in the log. {fate}")
+            fate = (
+                tr("Check /orders before you try again.")
+                if self.incoming.press
+                else tr("No order was sent; try again.")
+            )
+            return error_card(tr("Something went wrong on my side, and it is in the log. {fate}", fate=fate))
 
     async def _dispatch(self) -> Card | None:
         call, incoming = self.call, self.incoming
         if len(incoming.text or "") > MAX_MESSAGE_CHARACTERS:
-            raise BadInput(f"That message is too long: the limit is {MAX_MESSAGE_CHARACTERS:,} characters.")
+            raise BadInput(
+                tr("That message is too long: the limit is {most:,} characters.", most=MAX_MESSAGE_CHARACTERS)
+            )
         if call.desk.redact.finds_a_key_in(call.said):
             return key_card(deleted=bool(incoming.delete and await incoming.delete()))
         if incoming.press is not None:
             return await self._press(incoming.press)
         if incoming.text is None:
-            raise BadInput("I can read only text, so please type it.")
+            raise BadInput(tr("I can read only text, so please type it."))
         if is_only_a_code(call.said):
-            raise BadInput("You are already on this desk here, so that code was not used. It is for another account.")
+            raise BadInput(
+                tr("You are already on this desk here, so that code was not used. It is for another account.")
+            )
         if (text := tidy(call.said)).startswith("/"):
             return await self._command(text)
 
@@ -169,9 +179,9 @@ class Exchange:
             return await buttons.press(call, found[1], int(found[2]), int(found[3]), tidy(call.said))
         stored = await cards.command(call.desk.db.reader, call.person_id, int(found[2])) if found else None
         if not stored and call.chat.is_shared:
-            raise BadInput("That button is for whoever asked. Send the command yourself, such as /quote KO.")
+            raise BadInput(tr("That button is for whoever asked. Send the command yourself, such as /quote KO."))
         if not stored:
-            raise BadInput("I do not know that button, so nothing was done.")
+            raise BadInput(tr("I do not know that button, so nothing was done."))
         said = re.sub(r"\$(?=[A-Z])", "", unbound(stored)[1])
         return await replace(self, call=replace(call, said=said))._command(stored)
 
@@ -181,9 +191,9 @@ class Exchange:
         command = COMMANDS.get(name)
         if command is None:
             near = get_close_matches(name, [each.name for each in COMMANDS.values() if each.listed], n=1)
-            raise BadInput(
-                f"There is no /{name[:32]} command; " + (f"did you mean /{near[0]}?" if near else "see /help.")
-            )
+            if near:
+                raise BadInput(tr("There is no /{name} command; did you mean /{near}?", name=name[:32], near=near[0]))
+            raise BadInput(tr("There is no /{name} command; see /help.", name=name[:32]))
         if call.chat.is_shared and not command.is_public(words):
             return await self._in_private(lambda private: private._command(text))
         if command.owner_only:
@@ -224,7 +234,9 @@ class Exchange:
         if book := next((each for each in books if each.id == book_id), None):
             return book
         if command.is_about_a_book:
-            raise BadInput("That button was for a book that is no longer in use, so nothing was done. See /account.")
+            raise BadInput(
+                tr("That button was for a book that is no longer in use, so nothing was done. See /account.")
+            )
         return call.book
 
     async def _situation(self) -> Situation:

@@ -25,6 +25,8 @@ class Incoming:
     placeholder: str | None = None
     age: timedelta = timedelta()
     rate_limited: bool = False
+    # The language of the person's app, such as `zh-hans`, where it tells.
+    locale: str | None = None
     # Shows a passing remark on a press, if there is still time. Returns whether it did.
     toast: Callable[[str], Awaitable[bool]] | None = None
     # Deletes the person's message, where the platform allows it. Returns whether it did.

@@ -1,6 +1,7 @@
 """The way out to every platform. It stores what a card's buttons mean before anyone can press them."""
 
 import re
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Protocol
 
@@ -8,6 +9,8 @@ from bot.cards import LIVE, Button, Card, Text
 from bot.cards.layout import visible_text
 from core.clock import Clock
 from core.errors import Unavailable
+from core.language import in_english, speaking, tr
+from core.market import source_text
 from core.people import Chat
 from storage import cards, notices, people, threads
 from storage.db import Database, Transaction
@@ -46,6 +49,8 @@ class Outbox:
     def __init__(self, db: Database, clock: Clock, replayed_source: str | None) -> None:
         self._db, self._clock, self._replayed_source = db, clock, replayed_source
         self.platforms: dict[str, Platform] = {}
+        # By platform: told of a person whose language has changed, where that changes more than their cards.
+        self.on_new_language: dict[str, Callable[[int], object]] = {}
 
     def attach(self, platform: Platform) -> None:
         self.platforms[platform.name] = platform
@@ -61,7 +66,13 @@ class Outbox:
             rows = [
                 [await _pressable(tx, person_id, card.book_id, button) for button in row] for row in card.buttons if row
             ]
-            buttons = [(button.label, button.action) for row in rows for button in row]
+            # A script's `/press Approve` works in any language.
+            buttons = [
+                (label, button.action)
+                for row in rows
+                for button in row
+                for label in dict.fromkeys([button.label, str(in_english(button.label))])
+            ]
             number = await cards.add(tx, person_id, chat, buttons, card.proposal, self._clock.now())
             if thread := await threads.current(tx, person_id, chat):
                 if card.about is not None:
@@ -69,8 +80,9 @@ class Outbox:
                 if card.awaiting:
                     await threads.set_awaiting(tx, thread.id, card.awaiting)
         try:
-            shown = await self._labelled(replace(card, buttons=rows))
-            message = await self.platforms[chat.platform].send(chat, number, shown, replacing)
+            with speaking(person.language):
+                shown = await self._labelled(replace(card, buttons=rows))
+                message = await self.platforms[chat.platform].send(chat, number, shown, replacing)
         except Unavailable:
             # A trade card may have arrived all the same, and must then be closed like any other.
             if not card.proposal:
@@ -89,6 +101,7 @@ class Outbox:
 
     def detach(self, name: str) -> None:
         self.platforms.pop(name, None)
+        self.on_new_language.pop(name, None)
 
     async def edit(self, chat: Chat, message: str, card: Card) -> None:
         await self.platforms[chat.platform].edit(chat, message, await self._labelled(card))
@@ -100,12 +113,12 @@ class Outbox:
             if book.label not in visible_text(card) and len(await people.books_of(self._db.reader, book.person_id)) > 1:
                 card = replace(card, blocks=[*card.blocks, Text(book.label, "quiet")])
             if book.live:
-                card = replace(card, title=f"{LIVE} · {card.title}".removesuffix(" · "))
-        source = self._replayed_source
+                card = replace(card, title=f"{tr(LIVE)} · {card.title}".removesuffix(" · "))
+        source = self._replayed_source and source_text(self._replayed_source)
         if source and (card.image or re.search(r"\d", visible_text(card))):
-            sourced = Text(f"Prices: {source}.", "quiet")
+            sourced = Text(tr("Prices: {source}.", source=source), "quiet")
             blocks = [each for each in card.blocks if each != sourced]
-            return replace(card, blocks=[*blocks, Text(f"Prices are not live: {source}.", "quiet")])
+            return replace(card, blocks=[*blocks, Text(tr("Prices are not live: {source}.", source=source), "quiet")])
         return card
 
 

@@ -7,7 +7,7 @@ from collections import Counter, defaultdict, deque
 from contextlib import nullcontext
 from datetime import UTC, datetime
 
-from bot.cards import error_card
+from bot.cards import Card, error_card
 from bot.cards.replies import still_halted_card
 from bot.commands import COMMANDS
 from bot.commands.declare import Call
@@ -16,7 +16,7 @@ from bot.dispatch import BUTTON, Exchange, command_named_by
 from bot.incoming import Incoming
 from core.clock import times_shown_in
 from core.errors import Unavailable
-from core.language import speaking
+from core.language import speaking, tr
 from core.limits import MAX_MESSAGE_CHARACTERS, MAX_MESSAGES_PER_MINUTE
 from core.people import Chat
 from storage import cards, events, people, threads
@@ -50,11 +50,12 @@ class Router:
                 # These two are safe to repeat, and a crash must not swallow them: they count as seen once done.
                 repeatable = command is COMMANDS["halt"] or (incoming.press or "").startswith(("approve:", "confirm:"))
                 call = await self._begin(incoming, claim=not repeatable)
-                if call and overtaken:
-                    await self.desk.outbox.send(person_id, incoming.chat, still_halted_card(), incoming.placeholder)
-                elif call:
+                if call:
                     with times_shown_in(self.desk.configuration.zone_of(call.person)), speaking(call.person.language):
-                        await Exchange(call, incoming).answer()
+                        if overtaken:
+                            await self._tell(incoming, still_halted_card())
+                        else:
+                            await Exchange(call, incoming).answer()
                 if call and repeatable:
                     async with self.desk.db.transaction() as tx:
                         await events.claim(tx, incoming.key, datetime.now(UTC))
@@ -73,12 +74,17 @@ class Router:
             return False
         if incoming.person_id not in self._throttled or incoming.placeholder:
             self._throttled.add(incoming.person_id)
-            sentence = (
-                f"The limit is {MAX_MESSAGES_PER_MINUTE} messages a minute, so I am skipping them for now; "
-                "/halt and buttons still work."
-            )
-            await self.desk.outbox.send(incoming.person_id, incoming.chat, error_card(sentence), incoming.placeholder)
+            with speaking(await people.language_of(self.desk.db.reader, incoming.person_id)):
+                sentence = tr(
+                    "The limit is {most} messages a minute, so I am skipping them for now; "
+                    "/halt and buttons still work.",
+                    most=MAX_MESSAGES_PER_MINUTE,
+                )
+            await self._tell(incoming, error_card(sentence))
         return True
+
+    async def _tell(self, incoming: Incoming, card: Card) -> None:
+        await self.desk.outbox.send(incoming.person_id, incoming.chat, card, incoming.placeholder)
 
     async def _begin(self, incoming: Incoming, claim: bool) -> Call | None:
         """None for an event that was taken up before, or whose sender has since been removed."""
@@ -89,6 +95,7 @@ class Router:
                 return None
             if claim:
                 await events.claim(tx, incoming.key, datetime.now(UTC))
+            person = await people.adopt_language(tx, person, incoming.locale)
             thread = await threads.enter(tx, person_id, chat, desk.clock.now())
             # A question stands for one message only.
             await threads.set_awaiting(tx, thread.id, None)

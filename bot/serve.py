@@ -1,32 +1,37 @@
 """What each command-line call, other than `run` and `setup`, does with a desk."""
 
 import tempfile
+from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 from bot import checks
 from bot.app import Mode, keep_up, open_desk
+from bot.desk import Desk
 from bot.dispatch import command_named_by
 from bot.health import Health
 from bot.platforms.terminal import Terminal
 from bot.settings import Settings
 from core.errors import CannotStart, DeskError
+from core.language import Language, overriding, speaking, tr, tr_later
 from market.simulated import DEMO_START
-from storage import audit
+from storage import audit, people
 from storage.db import open_database
 from storage.home import Home
 
 _STALLED_AFTER = timedelta(minutes=2)
-_TOUR = ("nvidia?", "ok buy it, risk 200, stop at 205, target 2R", "/press Approve")
+_TOUR = (tr_later("nvidia?"), tr_later("ok buy it, risk 200, stop at 205, target 2R"), tr_later("/press Approve"))
 
 
-async def chat(settings: Settings, mode: Mode, as_json: bool) -> int:
-    async with open_desk(settings, mode) as desk, keep_up(desk, mode):
-        await Terminal(desk, settings.home / "files", as_json).converse()
+async def chat(settings: Settings, mode: Mode, as_json: bool, language: Language | None = None) -> int:
+    async with open_desk(settings, mode) as desk:
+        await _choose(desk, language)
+        async with keep_up(desk, mode):
+            await Terminal(desk, settings.home / "files", as_json).converse()
     return 0
 
 
-async def demo(as_json: bool, tour: bool) -> int:
+async def demo(as_json: bool, tour: bool, language: Language | None = None) -> int:
     """Ignores the settings, so that it can use no key and no network."""
     with tempfile.TemporaryDirectory(prefix="pocketdesk-demo-") as home:
         settings = Settings.model_construct(pocketdesk_home=Path(home), recall_model_folder="off")
@@ -34,19 +39,35 @@ async def demo(as_json: bool, tour: bool) -> int:
         async with open_desk(settings, mode) as desk, keep_up(desk, mode):
             # Outside the throwaway home, so that the charts can still be opened afterwards.
             charts = Path(tempfile.mkdtemp(prefix="pocketdesk-charts-"))
-            await Terminal(desk, charts, as_json).converse([*(() if as_json else ["/start"]), *(_TOUR if tour else ())])
+            await _choose(desk, language)
+            with speaking(language or Language.ENGLISH):
+                opening = [*(() if as_json else ["/start"]), *map(tr, _TOUR if tour else ())]
+            await Terminal(desk, charts, as_json).converse(opening)
     return 0
 
 
-async def do(settings: Settings, mode: Mode, line: str, as_json: bool) -> int:
+async def do(settings: Settings, mode: Mode, line: str, as_json: bool, language: Language | None = None) -> int:
+    """The language is not stored: a script must not change that of the owner's chats."""
     async with open_desk(settings, mode) as desk:
         terminal = Terminal(desk, settings.home / "files", as_json)
+
+        async def say() -> None:
+            with overriding(language):
+                await terminal.say(line)
+
         if halting := command_named_by(line) == "halt":
-            await terminal.say(line)
+            await say()
         async with keep_up(desk, mode):
             if not halting:
-                await terminal.say(line)
+                await say()
         return int(terminal.showed_error)
+
+
+async def _choose(desk: Desk, language: Language | None) -> None:
+    if language:
+        async with desk.db.transaction() as tx:
+            owner = await people.get(tx, desk.owner_id)
+            await people.set_preferences(tx, owner.id, replace(owner.preferences, language=language))
 
 
 async def doctor(settings: Settings, mode: Mode) -> int:

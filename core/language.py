@@ -3,6 +3,7 @@
 A message is an English literal with `{named}` places, which is how Babel finds it. Values are never templates.
 """
 
+import re
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -19,6 +20,13 @@ class Language(StrEnum):
         """From an app's own, such as `zh-hans` or `en_GB`."""
         return cls.CHINESE if (code or "").lower().startswith("zh") else cls.ENGLISH
 
+    @classmethod
+    def named(cls, words: str) -> "Language | None":
+        """As a person would ask for it."""
+        if re.search(r"(?i)^(zh|cn|chinese|mandarin)|[中汉简]", words):
+            return cls.CHINESE
+        return cls.ENGLISH if re.match(r"(?i)en|英", words) else None
+
 
 class Translated(str):
     """It remembers its English, for the log."""
@@ -30,6 +38,7 @@ class Translated(str):
 # `bot.locales` fills this in, since reading a catalogue is I/O.
 CATALOGUES: dict[Language, Callable[[], NullTranslations]] = {}
 _spoken = ContextVar("spoken", default=Language.ENGLISH)
+_overriding = ContextVar[Language | None]("overriding", default=None)
 
 
 @contextmanager
@@ -40,6 +49,20 @@ def speaking(language: Language) -> Iterator[None]:
         yield
     finally:
         _spoken.reset(token)
+
+
+@contextmanager
+def overriding(language: Language | None) -> Iterator[None]:
+    """Meanwhile it stands in for the person's own choice, which stays as it is stored."""
+    token = _overriding.set(language)
+    try:
+        yield
+    finally:
+        _overriding.reset(token)
+
+
+def in_force(chosen: Language | None) -> Language:
+    return _overriding.get() or chosen or Language.ENGLISH
 
 
 def spoken() -> Language:

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from datetime import datetime, time
 from typing import Any, Literal
 
-from core.language import Language, tr
+from core.language import Language, in_force, tr
 from core.limits import Rules
 
 Loudness = Literal["on", "silent", "off"]
@@ -38,7 +38,7 @@ class Person:
 
     @property
     def language(self) -> Language:
-        return self.preferences.language or Language.ENGLISH
+        return in_force(self.preferences.language)
 
 
 @dataclass(frozen=True)

@@ -1,10 +1,11 @@
 """People, their identities and their books."""
 
 from collections import defaultdict
+from dataclasses import replace
 from datetime import datetime
 
 from core.errors import BadInput
-from core.language import Language
+from core.language import Language, tr
 from core.limits import Rules
 from core.people import Book, Person, Preferences
 from storage.codec import dump, dump_changed, load
@@ -24,7 +25,7 @@ async def add(tx: Transaction, role: str, name: str, now: datetime) -> Person:
 async def get(sql: Sql, person_id: int) -> Person:
     person = await find(sql, person_id)
     if person is None:
-        raise BadInput("There is no such person on this desk.")
+        raise BadInput(tr("There is no such person on this desk."))
     return person
 
 
@@ -53,6 +54,15 @@ async def members(sql: Sql) -> list[Person]:
 
 async def set_preferences(tx: Transaction, person_id: int, preferences: Preferences) -> None:
     await tx.run("UPDATE people SET preferences_json = ? WHERE id = ?", dump(preferences), person_id)
+
+
+async def adopt_language(tx: Transaction, person: Person, locale: str | None) -> Person:
+    """The first app to show a language sets it, for someone who has none."""
+    if person.preferences.language or not locale:
+        return person
+    preferences = replace(person.preferences, language=Language.of_locale(locale))
+    await set_preferences(tx, person.id, preferences)
+    return replace(person, preferences=preferences)
 
 
 async def platforms_of(sql: Sql, person_id: int) -> list[str]:

@@ -1,5 +1,6 @@
 """`make catalogue`: brings each catalogue into line with the messages in the source."""
 
+import ast
 from pathlib import Path
 
 from babel.messages import Catalog, pofile
@@ -22,7 +23,22 @@ def messages(paths) -> Catalog:
     for path in paths:
         for _, message, _, context in extract_from_file("python", path, KEYWORDS):
             found.add(message, context=context)
+        if Path(path).parent.name == "commands":
+            for message, context in declared(path):
+                found.add(message, context=context)
     return found
+
+
+def declared(path):
+    """What declaring commands gives to the menus: subjects, summaries, and notes that are written in place."""
+    for node in ast.walk(ast.parse(Path(path).read_text("utf-8"))):
+        if isinstance(node, ast.Call) and ast.unparse(node.func) == "Subject":
+            yield node.args[0].value, "a heading of /help"
+        for call in getattr(node, "decorator_list", ()):
+            if isinstance(call, ast.Call) and ast.unparse(call.func) == "commands.command":
+                yield ast.get_docstring(node).rstrip("."), None
+                notes = [each.value for each in call.keywords if each.arg == "notes"]
+                yield from ((each.value, None) for each in notes if isinstance(each, ast.Constant))
 
 
 def read(path: Path) -> Catalog:

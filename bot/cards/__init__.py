@@ -4,11 +4,12 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, TypeVar
 
+from core.language import tr, tr_later
 from core.plans import Proposal
 
 T = TypeVar("T")
 
-LIVE = "🔴 LIVE"
+LIVE = tr_later("🔴 LIVE")
 
 
 @dataclass(frozen=True)
@@ -95,9 +96,10 @@ def in_rows(items: Sequence[T], width: int) -> list[Sequence[T]]:
 
 
 def refresh(command: str) -> Button:
-    return Button("Refresh", command, in_place=True)
+    return Button(tr("Refresh"), command, in_place=True)
 
 
-def paging(command: str, page: int, has_more: bool, labels: tuple[str, str] = ("Newer", "Older")) -> list[Button]:
+def paging(command: str, page: int, has_more: bool, labels: tuple[str, str] | None = None) -> list[Button]:
+    labels = labels or (tr("Newer"), tr("Older"))
     newer = [Button(labels[0], f"{command} page {page - 1}", in_place=True)] if page > 1 else []
     return newer + ([Button(labels[1], f"{command} page {page + 1}", in_place=True)] if has_more else [])

@@ -5,6 +5,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
+from rich.cells import cell_len
+
 from bot.cards import Block, Card, Fields, Item, Prose, Table, Text
 
 Style = Literal["plain", "bold", "italic", "code", "pre"]
@@ -12,12 +14,13 @@ Style = Literal["plain", "bold", "italic", "code", "pre"]
 PHONE_COLUMNS = 34
 # Control characters could drive a terminal, and direction overrides could reorder a figure.
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+_CHINESE = re.compile("[一-鿿]")
 # Only marks that cannot be arithmetic or money, so that no character of `2*3*4` or `$5 to 10$` is lost.
 _MARKDOWN = re.compile(
     r"^```\w*\n(?P<pre>(?s:.*?))\n```$"
     r"|^#{1,6} +\**(?P<heading>[^\n*]+)\**$"
     r"|(?P<table>^\|.*\|(?:\n\|.*\|)+$)"
-    r"|(?<![\w*])\*\*(?=\S)(?P<bold>[^\n*]+)\*\*(?![\d*])"
+    r"|(?<![^\W一-鿿])(?<!\*)\*\*(?=\S)(?P<bold>[^\n*]+)\*\*(?![\d*])"
     r"|`(?P<code>[^`\n]+)`",
     re.MULTILINE,
 )
@@ -60,17 +63,44 @@ def _block(block: Block) -> Iterator[Run]:
             yield Run(heading, "bold")
             yield Run("".join(f"\n{line}" for line in lines))
         case Fields(rows):
+            colon = "：" if any(_CHINESE.search(label) for label, _ in rows) else ": "
             for index, (label, value) in enumerate(rows):
-                yield Run(("\n" if index else "") + f"{label}: ")
+                yield Run(("\n" if index else "") + label + colon)
                 yield Run(value, "bold")
         case Table(rows):
             yield Run(_table(rows), "pre")
 
 
+def fits_a_phone(rows: Sequence[Sequence[str]], gap: int = 1) -> bool:
+    widths = _widths(rows)
+    return sum(widths) + gap * (len(widths) - 1) <= PHONE_COLUMNS
+
+
+def _widths(rows: Sequence[Sequence[str]]) -> list[int]:
+    """In cells of a fixed-width font, of which a Chinese character takes two."""
+    return [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
+
+
 def _table(rows: Sequence[Sequence[str]]) -> str:
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    gap = "  " if sum(widths) + 2 * (len(widths) - 1) <= PHONE_COLUMNS else " "
-    return "\n".join(gap.join([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])]).rstrip() for row in rows)
+    if not fits_a_phone(rows) and any(_CHINESE.search(cell) for row in rows for cell in row):
+        rows = _folded(rows)
+    widths, gap = _widths([row for row in rows if len(row) > 1] or rows), " "
+    gap *= 2 if sum(widths) + 2 * (len(widths) - 1) <= PHONE_COLUMNS else 1
+
+    def line(first: str, *others: str) -> str:
+        padded = (" " * (width - cell_len(cell)) + cell for cell, width in zip(others, widths[1:], strict=False))
+        return gap.join([first + " " * (widths[0] - cell_len(first)), *padded]).rstrip()
+
+    return "\n".join(line(*row) for row in rows)
+
+
+def _folded(rows: Sequence[Sequence[str]]) -> list[Sequence[str]]:
+    """Columns are sized for English. A name that leaves its figures no room goes on a line above them."""
+    room = PHONE_COLUMNS - sum(width + 1 for width in _widths(rows)[1:])
+    folded: list[Sequence[str]] = []
+    for name, *figures in rows:
+        folded += [[name], ["", *figures]] if figures and 0 <= room < cell_len(name) else [[name, *figures]]
+    return folded
 
 
 def _prose(text: str) -> Iterator[Run]:

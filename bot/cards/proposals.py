@@ -8,6 +8,7 @@ from bot.cards.derivatives import most_gain
 from bot.cards.plans import details
 from core.clock import short_time
 from core.instruments import AssetKind
+from core.language import tr
 from core.money import to_cents, units
 from core.options import Option, as_quoted, quoted
 from core.orders import Side
@@ -49,7 +50,7 @@ def pending_card(proposal: Proposal, book: Book, why: str | None = None, earlier
     notes.append(f"{book.label}. Nothing is sent unless you approve by {short_time(proposal.expires_at)}.")
     blocks.append(Text(" ".join(notes), "quiet"))
 
-    decide = [replace(press("Approve", "approve", proposal), style="success")]
+    decide = [replace(press(tr("Approve"), "approve", proposal), style="success")]
     decide += [] if plan.action in (Action.CANCEL, Action.CLOSE_ALL) else [press("Edit", "edit", proposal)]
     buttons = [[*decide, replace(press("Reject", "reject", proposal), style="danger")]]
     return Card(

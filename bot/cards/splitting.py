@@ -66,7 +66,7 @@ def _pour(run: Run, made: list[Part], limit: int) -> None:
         room = limit - made[-1].length if made[-1].styled < _MOST_STYLED else 0
         head = text[:room].encode("utf-16-le")[: 2 * room].decode("utf-16-le", "ignore")
         if len(head) < len(text):
-            head = next((head[: at + 1] for mark in "\n " if (at := head.rfind(mark)) > len(head) // 2), head)
+            head = next((head[: at + 1] for mark in "\n。 ，" if (at := head.rfind(mark)) > len(head) // 2), head)
         if head:
             made[-1].add(Run(head, run.style))
         if text := text[len(head) :]:

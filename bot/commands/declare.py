@@ -12,6 +12,7 @@ from bot.errands import Place
 from core.clock import NEW_YORK
 from core.errors import BadInput, UnknownSymbol
 from core.instruments import Instrument
+from core.language import tr, tr_context
 from core.people import Book, Chat, Person, Thread
 from market.symbols import known_symbol
 
@@ -57,13 +58,15 @@ class Call:
 
     def require_owner(self) -> None:
         if self.person.role != "owner":
-            raise BadInput("Only the desk's owner can do that.")
+            raise BadInput(tr("Only the desk's owner can do that."))
 
     def require_serving(self) -> None:
         if not self.desk.serving:
             raise BadInput(
-                "Another Pocketdesk is running on this home, so only reading commands and /halt work here; "
-                "nothing was changed."
+                tr(
+                    "Another Pocketdesk is running on this home, so only reading commands and /halt work here; "
+                    "nothing was changed."
+                )
             )
 
     async def resolve(self, typed: str) -> Instrument:
@@ -75,9 +78,14 @@ class Call:
     async def resolve_each(self, typed: str) -> list[Instrument]:
         """A list by commas or spaces, in which `bank of america` is still one name."""
         found: list[Instrument] = []
-        parts = [part.strip() for part in re.split(r"[,;]| (?:and|vs\.?|versus) ", typed, flags=re.IGNORECASE)]
-        if len(typed.replace(",", " ").split()) > _MOST_SYMBOLS_AT_ONCE:
-            raise BadInput(f"Name {_MOST_SYMBOLS_AT_ONCE} symbols at most in one message.")
+        parts = [
+            part.strip()
+            for part in re.split(
+                r"[,;、]|(?<=\S) ?(?:和|与|对比) ?(?=\S)| (?:and|vs\.?|versus) ", typed, flags=re.IGNORECASE
+            )
+        ]
+        if len(" ".join(parts).split()) > _MOST_SYMBOLS_AT_ONCE:
+            raise BadInput(tr("Name {most} symbols at most in one message.", most=_MOST_SYMBOLS_AT_ONCE))
         for part in filter(None, parts):
             words = part.split()
             if len(words) > 1 and (known_symbol(part) or (len(words) <= 4 and not any(map(known_symbol, words)))):
@@ -88,7 +96,7 @@ class Call:
                     pass
             found += [await self.resolve(word) for word in words]
         if not found:
-            raise BadInput("Name a symbol or company, such as NVDA or nvidia.")
+            raise BadInput(tr("Name a symbol or company, such as NVDA or nvidia."))
         return list(dict.fromkeys(found))
 
     async def ask_which(self, question: str, among: Sequence[str] | None = None) -> Card:
@@ -100,7 +108,7 @@ class Call:
         return Card(
             "question",
             question,
-            [Text("Tap one, or type a name.")],
+            [Text(tr("Tap one, or type a name."))],
             in_rows(buttons, 3),
             awaiting=f"/{self.name} {{}} {self.words}",
         )
@@ -128,10 +136,18 @@ class Command:
     urgent: bool
     listed: bool
     owner_only: bool
-    # More for its own page of /help.
-    notes: str
+    # More for its own page of /help: a literal, or a function that words it.
+    notes: str | Callable[[], str]
     # Given the words: whether the answer may be shown in a shared chat.
     is_public: Callable[[str], bool]
+
+    @property
+    def subject_text(self) -> str:
+        return tr_context("a heading of /help", self.subject)
+
+    @property
+    def notes_text(self) -> str:
+        return self.notes() if callable(self.notes) else self.notes and tr(self.notes)
 
     @property
     def is_about_a_book(self) -> bool:
@@ -156,10 +172,10 @@ class Subject(list[Command]):
         urgent: bool = False,
         listed: bool = True,
         owner_only: bool = False,
-        notes: str = "",
+        notes: str | Callable[[], str] = "",
         public: Callable[[str], bool] = lambda words: False,
     ) -> Callable[[SomeHandler], SomeHandler]:
-        """The handler's docstring is the summary that people read."""
+        """The handler's docstring is the summary that people read. The catalogue takes it from there."""
 
         def register(handler: SomeHandler) -> SomeHandler:
             summary = (handler.__doc__ or "").strip().rstrip(".")

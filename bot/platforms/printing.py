@@ -12,6 +12,7 @@ from rich.text import Text as RichText
 
 from bot.cards import Card, File
 from bot.cards.layout import runs, visible_text
+from core.language import tr
 from core.money import plain
 
 _FILES_KEPT = 200
@@ -47,9 +48,11 @@ class Printer:
         if labels:
             body.append("\n\n" + " ".join(f"[{label.replace(' ', chr(0xA0))}]" for label in labels), "cyan")
         width, border = min(_WIDTH, self.console.width), _BORDERS.get(card.kind, "dim")
-        self.console.print(Panel(body, title=f"card {number}", title_align="right", width=width, border_style=border))
+        self.console.print(
+            Panel(body, title=tr("card {number}", number=number), title_align="right", width=width, border_style=border)
+        )
         for file in files:
-            self.console.print(RichText(f"File: {file}", "dim"), soft_wrap=True)
+            self.console.print(RichText(tr("File: {file}", file=file), "dim"), soft_wrap=True)
 
 
 def styled(card: Card) -> RichText:

@@ -10,7 +10,7 @@ import sys
 import threading
 from collections.abc import AsyncIterator, Iterable
 from concurrent.futures import CancelledError
-from contextlib import suppress
+from contextlib import AbstractContextManager, suppress
 from pathlib import Path
 from uuid import uuid4
 
@@ -25,10 +25,10 @@ from bot.incoming import Incoming
 from bot.platforms.printing import Printer, save_files, styled
 from bot.router import Router
 from core.errors import BadInput
-from core.language import tr
+from core.language import speaking, tr
 from core.limits import MAX_MESSAGE_CHARACTERS
 from core.people import Chat
-from storage import cards
+from storage import cards, people
 
 CHAT = Chat("terminal", "owner")
 
@@ -49,7 +49,9 @@ class Terminal:
     async def say(self, line: str) -> None:
         """Takes one line, and returns when all that follows from it has been shown."""
         try:
-            await self._router.handle(await self._incoming(line))
+            with await self._speaking():
+                incoming = await self._incoming(line)
+            await self._router.handle(incoming)
         except BadInput as error:
             await self._desk.outbox.send(self._desk.owner_id, CHAT, error_card(str(error)))
         await self._desk.answers.idle()
@@ -95,9 +97,12 @@ class Terminal:
     async def private_chat(self, person_id: int) -> Chat | None:
         return CHAT if person_id == self._desk.owner_id else None
 
+    async def _speaking(self) -> AbstractContextManager[None]:
+        return speaking(await people.language_of(self._desk.db.reader, self._desk.owner_id))
+
     async def _incoming(self, line: str) -> Incoming:
         owner_id, key = self._desk.owner_id, f"terminal:{uuid4()}"
-        word, _, rest = line.strip().partition(" ")
+        word, _, rest = re.sub(r"(?i)^/press(?=[一-鿿]|\s)", "/press ", line.strip()).partition(" ")
         if word.lower() == "/press":
             return Incoming(owner_id, CHAT, key, press=await self._button(" ".join(rest.split())))
         if word.lower() == "/send":
@@ -107,15 +112,22 @@ class Terminal:
 
     async def _button(self, words: str) -> str:
         if not words:
-            raise BadInput("Name the button: /press Approve, or /press 7 Approve for the one on card 7.")
+            raise BadInput(tr("Name the button: /press Approve, or /press 7 Approve for the one on card 7."))
         sql, owner_id = self._desk.db.reader, self._desk.owner_id
         numbered = re.fullmatch(r"([0-9]{1,15}) (.+)", words)
         data = numbered and await cards.find_button(sql, owner_id, CHAT, numbered[2], int(numbered[1]))
         # A label can itself start with a number.
         data = data or await cards.find_button(sql, owner_id, CHAT, words, None)
         if not data:
-            where = f"Card {numbered[1]} has no" if numbered else "There is no"
-            raise BadInput(f"{where} button that starts with “{(numbered[2] if numbered else words)[:40]}”.")
+            if numbered:
+                raise BadInput(
+                    tr(
+                        "Card {number} has no button that starts with “{label}”.",
+                        number=numbered[1],
+                        label=numbered[2][:40],
+                    )
+                )
+            raise BadInput(tr("There is no button that starts with “{label}”.", label=words[:40]))
         return data
 
     async def _typed(self) -> AsyncIterator[str]:
@@ -123,11 +135,14 @@ class Terminal:
         from prompt_toolkit.completion import WordCompleter
         from prompt_toolkit.patch_stdout import patch_stdout
 
-        self._console.print("/press LABEL taps a button, /help lists the commands, /quit leaves.", style="dim")
-        summaries = {f"/{name}": command.summary for name, command in COMMANDS.items()}
-        completer = WordCompleter([*summaries, *_OWN_COMMANDS], sentence=True, meta_dict=summaries)
-        session: PromptSession[str] = PromptSession("› ", completer=completer, complete_while_typing=False)
+        with await self._speaking():
+            self._console.print(tr("/press LABEL taps a button, /help lists the commands, /quit leaves."), style="dim")
+        session: PromptSession[str] = PromptSession("› ", complete_while_typing=False)
         while True:
+            # The last line may have been /lang.
+            with await self._speaking():
+                summaries = {f"/{name}": tr(command.summary) for name, command in COMMANDS.items()}
+            session.completer = WordCompleter([*summaries, *_OWN_COMMANDS], sentence=True, meta_dict=summaries)
             try:
                 with patch_stdout(raw=True):
                     line = await session.prompt_async()

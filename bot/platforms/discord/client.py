@@ -16,19 +16,21 @@ from bot.commands.declare import Command
 from bot.dispatch import BUTTON, IN_PLACE
 from bot.incoming import Incoming
 from bot.platforms.discord.files import attachment_of
+from bot.platforms.discord.menus import Translator, in_each_language
 from bot.platforms.discord.rendering import FORM_FIELDS, edit_form
 from bot.platforms.discord.sending import NAME, DiscordSender, chat_of
 from bot.router import Router
 from core.errors import BadInput
+from core.language import Language, speaking, tr, tr_later
 from core.people import Person
 from core.plans import ProposalStatus
 from market.symbols import completions
 from storage import people
 
-_PRIVATE_DESK = "This is a private desk. With an invitation, send me its code in a direct message."
-_WRONG_CODE = (
-    "That code did not work: it is mistyped, used or too old. Ask for a new one. "
-    "After several wrong codes, you must wait an hour."
+_PRIVATE_DESK = tr_later("This is a private desk. With an invitation, send me its code in a direct message.")
+_WRONG_CODE = tr_later(
+    "That code did not work: it is mistyped, used or too old. Ask for a new one. After several wrong "
+    "codes, you must wait an hour."
 )
 _MOST_CHOICES, _LONGEST_CHOICE = 25, 100
 _WITH_SYMBOLS = ("Market", "Trading", "Account", "Safety", "Research")
@@ -46,7 +48,9 @@ class DeskClient(discord.Client):
 
     async def setup_hook(self) -> None:
         """Discord caps command updates, so they are sent only when they have changed."""
-        declared = [self.application_id, *(each.to_dict(self.tree) for each in self.tree.get_commands())]
+        await self.tree.set_translator(translator := Translator())
+        payloads = [await each.get_translated_payload(self.tree, translator) for each in self.tree.get_commands()]
+        declared = [self.application_id, *payloads]
         digest = sha256(json.dumps(declared, sort_keys=True).encode()).hexdigest()
         if self._desk.configuration.saved("discord_commands") != digest:
             await self.tree.sync()
@@ -99,7 +103,7 @@ class DeskClient(discord.Client):
         data: dict[str, Any] = dict(interaction.data or {})
         person = await people.identified(self._desk.db.reader, NAME, str(interaction.user.id))
         if person is None:
-            await interaction.response.send_message(_PRIVATE_DESK, ephemeral=True)
+            await _turn_away(interaction, _PRIVATE_DESK)
             return
         if not submitted and await self._opened_form(interaction, person, data["custom_id"]):
             return
@@ -124,6 +128,7 @@ class DeskClient(discord.Client):
             text=" ".join(_typed(data.get("components", []))) if submitted else None,
             press=data["custom_id"],
             message=str(pressed.id) if pressed and not hidden else None,
+            locale=interaction.locale.value,
             toast=toast if approving or not hidden else None,
         )
         if pressed and hidden and approving:
@@ -138,13 +143,13 @@ class DeskClient(discord.Client):
         async def bare(interaction: discord.Interaction) -> None:
             await self._slash(interaction, command, "")
 
-        @app_commands.describe(words=f"Such as: {command.example}"[:_LONGEST_CHOICE])
+        @app_commands.describe(words=in_each_language(lambda: tr("Such as: {example}", example=command.example)))
         async def with_words(interaction: discord.Interaction, words: str = "") -> None:
             await self._slash(interaction, command, words)
 
         callback: Any = with_words if command.example else bare
         slash: app_commands.Command[Any, ..., None] = app_commands.Command(
-            name=command.name, description=command.summary, callback=callback
+            name=command.name, description=in_each_language(lambda: tr(command.summary)), callback=callback
         )
         if command.example and command.subject in _WITH_SYMBOLS:
 
@@ -161,7 +166,7 @@ class DeskClient(discord.Client):
         person, text = await self._identify(interaction.user, f"/{command.name} {words}".strip(), shared)
         if person is None:
             tried_a_code = words.strip() and command.name in ("start", "link", "invite")
-            await interaction.response.send_message(_WRONG_CODE if tried_a_code else _PRIVATE_DESK, ephemeral=True)
+            await _turn_away(interaction, _WRONG_CODE if tried_a_code else _PRIVATE_DESK)
             return
         hidden = in_server and not shared
         await _acknowledge(interaction, ephemeral=hidden, thinking=True)
@@ -173,11 +178,12 @@ class DeskClient(discord.Client):
     async def _handle_held(self, interaction: discord.Interaction, incoming: Incoming, hidden: bool) -> None:
         placeholder = self.sender.hold(interaction, hidden)
         with self.sender.answering(interaction) if hidden else nullcontext():
-            await self._router.handle(replace(incoming, placeholder=placeholder))
+            await self._router.handle(replace(incoming, placeholder=placeholder, locale=interaction.locale.value))
         if self.sender.release(placeholder):
-            with suppress(discord.HTTPException):
+            language = await people.language_of(self._desk.db.reader, incoming.person_id)
+            with suppress(discord.HTTPException), speaking(language):
                 await interaction.edit_original_response(
-                    content="What follows comes by direct message; /orders has it too."
+                    content=tr("What follows comes by direct message; /orders has it too.")
                 )
 
     async def _identify(
@@ -192,7 +198,7 @@ class DeskClient(discord.Client):
         """A dialog must be the first response, so this comes before the acknowledgement."""
         found = BUTTON.fullmatch(data)
         if found and found[1] == "edit":
-            with suppress(BadInput):
+            with suppress(BadInput), speaking(person.language):
                 proposal = await self._desk.approvals.on_card(person.id, int(found[2]), int(found[3]))
                 if proposal.status is ProposalStatus.PENDING:
                     await interaction.response.send_modal(edit_form(proposal))
@@ -216,6 +222,11 @@ class DeskClient(discord.Client):
         ]
         choices.sort(key=lambda choice: choice.value != current)
         return [choice for choice in choices if len(choice.value) <= _LONGEST_CHOICE][:_MOST_CHOICES]
+
+
+async def _turn_away(interaction: discord.Interaction, message: str) -> None:
+    with speaking(Language.of_locale(interaction.locale.value)):
+        await interaction.response.send_message(tr(message), ephemeral=True)
 
 
 async def _acknowledge(interaction: discord.Interaction, ephemeral: bool, thinking: bool) -> None:

@@ -11,6 +11,7 @@ from bot.platforms.discord.client import DeskClient
 from bot.platforms.discord.sending import NAME
 from bot.router import Router
 from core.errors import CannotStart, Unavailable
+from core.language import tr
 
 log = logging.getLogger(__name__)
 
@@ -85,9 +86,12 @@ class Discord:
             await desk.access.bind_owner(NAME, str(self._owner_id), desk.owner_id)
         desk.outbox.attach(client.sender)
         desk.health.note("Discord")
-        desk.access.ways_in[NAME] = (
-            f"join a server that {client.user.name} is in (ask the desk's owner for an invite to theirs). "
-            "There, use /start with {}, or send the bot that code in a direct message"
+        bot_name = client.user.name
+        desk.access.ways_in[NAME] = lambda code: tr(
+            "join a server that {bot} is in (ask the desk's owner for an invite to theirs). "
+            "There, use /start with {code}, or send the bot that code in a direct message",
+            bot=bot_name,
+            code=code,
         )
         if not self.ready.is_set():
             self._announce(f"Pocketdesk is on Discord as {client.user.name}.")

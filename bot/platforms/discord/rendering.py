@@ -9,6 +9,7 @@ from bot.cards import Button, Card, in_rows
 from bot.cards.layout import Run
 from bot.cards.splitting import split
 from core.dates import day_text
+from core.language import tr, tr_context, tr_later
 from core.money import units
 from core.options import Option, quoted
 from core.plans import Proposal
@@ -36,6 +37,15 @@ FORM_FIELDS = {
     "leverage": "3x",
     "strikes": "310/320",
     "expiry": "45d, oct 16",
+}
+_FORM_LABELS = {
+    "size": tr_later("Size (now {value})"),
+    "stop": tr_later("Stop (now {value})"),
+    "target": tr_later("Target (now {value})"),
+    "limit": tr_later("Limit (now {value})"),
+    "leverage": tr_later("Leverage (now {value})"),
+    "strikes": tr_later("Strikes (now {value})"),
+    "expiry": tr_later("Expiry (now {value})"),
 }
 
 
@@ -74,7 +84,7 @@ def view(card: Card) -> discord.ui.View:
 def edit_form(proposal: Proposal) -> discord.ui.Modal:
     plan = proposal.plan
     now = {"size": units(plan.quantity)} | {
-        name: quoted(plan.instrument, price) if price else "none"
+        name: quoted(plan.instrument, price) if price else tr_context("no such price", "none")
         for name, price in (("stop", plan.stop), ("target", plan.target), ("limit", plan.limit))
     }
     wanted = list(now) if plan.action.is_entry else ["size", "limit"] if plan.action.is_sale else ["stop", "target"]
@@ -87,13 +97,18 @@ def edit_form(proposal: Proposal) -> discord.ui.Modal:
         now["leverage"] = f"{units(plan.leverage)}x"
         wanted.append("leverage")
     form = discord.ui.Modal(
-        title=f"Edit: {plan.title}"[:45], custom_id=f"edit:{proposal.id}:{proposal.revision}", timeout=None
+        title=tr("Edit: {title}", title=plan.title)[:45],
+        custom_id=f"edit:{proposal.id}:{proposal.revision}",
+        timeout=None,
     )
     for name in wanted:
         entry: discord.ui.TextInput[discord.ui.Modal] = discord.ui.TextInput(
-            custom_id=name, placeholder=f"Blank keeps it. Try: {FORM_FIELDS[name]}", required=False, max_length=60
+            custom_id=name,
+            placeholder=tr("Blank keeps it. Try: {examples}", examples=FORM_FIELDS[name]),
+            required=False,
+            max_length=60,
         )
-        form.add_item(discord.ui.Label(text=f"{name.capitalize()} (now {now[name]})"[:45], component=entry))
+        form.add_item(discord.ui.Label(text=tr(_FORM_LABELS[name], value=now[name])[:45], component=entry))
     form.stop()
     return form
 

@@ -12,6 +12,7 @@ from bot.outbox import Undeliverable
 from bot.platforms.discord import rendering
 from bot.platforms.drafts import EditedDraft
 from core.errors import Unavailable
+from core.language import tr, tr_later
 from core.people import Chat
 from storage import people
 from storage.db import Database
@@ -19,10 +20,10 @@ from storage.db import Database
 NAME = "discord"
 _PREVIEW_SECONDS = 1.5
 _TOO_MANY_REQUESTS = 429
-_IN_THE_DM = "The card is in our direct messages."
-_DMS_CLOSED = (
-    "I cannot send you direct messages, so fills and stops wait for your next command here. "
-    "To get them at once, allow direct messages in this server's Privacy Settings."
+_IN_THE_DM = tr_later("The card is in our direct messages.")
+_DMS_CLOSED = tr_later(
+    "I cannot send you direct messages, so fills and stops wait for your next command here. To get "
+    "them at once, allow direct messages in this server's Privacy Settings."
 )
 _HIDDEN_CARDS_KEPT = 200
 
@@ -81,7 +82,7 @@ class DiscordSender:
                 raise
         # A follow-up to a reply that still shows "thinking" takes its place, and would be overwritten.
         first = self.release(f"interaction:{interaction.id}")
-        return await self._show(interaction, True, card, _DMS_CLOSED if card.proposal else None, as_reply=first)
+        return await self._show(interaction, True, card, tr(_DMS_CLOSED) if card.proposal else None, as_reply=first)
 
     async def edit(self, chat: Chat, message: str, card: Card) -> None:
         if edit := self._editors.get(message):
@@ -112,10 +113,10 @@ class DiscordSender:
             with suppress(Undeliverable):
                 message = await self._post(chat, card, None)
                 with suppress(Unavailable), _translated():
-                    await interaction.edit_original_response(content=_IN_THE_DM)
+                    await interaction.edit_original_response(content=tr(_IN_THE_DM))
                 return message
         try:
-            return await self._show(interaction, hidden, card, _DMS_CLOSED if hidden and card.proposal else None)
+            return await self._show(interaction, hidden, card, tr(_DMS_CLOSED) if hidden and card.proposal else None)
         except Undeliverable:
             # The token lasts 15 minutes, and the work took longer.
             return await self._post(chat, card, None)
@@ -126,7 +127,7 @@ class DiscordSender:
         if hidden and card.awaiting:
             # Words typed in a channel never reach the bot.
             command = card.awaiting.replace("{}", "…").replace("`", "").strip()
-            note = f"To type your answer, use `{command}`, or send it to me in a direct message."
+            note = tr("To type your answer, use `{command}`, or send it to me in a direct message.", command=command)
         sent: Any = None
         with _translated():
             for index, message in enumerate(_messages(card)):

@@ -8,18 +8,19 @@ from contextlib import suppress
 from datetime import UTC, datetime
 from typing import TypeVar
 
-from telegram import Bot, BotCommand, CallbackQuery, Message, Update
+from telegram import Bot, CallbackQuery, Message, Update
 from telegram.constants import ChatType
 from telegram.error import Conflict, InvalidToken, RetryAfter, TelegramError
 from telegram.request import HTTPXRequest
 
-from bot.commands import COMMANDS
 from bot.dispatch import command_named_by
 from bot.incoming import Incoming
 from bot.platforms.telegram.files import attachment_of
+from bot.platforms.telegram.menus import Menus
 from bot.platforms.telegram.sending import NAME, TelegramSender, chat_of, flood_seconds, name_of
 from bot.router import Router
 from core.errors import CannotStart, Unavailable
+from core.language import tr_later
 from core.people import Chat
 from storage import people
 
@@ -78,6 +79,7 @@ class Telegram:
         self._router, self._desk, self._owner_id = router, router.desk, owner_id
         self._announce, self._backoff_seconds = announce, backoff_seconds
         self._bot, self._requests = _connect(token, base_url)
+        self._menus = Menus(self._bot, self._desk.db)
         # Set once any halt that was sent while the desk was down is in force.
         self.ready = asyncio.Event()
         self._handling: set[asyncio.Task[None]] = set()
@@ -92,10 +94,10 @@ class Telegram:
                 await desk.access.bind_owner(NAME, str(self._owner_id), desk.owner_id)
             await self._insist(self._bot.initialize)
             await self._insist(self._bot.delete_webhook)
-            menu = [BotCommand(each.name, each.summary) for each in COMMANDS.values() if each.listed]
-            await self._insist(lambda: self._bot.set_my_commands(menu))
+            await self._insist(self._menus.publish)
             desk.outbox.attach(TelegramSender(self._bot, desk.db, self._backoff_seconds))
-            desk.access.ways_in[NAME] = f"https://t.me/{self._bot.username}?start={{}}"
+            desk.outbox.on_new_language[NAME] = lambda person_id: self._start(self._menus.follow(person_id))
+            desk.access.ways_in[NAME] = lambda code: f"https://t.me/{self._bot.username}?start={code}"
             self._announce(f"Pocketdesk is on Telegram as @{self._bot.username}.")
             await self._poll()
         finally:
@@ -116,7 +118,7 @@ class Telegram:
 
         while True:
             if code := await self._desk.access.owner_code(NAME, self._desk.owner_id):
-                link = self._desk.access.ways_in[NAME].format(code)
+                link = self._desk.access.ways_in[NAME](code)
                 self._announce(f"To become its owner, open this link within the hour. It works once:\n{link}")
             updates = await self._insist(fetch)
             self._desk.health.note("Telegram")
@@ -146,8 +148,8 @@ class Telegram:
             except RetryAfter as error:
                 await asyncio.sleep(flood_seconds(error))
             except TelegramError as error:
-                rival = "another program is using this bot's token; stop it"
-                trouble = rival if isinstance(error, Conflict) else "not answering"
+                rival = tr_later("another program is using this bot's token; stop it")
+                trouble = rival if isinstance(error, Conflict) else tr_later("not answering")
                 self._desk.health.note("Telegram", trouble)
                 if not failures:
                     log.warning("Telegram: %s (%s). Retrying.", trouble, error)
@@ -187,10 +189,11 @@ class Telegram:
             message=name_of(message.reply_to_message) if message.reply_to_message else None,
             age=datetime.now(UTC) - message.date,
             rate_limited=True,
+            locale=user.language_code,
             delete=delete,
             attachment=attachment_of(message),
         )
-        handling = self._start(self._router.handle(incoming))
+        handling = self._handle(incoming)
         if not self.ready.is_set() and command_named_by(incoming.text or "") == "halt":
             await asyncio.wait([handling])
 
@@ -219,11 +222,23 @@ class Telegram:
             key=f"{NAME}:press:{query.id}",
             press=query.data,
             message=name_of(message) if message else None,
+            locale=query.from_user.language_code,
             toast=answer,
         )
-        handling = self._start(self._router.handle(incoming))
+        handling = self._handle(incoming)
         await asyncio.wait([handling], timeout=_ACKNOWLEDGE_SECONDS)
         await answer()
+
+    def _handle(self, incoming: Incoming) -> asyncio.Task[None]:
+        """The menu follows, since this may be the event that gives the person their language."""
+        handling = self._start(self._router.handle(incoming))
+
+        async def follow() -> None:
+            await asyncio.wait([handling])
+            await self._menus.follow(incoming.person_id)
+
+        self._start(follow())
+        return handling
 
     def _start(self, work: Coroutine[None, None, None]) -> asyncio.Task[None]:
         task = asyncio.create_task(work)
