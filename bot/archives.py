@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 from core.clock import Clock, SystemClock
 from core.errors import NoData
 from core.instruments import Instrument
+from core.language import tr
 from market import sp500
 from market.recorded import RecordedFolder
 from market.replay import Archive
@@ -34,7 +35,7 @@ class Source:
 
     async def index_members(self) -> list[Instrument]:
         if self.simulated:
-            raise NoData("The simulated market has no S&P 500. Try /scan blue chips.")
+            raise NoData(tr("The simulated market has no S&P 500. Try /scan blue chips."))
         return await (sp500.read(self.folder) if self.folder else sp500.download(self.sp500_url))
 
     def open(self, clock: Clock) -> Archive:

@@ -8,6 +8,7 @@ from decimal import Decimal
 from bot.brokers import PAPER, Brokers, Venue
 from core.broker import Broker
 from core.clock import Clock
+from core.language import speaking, tr
 from core.people import Book, Person
 from core.plans import ProposalStatus
 from storage import audit, paper, people, personal_data, proposals, saved_settings, stakes
@@ -52,12 +53,13 @@ class Books:
         for book in await people.all_books(tx):
             dormant = not self._brokers.can_serve(book)
             if await people.set_dormant(tx, book.id, dormant) and dormant and await stakes.of_book(tx, book.id):
-                text = (
-                    "Its broker is no longer in the settings. Orders at the broker still work; the sentinel does not."
-                )
-                await outcomes.announce(
-                    tx, book, f"failed:{book.id}:{self._clock.now()}", f"I no longer watch the {book.label}", text, ()
-                )
+                with speaking(await people.language_of(tx, book.person_id)):
+                    title = tr("I no longer watch the {book}", book=book.label)
+                    text = tr(
+                        "Its broker is no longer in the settings. "
+                        "Orders at the broker still work; the sentinel does not."
+                    )
+                await outcomes.announce(tx, book, f"failed:{book.id}:{self._clock.now()}", title, text, ())
         names = [venue.book_name for venue in venues]
         changed = (await saved_settings.load_all(tx)).get(_VENUES_SEEN) != names
         for venue in reversed(venues):

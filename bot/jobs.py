@@ -14,6 +14,7 @@ from bot.health import Health
 from brokers.paper import PaperBroker
 from core.clock import Clock, ManualClock
 from core.errors import Unavailable
+from core.language import in_english, tr_later
 from market import calendar
 from storage import documents, events, notices, replay_clock
 from storage.db import Database
@@ -174,10 +175,10 @@ class Jobs:
             self._health.note_job(job.name)
         except Unavailable as error:
             log.warning("The %s job waits: %s", job.name, error)
-            self._health.note_job(job.name, str(error))
+            self._health.note_job(job.name, str(in_english(error)))
         except Exception:
             log.exception("The %s job failed", job.name)
-            self._health.note_job(job.name, "failed; see the log")
+            self._health.note_job(job.name, tr_later("failed; see the log"))
 
     async def _match(self) -> None:
         await _for_each(self._books.papers, PaperBroker.match)

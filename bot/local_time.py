@@ -8,6 +8,7 @@ from zoneinfo import available_timezones
 
 from core.clock_words import CLOCK, DAY, HALF_A_DAY, is_by_24_hours, minutes_meant
 from core.errors import Ambiguous, BadInput, Choice
+from core.language import tr
 
 # Names that the time zone database lacks. An abbreviation means its region, with summer time.
 _ALSO_CALLED = {
@@ -33,6 +34,26 @@ _ALSO_CALLED = {
     "Australia/Sydney": "aest, aedt",
     "UTC": "gmt, utc+0, utc-0",
 }
+_IN_CHINESE = {
+    "America/New_York": "纽约 美东 美国东部",
+    "America/Chicago": "芝加哥",
+    "America/Los_Angeles": "洛杉矶 旧金山 西雅图 美西 美国西部",
+    "America/Toronto": "多伦多",
+    "America/Vancouver": "温哥华",
+    "Europe/London": "伦敦 英国",
+    "Europe/Berlin": "柏林 德国",
+    "Europe/Paris": "巴黎 法国",
+    "Asia/Dubai": "迪拜",
+    "Asia/Shanghai": "上海 北京 中国 深圳 广州 杭州 成都",
+    "Asia/Hong_Kong": "香港",
+    "Asia/Taipei": "台北",
+    "Asia/Singapore": "新加坡",
+    "Asia/Kuala_Lumpur": "吉隆坡",
+    "Asia/Seoul": "首尔",
+    "Asia/Tokyo": "东京 日本",
+    "Australia/Sydney": "悉尼",
+    "Australia/Melbourne": "墨尔本",
+}
 QUIET_UNTIL = time(7)
 
 
@@ -43,6 +64,9 @@ def zone_named(words: str) -> str:
     for zone, names in _ALSO_CALLED.items():
         if wanted in names.split(", "):
             return zone
+    for zone, names in _IN_CHINESE.items():
+        if wanted.removesuffix("时间") in names.split():
+            return zone
     # The database's fixed offsets have their signs reversed.
     wanted = wanted.replace("utc+", "etc/gmt-").replace("utc-", "etc/gmt+").replace(" ", "_")
     zones = sorted(z for z in available_timezones() if "/" in z or z == "UTC")
@@ -51,7 +75,10 @@ def zone_named(words: str) -> str:
     ]
     if not found:
         raise BadInput(
-            f"I know no time zone called “{words[:40]}”; try a large city near you, or a name like Asia/Tokyo."
+            tr(
+                "I know no time zone called “{words}”; try a large city near you, or a name like Asia/Tokyo.",
+                words=words[:40],
+            )
         )
     return found[0]
 
@@ -60,31 +87,35 @@ def zone_label(zone: str) -> str:
     return zone.replace("Etc/GMT-", "UTC+").replace("Etc/GMT+", "UTC-")
 
 
+def hours_text(start: time, end: time) -> str:
+    return tr("{start:%H:%M} to {end:%H:%M}", start=start, end=end)
+
+
 def hours_in(words: str) -> tuple[time, time]:
     """Raises `BadInput`, or `Ambiguous` where a missing "pm" would make it most of the day."""
-    found = re.fullmatch(rf"(?:from )?{CLOCK}(?: ?(?:-|to|until) ?| ){CLOCK}", words)
+    found = re.fullmatch(rf"(?:from )?{CLOCK}(?: ?(?:-|to|until|到|至) ?| ){CLOCK}", words)
     ends = [found.groups()[:3], found.groups()[3:]] if found else []
     readings = list(product(*(minutes_meant(*end) for end in ends))) if ends else []
     if not readings or not _length(readings[0]):
-        raise BadInput("Give two different times, such as 22:00-07:00 or 10pm to 7am.")
+        raise BadInput(tr("Give two different times, such as 22:00-07:00 or 10pm to 7am."))
     literal, *others = readings
     by_24_hours = any(is_by_24_hours(hour) for hour, _, half in ends if not half)
     shorter = sorted((each for each in others if 0 < _length(each) <= HALF_A_DAY), reverse=True)
     if _length(literal) > HALF_A_DAY and shorter and not by_24_hours:
-        raise Ambiguous("Which hours do you mean?", words, tuple(map(_choice, [*shorter, literal])))
+        raise Ambiguous(tr("Which hours do you mean?"), words, tuple(map(_choice, [*shorter, literal])))
     return time(*divmod(literal[0], 60)), time(*divmod(literal[1], 60))
 
 
 def quiet_hours_in(words: str) -> tuple[tuple[time, time] | None, bool]:
     """None for `off`; and whether their end was assumed, as it is for `after 10pm`. Raises as `hours_in` does."""
-    if words in ("off", "none"):
+    if words in ("off", "none", "关闭", "无"):
         return None, False
     if not (found := re.fullmatch(rf"(?:after|from) {CLOCK}", words)):
         return hours_in(words), False
     hour, minute, half = found.groups()
     readings = [time(*divmod(each, 60)) for each in minutes_meant(hour, minute, half)]
     if not readings or (readings[0] == QUIET_UNTIL and (half or is_by_24_hours(hour))):
-        raise BadInput("Give the time when quiet begins, such as after 10pm, or both ends: 10pm to 7am.")
+        raise BadInput(tr("Give the time when quiet begins, such as after 10pm, or both ends: 10pm to 7am."))
     # "After 10" is at night: the reading that leaves the shorter quiet.
     end = QUIET_UNTIL.hour * 60
     nightly = min(readings, key=lambda each: _length((each.hour * 60 + each.minute, end)) or DAY)
@@ -98,4 +129,4 @@ def _length(ends: tuple[int, ...]) -> int:
 def _choice(ends: tuple[int, ...]) -> Choice:
     times = [time(*divmod(each, 60)) for each in ends]
     words = (f"{each:%I:%M}{'am' if each.hour < 12 else 'pm'}" for each in times)
-    return Choice(" to ".join(f"{each:%H:%M}" for each in times), "-".join(words))
+    return Choice(hours_text(*times), "-".join(words))

@@ -2,17 +2,18 @@
 
 from datetime import time
 
+from core.language import tr, tr_context, tr_later
 from core.people import Loudness, Notice, Preferences
 
 KINDS = {
-    "stops": "Stops that fill",
-    "problems": "Problems and security",
-    "fills": "Other fills",
-    "alerts": "Alerts and kill criteria",
-    "orders": "Order updates and fresh cards",
-    "warnings": "Warnings near a stop",
-    "dividends": "Dividends and splits",
-    "briefs": "Briefs and reviews",
+    "stops": tr_later("Stops that fill"),
+    "problems": tr_later("Problems and security"),
+    "fills": tr_later("Other fills"),
+    "alerts": tr_later("Alerts and kill criteria"),
+    "orders": tr_later("Order updates and fresh cards"),
+    "warnings": tr_later("Warnings near a stop"),
+    "dividends": tr_later("Dividends and splits"),
+    "briefs": tr_later("Briefs and reviews"),
 }
 # Quiet hours do not hush these.
 URGENT = ("stops", "problems")
@@ -57,12 +58,18 @@ def loudness(notice: Notice, preferences: Preferences, local_time: time) -> Loud
 def quiet_sentence(preferences: Preferences, end_assumed: bool) -> str:
     """The quiet hours read back, with exactly what still sounds in them."""
     if preferences.quiet_hours is None:
-        return "You have no quiet hours."
+        return tr("You have no quiet hours.")
     start, end = preferences.quiet_hours
-    sounding = [KINDS[kind].lower() for kind in URGENT if preferences.loudness.get(kind, "on") == "on"]
-    muted = [KINDS[kind].lower() for kind in URGENT if preferences.loudness.get(kind, "on") != "on"]
-    return (
-        f"Quiet from {start:%H:%M} to {end:%H:%M}{' (I assumed the end)' * end_assumed}. "
-        f"These still sound: {'; '.join([*sounding, 'reminders that you asked for'])}. "
-        "All else arrives without a sound, warnings near a stop included."
-    ) + (f" ⚠️ You have hushed these at all hours, under /settings notices: {'; '.join(muted)}." if muted else "")
+    sounding = [tr(KINDS[kind]).lower() for kind in URGENT if preferences.loudness.get(kind, "on") == "on"]
+    muted = [tr(KINDS[kind]).lower() for kind in URGENT if preferences.loudness.get(kind, "on") != "on"]
+    if end_assumed:
+        hours = tr("Quiet from {start:%H:%M} to {end:%H:%M} (I assumed the end).", start=start, end=end)
+    else:
+        hours = tr("Quiet from {start:%H:%M} to {end:%H:%M}.", start=start, end=end)
+    between = tr_context("between kinds of notice", "; ")
+    sounds = tr(
+        "These still sound: {kinds}. All else arrives without a sound, warnings near a stop included.",
+        kinds=between.join([*sounding, tr("reminders that you asked for")]),
+    )
+    hushed = tr("⚠️ You have hushed these at all hours, under /settings notices: {kinds}.", kinds=between.join(muted))
+    return " ".join([hours, sounds, *[hushed] * bool(muted)])

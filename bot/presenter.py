@@ -27,6 +27,7 @@ from core.cooling import ReadBack
 from core.errors import Unavailable
 from core.exits import Exit
 from core.instruments import AssetKind, Instrument
+from core.language import tr
 from core.market import CorporateAction
 from core.money import percent, signed_percent
 from core.orders import Order
@@ -74,7 +75,7 @@ class Presenter:
         except Exception as error:
             if not isinstance(error, Unavailable):
                 log.exception("A chart could not be drawn")
-            return replace(card, blocks=[*card.blocks, Text("No chart is available just now.", "quiet")])
+            return replace(card, blocks=[*card.blocks, Text(tr("No chart is available just now."), "quiet")])
 
     async def chart(self, book: Book | None, request: ChartRequest) -> Card:
         """With no book, for a shared chat, it shows nothing of anyone's own."""
@@ -87,7 +88,7 @@ class Presenter:
             assert book is not None, "an allocation is never asked for in a shared chat"
             picture = await self._charts.allocation(book)
             table = Table([(name, percent(share)) for name, share in picture.shares])
-            card = Card("chart", "Your book's allocation", [table], [[Button("Positions", "/positions")]])
+            card = Card("chart", tr("Your book's allocation"), [table], [[Button(tr("Positions"), "/positions")]])
         elif len(symbols) > 1:
             picture = await self._charts.comparison(request.instruments, span)
             table = Table([(symbol, signed_percent(changes[-1])) for symbol, changes in picture.changes.items()])
@@ -95,8 +96,10 @@ class Presenter:
         else:
             (instrument,) = request.instruments
             picture = await self._charts.candles(book, instrument, span, request.rsi)
-            note = "" if picture.timeframe is span.timeframe else "There are no intraday bars, so these are daily."
-            toggle = Button("No RSI" if rsi else "RSI", f"{command} {span.label}{'' if rsi else ' rsi'}", in_place=True)
+            note = "" if picture.timeframe is span.timeframe else tr("There are no intraday bars, so these are daily.")
+            toggle = Button(
+                tr("No RSI") if rsi else "RSI", f"{command} {span.label}{'' if rsi else ' rsi'}", in_place=True
+            )
             card = Card("chart", f"{instrument.symbol} · {picture.subtitle}", [Text(note)], [[*spans, toggle]])
         return replace(card, image=await self._charts.draw(picture), data={"symbols": symbols}, about=symbols)
 
@@ -139,7 +142,7 @@ class Presenter:
         """To go inside another card, which the outbox cannot mark as LIVE for it."""
         card = _told(kind, facts)
         live = card.book_id and (await people.book(self._db.reader, card.book_id)).live
-        return replace(card, title=f"{LIVE} · {card.title}") if live else card
+        return replace(card, title=f"{tr(LIVE)} · {card.title}") if live else card
 
     async def _firing(self, notice: Notice) -> Firing:
         firing = await firings.get(self._db.reader, notice.person_id, notice.facts["firing_id"])
@@ -169,6 +172,6 @@ def _told(kind: str, facts: Mapping[str, Any]) -> Card:
             paid = None if facts["paid"] is None else Decimal(facts["paid"])
             card = action_card(revive(CorporateAction, facts["action"]), revive(Position, facts["position"]), paid)
         case _:
-            buttons = [Button(*each) for each in facts.get("buttons", [facts.get("button", ("Orders", "/orders"))])]
+            buttons = [Button(*each) for each in facts.get("buttons", [facts.get("button", (tr("Orders"), "/orders"))])]
             card = Card("notice", facts["title"], [Text(facts["text"])], in_rows(buttons, 3), about=())
     return replace(card, book_id=facts.get("book_id"))

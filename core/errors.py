@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+from core.language import tr, tr_context
+
 
 class DeskError(Exception):
     """Something the desk expected could go wrong."""
@@ -46,8 +48,16 @@ class UnknownSymbol(Unclear):
     """The data source answered, and does not know this symbol."""
 
     def __init__(self, typed: str, choices: tuple[Choice, ...] = ()) -> None:
-        hint = f"; did you mean {' or '.join(c.words for c in choices)}?" if choices else "."
-        super().__init__(f"I have no data for a symbol or company called “{typed[:40]}”{hint}", typed, choices)
+        if choices:
+            near = tr_context("between two choices", " or ").join(each.words for each in choices)
+            message = tr(
+                "I have no data for a symbol or company called “{typed}”; did you mean {near}?",
+                typed=typed[:40],
+                near=near,
+            )
+        else:
+            message = tr("I have no data for a symbol or company called “{typed}”.", typed=typed[:40])
+        super().__init__(message, typed, choices)
 
 
 class Unavailable(DeskError):

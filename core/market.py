@@ -226,6 +226,8 @@ _SOURCE_PHRASES = {
         tr_later("Alpaca crypto"),
         tr_later("Alpaca indicative (not exchange quotes)"),
         tr_later("Alpaca's portfolio history"),
+        tr_later("the paper ledger and daily closes"),
+        tr_later("the desk's own daily marks"),
         tr_later("Bybit testnet"),
         tr_later("at the close"),
         tr_later("last trade of the session"),

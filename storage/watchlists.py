@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from core.errors import BadInput
 from core.instruments import Instrument
+from core.language import tr
 from core.limits import MAX_WATCHED
 from storage.codec import dump, load
 from storage.db import Sql, Transaction
@@ -18,9 +19,9 @@ async def add(tx: Transaction, person_id: int, instruments: Sequence[Instrument]
     for each in instruments:
         await tx.run("INSERT OR IGNORE INTO watchlist VALUES (?, ?, ?)", person_id, each.symbol, dump(each))
     if await tx.value("SELECT count(*) FROM watchlist WHERE person_id = ?", person_id) > MAX_WATCHED:
-        raise BadInput(f"A watchlist holds {MAX_WATCHED} symbols at most; /unwatch some first.")
+        raise BadInput(tr("A watchlist holds {most} symbols at most; /unwatch some first.", most=MAX_WATCHED))
 
 
 async def remove(tx: Transaction, person_id: int, symbol: str) -> None:
     if not await tx.run("DELETE FROM watchlist WHERE person_id = ? AND symbol = ?", person_id, symbol):
-        raise BadInput(f"{symbol} is not on your watchlist.")
+        raise BadInput(tr("{symbol} is not on your watchlist.", symbol=symbol))

@@ -8,6 +8,7 @@ from typing import Literal
 from rich.cells import cell_len
 
 from bot.cards import Block, Card, Fields, Item, Prose, Table, Text
+from core.language import tr
 
 Style = Literal["plain", "bold", "italic", "code", "pre"]
 
@@ -69,6 +70,10 @@ def _block(block: Block) -> Iterator[Run]:
                 yield Run(value, "bold")
         case Table(rows):
             yield Run(_table(rows), "pre")
+
+
+def labelled(label: str, value: str) -> str:
+    return tr("{label}: {value}", label=label, value=value)
 
 
 def fits_a_phone(rows: Sequence[Sequence[str]], gap: int = 1) -> bool:

@@ -8,6 +8,7 @@ from bot.cards import LIVE, Button, Card, Item, Text
 from bot.commands.declare import Call, Subject
 from bot.setting_forms import REAL_BROKERS
 from core.errors import BadInput, DeskError
+from core.language import tr, tr_context, tr_later
 from core.limits import MAX_BOOKS, MAX_ORDER_DOLLARS
 from core.money import dollars, plain, to_cents
 from core.order_words import read_size
@@ -22,6 +23,7 @@ _SYNONYMS = {"add": "new", "create": "new", "switch": "use", "delete": "close", 
 _AT_BROKERS = [name + ending for name in REAL_BROKERS for ending in ("", "-live")]
 # No book may be called one of these.
 _RESERVED = ("new", "use", "reset", "close", "confirm", "list", *_AT_BROKERS, *_SYNONYMS)
+_EQUITY, _ESTIMATED = tr_later("equity {equity}"), tr_later("equity {equity} at last known prices")
 
 
 @commands.command("account", "/account new swing $25k · /account swing · /account reset · /account close swing")
@@ -49,18 +51,22 @@ async def _listing(call: Call) -> Card:
         try:
             snapshot = await call.desk.snapshots.take(book.id)
             equities[book.name] = to_cents(snapshot.equity)
-            state = f"equity {dollars(snapshot.equity)}" + " at last known prices" * bool(snapshot.unpriced)
+            state = tr(_ESTIMATED if snapshot.unpriced else _EQUITY, equity=dollars(snapshot.equity))
         except DeskError as error:
             equities[book.name], state = None, f"⚠️ {error}"
-        kind = LIVE if book.live else "Paper" if book.broker == "paper" else book.label
-        blocks.append(Item(f"{book.name}{' (active)' * (book.id == active.id)}", [f"{kind} · {state}"]))
+        kind = tr(LIVE) if book.live else tr("Paper") if book.broker == "paper" else book.label
+        blocks.append(
+            Item(tr("{name} (active)", name=book.name) if book.id == active.id else book.name, [f"{kind} · {state}"])
+        )
     return Card(
         "account",
-        f"Trading in: {active.name}",
-        [*blocks, Text("Add one with /account new and a name. Stops work in every book.", "quiet")],
+        tr("Trading in: {name}", name=active.name),
+        [*blocks, Text(tr("Add one with /account new and a name. Stops work in every book."), "quiet")],
         [
-            [Button(f"Use {book.name}", f"/account use {book.name}", in_place=True) for book in others],
-            [Button(f"Reset {active.name}", f"/account reset {active.name}")] if active.broker == "paper" else [],
+            [Button(tr("Use {name}", name=book.name), f"/account use {book.name}", in_place=True) for book in others],
+            [Button(tr("Reset {name}", name=active.name), f"/account reset {active.name}")]
+            if active.broker == "paper"
+            else [],
         ],
         {"active": active.name, "books": [{"name": name, "equity": equity} for name, equity in equities.items()]},
         about=(),
@@ -70,9 +76,9 @@ async def _listing(call: Call) -> Card:
 async def _new(call: Call, books: list[Book], words: str) -> None:
     name, cash = _name_and_cash(words)
     if not re.fullmatch(_NAME, name) or name in _RESERVED or any(book.name == name for book in books):
-        raise BadInput("Give the book a new one-word name, such as /account new swing $25k.")
+        raise BadInput(tr("Give the book a new one-word name, such as /account new swing $25k."))
     if len(books) >= MAX_BOOKS:
-        raise BadInput(f"You can have {MAX_BOOKS} books at most; close one first.")
+        raise BadInput(tr("You can have {most} books at most; close one first.", most=MAX_BOOKS))
     opening = _cash(call, cash)
     async with call.desk.db.transaction() as tx:
         book = await call.desk.books.create(tx, call.person_id, name, opening)
@@ -85,7 +91,7 @@ async def _end(call: Call, books: list[Book], verb: str, words: str) -> Card | N
         found = re.fullmatch(r"(\d{1,15})(?: (\S+))?", words)
         book = next((each for each in books if found and each.id == int(found[1])), None)
         if not found or not book or (not found[2] and len(books) == 1 and book.broker == "paper"):
-            raise BadInput("That book has already been reset or closed, or it is your only one.")
+            raise BadInput(tr("That book has already been reset or closed, or it is your only one."))
         _require_closable(call, book)
         await call.desk.books.close(book, _cash(call, found[2]) if found[2] else None)
         return None
@@ -93,21 +99,32 @@ async def _end(call: Call, books: list[Book], verb: str, words: str) -> Card | N
     book = _named(books, name) if name else books[0]
     _require_closable(call, book)
     if verb == "close" and len(books) == 1 and book.broker == "paper":
-        raise BadInput("That is your only book; reset it instead.")
+        raise BadInput(tr("That is your only book; reset it instead."))
     opening = None
     if verb == "reset" and book.broker == "paper":
         opening = _cash(call, cash) if cash else await paper.opening_cash(call.desk.db.reader, book.id)
-    question = f"Reset {book.name} to {dollars(opening)}?" if opening else f"Close {book.name}?"
-    confirm = Button(
-        f"Yes, {verb}", f"/account confirm {book.id} {plain(opening) if opening else ''}".strip(), "danger"
+    question = (
+        tr("Reset {name} to {cash}?", name=book.name, cash=dollars(opening))
+        if opening
+        else tr_context("a book", "Close {name}?", name=book.name)
     )
-    lost = "Its positions, orders and cards go."
+    confirm = Button(
+        tr("Yes, reset") if verb == "reset" else tr("Yes, close"),
+        f"/account confirm {book.id} {plain(opening) if opening else ''}".strip(),
+        "danger",
+    )
+    lost = tr("Its positions, orders and cards go.")
     if book.broker != "paper":
-        lost = "The desk stops watching that account, whose positions and orders stay at the broker."
-        lost += " A new book takes the present keys."
-    text = Text(f"{lost} Its history stays in /export.")
+        lost = tr(
+            "The desk stops watching that account, whose positions and orders stay at the broker. A new book "
+            "takes the present keys."
+        )
+    text = Text(tr("{lost} Its history stays in /export.", lost=lost))
     return Card(
-        "question", question, [text], [[replace(confirm, in_place=True), Button("Keep it", "/account", in_place=True)]]
+        "question",
+        question,
+        [text],
+        [[replace(confirm, in_place=True), Button(tr("Keep it"), "/account", in_place=True)]],
     )
 
 
@@ -115,8 +132,11 @@ def _require_closable(call: Call, book: Book) -> None:
     """Starting afresh would forget a real account's exits and get round its cooling period."""
     if book.broker != "paper" and book.id not in call.desk.books.wrong_keys:
         raise BadInput(
-            f"{book.name} is an account at a broker, so it cannot be reset here. "
-            "To stop using it, take it out of BROKER_SERVICE."
+            tr(
+                "{name} is an account at a broker, so it cannot be reset here. To stop using it, take it out of "
+                "BROKER_SERVICE.",
+                name=book.name,
+            )
         )
 
 
@@ -129,7 +149,7 @@ def _name_and_cash(words: str) -> tuple[str, str]:
 def _named(books: list[Book], name: str) -> Book:
     book = next((each for each in books if each.name == "-".join(name.lower().removeprefix("to ").split())), None)
     if book is None:
-        raise BadInput(f"You have no book called “{name[:40]}”; /account lists yours.")
+        raise BadInput(tr("You have no book called “{name}”; /account lists yours.", name=name[:40]))
     return book
 
 
@@ -138,5 +158,5 @@ def _cash(call: Call, words: str) -> Decimal:
         return call.desk.books.opening_cash
     size = read_size(f"${words.removeprefix('$')}")
     if size.kind is not SizeKind.DOLLARS or not 1 <= size.amount <= MAX_ORDER_DOLLARS:
-        raise BadInput(f"A paper book starts with from $1 to {dollars(MAX_ORDER_DOLLARS)}.")
+        raise BadInput(tr("A paper book starts with from $1 to {most}.", most=dollars(MAX_ORDER_DOLLARS)))
     return to_cents(size.amount)

@@ -10,9 +10,11 @@ from bot.cards.account import position_item
 from bot.commands.declare import Call, Subject
 from core.charts import DEFAULT_SPAN, ChartRequest, read_span
 from core.clock import NEW_YORK, market_time, short_time
+from core.dates import date_text
 from core.errors import Unavailable
 from core.instruments import AssetKind, Instrument
-from core.market import Quote, sources_of
+from core.language import listed, tr, tr_context, tr_later, tr_plural
+from core.market import Quote, source_text, sources_of
 from core.money import dollars, level, plain, priced, signed_percent
 from core.options import as_quoted, underlying_symbol
 from core.wording import figure_text
@@ -23,14 +25,16 @@ from trading.snapshots import known
 commands = Subject("Market")
 
 _HEADLINES = 8
-_THE_BOOK = {"book", "allocation", "portfolio", "my book", "my portfolio"}
+_DAYS_LEFT = {0: tr_later("{day}, today"), 1: tr_later("{day}, tomorrow")}
+_MORE_DAYS_LEFT = tr_later("{day}, {count} days")
+_THE_BOOK = {"book", "allocation", "portfolio", "my book", "my portfolio", "账户", "持仓", "配置", "我的持仓"}
 
 
 @commands.command("quote", "/quote nvidia", reads=True, public=bool)
 async def quote(call: Call) -> Card:
     """Price, the day's change and a chart."""
     if not call.words:
-        return await call.ask_which("Which price?")
+        return await call.ask_which(tr("Which price?"))
     instrument, *others = await call.resolve_each(call.words)
     if others:
         return await quotes_card(call, [instrument, *others])
@@ -41,37 +45,42 @@ async def quote(call: Call) -> Card:
     price = priced(as_quoted(instrument, found.price), instrument.currency)
     if instrument.currency == "GBP" and instrument.kind is not AssetKind.REFERENCE:
         price = f"£{found.price.normalize():,f} ({level(found.price * 100)}p)"
-    lines = [instrument.name, *_terms(instrument, found), f"{market_time(found.as_of)} · {found.source}"]
+    lines = [instrument.name, *_terms(instrument, found), f"{market_time(found.as_of)} · {source_text(found.source)}"]
     if found.from_outage:
-        lines.append("⚠️ The source is not answering; this is the last price that it gave.")
+        lines.append(tr("⚠️ The source is not answering; this is the last price that it gave."))
     elif instrument.calendar and found.is_stale(session, now):
-        lines.append("⚠️ This price is stale.")
+        lines.append(tr("⚠️ This price is stale."))
     if not session.is_open(now):
-        lines.append(f"The market is closed until {short_time(calendar.next_session(instrument.calendar, now).opens)}.")
+        lines.append(
+            tr(
+                "The market is closed until {time}.",
+                time=short_time(calendar.next_session(instrument.calendar, now).opens),
+            )
+        )
     blocks: list[Block] = [Text("\n".join(lines))]
     buttons = [
-        Button("News", f"/news ${symbol}"),
-        Button("Chart", f"/chart ${symbol} 1y"),
+        Button(tr("News"), f"/news ${symbol}"),
+        Button(tr("Chart"), f"/chart ${symbol} 1y"),
         refresh(f"/quote ${symbol}"),
     ]
-    trades = [Button("Buy", f"/buy ${symbol}")] if instrument.is_tradable else []
+    trades = [Button(tr("Buy"), f"/buy ${symbol}")] if instrument.is_tradable else []
     if instrument.kind is AssetKind.PERPETUAL:
-        trades.append(Button("Short", f"/short ${symbol}"))
+        trades.append(Button(tr("Short"), f"/short ${symbol}"))
     holds = call.shown_book and await stakes.get(desk.db.reader, call.book.id, symbol)
     if holds:
         blocks.append(await _holding(call, instrument))
         trades = (
-            [Button("Cover", f"/cover ${symbol}")]
+            [Button(tr("Cover"), f"/cover ${symbol}")]
             if holds.quantity < 0
-            else [*trades[:1], Button("Sell", f"/sell ${symbol}")]
+            else [*trades[:1], Button(tr("Sell"), f"/sell ${symbol}")]
         )
     card = Card(
         "quote",
-        f"{symbol} {price} " + ("(day's change unknown)" if found.change is None else signed_percent(found.change)),
+        f"{symbol} {price} " + (tr("(day's change unknown)") if found.change is None else signed_percent(found.change)),
         blocks,
         [
             [*trades, *buttons],
-            [Button("Add, hold or trim?", f"/debate ${symbol}")]
+            [Button(tr("Add, hold or trim?"), f"/debate ${symbol}")]
             * bool(holds and desk.configuration.agent_for(call.person_id)),
         ],
         {
@@ -93,16 +102,24 @@ async def quote(call: Call) -> Card:
 def _terms(instrument: Instrument, found: Quote) -> list[str]:
     if instrument.kind is AssetKind.PERPETUAL:
         if found.funding is None:
-            return ["Funding unknown"]
+            return [tr("Funding unknown")]
         rate, hours = round(found.funding.rate * 100, 6), found.funding.hours
-        payer = f", paid by {'longs' if rate > 0 else 'shorts'}" if rate else ""
-        return [f"Funding {plain(abs(rate))}% every {'hour' if hours == 1 else f'{hours} hours'}{payer}"]
+        funding = tr_plural(
+            "Funding {rate}% every hour", "Funding {rate}% every {count} hours", hours, rate=plain(abs(rate))
+        )
+        if rate > 0:
+            return [tr("{funding}, paid by longs", funding=funding)]
+        return [tr("{funding}, paid by shorts", funding=funding) if rate else funding]
     if found.bid is None or found.ask is None or found.underlying is None:
         return []
     bid, ask = (level(as_quoted(instrument, each)) for each in (found.bid, found.ask))
     return [
-        f"Bid {bid} · ask {ask} · {dollars(found.price)} each at the middle",
-        f"{underlying_symbol(instrument)} at {priced(found.underlying)}",
+        tr("Bid {bid} · ask {ask} · {price} each at the middle", bid=bid, ask=ask, price=dollars(found.price)),
+        tr(
+            "{symbol} at {underlying_price}",
+            symbol=underlying_symbol(instrument),
+            underlying_price=priced(found.underlying),
+        ),
     ]
 
 
@@ -118,11 +135,11 @@ async def _holding(call: Call, instrument: Instrument) -> Block:
     try:
         snapshot = await call.desk.snapshots.take(call.book.id, instrument, whole_book=False)
     except Unavailable as error:
-        return Text(f"⚠️ Your position cannot be shown. {error}")
+        return Text(tr("⚠️ Your position cannot be shown. {error}", error=error))
     if (position := snapshot.positions.get(instrument.symbol)) is None:
         return Text("")
     held = position_item(snapshot, position)
-    return Item(f"You hold {held.heading}", held.lines)
+    return Item(tr("You hold {position}", position=held.heading), held.lines)
 
 
 @commands.command(
@@ -141,7 +158,7 @@ async def chart(call: Call) -> Card:
     spans = {word: span for word in words if (span := read_span(word))}
     names = " ".join(word for word in words if word not in spans and word.lower() not in ("rsi", "with"))
     if not names:
-        return await call.ask_which("Which chart?")
+        return await call.ask_which(tr("Which chart?"))
     span = next(reversed(spans.values()), DEFAULT_SPAN)
     instruments = await _without_options(call, await call.resolve_each(names))
     request = ChartRequest(tuple(instruments), span, "rsi" in map(str.lower, words))
@@ -152,7 +169,7 @@ async def chart(call: Call) -> Card:
 async def news(call: Call) -> Card:
     """Recent headlines."""
     if not call.words:
-        return await call.ask_which("News of what?")
+        return await call.ask_which(tr("News of what?"))
     (instrument,) = await _without_options(call, [await call.resolve(call.words)])
     coverage = await call.desk.news.about(instrument)
     headlines = coverage.headlines[:_HEADLINES]
@@ -161,14 +178,16 @@ async def news(call: Call) -> Card:
         for each in headlines
     ]
     if headlines:
-        blocks.append(Text(f"From {sources_of(headlines, call.desk.market.source)}.", "quiet"))
+        blocks.append(Text(_from(sources_of(headlines, call.desk.market.source)), "quiet"))
     if coverage.missing:
-        blocks.append(Text(f"Missing: {', '.join(coverage.missing)}.", "quiet"))
+        blocks.append(Text(tr("Missing: {sources}.", sources=listed(coverage.missing)), "quiet"))
     return Card(
         "news",
-        f"{instrument.symbol} news" if headlines else f"No recent headlines for {instrument.symbol}",
+        tr("{symbol} news", symbol=instrument.symbol)
+        if headlines
+        else tr("No recent headlines for {symbol}", symbol=instrument.symbol),
         blocks,
-        [[Button("Quote", f"/quote ${instrument.symbol}")]],
+        [[Button(tr("Quote"), f"/quote ${instrument.symbol}")]],
         {"symbol": instrument.symbol, "headlines": [asdict(each) for each in headlines], "missing": coverage.missing},
         about=[instrument.symbol],
     )
@@ -184,7 +203,7 @@ async def earnings(call: Call) -> Card:
         familiar = await _without_options(call, await call.desk.snapshots.familiar(call.book))
         instruments = [each for each in familiar if each.kind is AssetKind.STOCK]
     if not instruments:
-        return await call.ask_which("Whose earnings?")
+        return await call.ask_which(tr("Whose earnings?"))
     only = instruments[0] if len(instruments) == 1 else None
     found = {only.symbol: await market.earnings(only)} if only else await known(market.earnings, instruments)
     days = {symbol: each.day for symbol, each in found.items() if each.day}
@@ -192,17 +211,17 @@ async def earnings(call: Call) -> Card:
 
     def when(instrument: Instrument) -> str:
         if day := days.get(instrument.symbol):
-            left = {0: "today", 1: "tomorrow"}.get((day - today).days, f"{(day - today).days} days")
-            return f"{day.day} {day:%b %Y}{'*' * found[instrument.symbol].estimated}, {left}"
-        return "unknown" if instrument.kind is AssetKind.STOCK else "none: not a company"
+            left, dated = (day - today).days, date_text(day, with_year=True) + "*" * found[instrument.symbol].estimated
+            return tr(_DAYS_LEFT.get(left, _MORE_DAYS_LEFT), day=dated, count=left)
+        return tr_context("a date", "unknown") if instrument.kind is AssetKind.STOCK else tr("none: not a company")
 
     instruments.sort(key=lambda each: days.get(each.symbol, date.max))
     blocks: list[Block] = [] if only else [Table([(each.symbol, when(each)) for each in instruments])]
-    estimated = "* An estimate. " if any(each.estimated for each in found.values()) else ""
+    estimated = [tr("* An estimate.")] * any(each.estimated for each in found.values())
     return Card(
         "earnings",
-        f"{only.symbol} earnings: {when(only)}" if only else "Next earnings",
-        [*blocks, Text(f"{estimated}From {sources_of(found.values(), market.source)}.", "quiet")],
+        tr("{symbol} earnings: {when}", symbol=only.symbol, when=when(only)) if only else tr("Next earnings"),
+        [*blocks, Text(" ".join([*estimated, _from(sources_of(found.values(), market.source))]), "quiet")],
         data={"earnings": [{"symbol": each.symbol, "date": days.get(each.symbol)} for each in instruments]},
         about=[each.symbol for each in instruments],
     )
@@ -212,17 +231,21 @@ async def earnings(call: Call) -> Card:
 async def fundamentals(call: Call) -> Card:
     """Valuation, growth and margins."""
     if not call.words:
-        return await call.ask_which("Whose fundamentals?")
+        return await call.ask_which(tr("Whose fundamentals?"))
     (instrument,) = await _without_options(call, [await call.resolve(call.words)])
     found = await call.desk.market.fundamentals(instrument)
     oldest, newest = min(each.as_of for each in found.figures), max(each.as_of for each in found.figures)
-    dated = f"as of {newest}" if oldest == newest else f"dated {oldest} to {newest}"
+    source = source_text(found.source)
+    if oldest == newest:
+        dated = tr("From {source}, as of {day}.", source=source, day=newest)
+    else:
+        dated = tr("From {source}, dated {first} to {last}.", source=source, first=oldest, last=newest)
     return Card(
         "fundamentals",
         f"{instrument.symbol} · {instrument.name}",
         [
-            Fields([(each.name, figure_text(each, found.currency)) for each in found.figures]),
-            Text(f"From {found.source}, {dated}.", "quiet"),
+            Fields([(tr(each.name), figure_text(each, found.currency)) for each in found.figures]),
+            Text(dated, "quiet"),
         ],
         data={"symbol": instrument.symbol, "figures": [asdict(each) for each in found.figures]},
         about=[instrument.symbol],
@@ -236,21 +259,24 @@ async def quotes_card(call: Call, instruments: Sequence[Instrument]) -> Card:
     for each in instruments:
         found = quotes.get(each.symbol)
         if found is None:
-            rows.append((each.symbol, "no price", ""))
+            rows.append((each.symbol, tr("no price"), ""))
             continue
         old = found.from_outage or found.is_stale(calendar.session_at(each.calendar, now), now)
         marked |= old
         by_source.setdefault(found.source, []).append(each.symbol)
         price = priced(as_quoted(each, found.price), each.currency) + "*" * old
         rows.append((each.symbol, price, "?" if found.change is None else signed_percent(found.change)))
-    notes = ["* Not a fresh price."] * marked
+    notes = [tr("* Not a fresh price.")] * marked
     if len(by_source) > 1:
-        notes += [f"{', '.join(symbols)}: {source}." for source, symbols in by_source.items()]
+        notes += [
+            tr("{symbols}: {source}.", symbols=listed(symbols), source=source_text(source))
+            for source, symbols in by_source.items()
+        ]
     else:
-        notes.append(f"From {sources_of(quotes.values(), call.desk.market.source)}.")
+        notes.append(_from(sources_of(quotes.values(), call.desk.market.source)))
     return Card(
         "quotes",
-        "Prices",
+        tr("Prices"),
         [Table(rows), Text("\n".join(notes), "quiet")],
         [[refresh(" ".join(["/quote", *(f"${each.symbol}" for each in instruments)]))]],
         {
@@ -262,3 +288,7 @@ async def quotes_card(call: Call, instruments: Sequence[Instrument]) -> Card:
         },
         about=[each.symbol for each in instruments],
     )
+
+
+def _from(source: str) -> str:
+    return tr("From {source}.", source=source_text(source))

@@ -1,12 +1,15 @@
 """Letting people in: one person on two apps, and members."""
 
 import re
+from collections.abc import Callable, Mapping
 
 from bot.access import LIFETIMES
 from bot.cards import Button, Card, Text, in_rows, paging
+from bot.cards.layout import labelled
 from bot.commands.declare import Call, Subject
 from bot.commands.personal_data import erase_person
 from core.errors import BadInput
+from core.language import tr, tr_context
 from storage import audit, codes, people
 
 commands = Subject("The desk")
@@ -21,26 +24,30 @@ async def link(call: Call) -> Card:
     linked = await people.platforms_of(desk.db.reader, call.person_id)
     if words[:1] == ["remove"]:
         if len(words) != 2 or words[1] not in linked or words[1] == call.chat.platform:
-            raise BadInput("From one app you can remove your other one; /link list shows them.")
+            raise BadInput(tr("From one app you can remove your other one; /link list shows them."))
         async with desk.db.transaction() as tx:
             await people.remove_identity(tx, words[1], call.person_id)
             await audit.append(tx, desk.clock.now(), call.person_id, "unlinked", platform=words[1])
-        return Card("notice", f"{words[1].capitalize()} is not linked any more")
+        return Card("notice", tr("{app} is not linked any more", app=words[1].capitalize()))
     if words not in ([], ["list"]):
-        raise BadInput("That is not a code; send /link by itself to get one.")
+        raise BadInput(tr("That is not a code; send /link by itself to get one."))
     open_to = {name: way for name, way in desk.access.ways_in.items() if name not in linked}
     if words or (linked and desk.access.ways_in and not open_to):
         removals = [
-            Button(f"Remove {name.capitalize()}", f"/link remove {name}")
+            Button(tr("Remove {name}", name=name.capitalize()), f"/link remove {name}")
             for name in linked
             if name != call.chat.platform
         ]
-        hint = "" if len(linked) > 1 or open_to else "This desk runs on one app only; its owner can add the other."
-        title = f"You are on {' and '.join(map(str.capitalize, linked)) or 'no chat app yet'}"
-        return Card("notice", title, [Text(hint)], [[*removals, Button("Where notices go", "/settings app")]])
+        hint = "" if len(linked) > 1 or open_to else tr("This desk runs on one app only; its owner can add the other.")
+        apps = tr_context("between two names", " and ").join(map(str.capitalize, linked))
+        title = tr("You are on {apps}", apps=apps) if linked else tr("You are on no chat app yet")
+        return Card("notice", title, [Text(hint)], [[*removals, Button(tr("Where notices go"), "/settings app")]])
     code = await desk.access.issue("link", call.person_id)
-    warning = f"It works once, within {LIFETIMES['link'].seconds // 60} minutes. Whoever uses it gets your book."
-    return Card("code", "Link your other app", [_ways(open_to, code), Text(warning)], data={"code": code})
+    warning = tr(
+        "It works once, within {minutes} minutes. Whoever uses it gets your book.",
+        minutes=LIFETIMES["link"].seconds // 60,
+    )
+    return Card("code", tr("Link your other app"), [_ways(open_to, code), Text(warning)], data={"code": code})
 
 
 @commands.command("invite", "/invite · /invite list · /invite remove 2 · /invite revoke", owner_only=True)
@@ -49,25 +56,33 @@ async def invite(call: Call) -> Card:
     desk, words = call.desk, call.words.lower()
     if not words:
         code = await desk.access.issue("invite", call.person_id)
-        terms = f"It works once, within {LIFETIMES['invite'].days} days. They get their own book, and use your model."
+        terms = tr(
+            "It works once, within {days} days. They get their own book, and use your model.",
+            days=LIFETIMES["invite"].days,
+        )
         blocks = [_ways(desk.access.ways_in, code), Text(terms)]
-        return Card("code", "Pass on this invitation", blocks, [[Button("Members", "/invite list")]], {"code": code})
+        return Card(
+            "code", tr("Pass on this invitation"), blocks, [[Button(tr("Members"), "/invite list")]], {"code": code}
+        )
     if found := re.fullmatch(r"(remove|confirm remove) #?([0-9]{1,15})", words):
         member = await people.find(desk.db.reader, int(found[2]))
         if member is None or member.role != "member":
-            raise BadInput("There is no such member; /invite list shows them.")
+            raise BadInput(tr("There is no such member; /invite list shows them."))
         if found[1] == "remove":
-            confirm = Button("Remove and erase", f"/invite confirm remove {member.id}", "danger", in_place=True)
-            text = Text("They lose access, and their books, threads and notes are erased.")
+            confirm = Button(tr("Remove and erase"), f"/invite confirm remove {member.id}", "danger", in_place=True)
+            text = Text(tr("They lose access, and their books, threads and notes are erased."))
             return Card(
-                "question", f"Remove {member.name}?", [text], [[confirm, Button("Keep", "/invite list", in_place=True)]]
+                "question",
+                tr("Remove {name}?", name=member.name),
+                [text],
+                [[confirm, Button(tr("Keep"), "/invite list", in_place=True)]],
             )
         await erase_person(call, member.id)
     elif words == "revoke":
         async with desk.db.transaction() as tx:
             await codes.revoke(tx, "invite", call.person_id)
     elif call.page()[1].lower() not in ("list", "members"):
-        raise BadInput("Use /invite, /invite list, /invite remove 2 or /invite revoke.")
+        raise BadInput(tr("Use /invite, /invite list, /invite remove 2 or /invite revoke."))
     return await _members(call, call.page()[0] if words.startswith("list") else 1)
 
 
@@ -77,23 +92,23 @@ async def _members(call: Call, page: int) -> Card:
     shown = members[(page - 1) * _MEMBERS_A_PAGE : page * _MEMBERS_A_PAGE]
     unused = await codes.count(sql, "invite", call.desk.access.wall_clock.now())
     lines = [f"{each.id}. {each.name} ({', '.join(await people.platforms_of(sql, each.id))})" for each in shown]
-    turning = paging("/invite list", page, len(members) > page * _MEMBERS_A_PAGE, ("Back", "More"))
+    turning = paging("/invite list", page, len(members) > page * _MEMBERS_A_PAGE, (tr("Back"), tr("More")))
     return Card(
         "members",
-        f"Members: {len(members)}",
-        [Text("\n".join(lines)), Text(f"Unused invitations: {unused}", "quiet")],
+        tr("Members: {count}", count=len(members)),
+        [Text("\n".join(lines)), Text(tr("Unused invitations: {unused}", unused=unused), "quiet")],
         [
-            *in_rows([Button(f"Remove {each.id}", f"/invite remove {each.id}") for each in shown], 5),
+            *in_rows([Button(tr("Remove {name}", name=each.id), f"/invite remove {each.id}") for each in shown], 5),
             [
                 *turning,
-                Button("Invite", "/invite"),
-                *[Button("Revoke unused", "/invite revoke", in_place=True)] * bool(unused),
+                Button(tr("Invite"), "/invite"),
+                *[Button(tr("Revoke unused"), "/invite revoke", in_place=True)] * bool(unused),
             ],
         ],
         {"members": [{"id": each.id, "name": each.name} for each in shown]},
     )
 
 
-def _ways(ways_in: dict[str, str], code: str) -> Text:
-    ways = [f"{name.capitalize()}: {way.replace('{}', code)}" for name, way in ways_in.items()]
-    return Text("\n\n".join(ways) or f"Send this to the bot in a private chat: {code}")
+def _ways(ways_in: Mapping[str, Callable[[str], str]], code: str) -> Text:
+    ways = [labelled(name.capitalize(), way(code)) for name, way in ways_in.items()]
+    return Text("\n\n".join(ways) or tr("Send this to the bot in a private chat: {code}", code=code))

@@ -6,11 +6,10 @@ from bot import exports
 from bot.cards import Button, Card, Text
 from bot.commands.declare import Call, Subject
 from core.errors import BadInput
+from core.language import tr
 from storage import audit, people, personal_data, threads
 
 commands = Subject("Books and data")
-
-_EXPORTS = [[Button("Trades (CSV)", "/export trades"), Button("Audit trail", "/export audit")]]
 
 
 @commands.command("export", "/export · /export trades · /export audit", reads=True)
@@ -20,19 +19,20 @@ async def export(call: Call) -> Card:
     match call.words.lower().removeprefix("my ").split():
         case [] | ["all" | "data" | "everything" | "json"]:
             file = await asyncio.to_thread(exports.everything, await personal_data.export(sql, person_id))
-            text = "Books, orders, cards, threads, notes and your audit trail."
-            return Card("export", "Your data", [Text(text)], _EXPORTS, file=file)
+            text = tr("Books, orders, cards, threads, notes and your audit trail.")
+            others = [Button(tr("Trades (CSV)"), "/export trades"), Button(tr("Audit trail"), "/export audit")]
+            return Card("export", tr("Your data"), [Text(text)], [others], file=file)
         case ["trades" | "fills" | "csv"] | ["trades", "csv"]:
             fills = await personal_data.fills(sql, person_id)
             file = await asyncio.to_thread(exports.trades, fills)
-            text = f"Fills in all of your books: {len(fills):,}. Times are UTC."
-            return Card("export", "Your trades", [Text(text)], data={"rows": len(fills)}, file=file)
+            text = tr("Fills in all of your books: {count:,}. Times are UTC.", count=len(fills))
+            return Card("export", tr("Your trades"), [Text(text)], data={"rows": len(fills)}, file=file)
         case ["audit"] | ["audit", "trail"]:
             entries = [each async for batch in audit.entries_of(sql, person_id) for each in batch]
             file = await asyncio.to_thread(exports.trail, entries)
-            text = f"Entries: {len(entries):,}, one a line, each with the hashes to check it."
-            return Card("export", "Your audit trail", [Text(text)], data={"rows": len(entries)}, file=file)
-    raise BadInput("I can export everything (/export), your trades (/export trades) or your trail (/export audit).")
+            text = tr("Entries: {count:,}, one a line, each with the hashes to check it.", count=len(entries))
+            return Card("export", tr("Your audit trail"), [Text(text)], data={"rows": len(entries)}, file=file)
+    raise BadInput(tr("I can export everything (/export), your trades (/export trades) or your trail (/export audit)."))
 
 
 @commands.command("erase")
@@ -43,18 +43,26 @@ async def erase(call: Call) -> Card:
         each.name for each in await people.books_of(call.desk.db.reader, call.person_id) if each.broker != "paper"
     ]:
         raise BadInput(
-            f"The desk is watching {real[0]}, and erasing would drop its exits and rules. Take that broker out of "
-            "BROKER_SERVICE and restart first. Nothing was erased."
+            tr(
+                "The desk is watching {book}, and erasing would drop its exits and rules. Take that broker out of "
+                "BROKER_SERVICE and restart first. Nothing was erased.",
+                book=real[0],
+            )
         )
     if call.words.lower() != "confirm":
         after = (
-            "You stay the owner, with a new paper book." if is_owner else "You will need a new invitation to come back."
+            tr("You stay the owner, with a new paper book.")
+            if is_owner
+            else tr("You will need a new invitation to come back.")
         )
-        text = f"Your books, orders, threads, notes and watchlist go for good. {after} Messages stay in the chat app."
-        buttons = [[Button("Export first", "/export"), Button("Erase everything", "/erase confirm", "danger")]]
-        return Card("question", "Erase all of your data?", [Text(text)], buttons)
+        text = tr(
+            "Your books, orders, threads, notes and watchlist go for good. {after} Messages stay in the chat app.",
+            after=after,
+        )
+        buttons = [[Button(tr("Export first"), "/export"), Button(tr("Erase everything"), "/erase confirm", "danger")]]
+        return Card("question", tr("Erase all of your data?"), [Text(text)], buttons)
     await erase_person(call, call.person_id)
-    return Card("erased", "Your data has been erased")
+    return Card("erased", tr("Your data has been erased"))
 
 
 async def erase_person(call: Call, person_id: int) -> None:

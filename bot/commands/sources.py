@@ -13,6 +13,7 @@ from core.checking.numerals import numerals_in
 from core.checking.topics import mentions_in
 from core.clock import market_time
 from core.facts import Fact
+from core.language import tr, tr_later
 from core.messages import Role
 from core.money import percent
 from core.research import Report
@@ -21,6 +22,11 @@ from storage import reports, threads
 commands = Subject("Research")
 
 _MESSAGES_SEARCHED, _REPORTS_SEARCHED, _MOST_SHOWN = 120, 3, 6
+_CHANCES = {
+    "bull": tr_later("Chance of the bull case"),
+    "base": tr_later("Chance of the base case"),
+    "bear": tr_later("Chance of the bear case"),
+}
 
 
 @dataclass(frozen=True)
@@ -59,8 +65,10 @@ async def source(call: Call) -> Card:
 
 
 def _when(fact: Fact, episode: _Episode) -> str:
-    fetched = f"fetched {market_time(episode.fetched_at)}"
-    return f"As of {fact.when}; {fetched}" if fact.as_of != episode.fetched_at else f"F{fetched[1:]}"
+    fetched = market_time(episode.fetched_at)
+    if fact.as_of == episode.fetched_at:
+        return tr("Fetched {time}", time=fetched)
+    return tr("As of {when}; fetched {time}", when=fact.when, time=fetched)
 
 
 async def _episodes(call: Call) -> list[_Episode]:
@@ -77,14 +85,15 @@ async def _episodes(call: Call) -> list[_Episode]:
         best = [claim.text for each in report.contributions for claim in report.best_of(each)[:1]]
         said = "\n".join([*(each.summary for each in report.contributions[-1:]), *best, *sheet.readings])
         named = [replace(each, subject=sheet.instrument.symbol) for each in sheet.facts]
-        opinions = [Fact(*each, "the model's own judgement, and no fact", sheet.fetched_at) for each in _judged(report)]
+        opinions = [
+            Fact(*each, tr("the model's own judgement, and no fact"), sheet.fetched_at) for each in _judged(report)
+        ]
         episodes.append(_Episode(stored.shown_after_message, said, named, sheet.fetched_at, tuple(opinions)))
     return sorted(episodes, key=lambda each: each.message_id, reverse=True)
 
 
 def _judged(report: Report) -> Iterator[tuple[str, str]]:
     if verdict := report.verdict:
-        yield "Confidence", percent(verdict.confidence)
-        yield from (
-            (f"Chance of the {each.name.lower()} case", percent(each.probability)) for each in verdict.scenarios
-        )
+        yield tr("Confidence"), percent(verdict.confidence)
+        for each in verdict.scenarios:
+            yield tr(_CHANCES[each.name.lower()]), percent(each.probability)

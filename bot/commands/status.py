@@ -3,16 +3,43 @@
 from datetime import UTC, datetime, timedelta
 
 from bot.cards import Button, Card, Fields, Item, refresh
+from bot.cards.layout import labelled
 from bot.commands.declare import Call, Subject
 from bot.health import Outcome
 from core.clock import market_time, short_time
 from core.errors import DeskError
 from core.instruments import US_CALENDAR
+from core.language import in_english, tr, tr_context, tr_later
+from core.market import source_text
 from core.plans import ProposalStatus
 from market import calendar
 from storage import notices, people, proposals
 
 commands = Subject("The desk")
+
+_JOBS = {
+    name.lower(): name
+    for name in (
+        tr_later("Paper matching"),
+        tr_later("Reconciliation"),
+        tr_later("Card expiry"),
+        tr_later("Waiting rules"),
+        tr_later("Reminders"),
+        tr_later("Daily loss"),
+        tr_later("Housekeeping"),
+        tr_later("Criteria"),
+        tr_later("Earnings alerts"),
+        tr_later("Judgements"),
+        tr_later("Snoozes"),
+        tr_later("Autopilot"),
+        tr_later("Schedules"),
+        tr_later("Equity marks"),
+        tr_later("Settlements"),
+        tr_later("Recall"),
+    )
+}
+_AGES = ((86_400, tr_later("{count} d ago")), (3600, tr_later("{count} h ago")), (60, tr_later("{count} min ago")))
+_OK, _RAN = tr_later("ok {ago}"), tr_later("ran {ago}")
 
 
 @commands.command("status", reads=True)
@@ -24,43 +51,47 @@ async def status(call: Call) -> Card:
     session, book = calendar.session_at(US_CALENDAR, now), call.book
     reopens = calendar.next_session(US_CALENDAR, now).opens
     locked = book.loss_locked_until and now < book.loss_locked_until
-    trading = "halted" if halted else "entries blocked by the day's loss" if locked else "on"
+    trading = tr("Trading: entries blocked by the day's loss") if locked else tr("Trading: on")
     pending = [await proposals.with_status(desk.db.reader, each.id, ProposalStatus.PENDING) for each in books]
     unsent = [each for each in await notices.waiting(desk.db.reader) if each.person_id == call.person_id]
     rows = [
-        ("Time", market_time(now)),
+        (tr("Time"), market_time(now)),
         (
-            "US market",
-            f"open until {short_time(session.closes)}"
+            tr("US market"),
+            tr("open until {time}", time=short_time(session.closes))
             if session.is_open(now)
-            else f"closed until {short_time(reopens)}",
+            else tr("closed until {time}", time=short_time(reopens)),
         ),
-        ("Cards waiting", str(sum(map(len, pending)))),
-        *([("Notices not yet sent", str(len(unsent)))] if unsent else []),
+        (tr("Cards waiting"), str(sum(map(len, pending)))),
+        *([(tr("Notices not yet sent"), str(len(unsent)))] if unsent else []),
     ]
 
     report, agent = desk.health.report, desk.configuration.agent_for(call.person_id)
-    services = {name: _told(call, outcome, "ok") for name, outcome in report.services.items()}
+    services = {name: _told(call, outcome, _OK) for name, outcome in report.services.items()}
     if agent:
-        model = agent.model.profile.title + ", tools as text" * agent.model.uses_text_calls
-        services["Model"] = f"{model}, {services.get('Model', 'not called yet')}"
+        tools = [tr("tools as text")] * agent.model.uses_text_calls
+        services["Model"] = _clauses(agent.model.profile.title, *tools, services.get("Model", tr("not called yet")))
     else:
         services["Model"] = desk.configuration.why_no_agent_for(call.person_id)
     services["Prices"] = await _prices(call)
-    services |= {each.label: "reconciled" if each.reconciled else "⚠️ not reconciled yet" for each in books}
+    # The keys are those of --json, and so English.
+    names = {"Model": tr("Model"), "Prices": tr("Prices")}
+    for each in books:
+        names[key := str(in_english(each.label))] = each.label
+        services[key] = tr("reconciled") if each.reconciled else tr("⚠️ not reconciled yet")
     jobs = {
-        job.name: _told(call, report.jobs[job.name], "ran") if job.name in report.jobs else "not run yet"
+        job.name: _told(call, report.jobs[job.name], _RAN) if job.name in report.jobs else tr("not run yet")
         for job in desk.jobs.all
     }
     return Card(
         "status",
-        f"Trading: {trading}",
+        tr("Trading: halted") if halted else trading,
         [
             Fields(rows),
-            Item("Services", [f"{name}: {state}" for name, state in services.items()]),
-            Item("Jobs", [f"{name.capitalize()}: {state}" for name, state in jobs.items()]),
+            Item(tr("Services"), [labelled(names.get(name, name), state) for name, state in services.items()]),
+            Item(tr("Jobs"), [labelled(tr(_JOBS.get(name, name.capitalize())), state) for name, state in jobs.items()]),
         ],
-        [[refresh("/status"), Button("Resume", "/resume") if halted else Button("Halt", "/halt", "danger")]],
+        [[refresh("/status"), Button(tr("Resume"), "/resume") if halted else Button(tr("Halt"), "/halt", "danger")]],
         {
             "halted": halted,
             "time": now,
@@ -78,21 +109,28 @@ async def _prices(call: Call) -> str:
         instrument = next(iter(await call.desk.snapshots.familiar(call.book)), None) or await market.lookup("SPY")
         quote = await market.quote(instrument)
     except DeskError as error:
-        return f"{market.source}, ⚠️ {error}"
+        return _clauses(source_text(market.source), f"⚠️ {error}")
     stale = quote.from_outage or quote.is_stale(calendar.session_at(instrument.calendar, now), now)
-    return f"{quote.source}, {'⚠️ stale: ' * stale}{instrument.symbol} is from {_ago(now - quote.as_of)}"
+    age = tr("{symbol} is from {ago}", symbol=instrument.symbol, ago=_ago(now - quote.as_of))
+    return _clauses(source_text(quote.source), tr("⚠️ stale: {age}", age=age) if stale else age)
+
+
+def _clauses(*clauses: str) -> str:
+    return tr_context("between clauses", ", ").join(clauses)
 
 
 def _told(call: Call, outcome: Outcome, success: str) -> str:
     ago = _ago(datetime.now(UTC) - outcome.at)
-    # A problem can name the owner's symbols, orders or settings.
-    problem = outcome.problem if call.person.role == "owner" else "in trouble; the owner can see why"
-    return f"⚠️ {problem} ({ago})" if outcome.problem else f"{success} {ago}"
+    if not outcome.problem:
+        return tr(success, ago=ago)
+    # A problem can name the owner's symbols, orders or settings. It is kept in English, and the usual ones are known.
+    problem = tr(outcome.problem) if call.person.role == "owner" else tr("in trouble; the owner can see why")
+    return tr("⚠️ {problem} ({ago})", problem=problem, ago=ago)
 
 
 def _ago(age: timedelta) -> str:
     seconds = max(0, int(age.total_seconds()))
-    for unit, size in (("d", 86_400), ("h", 3600), ("min", 60)):
+    for size, message in _AGES:
         if seconds >= 2 * size:
-            return f"{seconds // size} {unit} ago"
-    return f"{seconds} s ago"
+            return tr(message, count=seconds // size)
+    return tr("{count} s ago", count=seconds)

@@ -20,7 +20,7 @@ TOKEN = "123456789:AAF-stand-in-token-0123456789abcdefghij"
 OWNER, STRANGER, GROUP = 5_000_000_001, 666, -100_200_300
 ME = {"id": 123456789, "is_bot": True, "first_name": "Desk", "username": "desk_bot"}
 
-_TEXT_PARAMETERS = {"text", "caption", "callback_query_id", "file_id"}
+_TEXT_PARAMETERS = {"text", "caption", "callback_query_id", "file_id", "language_code"}
 _PLAIN_TYPES = {"Integer": int, "String": str, "Boolean": bool, "Float": (int, float), "InputFile": bytes}
 
 
@@ -60,8 +60,8 @@ def _chat(chat_id):
     return {"id": chat_id, "type": "private"} if chat_id > 0 else {"id": chat_id, "type": "supergroup", "title": "G"}
 
 
-def _user(user_id):
-    return {"id": user_id, "is_bot": False, "first_name": "Someone"}
+def _user(user_id, language=None):
+    return {"id": user_id, "is_bot": False, "first_name": "Someone"} | ({"language_code": language} if language else {})
 
 
 def words(message):
@@ -77,7 +77,9 @@ def buttons(message):
 class BotApi(LoopbackServer):
     def __init__(self):
         super().__init__()
-        self.messages, self.photos, self.calls, self.toasts, self.menu = [], {}, [], {}, []
+        self.messages, self.photos, self.calls, self.toasts, self.menus = [], {}, [], {}, {}
+        # What each person's app reports, if anything.
+        self.languages = {}
         self.documents, self.deleted, self.uploads = [], [], {}
         self.down, self.blocked, self.lost_topics = False, set(), set()
         self._updates, self._queries, self._faults = [], set(), []
@@ -88,7 +90,12 @@ class BotApi(LoopbackServer):
     # What people do.
 
     def write(self, text, user=OWNER, chat=None, topic=None, age_seconds=0, **more):
-        message = {"message_id": next(self._message_ids), "from": _user(user), "chat": _chat(chat or user), **more}
+        message = {
+            "message_id": next(self._message_ids),
+            "from": self._sender(user),
+            "chat": _chat(chat or user),
+            **more,
+        }
         message["date"] = int(time.time()) - age_seconds
         if text is not None:
             message["text"] = text
@@ -109,7 +116,13 @@ class BotApi(LoopbackServer):
         data = next((value for label, value in buttons(message).items() if label.startswith(data)), data)
         query_id = str(next(self._message_ids))
         self._queries.add(query_id)
-        query = {"id": query_id, "from": _user(user), "chat_instance": "1", "data": data, "message": dict(message)}
+        query = {
+            "id": query_id,
+            "from": self._sender(user),
+            "chat_instance": "1",
+            "data": data,
+            "message": dict(message),
+        }
         self.deliver({"callback_query": query})
         return query_id
 
@@ -127,6 +140,20 @@ class BotApi(LoopbackServer):
             lambda: next((m for m in self.messages[after:] if wanted in words(m)), None),
             lambda: f"“{wanted}” among {[words(m) for m in self.messages[after:]]}",
         )
+
+    @property
+    def menu(self):
+        return self.menus.get((None, None), [])
+
+    def menu_of(self, user):
+        """The narrowest scope wins, and within it the app's language."""
+        language = self.languages.get(user, "")[:2]
+        scopes = [(user, language), (user, None), (None, language), (None, None)]
+        found = next(self.menus[each] for each in scopes if each in self.menus)
+        return {each["command"]: each["description"] for each in found}
+
+    def _sender(self, user):
+        return _user(user, self.languages.get(user))
 
     def count(self, wanted):
         return sum(wanted in words(message) for message in self.messages)
@@ -197,12 +224,14 @@ class BotApi(LoopbackServer):
     async def _deletewebhook(self, files):
         return True
 
-    async def _setmycommands(self, files, commands):
+    async def _setmycommands(self, files, commands, scope=None, language_code=None):
         if not all(
             re.fullmatch(r"[a-z0-9_]{1,32}", c["command"]) and 0 < len(c["description"]) <= 256 for c in commands
         ):
             self._violate("BOT_COMMAND_INVALID")
-        self.menu = commands
+        if language_code and not re.fullmatch("[a-z]{2}", language_code):
+            self._violate("invalid language code specified")
+        self.menus[scope and scope["chat_id"], language_code] = commands
         return True
 
     async def _getupdates(self, files, allowed_updates, timeout, offset=0):  # noqa: ASYNC109

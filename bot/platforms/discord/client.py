@@ -63,7 +63,7 @@ class DeskClient(discord.Client):
         self._desk.health.note("Discord")
 
     async def on_disconnect(self) -> None:
-        self._desk.health.note("Discord", "reconnecting")
+        self._desk.health.note("Discord", tr_later("reconnecting"))
 
     async def on_message(self, message: discord.Message) -> None:
         shared = message.guild is not None
