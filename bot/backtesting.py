@@ -6,6 +6,7 @@ import pickle
 import sys
 from collections.abc import Mapping
 from concurrent.futures import Executor
+from contextvars import copy_context
 from dataclasses import dataclass, field, replace
 from datetime import date, timedelta
 
@@ -16,6 +17,7 @@ from bot.charts.pictures import draw
 from core.clock import SystemClock
 from core.errors import DeskError
 from core.instruments import AssetKind
+from core.language import Language, speaking, spoken, tr
 from trading.backtest.history import read_history
 from trading.backtest.report import run
 from trading.backtest.setup import Setup
@@ -30,6 +32,7 @@ class Job:
     source: Source
     # The last finished day of each kind of asset, where the desk's clock limits that.
     known_through: Mapping[AssetKind, date] = field(default_factory=dict)
+    language: Language = field(default_factory=spoken)
 
 
 async def backtest(job: Job, painter: Executor | None = None) -> Card:
@@ -38,7 +41,7 @@ async def backtest(job: Job, painter: Executor | None = None) -> Card:
         last = min(setup.last or date.max, clock.now().date(), *job.known_through.values())
         setup = replace(setup, first=last - _USUAL_SPAN)
     report = run(setup, await read_history(job.source.open(clock), setup, job.known_through))
-    drawing = asyncio.get_running_loop().run_in_executor(painter, draw, growth_of(report))
+    drawing = asyncio.get_running_loop().run_in_executor(painter, copy_context().run, draw, growth_of(report))
     return replace(backtest_card(report), image=await drawing)
 
 
@@ -65,10 +68,12 @@ def _work() -> None:
     if hasattr(os, "nice"):
         os.nice(10)
     answers, sys.stdout = sys.stdout.buffer, sys.stderr
-    try:
-        card = asyncio.run(backtest(pickle.load(sys.stdin.buffer)))
-    except DeskError as error:
-        card = error_card(f"No backtest: {error}")
+    job: Job = pickle.load(sys.stdin.buffer)
+    with speaking(job.language):
+        try:
+            card = asyncio.run(backtest(job))
+        except DeskError as error:
+            card = error_card(tr("No backtest: {why}", why=error))
     pickle.dump(card, answers)
     answers.flush()
 

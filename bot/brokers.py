@@ -11,12 +11,13 @@ from brokers.paper import PaperBroker
 from core.broker import Broker
 from core.clock import Clock
 from core.errors import CannotStart, Unavailable
+from core.language import speaking, tr
 from core.market import MarketData
 from core.orders import Order
 from core.people import Book
 from market import calendar
 from storage import audit, orders, people, stakes
-from storage.db import Database
+from storage.db import Database, Transaction
 from trading import outcomes
 
 
@@ -120,18 +121,29 @@ class Brokers:
         async with self._db.transaction() as tx:
             is_new = await people.bind(tx, book_id, account_id, now)
             book = await people.book(tx, book_id)
-            if is_new:
-                await audit.append(tx, now, book.person_id, "connected", book_id=book.id, account_id=account_id)
-                text = "Choose its limits now: until its first trade, and for a day at most, a change holds at once."
-                buttons = [("Limits", "/rules"), ("Positions", "/positions")]
-                await outcomes.announce(tx, book, f"connected:{book.id}", f"Connected: {book.label}", text, buttons)
-            if book.account_id == account_id:
-                return
-            why = (
-                f"These keys are for another {book.broker.capitalize()} account than the one that this book is bound "
-                f"to. Put its own keys back, or start a new book for these with /account close {book.name}."
-            )
-            key = f"failed:{book.id}:{account_id}:{now.date()}"
-            await outcomes.announce(tx, book, key, "Keys refused, and nothing was sent", why, [("Books", "/account")])
+            with speaking(await people.language_of(tx, book.person_id)):
+                if is_new:
+                    await audit.append(tx, now, book.person_id, "connected", book_id=book.id, account_id=account_id)
+                    await _welcome(tx, book)
+                if book.account_id == account_id:
+                    return
+                why = await _tell_of_wrong_keys(tx, book, f"failed:{book.id}:{account_id}:{now.date()}")
         self.wrong_keys.add(book_id)
         raise Unavailable(why)
+
+
+async def _welcome(tx: Transaction, book: Book) -> None:
+    text = tr("Choose its limits now: until its first trade, and for a day at most, a change holds at once.")
+    buttons = [(tr("Limits"), "/rules"), (tr("Positions"), "/positions")]
+    await outcomes.announce(tx, book, f"connected:{book.id}", tr("Connected: {book}", book=book.label), text, buttons)
+
+
+async def _tell_of_wrong_keys(tx: Transaction, book: Book, key: str) -> str:
+    why = tr(
+        "These keys are for another {broker} account than the one that this book is bound to. Put its own "
+        "keys back, or start a new book for these with /account close {name}.",
+        broker=book.broker.capitalize(),
+        name=book.name,
+    )
+    await outcomes.announce(tx, book, key, tr("Keys refused, and nothing was sent"), why, [(tr("Books"), "/account")])
+    return why

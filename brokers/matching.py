@@ -9,11 +9,11 @@ from uuid import NAMESPACE_OID, uuid5
 from core.broker import COIN_STEP, OPTION_DEALING, SHARE_STEP, Capabilities, Dealing
 from core.exits import reaches
 from core.instruments import AssetKind, Instrument
-from core.levels import side_of
+from core.language import tr
 from core.limits import PAPER_MAINTENANCE_RATE, PAPER_MOST_LEVERAGE, SLIPPAGE
 from core.market import Bar
 from core.money import level, tick
-from core.orders import SESSION_ENDED, Fill, Order, OrderStatus, OrderType, Role, Side, Ticket
+from core.orders import LONG, SESSION_ENDED, Fill, Order, OrderStatus, OrderType, Role, Side, Ticket
 
 _SECOND = timedelta(seconds=1)
 _SHARES = Dealing(SHARE_STEP, shortable=True)
@@ -65,8 +65,13 @@ def match(group: Sequence[Order], bar: Bar, slippage: Decimal = SLIPPAGE) -> lis
             return orders
         stop = next((each.stop for each in orders if not each.is_entry and each.stop), None)
         if reaches(price, stop, -entry.direction):
-            beyond = f"at or {side_of(-entry.direction)} its own stop"
-            return _ended(orders, entry, f"it would have filled at {level(price)}, {beyond}")
+            if entry.direction == LONG:
+                return _ended(
+                    orders, entry, tr("it would have filled at {price}, at or below its own stop", price=level(price))
+                )
+            return _ended(
+                orders, entry, tr("it would have filled at {price}, at or above its own stop", price=level(price))
+            )
         orders = [
             _filled(each, price, bar) if each is entry else replace(each, status=OrderStatus.WORKING) for each in orders
         ]

@@ -14,6 +14,7 @@ from core.clock import Clock
 from core.errors import Refused, Unavailable
 from core.exits import reserved
 from core.instruments import AssetKind, Instrument
+from core.language import tr
 from core.market import Bar, Hours, MarketData
 from core.money import ONE, ZERO, dollars, is_whole, units
 from core.orders import Order, OrderType, Role, Ticket
@@ -100,31 +101,31 @@ class PaperBroker:
 
     async def _check(self, tx: Transaction, ticket: Ticket, price: Decimal | None) -> None:
         if await paper.group(tx, self._book.id, ticket.client_id):
-            raise Refused("the client id has been used before")
+            raise Refused(tr("the client id has been used before"))
         if ticket.quantity <= 0 or not ticket.instrument.is_tradable:
-            raise Refused("the order is not one that the paper broker can take")
+            raise Refused(tr("the order is not one that the paper broker can take"))
         if ticket.instrument.kind is AssetKind.OPTION and (
             ticket.type is not OrderType.LIMIT or not is_whole(ticket.quantity)
         ):
-            raise Refused("an option takes a limit order, in whole contracts")
+            raise Refused(tr("an option takes a limit order, in whole contracts"))
         resting = [each.order for each in await paper.resting(tx, self._book.id)]
         symbol = ticket.instrument.symbol
         holding = await paper.holding(tx, self._book.id, symbol)
         held, direction = holding.position.quantity if holding else ZERO, ticket.side.sign
         if ticket.role is not Role.ENTRY:
             if ticket.quantity > (free := max(ZERO, -direction * held) - reserved(resting, symbol)):
-                raise Refused(f"only {units(free)} {symbol} are free to {ticket.side}")
+                raise Refused(tr("only {free} {symbol} are free to close", free=units(free), symbol=symbol))
             return
         if held * direction < 0 or any(each.symbol == symbol and each.direction != direction for each in resting):
-            raise Refused(f"{symbol} is held or on order the other way")
+            raise Refused(tr("{symbol} is held or on order the other way", symbol=symbol))
         leverage = ticket.leverage or ONE
         if holding and holding.position.leverage not in (None, leverage):
-            raise Refused(f"{symbol} is held at another leverage")
+            raise Refused(tr("{symbol} is held at another leverage", symbol=symbol))
         if (worst := ticket.price or price) is None:
-            raise Refused("an entry at market needs an open market and a price")
+            raise Refused(tr("an entry at market needs an open market and a price"))
         free = (await paper_ledger.balance(tx, self._book.id)).buying_power or ZERO
         if ticket.quantity * worst * (1 / leverage + self.capabilities.commission_rate) > free:
-            raise Refused(f"only {dollars(free)} of cash is free")
+            raise Refused(tr("only {free} of cash is free", free=dollars(free)))
 
     async def _store(self, tx: Transaction, before: Sequence[Order], after: Sequence[Order]) -> list[Order]:
         rate = self.capabilities.commission_rate

@@ -10,6 +10,7 @@ from math import prod
 from core.broker import SHARE_STEP
 from core.errors import Unavailable, UnknownSymbol
 from core.instruments import US_CALENDAR
+from core.language import tr_later
 from core.market import Bar, CorporateAction, Hours, MarketData, Session, Timeframe
 from core.money import ONE, ZERO, round_down, to_cents
 from core.orders import Fill, Order
@@ -64,7 +65,7 @@ async def rebuild(sql: Sql, book: Book, market: MarketData, hours: Hours, now: d
     opening = await paper.opening_cash(sql, book.id)
     return History(
         tuple(Mark(each.day, to_cents(opening + sum(own[n] for own in worths))) for n, each in enumerate(sessions)),
-        "the paper ledger and daily closes",
+        tr_later("the paper ledger and daily closes"),
         fees=sum((each.fill.commission or ZERO for each in fills if each.fill), ZERO),
         estimated=tuple(sorted(estimated)),
     )

@@ -12,6 +12,7 @@ from core.clock import NEW_YORK, Clock
 from core.errors import NoData, Unavailable
 from core.exits import reaches
 from core.instruments import AssetKind, Instrument
+from core.language import tr
 from core.limits import CLOSE_SETTLES_AFTER, STALE_AFTER
 from core.market import Bar, CorporateAction, Hours, MarketData, Quote, Session, Timeframe
 from core.money import to_cents
@@ -101,7 +102,14 @@ class PaperTape:
         bars = await self._market.bars(underlying, Timeframe.DAY, (now - last.opens).days + 2)
         close = next((each.close for each in bars if last.opens < each.end <= last.closes), None)
         if close is None:
-            raise NoData(f"There is no close of {option.underlying} for {last.day}, so {symbol} has not been settled.")
+            raise NoData(
+                tr(
+                    "There is no close of {underlying} for {day}, so {symbol} has not been settled.",
+                    underlying=option.underlying,
+                    day=last.day,
+                    symbol=symbol,
+                )
+            )
         # Bars are in today's shares, and the strikes in those of the day.
         for action in await self._market.actions(underlying, last.closes):
             close *= action.value if action.kind == "split" else 1

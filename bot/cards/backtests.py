@@ -8,7 +8,11 @@ from decimal import Decimal
 from bot.cards import Block, Card, Fields, File, Item, Table, Text
 from bot.charts.pictures import Growth
 from bot.spreadsheets import sheet
+from core.dates import date_text
+from core.instruments import AssetKind
+from core.language import listed, tr, tr_context, tr_later
 from core.limits import AUTO_SPREAD_CONSENSUS, AUTO_SPREAD_RSI, OPTION_EXITS, OPTION_SIZE, UNDERLYING_STOP, Routing
+from core.market import source_text
 from core.metrics import CurveMetrics
 from core.money import ONE, dollars, exactly, percent, signed_dollars, signed_percent, units
 from core.options import SHARES_A_CONTRACT, as_quoted
@@ -21,78 +25,109 @@ _COLUMNS = (
     *("result", "multiplier", "prices"),
 )
 _MOST_NAMED, _MOST_FAULTS = 6, 10
-_UNKNOWN, _MODELLED = "n/a", "modelled"
+_MODELLED = "modelled"
+_KINDS = {
+    AssetKind.STOCK: tr_later("Stocks"),
+    AssetKind.FUND: tr_later("Funds"),
+    AssetKind.COIN: tr_later("Coins"),
+    AssetKind.OPTION: tr_later("Spreads"),
+}
 
 
 def growth_of(report: Report) -> Growth:
-    (first, last), lines = report.period, {"Test": report.walked.equity.tolist()}
+    (first, last), lines = report.period, {tr("Test"): report.walked.equity.tolist()}
     if report.spy is not None:
         lines["SPY"] = report.spy.tolist()
-    title = (
-        f"Backtest: {report.setup.method}{', plain' * report.setup.plain}{', modelled spreads' * _has_spreads(report)}"
-    )
-    subtitle = f"{first.day} {first:%b %Y} to {last.day} {last:%b %Y} · {_subject(report, 3)}"
+    kind = [report.setup.method, *[tr("plain")] * report.setup.plain, *[tr("modelled spreads")] * _has_spreads(report)]
+    span = tr("{first} to {last}", first=date_text(first, with_year=True), last=date_text(last, with_year=True))
+    title, subtitle = tr("Backtest: {what}", what=listed(kind)), f"{span} · {_subject(report, 3)}"
     return Growth(title, subtitle, _source(report), report.walked.days.tolist(), lines)
 
 
 def backtest_card(report: Report) -> Card:
     walked, setup, trades = report.walked, report.setup, report.trades
-    gain, benchmark = walked.final_equity / setup.cash - 1, report.benchmark
-    against = f", against SPY's {signed_percent(exactly(benchmark.total_return))}" if benchmark else ""
     passed_over, fell_back = _counts(walked.passed_over), _counts(walked.fell_back)
-    faults = report.faults[:_MOST_FAULTS]
-    more = [f"{len(report.faults) - len(faults)} more like these."] * (len(report.faults) > len(faults))
+    faults, unshown = report.faults[:_MOST_FAULTS], len(report.faults) - _MOST_FAULTS
+    bars = tr("{count:,} daily bars.", count=report.bars) + f" {tr('No gaps or jumps.')}" * (not faults)
     blocks: list[Block] = [
         Text(_terms(report)),
         Text(_routing(report) if setup.is_hybrid else ""),
-        Table(_measures(report.curve, benchmark)),
+        Table(_measures(report.curve, report.benchmark)),
         Fields(
             [
-                ("Trades", f"{trades.count:,}"),
-                ("Win rate", _UNKNOWN if trades.win_rate is None else percent(trades.win_rate)),
-                ("Profit factor", _UNKNOWN if trades.profit_factor is None else f"{trades.profit_factor:.2f}"),
+                (tr_context("a count", "Trades"), f"{trades.count:,}"),
+                (tr("Win rate"), tr("n/a") if trades.win_rate is None else percent(trades.win_rate)),
+                (tr("Profit factor"), tr("n/a") if trades.profit_factor is None else f"{trades.profit_factor:.2f}"),
             ]
         ),
         Table(_sums(report)),
-        Table(_lines("By exit", report.by_ending)) if report.by_ending else Text(""),
-        Text("* At modelled prices." * _has_spreads(report), "quiet"),
-        Text(fell_back and f"Shares in place of a spread: {fell_back}."),
-        Text(passed_over and f"Signals not traded: {passed_over}."),
-        Item("Data", [f"{report.bars:,} daily bars.{' No gaps or jumps.' * (not faults)}", *faults, *more]),
-        Item("Caveats", [f"• {each}" for each in report.caveats]),
+        Table(_endings(report.by_ending)) if report.by_ending else Text(""),
+        Text(tr("* At modelled prices.") * _has_spreads(report), "quiet"),
+        Text(fell_back and tr("Shares in place of a spread: {counts}.", counts=fell_back)),
+        Text(passed_over and tr("Signals not traded: {counts}.", counts=passed_over)),
+        Item(tr("Data"), [bars, *faults, *[tr("{count} more like these.", count=unshown)] * (unshown > 0)]),
+        Item(tr("Caveats"), [f"• {each}" for each in report.caveats]),
         Text(_source(report), "quiet"),
     ]
+    return Card("backtest", _title(report), blocks, data=_data(report), file=_trades(report))
+
+
+def _title(report: Report) -> str:
+    walked, cash = report.walked, report.setup.cash
+    parts = [signed_percent(walked.final_equity / cash - 1)]
     # Or a strategy that hardly trades would take the credit for the yield on its cash.
-    from_trades = walked.final_equity - setup.cash - walked.interest
-    source = ", all of it interest" if from_trades <= 0 else ", mostly interest"
-    title = f"Backtest: {signed_percent(gain)}{source * (gain > 0 and walked.interest > from_trades)}{against}"
-    title += " (option prices modelled)" * _has_spreads(report)
-    return Card("backtest", title, blocks, data=_data(report), file=_trades(report))
+    from_trades = walked.final_equity - cash - walked.interest
+    if walked.final_equity > cash and walked.interest > from_trades:
+        parts.append(tr("all of it interest") if from_trades <= 0 else tr("mostly interest"))
+    if report.benchmark:
+        parts.append(tr("against SPY's {gain}", gain=signed_percent(exactly(report.benchmark.total_return))))
+    title = tr("Backtest: {what}", what=tr_context("between clauses", ", ").join(parts))
+    return tr("{title} (option prices modelled)", title=title) if _has_spreads(report) else title
 
 
 def _terms(report: Report) -> str:
-    setup, (first, last) = report.setup, report.period
-    rules = "Plain: market entries; no guard, critic or interest" if setup.plain else "With the guard and the critic"
-    stop = setup.rules.default_stop
-    return (
-        f"{setup.method} on {_subject(report, _MOST_NAMED)}, {first} to {last}. "
-        f"Each trade{' in shares' * setup.is_hybrid} is {size_text(setup.size_in_force)}, with a stop at "
-        f"-{percent(stop)} and a target at +{percent(stop * setup.rules.default_target_multiple)}. {rules}. "
-        f"Slippage {units(setup.slippage * 10_000)} bp, commission {units(setup.commission_rate * 10_000)} bp."
+    setup, (first, last), stop = report.setup, report.period, report.setup.rules.default_stop
+    subject = _subject(report, _MOST_NAMED)
+    sentences = (
+        tr("{method} on {symbols}, {first} to {last}.", method=setup.method, symbols=subject, first=first, last=last),
+        tr(
+            "{trade} is {size}, with a stop at -{stop} and a target at +{target}.",
+            trade=tr("Each trade in shares") if setup.is_hybrid else tr("Each trade"),
+            size=size_text(setup.size_in_force),
+            stop=percent(stop),
+            target=percent(stop * setup.rules.default_target_multiple),
+        ),
+        tr("Plain: market entries; no guard, critic or interest.")
+        if setup.plain
+        else tr("With the guard and the critic."),
+        tr(
+            "Slippage {slippage} bp, commission {commission} bp.",
+            slippage=units(setup.slippage * 10_000),
+            commission=units(setup.commission_rate * 10_000),
+        ),
     )
+    return " ".join(sentences)
 
 
 def _routing(report: Report) -> str:
-    routing, strongest = report.setup.routing_in_force, ""
-    none = " No spread was traded."
+    routing, idea, none = report.setup.routing_in_force, tr("an idea"), [tr("No spread was traded.")]
     if routing is Routing.AUTO:
-        strongest = f" with a consensus of {AUTO_SPREAD_CONSENSUS:.2f} or more and RSI above {AUTO_SPREAD_RSI}"
-        none += " Routing option tries one for every idea."
-    return (
-        f"Routing {routing.name.lower()}: an idea{strongest} is a call spread where one passes, for up to "
-        f"{percent(OPTION_SIZE)} of equity at modelled prices. It closes at ±{percent(OPTION_EXITS)}, on the ladder, "
-        f"with its stock down {percent(UNDERLYING_STOP)}, or near expiry.{none * (not _has_spreads(report))}"
+        idea = tr(
+            "an idea with a consensus of {consensus:.2f} or more and RSI above {rsi}",
+            consensus=AUTO_SPREAD_CONSENSUS,
+            rsi=AUTO_SPREAD_RSI,
+        )
+        none.append(tr("Routing option tries one for every idea."))
+    terms = tr(
+        "Routing {routing}: {idea} is a call spread where one passes, for up to {size} of equity at modelled prices. "
+        "It closes at ±{exits}, on the ladder, with its stock down {fall}, or near expiry.",
+        routing=routing.name.lower(),
+        idea=idea,
+        size=percent(OPTION_SIZE),
+        exits=percent(OPTION_EXITS),
+        fall=percent(UNDERLYING_STOP),
     )
+    return " ".join([terms, *none * (not _has_spreads(report))])
 
 
 def _has_spreads(report: Report) -> bool:
@@ -100,49 +135,50 @@ def _has_spreads(report: Report) -> bool:
 
 
 def _counts(causes: Counter[str]) -> str:
-    return ", ".join(f"{cause} {count:,}" for cause, count in causes.most_common())
+    """A cause is also a key of `--json`, so it is English until here."""
+    return listed(f"{tr(cause)} {count:,}" for cause, count in causes.most_common())
 
 
 def _subject(report: Report, most: int) -> str:
-    return ", ".join(report.symbols) if len(report.symbols) <= most else f"{len(report.symbols)} symbols"
+    return listed(report.symbols) if len(report.symbols) <= most else tr("{count} symbols", count=len(report.symbols))
 
 
 def _source(report: Report) -> str:
-    modelled = " · modelled options" * _has_spreads(report)
-    return f"Simulated fills{modelled} · {report.source.removesuffix(' (replay)')}"
+    modelled = [tr("modelled options")] * _has_spreads(report)
+    return " · ".join([tr("Simulated fills"), *modelled, source_text(report.source.removesuffix(" (replay)"))])
 
 
 def _measures(curve: CurveMetrics, benchmark: CurveMetrics | None) -> list[list[str]]:
     def row(label: str, name: str, form: str) -> list[str]:
         values = (getattr(each, name, None) for each in (curve, benchmark))
-        return [label, *(_UNKNOWN if each is None else form.format(each) for each in values)]
+        return [label, *(tr("n/a") if each is None else form.format(each) for each in values)]
 
     return [
-        ["", "Test", "SPY"],
-        row("Return", "total_return", "{:+,.1%}"),
-        row("CAGR", "cagr", "{:+,.1%}"),
-        row("Drawdown", "max_drawdown", "{:.1%}"),
-        row("Sharpe", "sharpe", "{:.2f}"),
-        row("Sortino", "sortino", "{:.2f}"),
+        ["", tr("Test"), "SPY"],
+        row(tr("Return"), "total_return", "{:+,.1%}"),
+        row(tr("CAGR"), "cagr", "{:+,.1%}"),
+        row(tr("Drawdown"), "max_drawdown", "{:.1%}"),
+        row(tr("Sharpe"), "sharpe", "{:.2f}"),
+        row(tr("Sortino"), "sortino", "{:.2f}"),
     ]
 
 
 def _sums(report: Report) -> list[list[str]]:
     walked = report.walked
     return [
-        ["Start", "", dollars(report.setup.cash)],
-        *(_line("spreads" if each.is_modelled else f"{each.name}s", each) for each in report.by_kind),
-        *([["Interest", "", signed_dollars(walked.interest)]] if report.setup.pays_interest else []),
-        ["End", "", dollars(walked.final_equity)],
+        [tr_context("of a backtest", "Start"), "", dollars(report.setup.cash)],
+        *(_line(tr(_KINDS[AssetKind(each.name)]), each) for each in report.by_kind),
+        *([[tr("Interest"), "", signed_dollars(walked.interest)]] if report.setup.pays_interest else []),
+        [tr_context("of a backtest", "End"), "", dollars(walked.final_equity)],
     ]
 
 
-def _lines(heading: str, parts: Sequence[Part]) -> list[list[str]]:
-    return [[heading, "", ""], *(_line(each.name, each) for each in parts)]
+def _endings(parts: Sequence[Part]) -> list[list[str]]:
+    return [[tr("By exit"), "", ""], *(_line(tr(each.name).capitalize(), each) for each in parts)]
 
 
 def _line(name: str, part: Part) -> list[str]:
-    return [name.capitalize() + "*" * part.is_modelled, f"{part.trades:,}", signed_dollars(part.result)]
+    return [name + "*" * part.is_modelled, f"{part.trades:,}", signed_dollars(part.result)]
 
 
 def _data(report: Report) -> dict[str, object]:

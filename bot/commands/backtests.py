@@ -9,6 +9,7 @@ from bot.cards import Card, Text
 from bot.commands.declare import Call, Subject
 from core.clock import NEW_YORK
 from core.instruments import AssetKind
+from core.language import tr
 from core.universes import universe_in
 from market.directory import DIRECTORY
 from trading.backtest.setup import Setup
@@ -50,9 +51,11 @@ class _Backtest:
 
     def progress(self) -> Card:
         waits = self.turns.locked() and not self.started
-        doing = "Downloading history, then testing…" if self.job.source.is_remote else "Testing…"
+        doing = tr("Downloading history, then testing…") if self.job.source.is_remote else tr("Testing…")
         return Card(
-            "progress", f"Backtest: {self.job.setup.method}", [Text("Waiting for another…" if waits else doing)]
+            "progress",
+            tr("Backtest: {what}", what=self.job.setup.method),
+            [Text(tr("Waiting for another…") if waits else doing)],
         )
 
     async def work(self, on_progress: Callable[[], None]) -> None:
@@ -62,4 +65,4 @@ class _Backtest:
             self.card = await backtest_apart(self.job)
 
     async def result(self) -> Card:
-        return self.card or Card("notice", "Backtest stopped")
+        return self.card or Card("notice", tr("Backtest stopped"))

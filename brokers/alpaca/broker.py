@@ -19,6 +19,7 @@ from core.broker import Balance, Capabilities, Dealing, Position
 from core.clock import Clock
 from core.errors import Refused, Unavailable
 from core.instruments import AssetKind, Instrument
+from core.language import tr
 from core.money import ZERO
 from core.options import Option
 from core.orders import Order, OrderType, Ticket
@@ -62,7 +63,9 @@ class AlpacaBroker:
     async def balance(self) -> Balance:
         account = await self._require("/v2/account")
         if account.get("cash") is None:
-            raise Unavailable(f"Alpaca shows no cash figure for this account, whose status is {account['status']}.")
+            raise Unavailable(
+                tr("Alpaca shows no cash figure for this account, whose status is {status}.", status=account["status"])
+            )
         return wire.balance_from(account)
 
     async def history(self, first: date, latest: date) -> History:
@@ -112,7 +115,7 @@ class AlpacaBroker:
             body = wire.request_for(ticket, await self.dealing(ticket.instrument))
         accepted = await self._call("POST", "/v2/orders", body)
         if accepted is None:
-            raise Refused("Alpaca does not know this symbol")
+            raise Refused(tr("Alpaca does not know this symbol"))
         listing = self._listing()
         listing.add([accepted])
         group = wire.group_from(await listing.members(accepted["id"]))
@@ -135,7 +138,7 @@ class AlpacaBroker:
         if current is None or seen is None or not seen.is_open or seen.changing or seen.price == price:
             return group
         if option_orders.is_multi_leg(current):
-            raise Refused("Alpaca cannot give a closing spread a new price: it must be cancelled and sent again")
+            raise Refused(tr("Alpaca cannot give a closing spread a new price: it must be cancelled and sent again"))
         prices = wire.prices_for(order.instrument, order.type, price, await self.dealing(order.instrument))
         await self._call("PATCH", f"/v2/orders/{current['id']}", {"client_order_id": client_id, **prices})
         # A 200 proves nothing: the new order is rejected if the old one fills first.
@@ -186,20 +189,20 @@ class AlpacaBroker:
     async def _require(self, path: str, query: Mapping[str, Any] | None = None) -> Any:
         answer = await self._read(path, query)
         if answer is None:
-            raise Unavailable("Alpaca's API is not at that address. Check ALPACA_BASE_URL.")
+            raise Unavailable(tr("Alpaca's API is not at that address. Check ALPACA_BASE_URL."))
         return answer
 
     async def _read(self, path: str, query: Mapping[str, Any] | None = None) -> Any:
         try:
             return await self._call("GET", path, query)
         except Refused as refusal:
-            raise Unavailable(f"Alpaca would not show the account: {refusal}.") from None
+            raise Unavailable(tr("Alpaca would not show the account: {refusal}.", refusal=refusal)) from None
 
     async def _call(self, method: str, path: str, data: Mapping[str, Any] | None = None) -> Any:
         if not self._admitted:
             account = await self._trade("GET", "/v2/account", None)
             if account is None:
-                raise Unavailable("Alpaca's API is not at that address. Check ALPACA_BASE_URL.")
+                raise Unavailable(tr("Alpaca's API is not at that address. Check ALPACA_BASE_URL."))
             await self._admit(account["id"])
             self._admitted = True
         return await self._trade(method, path, data)

@@ -13,6 +13,7 @@ from typing import Any
 
 from core.clock import Clock, SystemClock
 from core.errors import Refused, Unavailable
+from core.language import tr, tr_later
 
 log = logging.getLogger(__name__)
 
@@ -22,10 +23,10 @@ _AT_ONCE = 4
 _CONTRACTS, _CONTRACT_READS_A_MINUTE = "/v2/options/contracts", 30
 _LONGEST_PAUSE_SECONDS, _UNSTATED_PAUSE_SECONDS = 60, 5
 _LONGEST_REASON = 300
-_LIMITING = "Alpaca is limiting requests. Try again in a minute."
-_KEYS_REFUSED = (
-    "Alpaca refused the keys. Check ALPACA_API_KEY, ALPACA_SECRET_KEY and ALPACA_BASE_URL: "
-    "a paper account and a live one have different keys."
+_LIMITING = tr_later("Alpaca is limiting requests. Try again in a minute.")
+_KEYS_REFUSED = tr_later(
+    "Alpaca refused the keys. Check ALPACA_API_KEY, ALPACA_SECRET_KEY and ALPACA_BASE_URL: a paper "
+    "account and a live one have different keys."
 )
 # Two threads that import one package at once can each be handed half of it.
 _importing = Lock()
@@ -80,7 +81,9 @@ class AlpacaClient:
                 return await self._contracts(query)
             return await self._call(self._data, "GET", path, query)
         except _Rejected as rejected:
-            raise Unavailable(f"Alpaca would not give that data: {self._reason(rejected.response)}") from None
+            raise Unavailable(
+                tr("Alpaca would not give that data: {response}", response=self._reason(rejected.response))
+            ) from None
 
     async def listen(self, wake: Callable[[], None]) -> None:
         """Calls `wake` on each trade update until cancelled. Updates during a reconnection are lost."""
@@ -111,14 +114,14 @@ class AlpacaClient:
         """Rationed, and one at a time, so that a scan of many chains never holds up an exit."""
         now, reads = self._clock.now().timestamp(), self._contract_reads
         if len(reads) == reads.maxlen and now - reads[0] < 60:
-            raise Unavailable("I am keeping the rest of this minute's Alpaca requests for orders.")
+            raise Unavailable(tr("I am keeping the rest of this minute's Alpaca requests for orders."))
         reads.append(now)
         async with self._contract_turn:
             return await self._call(self._trading, "GET", _CONTRACTS, query)
 
     async def _call(self, host: _Host, method: str, path: str, data: Mapping[str, Any] | None) -> Any:
         if self._clock.now().timestamp() < host.paused_until:
-            raise Unavailable(_LIMITING)
+            raise Unavailable(tr(_LIMITING))
         in_a_thread = partial(asyncio.get_running_loop().run_in_executor, host.threads)
         try:
             if host.sdk is None:
@@ -129,10 +132,10 @@ class AlpacaClient:
         except _Rejected as rejected:
             status = rejected.response.status_code
             if status == _UNAUTHORIZED:
-                raise Unavailable(_KEYS_REFUSED) from None
+                raise Unavailable(tr(_KEYS_REFUSED)) from None
             if status == _TOO_MANY:
                 self._pause(host, rejected.response.headers.get("X-RateLimit-Reset", ""))
-                raise Unavailable(_LIMITING) from None
+                raise Unavailable(tr(_LIMITING)) from None
             if 400 <= status < 500:
                 raise
             failure = f"status {status}"
@@ -140,7 +143,7 @@ class AlpacaClient:
             # Only its name: the text of an error about a header quotes the key.
             failure = type(error).__name__
         log.warning("Alpaca failed for %s %s: %s", method, path, failure)
-        raise Unavailable("Alpaca is not answering properly. Try again in a minute.")
+        raise Unavailable(tr("Alpaca is not answering properly. Try again in a minute."))
 
     def _pause(self, host: _Host, reset: str) -> None:
         now = self._clock.now().timestamp()
@@ -152,7 +155,7 @@ class AlpacaClient:
         with suppress(ValueError, KeyError, TypeError):
             message = response.json()["message"]
         if not isinstance(message, str) or not message.strip():
-            return f"no reason was given (status {response.status_code})"
+            return tr("no reason was given (status {status_code})", status_code=response.status_code)
         return message.replace(self._secret, "…").replace(self._key, "…")[:_LONGEST_REASON]
 
     def _load(self, host: _Host) -> None:

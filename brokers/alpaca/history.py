@@ -8,10 +8,11 @@ from typing import Any
 from brokers.alpaca.fields import Json
 from core.clock import NEW_YORK
 from core.errors import Unavailable
+from core.language import tr, tr_later
 from core.money import ZERO
 from core.performance import History, Mark
 
-_SOURCE = "Alpaca's portfolio history"
+_SOURCE = tr_later("Alpaca's portfolio history")
 _PATH = "/v2/account/portfolio/history"
 # Deposits, withdrawals, journals and transfers. Dividends, interest and fees are the book's own doing.
 _TRANSFERS = frozenset({"CSD", "CSW", "JNL", "JNLC", "JNLS", "ACATC", "ACATS", "FOPT", "OCT"})
@@ -40,7 +41,9 @@ async def history(
     # A day has no point until its evening, and the equity of this moment already holds its deposits.
     after = _midnight(marks[-1].day + timedelta(days=1))
     if now - after > _INTRADAY_REACH:
-        raise Unavailable("Alpaca's portfolio history ends over four weeks ago, so I cannot tell deposits from gains.")
+        raise Unavailable(
+            tr("Alpaca's portfolio history ends over four weeks ago, so I cannot tell deposits from gains.")
+        )
     since = {"start": after.isoformat(), "timeframe": "1H", "intraday_reporting": "continuous"}
     recent = [each for each in _windows(await read(_PATH, query | since)) if each[0] > marks[-1].day]
     between = [each for each in days if marks[0].day < each[0] <= marks[-1].day]
@@ -56,7 +59,7 @@ def _windows(reply: Json) -> Iterator[tuple[date, Decimal | None, Decimal, Decim
     """Each one's day, equity, transfers and fees. A daily one is stamped 20:00 in New York, the next day in UTC."""
     times, equities, flows = reply.get("timestamp") or (), reply.get("equity") or (), reply.get("cashflow") or {}
     if any(len(each) != len(times) for each in (equities, *flows.values())):
-        raise Unavailable("Alpaca's portfolio history does not add up. Try again in a minute.")
+        raise Unavailable(tr("Alpaca's portfolio history does not add up. Try again in a minute."))
 
     def total(kinds: Collection[str], index: int) -> Decimal:
         return sum((Decimal(str(amounts[index] or 0)) for kind, amounts in flows.items() if kind in kinds), ZERO)

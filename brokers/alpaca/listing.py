@@ -5,6 +5,7 @@ from collections.abc import Awaitable, Callable, Iterable
 from brokers.alpaca.fields import Json
 from brokers.alpaca.option_orders import is_multi_leg
 from core.errors import Unavailable
+from core.language import tr
 
 
 class Listing:
@@ -61,5 +62,5 @@ class Listing:
         if order_id not in self._orders:
             self.add(filter(None, [await self._fetch(order_id)]))
         if order_id not in self._orders:
-            raise Unavailable("Alpaca does not show the whole of an order yet. Try again in a moment.")
+            raise Unavailable(tr("Alpaca does not show the whole of an order yet. Try again in a moment."))
         return self._orders[order_id]

@@ -7,6 +7,7 @@ from decimal import Decimal
 from brokers.alpaca.fields import Json, last_change, number
 from core.errors import Refused
 from core.instruments import AssetKind, Instrument
+from core.language import tr
 from core.money import ONE, ZERO, plain
 from core.options import SHARES_A_CONTRACT, Contract, Option, as_quoted, paired
 from core.orders import Fill, Order, OrderClass, OrderType, Role, Side, Ticket
@@ -54,9 +55,9 @@ def request_for(ticket: Ticket) -> dict[str, object]:
     """Raises `Refused` for a ticket that could only go out as some other trade."""
     option, opens = Option.of(ticket.instrument), ticket.role is Role.ENTRY
     if ticket.type is not OrderType.LIMIT or ticket.price is None or ticket.order_class is not OrderClass.SIMPLE:
-        raise Refused("an option goes out as a limit order with no exits tied to it")
+        raise Refused(tr("an option goes out as a limit order with no exits tied to it"))
     if (opens and ticket.side is Side.SELL) or (option.short and not opens and ticket.side is Side.BUY):
-        raise Refused("the desk does not write options")
+        raise Refused(tr("the desk does not write options"))
     price = as_quoted(ticket.instrument, ticket.price)
     body: dict[str, object] = {
         "client_order_id": ticket.client_id,

@@ -9,6 +9,7 @@ from brokers.alpaca.fields import Json, last_change, moment, number
 from brokers.alpaca.option_orders import is_multi_leg, is_option_order
 from core.broker import COIN_STEP, SHARE_STEP, Balance, Dealing, Position
 from core.instruments import AssetKind, Instrument, coin
+from core.language import tr
 from core.money import CENT, ONE, ZERO, is_whole, plain
 from core.options import as_quoted
 from core.orders import Fill, Order, OrderClass, OrderStatus, OrderType, Role, Side, Ticket
@@ -129,7 +130,7 @@ def balance_from(account: Json) -> Balance:
 def dealing_from(instrument: Instrument, asset: Json | None) -> Dealing:
     asset = asset or {}
     tradable = asset.get("tradable") and asset.get("status") == "active"
-    refusal = None if tradable else f"Alpaca does not trade {instrument.symbol}."
+    refusal = None if tradable else tr("Alpaca does not trade {symbol}.", symbol=instrument.symbol)
     if instrument.kind is AssetKind.COIN:
         return Dealing(
             step=max(COIN_STEP, number(asset, "min_trade_increment") or ZERO),
@@ -188,7 +189,7 @@ def _order(placed: Json, raw: Json, group_id: str, is_entry: bool, waits: bool) 
         placed_at=datetime.fromisoformat(placed["created_at"]),
         role=Role.ENTRY if is_entry else roles[kind],
         fill=Fill(filled, price, last_change(raw)) if filled and price else None,
-        note="Alpaca rejected it and gave no reason" if status is OrderStatus.REFUSED else None,
+        note=tr("Alpaca rejected it and gave no reason") if status is OrderStatus.REFUSED else None,
         lapses_at=moment(raw, "expires_at") if raw.get("time_in_force") == "gtc" else None,
         stop_limit=limit if kind is OrderType.STOP else None,
         trails=raw["type"] == "trailing_stop",

@@ -5,10 +5,11 @@ from brokers.perps.client import Call, Json
 from brokers.perps.listing import Read
 from core.errors import Refused, Unavailable
 from core.instruments import Instrument
+from core.language import tr, tr_later
 
-_SHARED_MARGIN = (
-    "This Bybit account shares its margin between positions, so one of them could lose all of it. "
-    "Set its margin mode to Isolated at Bybit."
+_SHARED_MARGIN = tr_later(
+    "This Bybit account shares its margin between positions, so one of them could lose all of it. Set "
+    "its margin mode to Isolated at Bybit."
 )
 
 
@@ -17,7 +18,7 @@ def may_trade(key: Json) -> bool:
 
 
 def margin_fault(account: Json) -> str | None:
-    return None if account["marginMode"] == "ISOLATED_MARGIN" else _SHARED_MARGIN
+    return None if account["marginMode"] == "ISOLATED_MARGIN" else tr(_SHARED_MARGIN)
 
 
 async def setting_of(read: Read, instrument: Instrument) -> tuple[Json, str | None]:
@@ -25,14 +26,18 @@ async def setting_of(read: Read, instrument: Instrument) -> tuple[Json, str | No
     account = await read("/v5/account/info", {})
     sides = (await read("/v5/position/list", {**wire.LINEAR, "symbol": wire.symbol_of(instrument)}))["list"]
     if not sides:
-        raise Unavailable(f"Bybit does not show how {instrument.symbol} is set up. Try again in a minute.")
-    hedged = f"{instrument.symbol} is in hedge mode. Set its position mode to One-Way at Bybit."
+        raise Unavailable(
+            tr("Bybit does not show how {symbol} is set up. Try again in a minute.", symbol=instrument.symbol)
+        )
+    hedged = tr("{symbol} is in hedge mode. Set its position mode to One-Way at Bybit.", symbol=instrument.symbol)
     return sides[0], margin_fault(account) or (None if all(map(wire.is_ours, sides)) else hedged)
 
 
 async def require_ready(call: Call) -> None:
     """Raises `Refused`, saying what to change."""
     if not may_trade(await call("GET", "/v5/user/query-api", {})):
-        raise Refused("These Bybit keys cannot trade. Make them read-write, with Orders and Positions for contracts.")
+        raise Refused(
+            tr("These Bybit keys cannot trade. Make them read-write, with Orders and Positions for contracts.")
+        )
     if fault := margin_fault(await call("GET", "/v5/account/info", {})):
         raise Refused(fault)

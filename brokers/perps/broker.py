@@ -16,6 +16,7 @@ from core.broker import Balance, Capabilities, Dealing, Position
 from core.clock import Clock
 from core.errors import Refused, Unavailable
 from core.instruments import AssetKind, Instrument
+from core.language import tr
 from core.money import plain
 from core.orders import Order, OrderClass, OrderStatus, OrderType, Role, Ticket
 from core.performance import History
@@ -49,7 +50,9 @@ class BybitBroker:
 
     async def dealing(self, instrument: Instrument) -> Dealing:
         if instrument.kind is not AssetKind.PERPETUAL:
-            return replace(wire.not_traded(instrument), refusal="This book trades only perpetuals, such as BTC-PERP.")
+            return replace(
+                wire.not_traded(instrument), refusal=tr("This book trades only perpetuals, such as BTC-PERP.")
+            )
         now, kept = self._clock.now(), self._dealings.get(instrument.symbol)
         # A refusal is not kept, so that the person can put it right and try again.
         if kept is None or kept[1].refusal or now - kept[0] > _TERMS_KEPT:
@@ -61,7 +64,7 @@ class BybitBroker:
         return wire.balance_from(wallets["list"], blocked=not self._may_trade)
 
     async def history(self, first: date, latest: date) -> History:
-        raise Unavailable("Bybit keeps no history of an account's value.")
+        raise Unavailable(tr("Bybit keeps no history of an account's value."))
 
     async def positions(self) -> list[Position]:
         shown = [each async for page in pages(self._read, "/v5/position/list", wire.EVERY_SYMBOL) for each in page]
@@ -140,7 +143,13 @@ class BybitBroker:
             contracts = (await self._call("GET", "/v5/market/instruments-info", query))["list"]
         except Declined as refusal:
             if refusal.code != _BAD_PARAMETER:
-                raise Unavailable(f"Bybit would not show the terms of {instrument.symbol}: {refusal}.") from None
+                raise Unavailable(
+                    tr(
+                        "Bybit would not show the terms of {symbol}: {refusal}.",
+                        symbol=instrument.symbol,
+                        refusal=refusal,
+                    )
+                ) from None
             contracts = []
         if not contracts:
             return wire.not_traded(instrument)
@@ -151,7 +160,7 @@ class BybitBroker:
     async def _prepare(self, entry: Ticket) -> None:
         """Read afresh for each entry: the person can change any of it in Bybit's app."""
         if entry.leverage is None:
-            raise Refused("the order names no leverage")
+            raise Refused(tr("the order names no leverage"))
         position, refusal = await setting_of(self._read, entry.instrument)
         if refusal:
             self._dealings.pop(entry.instrument.symbol, None)
@@ -164,8 +173,13 @@ class BybitBroker:
         others = [order for group in listing.groups for order in (await self._listed(group)).values() if order.is_entry]
         if Decimal(position["size"]) or any(each.symbol == entry.instrument.symbol for each in others):
             raise Refused(
-                f"Bybit has one leverage for all of {entry.instrument.symbol}, and {wanted}x would change what is "
-                f"already held or on order at {position['leverage']}x"
+                tr(
+                    "Bybit has one leverage for all of {symbol}, and {wanted}x would change what is already held or "
+                    "on order at {leverage}x",
+                    symbol=entry.instrument.symbol,
+                    wanted=wanted,
+                    leverage=position["leverage"],
+                )
             )
         change = {**wire.LINEAR, "symbol": position["symbol"], "buyLeverage": wanted, "sellLeverage": wanted}
         try:
@@ -244,14 +258,14 @@ class BybitBroker:
         try:
             return await self._call("GET", path, query)
         except Refused as refusal:
-            raise Unavailable(f"Bybit would not show the account: {refusal}.") from None
+            raise Unavailable(tr("Bybit would not show the account: {refusal}.", refusal=refusal)) from None
 
     async def _call(self, method: str, path: str, data: Json) -> Json:
         if self._may_trade is None:
             try:
                 key = await self._send("GET", "/v5/user/query-api", {})
             except Refused as refusal:
-                raise Unavailable(f"Bybit would not say whose keys these are: {refusal}.") from None
+                raise Unavailable(tr("Bybit would not say whose keys these are: {refusal}.", refusal=refusal)) from None
             await self._admit(str(key["userID"]))
             self._may_trade = may_trade(key)
         return await self._send(method, path, data)

@@ -15,6 +15,7 @@ from typing import Any
 
 from core.clock import Clock
 from core.errors import CannotStart, Refused, Unavailable
+from core.language import tr, tr_later
 
 log = logging.getLogger(__name__)
 
@@ -32,9 +33,9 @@ _WRONG_ADDRESS = 10010
 _RATE_LIMITS = {10006, 10018, 10429}
 # Faults of Bybit's own, after which it may have acted on the request.
 _UNDECIDED = {10000, 10014, 10016, 10019}
-_LIMITING = "Bybit is limiting requests. Try again in a minute."
-_FAILING = "Bybit is not answering properly. Try again in a minute."
-_KEYS_REFUSED = (
+_LIMITING = tr_later("Bybit is limiting requests. Try again in a minute.")
+_FAILING = tr_later("Bybit is not answering properly. Try again in a minute.")
+_KEYS_REFUSED = tr_later(
     "Bybit refused the keys. Check BYBIT_API_KEY and BYBIT_SECRET, and that they have not expired: "
     "the test venue and the real one have different keys, and LIVE_TRADING chooses between them."
 )
@@ -83,17 +84,21 @@ class BybitClient:
         if code == 0 and isinstance(result, dict):
             return result
         if code == _WRONG_TIME:
-            raise Unavailable("Bybit says that this computer's clock is wrong. Set it, and try again.")
+            raise Unavailable(tr("Bybit says that this computer's clock is wrong. Set it, and try again."))
         if code in _BAD_KEYS:
-            raise Unavailable(_KEYS_REFUSED)
+            raise Unavailable(tr(_KEYS_REFUSED))
         if code == _WRONG_ADDRESS:
-            raise Unavailable("These Bybit keys are tied to other IP addresses. Add this computer's to them at Bybit.")
+            raise Unavailable(
+                tr("These Bybit keys are tied to other IP addresses. Add this computer's to them at Bybit.")
+            )
         if code in _RATE_LIMITS:
             raise self._limited()
         if code == 0 or code in _UNDECIDED:
             raise _failed(method, path, f"code {code}")
-        reason = str(reply.get("retMsg") or "no reason was given").replace(self._secret, "…").replace(self._key, "…")
-        raise Declined(code, f"{reason[:_LONGEST_REASON]} (Bybit's code {code})")
+        reason = (
+            str(reply.get("retMsg") or tr("no reason was given")).replace(self._secret, "…").replace(self._key, "…")
+        )
+        raise Declined(code, tr("{reason} (Bybit's code {code})", reason=reason[:_LONGEST_REASON], code=code))
 
     def close(self) -> None:
         self._threads.shutdown(wait=False, cancel_futures=True)
@@ -102,7 +107,7 @@ class BybitClient:
 
     async def _reply(self, method: str, path: str, data: Json) -> Json:
         if self._clock.now() < self._paused_until:
-            raise Unavailable(_LIMITING)
+            raise Unavailable(tr(_LIMITING))
         in_a_thread = partial(asyncio.get_running_loop().run_in_executor, self._threads)
         if self._sdk is None:
             await in_a_thread(self._load)
@@ -113,14 +118,16 @@ class BybitClient:
         except TimeoutError:
             raise _failed(method, path, "no reply in time") from None
         if status == _UNAUTHORIZED:
-            raise Unavailable(_KEYS_REFUSED)
+            raise Unavailable(tr(_KEYS_REFUSED))
         if status == _TOO_MANY:
             raise self._limited()
         if status == _FORBIDDEN:
             self._limited()
             raise Unavailable(
-                "Bybit turns this computer away. It serves no address in the United States or mainland China, "
-                "and shuts out for ten minutes one that asks too often."
+                tr(
+                    "Bybit turns this computer away. It serves no address in the United States or mainland China, and "
+                    "shuts out for ten minutes one that asks too often."
+                )
             )
         if status != 200 or not isinstance(reply, dict) or not str(reply.get("retCode")).isdecimal():
             raise _failed(method, path, f"status {status}")
@@ -129,7 +136,7 @@ class BybitClient:
 
     def _limited(self) -> Unavailable:
         self._paused_until = self._clock.now() + _PAUSE
-        return Unavailable(_LIMITING)
+        return Unavailable(tr(_LIMITING))
 
     def _timestamp(self) -> int:
         return int(self._clock.now().timestamp() * 1000) + self._milliseconds_behind
@@ -182,4 +189,4 @@ def _hand_over(status: int, *exchange: object) -> None:
 
 def _failed(method: str, path: str, how: str) -> Unavailable:
     log.warning("Bybit failed for %s %s: %s", method, path, how)
-    return Unavailable(_FAILING)
+    return Unavailable(tr(_FAILING))

@@ -7,6 +7,7 @@ from datetime import datetime, timedelta
 from brokers.perps import rows
 from brokers.perps.client import Json
 from brokers.perps.wire import number, time_of
+from core.language import tr
 from core.money import ZERO
 from core.orders import Order, OrderClass, OrderStatus, OrderType, Role, Side
 
@@ -103,7 +104,9 @@ class Group:
                 orders[name] = replace(order, status=OrderStatus.CANCELLED)
             elif now - missed.setdefault(name, now) >= LONGEST_UNLISTED:
                 # It forgets a cancelled order after a day, but keeps one that filled.
-                orders[name] = replace(order, status=OrderStatus.CANCELLED, changing=False, note="Bybit has dropped it")
+                orders[name] = replace(
+                    order, status=OrderStatus.CANCELLED, changing=False, note=tr("Bybit has dropped it")
+                )
                 del missed[name]
             elif order.status is OrderStatus.HELD and head and entry:
                 orders[name] = replace(order, status=OrderStatus.WORKING, quantity=entry.filled, changing=True)

@@ -9,6 +9,7 @@ from uuid import UUID
 
 from brokers.perps.client import Json
 from brokers.perps.wire import SETTLED_IN, instrument_of, number, time_of
+from core.language import tr
 from core.money import ZERO
 from core.orders import Fill, Order, OrderClass, OrderStatus, OrderType, Role, Side
 
@@ -148,4 +149,4 @@ def _fee(row: Json) -> Decimal | None:
 def _why_ended(row: Json) -> str:
     reasons = (row.get("rejectReason"), row.get("cancelType"))
     reason = next((each for each in reasons if each not in (None, "", "EC_NoError", "UNKNOWN")), None)
-    return f"Bybit ended it ({reason})" if reason else "Bybit ended it and gave no reason"
+    return tr("Bybit ended it ({reason})", reason=reason) if reason else tr("Bybit ended it and gave no reason")

@@ -8,6 +8,7 @@ from brokers.perps.client import Json
 from core.broker import COIN_STEP, Balance, Dealing, Position
 from core.errors import Unavailable
 from core.instruments import Instrument, perpetual
+from core.language import tr
 from core.money import ONE, ZERO, plain
 from core.orders import OrderType, Role, Side, Ticket
 
@@ -82,14 +83,16 @@ def position_from(row: Json) -> Position:
 
 def balance_from(wallets: Sequence[Json], blocked: bool) -> Balance:
     if not wallets:
-        raise Unavailable("Bybit shows no unified trading account for these keys.")
+        raise Unavailable(tr("Bybit shows no unified trading account for these keys."))
     coin = next((each for each in wallets[0]["coin"] if each["coin"] == SETTLED_IN), None)
     if coin is None:
         # Bybit leaves out a coin of which the account has none.
         return Balance(ZERO, None, ZERO, ZERO, ZERO, blocked=blocked)
     held, in_positions, in_orders = (number(coin, n) for n in ("walletBalance", "totalPositionIM", "totalOrderIM"))
     if held is None or in_positions is None or in_orders is None:
-        raise Unavailable("Bybit shows no margin figures for this account. Set its margin mode to Isolated at Bybit.")
+        raise Unavailable(
+            tr("Bybit shows no margin figures for this account. Set its margin mode to Isolated at Bybit.")
+        )
     borrowed, locked, bonus = (number(coin, name) or ZERO for name in ("spotBorrow", "locked", "bonus"))
     cash = held - borrowed - in_positions
     free = cash - in_orders - locked - bonus
@@ -97,12 +100,14 @@ def balance_from(wallets: Sequence[Json], blocked: bool) -> Balance:
 
 
 def not_traded(instrument: Instrument) -> Dealing:
-    return Dealing(COIN_STEP, f"Bybit has no USDT perpetual that trades as {instrument.symbol}.")
+    return Dealing(COIN_STEP, tr("Bybit has no USDT perpetual that trades as {symbol}.", symbol=instrument.symbol))
 
 
 def dealing_from(instrument: Instrument, contract: Json, tiers: Sequence[Json]) -> Dealing:
     if not tiers:
-        raise Unavailable(f"Bybit shows no margin rates for {instrument.symbol}. Try again in a minute.")
+        raise Unavailable(
+            tr("Bybit shows no margin rates for {symbol}. Try again in a minute.", symbol=instrument.symbol)
+        )
     sizes, lowest = contract["lotSizeFilter"], min(tiers, key=lambda tier: Decimal(tier["riskLimitValue"]))
     # Bybit has given these both as fractions and in percent. The initial rate is 1 / leverage, which tells them apart.
     in_percent = Decimal(lowest["initialMargin"]) * Decimal(lowest["maxLeverage"]) > 10

@@ -5,6 +5,7 @@ from collections.abc import Awaitable, Callable
 from brokers.robinhood.client import RobinhoodClient
 from brokers.robinhood.wire import AccountRow
 from core.errors import Unavailable
+from core.language import tr
 
 
 async def main_account(client: RobinhoodClient, number: str | None = None) -> AccountRow:
@@ -13,7 +14,7 @@ async def main_account(client: RobinhoodClient, number: str | None = None) -> Ac
         each for each in await client.read("trading/accounts/", AccountRow) if number in (None, each.account_number)
     ]
     if not rows:
-        raise Unavailable("Robinhood shows no crypto account for these keys. Check the account in Robinhood's app.")
+        raise Unavailable(tr("Robinhood shows no crypto account for these keys. Check the account in Robinhood's app."))
     return min(rows, key=lambda each: (not each.can_trade, each.account_number))
 
 

@@ -16,6 +16,7 @@ from core.broker import Balance, Capabilities, Dealing, Position
 from core.clock import Clock
 from core.errors import NoData, Refused, Unavailable
 from core.instruments import AssetKind, Instrument
+from core.language import tr
 from core.money import ZERO
 from core.orders import Order, OrderClass, Ticket
 from core.performance import History
@@ -72,7 +73,7 @@ class RobinhoodBroker:
         )
 
     async def history(self, first: date, latest: date) -> History:
-        raise NoData("Robinhood keeps no history of an account's value.")
+        raise NoData(tr("Robinhood keeps no history of an account's value."))
 
     async def positions(self) -> list[Position]:
         return await self._holdings.positions()
@@ -95,7 +96,7 @@ class RobinhoodBroker:
 
     async def submit(self, ticket: Ticket) -> list[Order]:
         if ticket.order_class is not OrderClass.SIMPLE:
-            raise Refused("Robinhood cannot tie one order to another")
+            raise Refused(tr("Robinhood cannot tie one order to another"))
         await self._require_unsent(ticket.client_id)
         query = await self._account.query()
         try:
@@ -104,7 +105,7 @@ class RobinhoodBroker:
             self._sent_at[ticket.client_id] = self._clock.now()
         self._orders.add([parsed(wire.OrderRow, reply)])
         if (order := self._orders.get(ticket.client_id)) is None:
-            raise Unavailable("Robinhood answered with another order than the one that was sent.")
+            raise Unavailable(tr("Robinhood answered with another order than the one that was sent."))
         del self._sent_at[ticket.client_id]
         # An entry's limit is usually through the market, and its stop cannot be placed until it has filled.
         return await self._settled(order) if ticket.price is None or order.is_entry else [order]
@@ -118,7 +119,7 @@ class RobinhoodBroker:
         return await self._settled(found[0])
 
     async def move(self, order: Order, price: Decimal, client_id: str) -> list[Order]:
-        raise Refused("Robinhood cannot give an order a new price")
+        raise Refused(tr("Robinhood cannot give an order a new price"))
 
     async def _require_unsent(self, client_id: str) -> None:
         """What Robinhood does with an id that it has is not documented, so none goes again until it would show."""
@@ -128,9 +129,9 @@ class RobinhoodBroker:
             sent_at = self._started
         could_be_hidden = sent_at and self._clock.now() - sent_at < LOOKUP_LAG
         if self._orders.get(client_id) or (sent_at and not could_be_hidden and await self.find(client_id)):
-            raise Refused("Robinhood has this order already")
+            raise Refused(tr("Robinhood has this order already"))
         if could_be_hidden:
-            raise Unavailable("Robinhood may have this order and not show it yet, so it was not sent again.")
+            raise Unavailable(tr("Robinhood may have this order and not show it yet, so it was not sent again."))
 
     async def _settled(self, order: Order) -> list[Order]:
         with suppress(Unavailable):

@@ -16,6 +16,7 @@ from pydantic import BaseModel, ValidationError
 from brokers.robinhood.signing import SigningKey
 from core.clock import Clock
 from core.errors import Refused, Unavailable
+from core.language import tr, tr_later
 
 if TYPE_CHECKING:
     import aiohttp
@@ -32,11 +33,11 @@ _UNAUTHORIZED, _FORBIDDEN, _TIMED_OUT, _TOO_MANY = 401, 403, 408, 429
 _LONGEST_PAUSE_SECONDS, _UNSTATED_PAUSE_SECONDS = 60, 10
 _MOST_PAGES = 200
 _LONGEST_REASON = 300
-_LIMITING = "Robinhood is limiting requests. Try again in a minute."
-_NOT_ANSWERING = "Robinhood is not answering properly. Try again in a minute."
-_KEYS_REFUSED = (
-    "Robinhood refused the keys. Check ROBINHOOD_API_KEY and ROBINHOOD_PRIVATE_KEY, and that this computer's clock "
-    "is right to within 30 seconds."
+_LIMITING = tr_later("Robinhood is limiting requests. Try again in a minute.")
+_NOT_ANSWERING = tr_later("Robinhood is not answering properly. Try again in a minute.")
+_KEYS_REFUSED = tr_later(
+    "Robinhood refused the keys. Check ROBINHOOD_API_KEY and ROBINHOOD_PRIVATE_KEY, and that this "
+    "computer's clock is right to within 30 seconds."
 )
 
 
@@ -72,13 +73,18 @@ class RobinhoodClient:
             try:
                 page = parsed(_Page, await self._call("GET", path, asking))
             except Refused as refusal:
-                raise Denied(f"Robinhood would not show the account: {refusal}.") from None
+                raise Denied(tr("Robinhood would not show the account: {refusal}.", refusal=refusal)) from None
             found += [parsed(shape, each) for each in page.results]
             if not page.next:
                 return found
             # Only its query is taken, so that a reply cannot send the key to another host.
             asking = urlsplit(page.next).query
-        raise TooLong(f"Robinhood's list is over {most_pages} pages long, which is more than the desk can read.")
+        raise TooLong(
+            tr(
+                "Robinhood's list is over {most_pages} pages long, which is more than the desk can read.",
+                most_pages=most_pages,
+            )
+        )
 
     async def post(self, path: str, query: Query | None = None, body: Mapping[str, object] | None = None) -> Any:
         """The JSON of the reply, or None if it has none. Raises `Refused` when Robinhood says no."""
@@ -90,7 +96,7 @@ class RobinhoodClient:
 
     async def _call(self, method: str, path: str, query: str, body: bytes = b"") -> Any:
         if self._paused_until and self._clock.now() < self._paused_until:
-            raise Unavailable(_LIMITING)
+            raise Unavailable(tr(_LIMITING))
         status, retry_after, content = await self._exchange(method, path, query, body)
         answer = None
         with suppress(ValueError):
@@ -98,15 +104,15 @@ class RobinhoodClient:
         if 200 <= status < 300:
             return answer
         if status == _UNAUTHORIZED:
-            raise Unavailable(_KEYS_REFUSED)
+            raise Unavailable(tr(_KEYS_REFUSED))
         if status == _TOO_MANY:
             seconds = int(retry_after) if retry_after.isdecimal() else _UNSTATED_PAUSE_SECONDS
             self._paused_until = self._clock.now() + timedelta(seconds=min(seconds, _LONGEST_PAUSE_SECONDS))
-            raise Unavailable(_LIMITING)
+            raise Unavailable(tr(_LIMITING))
         if 400 <= status < 500 and status != _TIMED_OUT:
             raise Refused(self._reason(status, answer))
         log.warning("Robinhood failed for %s %s: status %s", method, path, status)
-        raise Unavailable(_NOT_ANSWERING)
+        raise Unavailable(tr(_NOT_ANSWERING))
 
     async def _exchange(self, method: str, path: str, query: str, body: bytes) -> tuple[int, str, bytes]:
         if self._session is None:
@@ -129,7 +135,7 @@ class RobinhoodClient:
         except (aiohttp.ClientError, OSError, ValueError) as error:
             # Only its name: its text can quote the headers.
             log.warning("Robinhood failed for %s %s: %s", method, path, type(error).__name__)
-            raise Unavailable(_NOT_ANSWERING) from None
+            raise Unavailable(tr(_NOT_ANSWERING)) from None
 
     def _reason(self, status: int, answer: Any) -> str:
         details = []
@@ -139,8 +145,9 @@ class RobinhoodClient:
                 details.append(f"{field}: " * bool(field) + each["detail"].rstrip("."))
         reason = "; ".join(details).replace(self._api_key, "…")[:_LONGEST_REASON]
         if status == _FORBIDDEN:
-            return f"{reason or 'it is not allowed'}. Check the API key's permissions at Robinhood"
-        return reason or f"no reason was given (status {status})"
+            reason = reason or tr("it is not allowed")
+        return tr("{reason}. Check the API key's permissions at Robinhood", reason=reason)
+        return reason or tr("no reason was given (status {status})", status=status)
 
 
 def parsed(shape: type[Shape], answer: object) -> Shape:
@@ -150,4 +157,6 @@ def parsed(shape: type[Shape], answer: object) -> Shape:
     except ValidationError as error:
         fields = [".".join(map(str, each["loc"])) for each in error.errors()]
         log.warning("Robinhood's reply could not be read as %s: %s", shape.__name__, fields)
-        raise Unavailable("Robinhood's answer could not be read. Try again, and check ROBINHOOD_BASE_URL.") from None
+        raise Unavailable(
+            tr("Robinhood's answer could not be read. Try again, and check ROBINHOOD_BASE_URL.")
+        ) from None

@@ -8,6 +8,7 @@ from pydantic import AfterValidator, AwareDatetime, BaseModel, Field
 
 from core.broker import COIN_STEP, Dealing
 from core.instruments import Instrument, coin
+from core.language import tr
 from core.limits import MIN_ORDER_DOLLARS
 from core.money import ZERO, plain, round_down
 from core.orders import Fill, Order, OrderClass, OrderStatus, OrderType, Role, Side, Ticket
@@ -159,7 +160,7 @@ def order_from(row: OrderRow, client_id: str) -> Order:
         placed_at=row.created_at,
         role=Role.ENTRY if row.side is Side.BUY else _EXIT_ROLES[kind],
         fill=fill,
-        note="Robinhood marked it as failed and gave no reason" if status is OrderStatus.REFUSED else None,
+        note=tr("Robinhood marked it as failed and gave no reason") if status is OrderStatus.REFUSED else None,
         lapses_at=row.created_at + ORDER_LIFE if price else None,
         stop_limit=terms.limit_price if kind is OrderType.STOP else None,
         notional=None if terms.asset_quantity else terms.quote_amount,
@@ -168,12 +169,14 @@ def order_from(row: OrderRow, client_id: str) -> Order:
 
 def dealing_from(symbol: str, pair: PairRow | None) -> Dealing:
     if pair is None:
-        return Dealing(COIN_STEP, f"Robinhood does not trade {symbol}.", links_orders=False, moves_exits=False)
+        return Dealing(
+            COIN_STEP, tr("Robinhood does not trade {symbol}.", symbol=symbol), links_orders=False, moves_exits=False
+        )
     refusal = None
     if not pair.is_api_tradable:
-        refusal = f"Robinhood does not trade {symbol} through its API; use its own app."
+        refusal = tr("Robinhood does not trade {symbol} through its API; use its own app.", symbol=symbol)
     elif pair.status != "tradable":
-        refusal = f"Robinhood takes no purchases of {symbol} at present."
+        refusal = tr("Robinhood takes no purchases of {symbol} at present.", symbol=symbol)
     return Dealing(
         step=pair.step,
         refusal=refusal,

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 from brokers import matching
 from core.instruments import AssetKind, Instrument
+from core.language import tr_later
 from core.market import Bar, Quote
 from core.money import ZERO, exactly, to_cents
 from core.orders import SESSION_ENDED, Order, Role, Ticket
@@ -20,17 +21,17 @@ if TYPE_CHECKING:
 
 
 class Ending(StrEnum):
-    STOP = "stop"
-    TARGET = "target"
-    END = "end of test"
+    STOP = tr_later("stop")
+    TARGET = tr_later("target")
+    END = tr_later("end of test")
     # A spread's, so that no line of a report mixes modelled prices with recorded ones.
-    VALUE_STOP = "value stop"
-    VALUE_TARGET = "value target"
-    LADDER = "ladder"
-    UNDERLYING_STOP = "underlying stop"
-    EXPIRY_GUARD = "expiry guard"
-    EXPIRED = "expired"
-    STILL_OPEN = "still open"
+    VALUE_STOP = tr_later("value stop")
+    VALUE_TARGET = tr_later("value target")
+    LADDER = tr_later("ladder")
+    UNDERLYING_STOP = tr_later("underlying stop")
+    EXPIRY_GUARD = tr_later("expiry guard")
+    EXPIRED = tr_later("expired")
+    STILL_OPEN = tr_later("still open")
 
 
 @dataclass(frozen=True)
@@ -111,7 +112,7 @@ class Account:
         """At the open. One that would cost more than the cash is refused, as at a broker."""
         orders = matching.match(matching.orders_for(ticket, at.now), tape.opening(at), self._slippage)
         if (fill := orders[0].fill) and sum(self._priced(fill.quantity, fill.price)) > self.cash:
-            self.lapsed.append("too little cash")
+            self.lapsed.append(tr_later("too little cash"))
             return
         self.lots[tape.symbol] = lot = Lot(tape, orders, signalled)
         self.book(lot, at)
@@ -148,7 +149,9 @@ class Account:
             self.cash -= lot.paid
             self._note(entry)
         elif not entry.fill and not entry.is_open:
-            self.lapsed.append("limit not reached" if entry.note == SESSION_ENDED else "opened past its stop")
+            self.lapsed.append(
+                tr_later("limit not reached") if entry.note == SESSION_ENDED else tr_later("opened past its stop")
+            )
             self._drop(lot)
         for order in exits:
             if order.fill:

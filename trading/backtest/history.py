@@ -9,6 +9,7 @@ from datetime import date
 from core.daily import NOTHING_DATED, Daily, Dated
 from core.errors import BadInput, NoData, Unavailable, UnknownSymbol
 from core.instruments import AssetKind, Instrument
+from core.language import tr
 from core.market import Series
 from core.options import Option, base_symbol
 from market.derivatives import perpetual_named
@@ -45,20 +46,25 @@ async def read_history(archive: Archive, setup: Setup, known_through: Mapping[As
             async with turns:
                 instrument = await archive.lookup(symbol)
                 if not instrument.is_tradable:
-                    raise BadInput(f"{symbol} cannot be tested: a book trades only US listings and coins in dollars.")
+                    raise BadInput(
+                        tr(
+                            "{symbol} cannot be tested: a book trades only US listings and coins in dollars.",
+                            symbol=symbol,
+                        )
+                    )
                 last = min(setup.last or date.max, known_through.get(instrument.kind, date.max))
                 return instrument, (await archive.columns(instrument)).between(date.min, last)
         except (BadInput, UnknownSymbol, Unavailable) as error:
             if setup.all_needed and symbol in setup.symbols:
                 raise
-            unread[symbol] = "not in the data" if isinstance(error, UnknownSymbol) else str(error)
+            unread[symbol] = tr("not in the data") if isinstance(error, UnknownSymbol) else str(error)
             return None
 
     wanted = dict.fromkeys(setup.symbols or BLUE_CHIPS)
     daily = dict(filter(None, await asyncio.gather(*map(bars, wanted))))
     if not daily:
         causes = " ".join(dict.fromkeys(each for each in unread.values() if each.endswith(".")))[:300]
-        raise NoData(causes or "The data has none of the built-in list's stocks; name the symbols to test.")
+        raise NoData(causes or tr("The data has none of the built-in list's stocks; name the symbols to test."))
     spy = await bars(BENCHMARK.symbol)
 
     needed = [Series.THREE_MONTH_YIELD] * setup.pays_interest
@@ -83,11 +89,17 @@ def _require_no_derivative(symbol: str) -> None:
     """A perpetual has daily bars too, and would pass for a stock with no funding, leverage or liquidation."""
     if perpetual := perpetual_named(symbol):
         raise BadInput(
-            "A perpetual cannot be tested: a backtest has no funding, leverage or liquidation. "
-            f"Test {base_symbol(perpetual)} for the coin itself."
+            tr(
+                "A perpetual cannot be tested: a backtest has no funding, leverage or liquidation. Test "
+                "{perpetual} for the coin itself.",
+                perpetual=base_symbol(perpetual),
+            )
         )
     if option := Option.named(symbol):
         raise BadInput(
-            "A named option cannot be tested: there is no history of option prices. "
-            f"Test {option.underlying} with routing option for modelled call spreads."
+            tr(
+                "A named option cannot be tested: there is no history of option prices. Test {underlying} with "
+                "routing option for modelled call spreads.",
+                underlying=option.underlying,
+            )
         )

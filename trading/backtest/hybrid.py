@@ -10,6 +10,7 @@ from core.critic import criticise_expiry, criticise_memo
 from core.daily import Floats
 from core.errors import BadInput
 from core.instruments import AssetKind, Instrument
+from core.language import tr_later
 from core.limits import OPTION_SIZE, Routing
 from core.market import Quote, Series
 from core.option_planning import worst_debit
@@ -67,7 +68,7 @@ class HybridTrader(DeskTrader):
         try:
             spreads = self.spreads.chains(tape).usual_spreads(at)
         except NothingFits:
-            return "no usable quotes"
+            return tr_later("no usable quotes")
         budget = book.sure_equity * OPTION_SIZE
         for option, quote in spreads:
             instrument = option.instrument
@@ -76,11 +77,11 @@ class HybridTrader(DeskTrader):
             try:
                 draft = drafted(replace(idea, instrument=instrument), self._quoting(book, tape, instrument, quote))
             except BadInput:
-                return "no workable plan"
+                return tr_later("no workable plan")
             _, plan, review = draft
             vetoes = (*criticise_expiry(option.days_left(at.now)), *criticise_memo(plan, idea.reason))
             return rule_of(objections) if (objections := review.violations + vetoes) else draft
-        return "over the budget"
+        return tr_later("over the budget")
 
     def _quoting(self, book: Snapshot, tape: Tape, instrument: Instrument, quote: Quote) -> Snapshot:
         symbol = instrument.symbol

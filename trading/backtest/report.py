@@ -9,6 +9,7 @@ import numpy as np
 
 from core.daily import Daily, Days, Floats
 from core.instruments import AssetKind, Instrument
+from core.language import listed, tr, tr_later, tr_plural
 from core.market import Series
 from core.metrics import SESSIONS_A_YEAR, CurveMetrics, TradeMetrics, curve_metrics, trade_metrics
 from core.money import ZERO
@@ -24,6 +25,7 @@ FEW_TRADES = 30
 # A larger change in a day is more often a split that the prices were not adjusted for.
 _JUMP = 0.45
 _MOST_NAMED = 12
+_NOT_SIMULATED = (tr_later("ladder"), tr_later("sweep"), tr_later("margin"))
 # A weekend with a holiday or a storm is shorter.
 _LONGEST_CLOSURE = np.timedelta64(7, "D")
 
@@ -79,7 +81,7 @@ def run(setup: Setup, history: History) -> Report:
         _parts(walked.trades, lambda trade: trade.instrument.kind),
         _parts(walked.trades, lambda trade: trade.ending),
         sum(map(len, tested.values())),
-        faults + ["SPY's prices do not cover the period."] * (not has_spy),
+        faults + [tr("SPY's prices do not cover the period.")] * (not has_spy),
         list(_caveats(setup, history, walked)),
     )
 
@@ -95,14 +97,14 @@ def _parts(trades: Sequence[Trade], name_of: Callable[[Trade], str]) -> list[Par
 def _unread(history: History) -> Iterator[str]:
     for cause in dict.fromkeys(history.unread.values()):
         names = [name for name, why in history.unread.items() if why == cause]
-        yield f"Left out: {_some(names)} ({cause.rstrip('.')})."
+        yield tr("Left out: {names} ({cause}).", names=_some(names), cause=cause.rstrip("."))
 
 
 def _shortfalls(setup: Setup, days: Days) -> Iterator[str]:
     if setup.first and days[0] - np.datetime64(setup.first) > _LONGEST_CLOSURE:
-        yield f"The period starts on {setup.first}, but its prices only on {days[0]}."
+        yield tr("The period starts on {first}, but its prices only on {days}.", first=setup.first, days=days[0])
     if setup.last and np.datetime64(setup.last) - days[-1] > _LONGEST_CLOSURE:
-        yield f"The period ends on {setup.last}, but its prices stop on {days[-1]}."
+        yield tr("The period ends on {last}, but its prices stop on {days}.", last=setup.last, days=days[-1])
 
 
 def _faults(tested: dict[Instrument, Daily], history: History, days: Days) -> Iterator[str]:
@@ -116,68 +118,96 @@ def _faults(tested: dict[Instrument, Daily], history: History, days: Days) -> It
     for instrument, daily in tested.items():
         symbol, usual = instrument.symbol, sessions[instrument.calendar]
         if not len(daily):
-            yield f"{symbol} has no prices in the period."
+            yield tr("{symbol} has no prices in the period.", symbol=symbol)
             continue
         if daily.days[0] > usual[0] and history.daily[instrument].days[0] == daily.days[0]:
-            yield f"{symbol} starts late, on {daily.days[0]}."
+            yield tr("{symbol} starts late, on {days}.", symbol=symbol, days=daily.days[0])
         if daily.days[-1] < usual[-1]:
-            yield f"{symbol} ends early, on {daily.days[-1]}; a position keeps that price."
+            yield tr("{symbol} ends early, on {days}; a position keeps that price.", symbol=symbol, days=daily.days[-1])
         if missing := np.count_nonzero((usual >= daily.days[0]) & (usual <= daily.days[-1])) - len(daily):
-            yield f"{symbol} lacks {_days(missing)} that the others have."
+            yield tr("{symbol} lacks {missing} that the others have.", symbol=symbol, missing=_days(missing))
         elif len(gaps := np.flatnonzero(np.diff(daily.days) > _LONGEST_CLOSURE)):
-            yield f"{symbol} has no prices between {daily.days[gaps[0]]} and {daily.days[gaps[0] + 1]}."
+            yield tr(
+                "{symbol} has no prices between {days} and {other_days}.",
+                symbol=symbol,
+                days=daily.days[gaps[0]],
+                other_days=daily.days[gaps[0] + 1],
+            )
         if still := np.count_nonzero(~(daily.volume > 0)):
-            yield f"{symbol} has no volume on {_days(still)}."
+            yield tr("{symbol} has no volume on {still}.", symbol=symbol, still=_days(still))
         changes = daily.close[1:] / daily.close[:-1]
         jumps = np.flatnonzero((changes < 1 - _JUMP) | (changes > 1 / (1 - _JUMP)))
         if len(jumps) and instrument.kind is not AssetKind.COIN:
             change, day = changes[jumps[0]] - 1, daily.days[jumps[0] + 1]
-            yield f"{symbol} moved {change:+.0%} on {day}; check for a split that the prices are not adjusted for."
+            yield tr(
+                "{symbol} moved {change:+.0%} on {day}; check for a split that the prices are not adjusted for.",
+                symbol=symbol,
+                change=change,
+                day=day,
+            )
 
 
 def _caveats(setup: Setup, history: History, walked: Walked) -> Iterator[str]:
     if setup.is_hybrid:
         yield from _of_the_model(history, walked)
-    yield "Survivorship: symbols that are picked today have already done well, which flatters any test on them."
+    yield tr("Survivorship: symbols that are picked today have already done well, which flatters any test on them.")
     if len(walked.trades) < FEW_TRADES:
-        yield f"Under {FEW_TRADES} trades is too few to tell skill from luck."
+        yield tr("Under {few_trades} trades is too few to tell skill from luck.", few_trades=FEW_TRADES)
     days = len(walked.days)
     if setup.needs_consensus:
         climate = backdrop_of(history).climate(walked.days)
         if blind := np.count_nonzero(np.isnan(climate.vix)):
-            so = "nothing was admitted" if setup.method is Method.CONSENSUS else "auto routing chose no spread"
-            yield f"No VIX on {_days(blind)} of {days:,}: the regime was unknown, and {so}."
+            is_consensus = setup.method is Method.CONSENSUS
+            so = tr("nothing was admitted") if is_consensus else tr("auto routing chose no spread")
+            yield tr(
+                "No VIX on {blind} of {days:,}: the regime was unknown, and {so}.", blind=_days(blind), days=days, so=so
+            )
         if alone := np.count_nonzero(np.isnan(climate.spread) & ~np.isnan(climate.vix)):
-            yield f"No {Series.HIGH_YIELD_SPREAD.label} on {_days(alone)} of {days:,}: VIX alone set the regime."
-        yield "There is no history of options, so the exotic strategy went by earnings dates alone."
+            yield tr(
+                "No high-yield spread on {alone} of {days:,}: VIX alone set the regime.", alone=_days(alone), days=days
+            )
+        yield tr("There is no history of options, so the exotic strategy went by earnings dates alone.")
     if unchecked := walked.unchecked[NO_EARNINGS_DATA]:
-        yield f"The earnings rule had no dates for {unchecked:,} of the ideas, and they went ahead without it."
+        yield tr(
+            "The earnings rule had no dates for {unchecked:,} of the ideas, and they went ahead without it.",
+            unchecked=unchecked,
+        )
     if unpaid := np.count_nonzero(np.isnan(walked.cash_returns)):
-        yield f"No {Series.THREE_MONTH_YIELD.label} on {_days(unpaid)} of {days:,}: cash earned nothing then."
+        yield tr(
+            "No 3-month Treasury yield on {unpaid} of {days:,}: cash earned nothing then.",
+            unpaid=_days(unpaid),
+            days=days,
+        )
     if not setup.plain:
         stocks = (each.symbol for each in history.daily if each.kind is AssetKind.STOCK)
         if unsorted := [each for each in stocks if each not in history.sectors]:
-            yield f"No sector for {_some(unsorted)}: they shared one cap."
-        if left := [name for name in ("ladder", "sweep", "margin") if getattr(setup.rules, name)]:
-            but = " Spreads always have the ladder." * (setup.is_hybrid and setup.rules.ladder)
-            yield f"Not simulated: your {' and '.join(left)}.{but}"
-    yield "Fills come from daily bars, with no taxes or limits on volume. A day that touches both exits hits the stop."
+            yield tr("No sector for {unsorted}: they shared one cap.", unsorted=_some(unsorted))
+        if left := [tr(name) for name in _NOT_SIMULATED if getattr(setup.rules, name)]:
+            but = f" {tr('Spreads always have the ladder.')}" * (setup.is_hybrid and setup.rules.ladder)
+            yield tr("Not simulated: your {rules}.", rules=tr(" and ").join(left)) + but
+    yield tr(
+        "Fills come from daily bars, with no taxes or limits on volume. A day that touches both exits hits the stop."
+    )
 
 
 def _of_the_model(history: History, walked: Walked) -> Iterator[str]:
     yield (
-        "Option prices are modelled, and nobody traded at them: Black-Scholes on the past year's volatility, scaled by "
-        "VIX, with a modelled bid and offer. There is no skew, no rise before earnings and no early exercise, and "
-        "real markets are often wider."
+        tr(
+            "Option prices are modelled, and nobody traded at them: Black-Scholes on the past year's "
+            "volatility, scaled by VIX, with a modelled bid and offer. There is no skew, no rise before "
+            "earnings and no early exercise, and real markets are often wider."
+        )
     )
+    days = len(walked.days)
     if blind := np.count_nonzero(np.isnan(history.series(Series.VIX).on(walked.days))):
-        yield f"Options were priced without VIX on {_days(blind)} of {len(walked.days):,}."
+        yield tr("Options were priced without VIX on {blind} of {days:,}.", blind=_days(blind), days=days)
 
 
 def _some(names: Sequence[str]) -> str:
     more = len(names) - _MOST_NAMED
-    return ", ".join(names[:_MOST_NAMED]) + f" and {more:,} more" * (more > 0)
+    named = listed(names[:_MOST_NAMED])
+    return tr("{names} and {count:,} more", names=named, count=more) if more > 0 else named
 
 
 def _days(count: int | np.integer) -> str:
-    return f"{count:,} day{'s' * int(count != 1)}"
+    return tr_plural("{count:,} day", "{count:,} days", int(count))

@@ -6,6 +6,7 @@ from decimal import Decimal
 from enum import StrEnum
 
 from core.errors import BadInput
+from core.language import tr
 from core.limits import MAX_ORDER_DOLLARS, MAX_WATCHED, PAPER_BALANCE, SLIPPAGE, Routing, Rules
 from core.money import ZERO, dollars, to_cents
 from core.requests import Size, SizeKind
@@ -43,18 +44,29 @@ class Setup:
 
     def __post_init__(self) -> None:
         if self.first and self.last and self.first >= self.last:
-            raise BadInput(f"The test must start before it ends; {self.first} is not before {self.last}.")
+            raise BadInput(
+                tr(
+                    "The test must start before it ends; {first} is not before {last}.",
+                    first=self.first,
+                    last=self.last,
+                )
+            )
         if not 1 <= self.cash <= MAX_ORDER_DOLLARS or self.cash != to_cents(self.cash):
-            raise BadInput(f"The cash must be from $1 to {dollars(MAX_ORDER_DOLLARS)}, in whole cents.")
+            raise BadInput(
+                tr(
+                    "The cash must be from $1 to {max_order_dollars}, in whole cents.",
+                    max_order_dollars=dollars(MAX_ORDER_DOLLARS),
+                )
+            )
         if not (0 <= self.slippage <= _MOST_COST and 0 <= self.commission_rate <= _MOST_COST):
-            raise BadInput("Slippage and commission must each be from 0 to 500 basis points (5%).")
+            raise BadInput(tr("Slippage and commission must each be from 0 to 500 basis points (5%)."))
         size = self.size
         if size and (size.kind is SizeKind.MULTIPLE or (size.kind is SizeKind.PERCENT and size.amount > 100)):
-            raise BadInput("Give the size of each trade like 10%, $5000, risk 1% or a number of shares.")
+            raise BadInput(tr("Give the size of each trade like 10%, $5000, risk 1% or a number of shares."))
         if len(self.symbols) > 2 * MAX_WATCHED:
-            raise BadInput(f"A backtest takes {2 * MAX_WATCHED:,} symbols at most.")
+            raise BadInput(tr("A backtest takes {value:,} symbols at most.", value=2 * MAX_WATCHED))
         if self.plain and self.routing not in (None, Routing.EQUITY):
-            raise BadInput("A plain test trades no spreads. Leave out either plain or the routing.")
+            raise BadInput(tr("A plain test trades no spreads. Leave out either plain or the routing."))
 
     @property
     def pays_interest(self) -> bool:

@@ -14,6 +14,7 @@ from core.critic import criticise
 from core.errors import BadInput
 from core.guard import review_entry
 from core.instruments import AssetKind, Instrument
+from core.language import tr_later
 from core.levels import Landmarks
 from core.limits import EARNINGS_FORESEEABLE_DAYS
 from core.money import exactly
@@ -32,7 +33,22 @@ from trading.backtest.setup import Setup
 from trading.backtest.tape import Moment, Tape
 
 NO_EARNINGS_DATA = "earnings"
-_TOO_SMALL = "size too small"
+_RULES = {
+    "symbol": tr_later("symbol rule"),
+    "sector": tr_later("sector rule"),
+    "borrowing": tr_later("borrowing rule"),
+    "daily_loss": tr_later("daily loss rule"),
+    "earnings": tr_later("earnings rule"),
+    "universe": tr_later("universe rule"),
+    "banned": tr_later("banned rule"),
+    "risk": tr_later("risk rule"),
+    "trades": tr_later("trades rule"),
+    "pause": tr_later("pause rule"),
+    "premium": tr_later("premium rule"),
+    "options": tr_later("options rule"),
+    "expiry": tr_later("expiry rule"),
+}
+_TOO_SMALL = tr_later("size too small")
 _LONGEST_WAIT = timedelta(days=7)
 
 Draft = tuple[TradeRequest, TradePlan, Review]
@@ -124,7 +140,9 @@ class DeskTrader:
         assert isinstance(intent.what, Proposal)
         ruling, plan = recheck(intent.what, book), intent.what.plan
         if ruling.next is not Next.SEND:
-            self.passed_over[rule_of(ruling.review.violations) if ruling.review else "price moved overnight"] += 1
+            self.passed_over[
+                rule_of(ruling.review.violations) if ruling.review else tr_later("price moved overnight")
+            ] += 1
             return None
         self._sent[at.day] += 1
         return entry_ticket(plan, book.dealings[plan.symbol], plan.symbol, book.sessions[plan.symbol].closes)
@@ -186,4 +204,5 @@ def drafted(request: TradeRequest, book: Snapshot) -> Draft:
 
 
 def rule_of(violations: Sequence[Violation]) -> str:
-    return f"{violations[0].rule.replace('_', ' ')} rule"
+    rule = violations[0].rule
+    return _RULES.get(rule) or f"{rule.replace('_', ' ')} rule"

@@ -12,6 +12,7 @@ import numpy as np
 
 from core.daily import Days, Floats
 from core.errors import NoData
+from core.language import tr
 from core.market import Series
 from core.money import ZERO, exactly, to_cents
 from trading.backtest.account import Account, Trade
@@ -122,8 +123,16 @@ def _days(setup: Setup, history: History) -> Days:
     every = np.unique(np.concatenate([daily.days for daily in history.daily.values()]))
     days = every[(every >= np.datetime64(setup.first or date.min)) & (every <= np.datetime64(setup.last or date.max))]
     if len(days) < 2:
-        known = f"its prices run from {every[0]} to {every[-1]}" if len(every) else "it has no prices so early"
-        raise NoData(f"The data has fewer than two days in that period: {known}.")
+        if not len(every):
+            raise NoData(tr("The data has fewer than two days in that period: it has no prices so early."))
+        first, last = every[0], every[-1]
+        raise NoData(
+            tr(
+                "The data has fewer than two days in that period: its prices run from {first} to {last}.",
+                first=first,
+                last=last,
+            )
+        )
     return days
 
 

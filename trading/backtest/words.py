@@ -8,6 +8,7 @@ from decimal import Decimal
 
 from core.dates import months_after
 from core.errors import Ambiguous, BadInput
+from core.language import tr
 from core.limits import Routing
 from core.order_words import read_size, tidy
 from core.requests import Size, SizeKind
@@ -41,14 +42,16 @@ def read_bound(text: str, is_last: bool) -> date:
     except ValueError:
         first = None
     if first is None:
-        raise BadInput(f"“{text[:40]}” is not a day: write the year first, as in 2020-03-02, 2020-03 or 2020.")
+        raise BadInput(
+            tr("“{typed}” is not a day: write the year first, as in 2020-03-02, 2020-03 or 2020.", typed=text[:40])
+        )
     if not is_last or len(parts) == 3:
         return first
     return date.fromordinal(months_after(first, 12 if len(parts) == 1 else 1).toordinal() - 1)
 
 
 def read_cash(text: str) -> Decimal:
-    complaint = BadInput(f"“{text[:40]}” is not an amount of cash: try 100000 or $50k.")
+    complaint = BadInput(tr("“{typed}” is not an amount of cash: try 100000 or $50k.", typed=text[:40]))
     try:
         size = read_size("$" + text.strip().removeprefix("$"))
     except BadInput:
@@ -63,15 +66,24 @@ def read_flag_size(text: str) -> Size:
     try:
         return read_size(text)
     except Ambiguous as error:
-        raise BadInput(f"{error} Write {' or '.join(each.words for each in error.choices)}.") from None
+        raise BadInput(
+            tr("{question} Write {words}.", question=error, words=tr(" or ").join(each.words for each in error.choices))
+        ) from None
 
 
 def read_cost(text: str) -> Decimal:
     """As a fraction, from basis points or a percentage."""
     if not (found := re.fullmatch(r"(\d{1,4}(?:\.\d{1,6})?) ?(%|bps?)?", text.strip().lower())):
-        raise BadInput(f"“{text[:40]}” is not a cost: give basis points, such as 5, or a percentage, such as 0.05%.")
+        raise BadInput(
+            tr(
+                "“{typed}” is not a cost: give basis points, such as 5, or a percentage, such as 0.05%.",
+                typed=text[:40],
+            )
+        )
     if not found[2] and 0 < Decimal(found[1]) < Decimal("0.1"):
-        raise BadInput(f"“{found[1]}” could be a fraction or basis points: add the unit, as in 5bp or 0.05%.")
+        raise BadInput(
+            tr("“{typed}” could be a fraction or basis points: add the unit, as in 5bp or 0.05%.", typed=found[1])
+        )
     return Decimal(found[1]) / (100 if found[2] == "%" else 10_000)
 
 
@@ -79,15 +91,19 @@ def read_method(text: str) -> Method:
     try:
         return Method(re.sub(r"[ _]", "-", text.strip().lower()))
     except ValueError:
-        raise BadInput(f"There is no strategy called “{text[:40]}”; choose {' or '.join(Method)}.") from None
+        raise BadInput(
+            tr("There is no strategy called “{typed}”; choose consensus or sma-cross.", typed=text[:40])
+        ) from None
 
 
 def read_routing(text: str) -> Routing:
     for routing, names in _ROUTINGS.items():
         if re.fullmatch(names, text.strip().lower()):
             return routing
-    wrong = f"There is no routing called “{text[:40]}”" if text.strip() else "The routing needs a name"
-    raise BadInput(f"{wrong}; choose equity, option or auto.")
+    wrong = (
+        tr("There is no routing called “{typed}”", typed=text[:40]) if text.strip() else tr("The routing needs a name")
+    )
+    raise BadInput(tr("{wrong}; choose equity, option or auto.", wrong=wrong))
 
 
 def read_setup(words: str, usual: Setup, today: date) -> tuple[Setup, str]:
@@ -102,7 +118,9 @@ def read_setup(words: str, usual: Setup, today: date) -> tuple[Setup, str]:
 
     setup = replace(usual, plain=bool(take("plain")), interest=not take("(?:no|without) interest"))
     if found := take(r"(?:bear )?put spreads?|puts|calls|short(?:s|ing)?|perps?|perpetuals?|leveraged?|\d+x"):
-        raise BadInput(f"“{found[0]}” cannot be tested: a backtest buys only shares, coins and call spreads.")
+        raise BadInput(
+            tr("“{typed}” cannot be tested: a backtest buys only shares, coins and call spreads.", typed=found[0])
+        )
     if found := take(rf"({'|'.join(_ROUTINGS.values())}) routing") or take(r"routing(?: ((?:call )?[^ ,]+))?"):
         setup = replace(setup, routing=read_routing(found[1] or ""))
     asked = {setup.routing} if setup.routing else set()
@@ -110,17 +128,17 @@ def read_setup(words: str, usual: Setup, today: date) -> tuple[Setup, str]:
         while take(pattern):
             asked.add(routing)
     if Routing.EQUITY in asked and len(asked) > 1:
-        raise BadInput("That asks both for spreads and for none; choose routing equity, option or auto.")
+        raise BadInput(tr("That asks both for spreads and for none; choose routing equity, option or auto."))
     # “Hybrid, routing auto” is auto.
     setup = replace(setup, routing=max(asked, default=None))
     if take(r"sma(?:[-_ ]?cross(?:over)?)?|(?:moving[- ])?averages? cross"):
         setup = replace(setup, method=Method.SMA_CROSS)
         if take(r"\d{1,3} ?(?:/|over) ?\d{1,3}(?<!20/50)(?<!20 over 50)"):
-            raise BadInput("sma-cross has one setting: the 20-day average over the 50-day.")
+            raise BadInput(tr("sma-cross has one setting: the 20-day average over the 50-day."))
         take("20/50|20 over 50")
     take("consensus")
     if found := take("momentum|macro|stat-?arb|contrarian|exotic|mean[- ]reversion|buy[- ]and[- ]hold|macd"):
-        raise BadInput(f"“{found[0]}” cannot be tested by itself; choose {' or '.join(Method)}.")
+        raise BadInput(tr("“{typed}” cannot be tested by itself; choose consensus or sma-cross.", typed=found[0]))
     take(r"(?:vs\.?|versus|against) (?:spy|the market)")
     rest = re.sub(r"(?i)\b(?:no|without) (slippage|commission)\b", r"\1 0", rest)
     if found := take(rf"slippage ({_COST})"):
