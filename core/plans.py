@@ -9,9 +9,11 @@ from uuid import UUID, uuid5
 from core.chains import ContractQuote, Greeks
 from core.exits import Exit
 from core.instruments import AssetKind, Instrument
+from core.language import tr
 from core.market import Quote
-from core.money import to_cents, units
-from core.orders import LONG, Order, Role
+from core.money import to_cents
+from core.naming import counted, label_of, trade_title
+from core.orders import LONG, Order, Role, Side
 from core.requests import Action, TradeRequest
 
 
@@ -83,18 +85,20 @@ class TradePlan:
 
     @property
     def title(self) -> str:
-        label = self.instrument.label
+        what = counted(self.instrument, self.quantity)
         match self.action:
             case Action.PROTECT:
-                return f"Change the exits of {units(self.quantity)} {label}"
+                return tr("Change the exits of {what}", what=what)
+            case Action.CANCEL if self.cancels[0].side is Side.BUY:
+                return tr("Cancel the order to buy {what}", what=what)
             case Action.CANCEL:
-                return f"Cancel the order to {self.cancels[0].side} {units(self.quantity)} {label}"
+                return tr("Cancel the order to sell {what}", what=what)
             case Action.RESTORE:
-                return f"Restore the exits of {label}"
+                return tr("Restore the exits of {name}", name=label_of(self.instrument))
             case Action.CLOSE_ALL:
-                return "Close everything"
+                return tr("Close everything")
             case _:
-                return f"{self.action.capitalize()} {units(self.quantity)} {label}"
+                return trade_title(self.action, what)
 
 
 @dataclass(frozen=True)
