@@ -6,7 +6,6 @@ import pickle
 import sys
 from collections.abc import Mapping
 from concurrent.futures import Executor
-from contextvars import copy_context
 from dataclasses import dataclass, field, replace
 from datetime import date, timedelta
 
@@ -41,7 +40,7 @@ async def backtest(job: Job, painter: Executor | None = None) -> Card:
         last = min(setup.last or date.max, clock.now().date(), *job.known_through.values())
         setup = replace(setup, first=last - _USUAL_SPAN)
     report = run(setup, await read_history(job.source.open(clock), setup, job.known_through))
-    drawing = asyncio.get_running_loop().run_in_executor(painter, copy_context().run, draw, growth_of(report))
+    drawing = asyncio.get_running_loop().run_in_executor(painter, draw, growth_of(report))
     return replace(backtest_card(report), image=await drawing)
 
 
