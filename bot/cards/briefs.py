@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from decimal import Decimal
 
 from bot.cards import Block, Button, Card, Item, Table, Text, in_rows
-from bot.cards.layout import PHONE_COLUMNS
+from bot.cards.layout import fits_a_phone
 from core.briefs import Brief
 from core.language import tr
 from core.money import ZERO
@@ -45,7 +45,7 @@ def _table(brief: Brief) -> Table:
     for unit, written in forms.items():
         cells = [(unit, *brief.columns)]
         cells += [(name[:_LONGEST_NAME], *("?" if x is None else written(x) for x in row)) for name, row in rows]
-        if sum(max(map(len, column)) + 1 for column in zip(*cells, strict=True)) - 1 <= PHONE_COLUMNS:
+        if fits_a_phone(cells):
             break
     return Table(cells)
 
