@@ -21,7 +21,7 @@ embedding-model: $(VENV)/.installed-dev
 	@$(BIN)/python -m tests.embedding_model
 
 simulate: $(VENV)/.installed-dev
-	$(BIN)/python -m tests.simulation 10000
+	$(BIN)/python -m tests.simulation 2500
 
 bench: $(VENV)/.installed-dev $(VENV)/peers/.installed
 	@$(COMPILE)

@@ -3,11 +3,13 @@
 from dataclasses import replace
 from uuid import uuid4
 
+from brokers import paper_ledger
 from core import steps
 from core.errors import Refused, Unavailable
 from core.orders import OrderStatus
+from core.stakes import Closing
 from storage import orders
-from trading import snapshots, tracking
+from trading import reconcile, snapshots, tracking
 from trading.execution import Executor
 from trading.sending import Sender
 from trading.sentinel import Sentinel
@@ -116,3 +118,22 @@ def selling_more_than_the_card(patch):
         return sale(everything, snapshot, protection, dealing)
 
     patch(steps, "_sale", mistaken)
+
+
+def a_closing_that_never_counts_down(patch):
+    patch(Closing, "less", lambda self, quantity: self)
+
+
+def a_closing_order_that_never_gives_way(patch):
+    patch(steps, "spent_closing_orders", lambda *_: [])
+
+
+def forgetting_whose_leg_it_is(patch):
+    patch(reconcile, "_came_apart", lambda *_: None)
+
+
+def funding_that_is_never_charged(patch):
+    async def mistaken(*_):
+        return
+
+    patch(paper_ledger, "apply_action", mistaken)
