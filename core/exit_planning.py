@@ -31,7 +31,7 @@ def plan_sale(blank: TradePlan, terms: Terms, snapshot: Snapshot, landmarks: Lan
         day_only=not dealing.keeps(quantity),
         stop=stop_kept_by_sale(blank.exits_before, remaining, limit, blank.direction),
         exits_after=shrunk_to(blank.exits_before, remaining),
-        cancels=tuple(snapshot.protection(blank.symbol).entries) if dealing.refuses_both_sides else (),
+        cancels=tuple(snapshot.entries_against_closing(blank.instrument)),
     )
 
 

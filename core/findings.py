@@ -73,7 +73,8 @@ def stop_to_warn_of(stake: Stake, snapshot: Snapshot) -> Decimal | None:
     """What `warned_of` should now be. It clears only after a real recovery, or when the stop is moved away."""
     price = live_price(snapshot, stake.symbol)
     stop = next((each.stop for each in snapshot.exits(stake.symbol)), None)
-    if price is None or stop is None:
+    # An option can be worth nothing.
+    if not price or stop is None:
         return stake.warned_of
     distance = (price - stop) * stake.direction / price
     if distance >= CLEAR_OF_STOP:

@@ -113,7 +113,7 @@ class Protection:
     def placeable(self, exits: Iterable[Exit], dealing: Dealing) -> tuple[Exit, ...]:
         """What of these the broker can hold. A partly filled entry's own exits start when it completes."""
         promised = [
-            replace(Exit.of(legs), quantity=entry.filled)
+            replace(Exit.of(legs), quantity=max(ZERO, entry.filled - sum(each.filled for each in legs)))
             for entry in self.entries
             if entry.fill and (legs := [o for o in self.orders if o.group_id == entry.group_id and o is not entry])
         ]

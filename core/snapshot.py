@@ -11,6 +11,7 @@ from core.exits import Exit, reserved
 from core.instruments import SWEEP_FUND, AssetKind, Instrument
 from core.market import Quote, Session
 from core.money import ZERO
+from core.options import Option
 from core.orders import Order
 from core.people import Book
 from core.protection import Protection
@@ -71,6 +72,12 @@ class Snapshot:
         for order in self.orders:
             by_symbol.setdefault(order.symbol, []).append(order)
         return by_symbol
+
+    def entries_against_closing(self, instrument: Instrument) -> list[Order]:
+        """Those that make its broker refuse a closing order: its own, and any other with a contract in common."""
+        if not self.dealings[instrument.symbol].refuses_both_sides:
+            return []
+        return [each for each in self.orders if each.is_entry and _traded(each.instrument) & _traded(instrument)]
 
     def exits(self, symbol: str) -> tuple[Exit, ...]:
         return self.protection(symbol).exits
@@ -180,3 +187,9 @@ class Snapshot:
     def day_return(self) -> Decimal:
         opening_equity = self.equity - self.known_day_gain
         return self.known_day_gain / opening_equity if opening_equity > 0 else ZERO
+
+
+def _traded(instrument: Instrument) -> set[str]:
+    if instrument.kind is not AssetKind.OPTION:
+        return {instrument.symbol}
+    return {contract.occ for contract, _ in Option.of(instrument).legs}

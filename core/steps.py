@@ -148,8 +148,8 @@ def _sale(proposal: Proposal, snapshot: Snapshot, protection: Protection, dealin
     named = {order.client_id for order in plan.cancels}
     entries = [
         [order]
-        for order in protection.entries
-        if dealing.refuses_both_sides and (order.client_id in named or protection.is_the_desks([order]))
+        for order in snapshot.entries_against_closing(plan.instrument)
+        if order.client_id in named or protection.is_the_desks([order])
     ]
     resting = [group for group in protection.resting if not unasked or protection.is_the_desks(group)]
     if remaining >= covered(map(Exit.of, protection.resting)):

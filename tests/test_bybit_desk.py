@@ -217,6 +217,17 @@ async def test_an_entry_and_its_stop_that_fill_while_the_desk_is_off_are_told_in
     await quiet(world)
 
 
+async def test_a_part_fill_that_its_target_has_closed_takes_no_stop_from_a_later_entry(world):
+    world.venue.depth = D("0.05")
+    await world.do(LONG)
+    world.venue.depth = None
+    move_price(world, 55000)
+    await world.settle()
+    await world.do("/buy 0.1 BTC-PERP stop 53000 5x")
+    await quiet(world)
+    assert at_bybit(world) == (D("0.1"), [(50250, D("0.2")), (53000, D("0.1"))])
+
+
 async def test_a_stop_that_finds_too_few_buyers_is_finished_by_the_desk(world):
     await world.do(LONG)
     world.venue.depth = D("0.05")

@@ -105,6 +105,15 @@ class TestAWorkedClose:
         await minutes(desk, 6)
         assert (sales(desk), at_alpaca(desk)) == ([(1, "10"), (1, "9.95"), (1, "9.9")], (0, 0))
 
+    async def test_its_card_names_an_entry_that_shares_a_contract_and_must_make_way(self, desk):
+        await desk.do(f"/buy 1 {CALL}")
+        await desk.do(f"/buy 1 {SPREAD} at 3")
+        card = await desk.say(f"/close {CALL}")
+        assert "buy 1 AAPL 10 Apr 300/310 call spread, limit 3.00" in text(card)
+        await desk.press("Approve", card)
+        await minutes(desk, 6)
+        assert (at_alpaca(desk), desk.venue.working(), desk.venue.refusals) == ((0, 0), [], [])
+
     async def test_part_fills_add_up_to_the_card_and_no_more(self, holding):
         holding.venue.fill_cap = 1
         await holding.do("/sell 3 AAPL")
@@ -224,6 +233,14 @@ class TestTheSentinel:
         assert at_alpaca(desk) == (left, -left)
         assert (await desk.say("/positions")).data["positions"][0]["stop"] == stop
 
+    async def test_a_spread_that_is_worth_nothing_holds_up_no_other_stop(self, holding):
+        await holding.do("/buy 0.5 KO stop 96")
+        await holding.do("/close AAPL")
+        await holding.do("/cancel AAPL")
+        worth(holding, 0)
+        holding.market.prices["KO"] = 95
+        assert [each.data["symbol"] for each in fills(await minutes(holding, 2))] == ["KO"]
+
     async def test_the_ladder_lifts_the_stop_twice_and_never_lowers_it(self, holding):
         stops = []
         for value in ("5.2", "5.25", "5.9", "5"):
@@ -278,6 +295,12 @@ class TestASpreadThatComesApart:
         assert "had lost the leg that covered it" in text(fill)
         assert intents(holding.venue.accepted[-1]) == [(HIGH, "buy", "buy_to_close")]
         assert (at_alpaca(holding), holding.venue.working()) == ((0, 0), [])
+
+    async def test_an_entry_that_shares_the_short_leg_makes_way_and_is_told_of(self, holding):
+        await holding.do(f"/buy 1 {SPREAD} at 3")
+        holding.venue.transfer_out(LOW)
+        assert "Cancelled: buy 1 AAPL 10 Apr 300/310 call spread, limit 3.00" in told(await minutes(holding, 10))
+        assert (at_alpaca(holding), holding.venue.working(), holding.venue.refusals) == ((0, 0), [], [])
 
     @pytest.mark.parametrize("commits", [1, 2])
     async def test_a_crash_as_it_is_found_does_not_forget_whose_leg_it_is(self, holding, monkeypatch, commits):

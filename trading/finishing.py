@@ -11,6 +11,7 @@ from core.people import Book
 from core.plans import Origin, Proposal, ProposalStatus, Step, StepKind
 from core.protection import Protection
 from core.requests import Action
+from core.wording import order_text
 from storage import notices, orders, passes, proposals, stakes
 from storage.db import Sql, Transaction
 from trading import outcomes
@@ -35,6 +36,8 @@ async def finish(tx: Transaction, book: Book, proposal: Proposal, now: datetime)
     if stake and stake.closing and worked and is_the_persons and (refusals or why_not):
         # They are told that it was not placed, so it must not go out later.
         await stakes.save(tx, book.id, replace(stake, closing=stake.closing.less(worked)))
+    if not is_the_persons and plan.action.is_sale:
+        await _tell_of_other_entries(tx, book, proposal, steps)
     if not is_the_persons and refusals:
         await _tell_of_failure(tx, book, proposal, protection, refusals[0], now)
     elif plan.action is Action.CANCEL and not why_not:
@@ -125,6 +128,14 @@ async def protection_by_ledger(sql: Sql, book_id: int, symbol: str) -> Protectio
     return Protection(
         symbol, stake.quantity if stake else ZERO, stake, tuple(each.order for each in tracked), placed_here
     )
+
+
+async def _tell_of_other_entries(tx: Transaction, book: Book, sale: Proposal, steps: Sequence[Step]) -> None:
+    """No card has named them, and nothing that is said of the sale will."""
+    for tracked in [await orders.get(tx, step.client_id) for step in steps if step.client_id]:
+        if tracked and (order := tracked.order).symbol != sale.plan.symbol and order.status is OrderStatus.CANCELLED:
+            text = f"It shares a contract with your {sale.plan.instrument.label}, which could not be closed beside it."
+            await outcomes.announce(tx, book, f"order:{order.client_id}:aside", f"Cancelled: {order_text(order)}", text)
 
 
 async def _tell_of_failure(

@@ -154,7 +154,13 @@ class Reconciler:
             if not quietly:
                 had = units(stake.quantity if stake else ZERO)
                 text = f"The broker shows {units(after.quantity)}, where the orders that I have seen make {had}."
-                text += f" It is what is left of your {spread.instrument.label}." if spread and position else ""
+                if spread and position:
+                    fate = (
+                        "I buy it back"
+                        if after.opened_by_desk and after.quantity < 0
+                        else "its exits do not carry over"
+                    )
+                    text += f" It is what is left of your {spread.instrument.label}, and {fate}."
                 await outcomes.announce(
                     tx, book, f"outside:{book.id}:{symbol}:{now}", f"Your {symbol} changed outside the desk", text
                 )

@@ -171,10 +171,16 @@ def _as_known(
         if order.status is OrderStatus.RECORDED or (lag and now - order.placed_at <= lag)
     }
     shown = {
-        order.client_id: recorded[order.client_id].updated_by(order) if order.client_id in recorded else order
+        order.client_id: _updated(recorded[order.client_id], order) if order.client_id in recorded else order
         for order in at_broker
     }
     return (*shown.values(), *(order for client_id, order in unseen.items() if client_id not in shown))
+
+
+def _updated(known: Order, shown: Order) -> Order:
+    """An exit that waits on the rest of an entry can have closed its first part, which no open list shows."""
+    order = known.updated_by(shown)
+    return replace(order, fill=order.fill or known.fill) if order.status is OrderStatus.HELD else order
 
 
 def _not_yet_shown(

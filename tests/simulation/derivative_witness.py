@@ -56,8 +56,8 @@ class DerivativeWitness(Witness):
         # Underlyings whose legs have changed with no order, and those with a spread from the broker's app.
         self.disturbed, self.from_elsewhere = set(), set()
         self.prices_seen, self._values_seen = defaultdict(set), defaultdict(set)
-        # By symbol: the moments at which the sentinel had had a reason to close it, and those that have one now.
-        self._excused_at, self._excused = defaultdict(set), set()
+        # The symbols that the sentinel has had a reason to close since they were last flat: now, and at each look.
+        self._excused, self._excused_at = set(), defaultdict(set)
         self._held_before_the_fall = {}
 
     @property
@@ -76,8 +76,7 @@ class DerivativeWitness(Witness):
                 self._excused.add(symbol)
             elif symbol not in held:
                 self._excused.discard(symbol)
-            if symbol in self._excused:
-                self._excused_at[symbol].add(run.clock.now())
+        self._excused_at[run.clock.now()] |= self._excused
 
     def _plans(self):
         return [plan for each in self.approved.values() for plan in each.plan.parts or [each.plan]]
@@ -112,9 +111,8 @@ class DerivativeWitness(Witness):
             option = Option.named(symbol)
             label = option and option.instrument.label
             unsaleable = option and self.run.market_in(symbol)[0] <= self.run.price_of(symbol) / 2 + 1
-            told = self._was_warned_of(symbol, label) or (
-                unsaleable and self._was_told(symbol, re.compile("has not filled"), label)
-            )
+            excuses = "position elsewhere, so nothing was sent" + "|has not filled" * bool(unsaleable)
+            told = self._was_warned_of(symbol, label) or self._was_told(symbol, re.compile(excuses), label)
             require(told, PROTECTED, f"{held[symbol]} {symbol} outlived the fall")
         await self._check_everything()
         self._count()
@@ -139,7 +137,8 @@ class DerivativeWitness(Witness):
         for each in placed:
             is_a_short_leg = each.sign > 0 and Option.named(each.symbol)
             if each.client_id and not each.is_entry and each.kind == "trade" and not is_a_short_leg:
-                closed[each.symbol] += each.filled * (each.at not in self._excused_at[each.symbol])
+                excused = self._excused_at[max(moment for moment in self._excused_at if moment <= each.at)]
+                closed[each.symbol] += each.filled * (each.symbol not in excused)
         for symbol, quantity in closed.items():
             asked = sum(each.quantity for each in self._plans() if each.symbol == symbol and each.action.is_sale)
             require(quantity <= asked, APPROVED, f"{quantity} {symbol} were closed, and the cards were for {asked}")
@@ -154,7 +153,7 @@ class DerivativeWitness(Witness):
             proposal = await proposals.get(sql, book.person_id, tracked.proposal_id)
             self._check_authority(order, proposal)
             await self._check_step(order, order.client_id, proposal)
-        await self._check_the_records({each.client_id for each in placed if each.client_id})
+        await self._check_the_records({f'"client_id":"{each.client_id}"' for each in placed if each.client_id})
         require(by_leg(self.run.stakes()) == held, TRACKED, f"the desk has {self.run.stakes()}, and the broker {held}")
 
     def _check_exits(self, placed, held):
