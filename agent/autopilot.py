@@ -16,6 +16,7 @@ from core.autopilot import Conclusion, Outcome
 from core.broker import Position
 from core.errors import NoData
 from core.instruments import Instrument
+from core.language import listed, tr, tr_later
 from core.market import Quote
 from core.money import dollars, percent, signed_percent
 from core.options import quoted
@@ -32,7 +33,7 @@ from trading.snapshots import known
 WATCHED_A_RUN = 30
 _RUNS_REMEMBERED = 5
 _REMINDER = "You have decided nothing yet. Call a propose tool, or call wait with your reason."
-_CORRECTED = "I removed from its reasons a figure that no source gave, or a claim that it had acted."
+_CORRECTED = tr_later("I removed from its reasons a figure that no source gave, or a claim that it had acted.")
 
 
 @dataclass(frozen=True)
@@ -56,15 +57,20 @@ class _Nobody:
 async def survey(services: Services, book: Book) -> Survey | None:
     """None with nothing held or watched. Raises `Unavailable` without the broker, or without a single fresh price."""
     sql, snapshot = services.db.reader, await services.snapshots.take(book.id)
-    listed = await watchlists.of(sql, book.person_id)
-    listed = [each for each in listed if each.symbol not in snapshot.positions]
-    if not listed and not snapshot.positions:
+    followed = [each for each in await watchlists.of(sql, book.person_id) if each.symbol not in snapshot.positions]
+    if not followed and not snapshot.positions:
         return None
-    watched, caveats = listed, []
-    if len(listed) > WATCHED_A_RUN:
-        start = await runs.turns_taken(sql, book.id) * WATCHED_A_RUN % len(listed)
-        watched = [*listed[start:], *listed[:start]][:WATCHED_A_RUN]
-        caveats.append(f"It saw {WATCHED_A_RUN} of the {len(listed)} symbols that you watch; runs take them in turn.")
+    watched, caveats = followed, []
+    if len(followed) > WATCHED_A_RUN:
+        start = await runs.turns_taken(sql, book.id) * WATCHED_A_RUN % len(followed)
+        watched = [*followed[start:], *followed[:start]][:WATCHED_A_RUN]
+        caveats.append(
+            tr(
+                "It saw {count} of the {total} symbols that you watch; runs take them in turn.",
+                count=WATCHED_A_RUN,
+                total=len(followed),
+            )
+        )
     quotes = await known(services.market.quote, watched)
     fresh = {
         each.symbol: quote
@@ -74,8 +80,8 @@ async def survey(services: Services, book: Book) -> Survey | None:
     }
     unpriced = [*snapshot.unpriced, *(each.symbol for each in watched if each.symbol not in fresh)]
     if len(unpriced) == len(watched) + len(snapshot.positions):
-        raise NoData("There is no fresh price for anything that you hold or watch.")
-    caveats += [f"It had no fresh price for {', '.join(unpriced)}."] if unpriced else []
+        raise NoData(tr("There is no fresh price for anything that you hold or watch."))
+    caveats += [tr("It had no fresh price for {symbols}.", symbols=listed(unpriced))] if unpriced else []
     waiting = await proposals.with_status(sql, book.id, ProposalStatus.APPROVED, ProposalStatus.WAITING)
     facts: dict[str, object] = {
         "prices_from": services.market.source,
@@ -110,17 +116,17 @@ async def decide(
     except ModelDown as error:
         return _concluded(context, Outcome.OVER_BUDGET if isinstance(error, OverBudget) else Outcome.FAILED, str(error))
     if answer.cut_short:
-        return _concluded(context, Outcome.FAILED, f"The model {answer.cut_short}.")
+        return _concluded(context, Outcome.FAILED, answer.cut_short)
     if context.reasons_to_wait and all(each.status is ProposalStatus.BLOCKED for each in context.drafts):
         return _concluded(context, Outcome.WAITED, "\n".join(context.reasons_to_wait))
     if context.drafts:
         return _concluded(context, Outcome.PROPOSED, answer.text, answer.caveat)
-    return _concluded(context, Outcome.FAILED, "The model neither made a proposal nor gave a reason to wait.")
+    return _concluded(context, Outcome.FAILED, tr("The model neither made a proposal nor gave a reason to wait."))
 
 
 def _concluded(context: RunContext, outcome: Outcome, words: str, caveat: str | None = None) -> Conclusion:
     shown = {*context.reasons_to_wait, *(each.request.reason for each in context.drafts)}
-    caveats = filter(None, (caveat, _CORRECTED if context.corrected & shown else None))
+    caveats = filter(None, (caveat, tr(_CORRECTED) if context.corrected & shown else None))
     return Conclusion(outcome, words, tuple(caveats), tuple(context.drafts))
 
 

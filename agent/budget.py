@@ -14,6 +14,7 @@ from agent.models.prices import Prices
 from agent.models.protocol import Completion, Fault, OnText, Prompt
 from agent.models.providers import Profile
 from core.clock import NEW_YORK, Clock, short_time
+from core.language import tr, tr_context, tr_later, tr_plural
 from core.limits import MEMBER_SHARE, MONITORING_SHARE, RESERVATION_LIFE, CostCaps
 from core.messages import Usage
 from core.money import ZERO, cost_text
@@ -37,8 +38,30 @@ class Feature(StrEnum):
     MONITORING = "monitoring"
     CHECKS = "checks"
 
+    @property
+    def label(self) -> str:
+        return {
+            Feature.CHAT: tr_context("a use of a model", "chat"),
+            Feature.ANALYZE: tr_context("a use of a model", "analyze"),
+            Feature.DEBATE: tr_context("a use of a model", "debate"),
+            Feature.COMMITTEE: tr_context("a use of a model", "committee"),
+            Feature.PANEL: tr_context("a use of a model", "panel"),
+            Feature.PROCEDURE: tr_context("a use of a model", "procedure"),
+            Feature.AUTOPILOT: tr_context("a use of a model", "autopilot"),
+            Feature.MONITORING: tr_context("a use of a model", "monitoring"),
+            Feature.CHECKS: tr_context("a use of a model", "checks"),
+        }[self]
+
 
 RESEARCH = (Feature.ANALYZE, Feature.DEBATE, Feature.COMMITTEE, Feature.PANEL)
+_BUDGETS = {
+    ("desk", "day"): tr_later("The desk's model budget for the day"),
+    ("desk", "week"): tr_later("The desk's model budget for the week"),
+    ("desk", "month"): tr_later("The desk's model budget for the month"),
+    ("own", "day"): tr_later("Your share of the model budget for the day"),
+    ("own", "week"): tr_later("Your share of the model budget for the week"),
+    ("own", "month"): tr_later("Your share of the model budget for the month"),
+}
 
 
 class OverBudget(ModelDown):
@@ -168,22 +191,35 @@ class Tab:
         person = await people.find(tx, self._person_id) if self._person_id else None
         for period in budget.periods():
             uses = await spending.since(tx, period.start, budget.clock.now(), without=self._row)
-            renews = f"It starts again on {short_time(period.end)}."
+            renews = tr("It starts again on {time}.", time=short_time(period.end))
             runs, most = sum(each.runs for each in uses if each.feature in RESEARCH), budget.caps().runs
             if period.name == "day" and self._feature in RESEARCH and self._row is None and 0 < most <= runs:
-                raise OverBudget(f"The desk has had its {most} research run{'s' * (most != 1)} for the day. {renews}")
-            rooms = [("The desk's", period.cap - sum(each.committed for each in uses))]
+                used = tr_plural(
+                    "The desk has had its {count} research run for the day.",
+                    "The desk has had its {count} research runs for the day.",
+                    most,
+                )
+                raise OverBudget(f"{used} {renews}")
+            rooms = [("desk", period.cap - sum(each.committed for each in uses))]
             if self._feature is not Feature.MONITORING:
                 others = sum(each.committed for each in uses if each.feature != Feature.MONITORING)
-                rooms.append(("The desk's", period.cap * (1 - MONITORING_SHARE) - others))
+                rooms.append(("desk", period.cap * (1 - MONITORING_SHARE) - others))
             if person and person.role == "member":
                 own = sum(each.committed for each in uses if each.person_id == person.id)
-                rooms.append(("Your share of the", period.cap * MEMBER_SHARE - own))
+                rooms.append(("own", period.cap * MEMBER_SHARE - own))
             whose, room = min(rooms, key=lambda each: each[1])
             if period.cap and wanted > max(room, self.spent):
                 if wanted > period.cap * (MEMBER_SHARE if person and person.role == "member" else 1 - MONITORING_SHARE):
-                    renews = "That is more than it ever allows: it takes a higher cap, a cheaper model or less work."
+                    renews = tr(
+                        "That is more than it ever allows: it takes a higher cap, a cheaper model or less work."
+                    )
                 needs, left = cost_text(wanted - self.spent), cost_text(max(ZERO, room - self.spent))
                 raise OverBudget(
-                    f"{whose} model budget for the {period.name} has {left} left, and this could cost {needs}. {renews}"
+                    tr(
+                        "{budget} has {left} left, and this could cost {needs}. {renews}",
+                        budget=tr(_BUDGETS[whose, period.name]),
+                        left=left,
+                        needs=needs,
+                        renews=renews,
+                    )
                 )

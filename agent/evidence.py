@@ -15,7 +15,7 @@ from core.messages import Message, Role
 from market.symbols import known_symbol
 
 _MOVES = re.compile(r"price|day |equity|cash|gain|value|stop|target|quantity|share of|total")
-_LIST_MARKER = re.compile(r"\s*(?:\d{1,2}[.)]|[-*•]) +")
+_LIST_MARKER = re.compile(r"\s*(?:(?:\d{1,2}[.)]|[-*•]) +|\d{1,2}[、）] *)")
 # Names and tickers that are far more often ordinary words at the start of a sentence.
 _WORDS = ("Target", "Cost", "So", "Low", "Now", "All", "Key", "Net", "It", "On", "Be", "Cat", "Ma")
 _NO_FIGURES = ("as_of", "at", "source", "since", "url", "now", "card", "error", "caution")

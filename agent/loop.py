@@ -11,6 +11,7 @@ from agent.models.client import Model
 from agent.models.protocol import Ending, Prompt
 from agent.tools.context import ToolContext
 from agent.tools.registry import Toolbox, failure
+from core.language import tr
 from core.messages import Message, Role, ToolCall
 
 _MOST_CALLS_A_STEP = 12
@@ -31,7 +32,7 @@ class Answer:
     caveat: str | None = None
     # It was asked in a shared chat, and must be asked again in private.
     needs_privacy: bool = False
-    # What kept the model from finishing, to follow “The model”.
+    # What kept the model from finishing, as a sentence.
     cut_short: str | None = None
 
 
@@ -69,8 +70,8 @@ async def react(
         if completion.ending is Ending.REFUSED:
             # Marked as failed, the turn stays out of later prompts, where it would be refused again.
             await save([replace(reply, failed=True)])
-            declined = f"{model.profile.provider.title} declined to answer that. Try other words."
-            return Answer("", declined, cut_short="declined to answer")
+            declined = tr("{provider} declined to answer that. Try other words.", provider=model.profile.provider.title)
+            return Answer("", declined, cut_short=tr("The model declined to answer."))
         if not reply.calls and completion.ending is not Ending.PAUSED:
             if completion.ending is Ending.COMPLETE and errand and not reminded and (reminder := errand.reminder()):
                 # Providers refuse an empty message.
@@ -79,8 +80,10 @@ async def react(
                 continue
             await save([reply])
             if completion.ending is Ending.CUT_OFF:
-                caveat = "The model ran out of room. Ask for less, or raise AGENT_MAX_TOKENS."
-                return Answer(reply.text, caveat, cut_short="ran out of room, which AGENT_MAX_TOKENS sets")
+                caveat = tr("The model ran out of room. Ask for less, or raise AGENT_MAX_TOKENS.")
+                return Answer(
+                    reply.text, caveat, cut_short=tr("The model ran out of room, which AGENT_MAX_TOKENS sets.")
+                )
             return Answer(reply.text, completion.warning)
 
         if context.shared and any(map(toolbox.is_personal, reply.calls)):
@@ -106,10 +109,10 @@ async def react(
 
         repeated_steps += bool(reply.calls) and len(asked) == known
         if repeated_steps >= _MOST_REPEATED_STEPS:
-            caveat = "I stopped, because the model kept repeating itself. Try other words, or a command."
-            return Answer("", caveat, cut_short="kept repeating itself")
-    caveat = f"I stopped at the limit of {max_steps} steps for one answer. Ask for less at a time."
-    return Answer("", caveat, cut_short=f"did not finish in {max_steps} steps")
+            caveat = tr("I stopped, because the model kept repeating itself. Try other words, or a command.")
+            return Answer("", caveat, cut_short=tr("The model kept repeating itself."))
+    caveat = tr("I stopped at the limit of {steps} steps for one answer. Ask for less at a time.", steps=max_steps)
+    return Answer("", caveat, cut_short=tr("The model did not finish in {steps} steps.", steps=max_steps))
 
 
 async def _run(toolbox: Toolbox, call: ToolCall, context: ToolContext, results: list[Message], index: int) -> None:

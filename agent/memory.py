@@ -7,7 +7,7 @@ from dataclasses import replace
 from agent.models.client import Model
 from agent.models.faults import ModelDown
 from agent.models.protocol import Ending, Prompt, ToolSpec
-from agent.prompts import prompt
+from agent.prompts import in_their_language, prompt
 from agent.tools.context import ToolContext
 from agent.tools.registry import as_data, failure
 from core.messages import Message, Role, Turn
@@ -30,7 +30,7 @@ async def build_prompt(
 ) -> Prompt:
     """What changes by the minute goes last, so that the provider can cache all that comes before."""
     services = context.services
-    system = prompt("system")
+    system = in_their_language(prompt("system"))
     if not context.shared and (kept := await notes.of(services.db.reader, context.book.person_id)):
         system += f"\n\nThe person asked you to remember, by note id: <desk>{as_data(kept)}</desk>"
     if summary:
@@ -68,7 +68,9 @@ def replayable(turn: Turn) -> list[Message]:
 
 def split_for_summary(turns: Sequence[Turn], budget_tokens: int) -> tuple[Sequence[Turn], Sequence[Turn]]:
     """The turns to summarise and those to keep. Going down to half the budget makes summaries rare."""
-    sizes = [sum(len(m.text) + sum(len(call.arguments) for call in m.calls) for m in turn.messages) for turn in turns]
+    # In bytes, since a Chinese character is three of them and about a token.
+    texts = ("".join(m.text + "".join(call.arguments for call in m.calls) for m in turn.messages) for turn in turns)
+    sizes = [len(each.encode(errors="replace")) for each in texts]
     budget, total, cut = budget_tokens * _CHARACTERS_A_TOKEN, sum(sizes), 0
     if total > budget:
         while total > budget // 2 and (cut < len(turns) - 1 or total > budget):

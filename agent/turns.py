@@ -11,10 +11,11 @@ from agent.grounding import CORRECTION, NO_ORDERS, Ledger, without_false_orders
 from agent.loop import Answer, Audience, Errand, react
 from agent.models.client import Model
 from agent.models.protocol import Prompt
-from agent.prompts import prompt
+from agent.prompts import in_their_language, prompt
 from agent.tools.context import ToolContext
 from agent.tools.registry import Toolbox, as_data
 from core.charts import ChartRequest
+from core.language import tr, tr_plural
 from core.limits import MAX_AGENT_STEPS, MAX_TURN_SECONDS
 from core.messages import Message, Role, Turn
 from core.plans import Proposal, ProposalStatus
@@ -57,9 +58,14 @@ class Agent:
                 figures.learn([Message(Role.USER, "".join([*notes, *cards[-1:], said]))])
                 answer = await react(self.model, self.toolbox, context, asked, checked, save, self.max_steps, errand)
         except TimeoutError:
-            limit = f"{self.turn_seconds:g} seconds"
-            caveat = f"I stopped at the limit of {limit} for one answer. Ask for less, or try again."
-            answer = Answer(checked.shown, caveat, cut_short=f"did not finish in {limit}")
+            seconds = f"{self.turn_seconds:g}"
+            caveat = tr(
+                "I stopped at the limit of {seconds} seconds for one answer. Ask for less, or try again.",
+                seconds=seconds,
+            )
+            answer = Answer(
+                checked.shown, caveat, cut_short=tr("The model did not finish in {seconds} seconds.", seconds=seconds)
+            )
         finally:
             async with db.transaction() as tx:
                 only = next(iter(context.instruments)).symbol if len(context.instruments) == 1 else None
@@ -75,12 +81,12 @@ class Agent:
     ) -> Prompt:
         if self.procedure:
             task = f"<desk>{as_data({'now': context.services.clock.now()})}</desk>\n{self.procedure}"
-            system = prompt(errand.prompt_name if errand else "procedure")
+            system = in_their_language(prompt(errand.prompt_name if errand else "procedure"))
             return Prompt(system, [Message(Role.USER, task)], self.toolbox.specs)
         older, recent = memory.split_for_summary(earlier, self.history_tokens)
         summary = context.thread.summary
         if older:
-            audience.working(["summarising earlier messages"])
+            audience.working([tr("summarising earlier messages")])
             summary = await memory.summarise(context, self.model, older, self.history_tokens)
         return await memory.build_prompt(context, recent, summary, self.toolbox.specs)
 
@@ -100,8 +106,12 @@ class _Checked:
         proposed = [each.plan.symbol for each in self.context.attachments if isinstance(each, Proposal)]
         text, acted = without_false_orders(text, replace(self.ledger, unsent=[*self.ledger.unsent, *proposed]))
         text, struck = self.figures.without_unsupported(text)
-        how_many = "a sentence" if struck == 1 else f"{struck} sentences"
-        return text, [CORRECTION] * acted + [f"I removed {how_many} with a figure that no source gave."] * bool(struck)
+        removed = tr_plural(
+            "I removed a sentence with a figure that no source gave.",
+            "I removed {count} sentences with a figure that no source gave.",
+            struck,
+        )
+        return text, [tr(CORRECTION)] * acted + [removed] * bool(struck)
 
     def as_shown(self, message: Message) -> Message:
         """Or a later turn, or a search, would bring a struck figure back."""

@@ -21,6 +21,7 @@ from bot.presenter import Presenter
 from bot.studies import Asked, Studies
 from core.charts import ChartRequest
 from core.errors import DeskError, Unavailable
+from core.language import tr, tr_context, tr_later
 from core.people import Book, Chat, Thread
 from core.plans import Proposal
 from core.secrets import Redactor
@@ -30,6 +31,7 @@ log = logging.getLogger(__name__)
 
 _SHUTDOWN_SECONDS = 3
 _PREVIEW_CHARACTERS = 1400
+_STILL_WORKS = tr_later("{failure} No order was sent. Commands, buttons and plain orders still work.")
 
 
 @dataclass(frozen=True)
@@ -67,7 +69,7 @@ class _Preview:
 
     def working(self, activities: Sequence[str]) -> None:
         self.text = ""
-        self._show("\n".join(f"{each[0].upper()}{each[1:]}…" for each in dict.fromkeys(activities or ["thinking"])))
+        self._show("\n".join(f"{each[0].upper()}{each[1:]}…" for each in dict.fromkeys(activities or [tr("thinking")])))
 
     def _show(self, text: str) -> None:
         self.draft.show(Card("reply", "", [Prose(text)]))
@@ -202,36 +204,35 @@ class Answers:
 
     def _outcome(self, thinking: asyncio.Task[Answer], preview: _Preview, context: ToolContext) -> Card:
         if thinking.cancelled():
-            answer = Answer(preview.text, "Stopped.")
+            answer = Answer(preview.text, tr("Stopped."))
         elif isinstance(error := thinking.exception(), OverBudget):
-            buttons = [halt_offer(context.said), [Button("Cost", "/cost")]]
-            return error_card(f"{error} No order was sent. Commands, buttons and plain orders still work.", buttons)
+            buttons = [halt_offer(context.said), [Button(tr_context("of models", "Cost"), "/cost")]]
+            return error_card(tr(_STILL_WORKS, failure=error), buttons)
         elif isinstance(error, ModelDown):
             failure = self._redact(str(error))
             # The provider's own words, in brackets, can echo the message, so only its writer sees them.
-            self._health.note("Model", re.sub(r" \(“.*”\)", "", failure))
-            return error_card(
-                f"{failure} No order was sent. Commands, buttons and plain orders still work.",
-                [halt_offer(context.said)],
-            )
+            self._health.note("Model", re.sub(r" ?[(（]“.*”[)）]", "", failure))
+            return error_card(tr(_STILL_WORKS, failure=failure), [halt_offer(context.said)])
         elif error:
             log.error("The agent failed", exc_info=error)
             return error_card(
-                "Something went wrong while I was answering. No order was sent; try again, or use a command."
+                tr("Something went wrong while I was answering. No order was sent; try again, or use a command.")
             )
         else:
             self._health.note("Model")
             answer = thinking.result()
-        silence = "Here it is." if context.attachments else "The model gave no answer. Try other words, or a command."
+        silence = (
+            tr("Here it is.") if context.attachments else tr("The model gave no answer. Try other words, or a command.")
+        )
         text = self._redact(answer.text) or ("" if answer.caveat else silence)
         return Card("reply", "", [Prose(text), Text(answer.caveat or "", "quiet")], [halt_offer(context.said)])
 
     async def _card_for(self, book: Book | None, attachment: ChartRequest | Proposal | Changed) -> Card:
         if isinstance(attachment, Changed):
-            return Card("notice", "", [Text(attachment.what)], [[Button("Undo", attachment.undo)]])
+            return Card("notice", "", [Text(attachment.what)], [[Button(tr("Undo"), attachment.undo)]])
         if not isinstance(attachment, ChartRequest):
             return await self._presenter.proposal(attachment)
         try:
             return await self._presenter.chart(book, attachment)
         except DeskError as error:
-            return error_card(f"No chart: {error}")
+            return error_card(tr("No chart: {error}", error=error))

@@ -18,6 +18,7 @@ from bot.settings import ALPACA_PAPER, Settings
 from core.autopilot import AutopilotRun, Conclusion, Outcome
 from core.clock import short_time
 from core.errors import DeskError, Unavailable
+from core.language import tr, tr_later
 from core.people import Book
 from core.secrets import Redactor
 from storage import autopilot as runs
@@ -33,8 +34,8 @@ _SURVEY_SECONDS = 60
 # For the survey before the turn, and the executor after it.
 _BESIDE_THE_TURN_SECONDS = 180
 _WIND_DOWN_SECONDS = 3
-_STOPPED = Conclusion(Outcome.STOPPED, "You stopped this run.")
-_NOTHING = Conclusion(Outcome.NOTHING_TO_REVIEW, "You hold nothing and watch nothing, so no model was asked.")
+_STOPPED = Conclusion(Outcome.STOPPED, tr_later("You stopped this run."))
+_NOTHING = Conclusion(Outcome.NOTHING_TO_REVIEW, tr_later("You hold nothing and watch nothing, so no model was asked."))
 
 
 class _Ended(DeskError):
@@ -71,7 +72,7 @@ class Autopilot:
         self._configuration, self._budget, self._books, self._redact = configuration, budget, books, redact
         self.mandates = Mandates(services.db, services.clock, lambda book: is_surely_paper(settings, book))
         patience = settings.agent_turn_seconds + _BESIDE_THE_TURN_SECONDS
-        self.routine = Routine("autopilot run", "/autopilot now", self._on_schedule, True, patience)
+        self.routine = Routine(tr_later("autopilot run"), "/autopilot now", self._on_schedule, True, patience)
         self._flights: dict[int, _Flight] = {}
 
     @property
@@ -124,7 +125,7 @@ class Autopilot:
         """Its notices are committed with the run, so the timetable has none to add."""
         if due.holiday or (flight := await self._claim(due.book, f"due:{due.due.isoformat()}", None)) is None:
             return
-        late = (f"Late: this was due on {short_time(due.due)}. It used current prices.",) * due.late
+        late = (tr("Late: this was due on {time}. It used current prices.", time=short_time(due.due)),) * due.late
         # Shielded, since an order may be on its way when the timetable gives up or shuts down.
         await asyncio.shield(self._start(flight, due.book, late, may_retry=not due.late))
 
@@ -197,7 +198,7 @@ class Autopilot:
             conclusion = Conclusion(Outcome.FAILED, str(error))
         except Exception:
             log.exception("Autopilot run %s failed", flight.run.id)
-            conclusion = Conclusion(Outcome.FAILED, "Something went wrong on my side, and it is in the log.")
+            conclusion = Conclusion(Outcome.FAILED, tr("Something went wrong on my side, and it is in the log."))
         words, caveats = self._redact(conclusion.words), (*caveats, *conclusion.caveats)
         async with self._db.transaction() as tx:
             conclusion = replace(conclusion, words=words, caveats=caveats)
@@ -214,7 +215,7 @@ class Autopilot:
             async with asyncio.timeout(_SURVEY_SECONDS):
                 found = await survey(self._services, book)
         except TimeoutError:
-            raise Unavailable("Your book and its prices took too long to come.") from None
+            raise Unavailable(tr("Your book and its prices took too long to come.")) from None
         if found is None:
             return _NOTHING
         mandate = await mandates.in_force(self._db.reader, book.id, self._clock.now())
@@ -227,7 +228,7 @@ class Autopilot:
         now = self._clock.now()
         async with self._db.transaction() as tx:
             await _require_under_way(tx, flight.run)
-            thread = await threads.start_apart(tx, book.person_id, f"Autopilot, {short_time(now)}", now)
+            thread = await threads.start_apart(tx, book.person_id, tr("Autopilot, {time}", time=short_time(now)), now)
         flight.thread_id = thread.id
         return RunContext(
             self._services,

@@ -10,6 +10,7 @@ from typing import Protocol
 from bot.cards import Button, Card, error_card
 from bot.outbox import Outbox
 from core.errors import BadInput, DeskError, Unavailable
+from core.language import tr, tr_context
 from core.limits import MAX_ERRANDS_AT_ONCE
 from core.people import Chat
 
@@ -49,7 +50,9 @@ class Running:
     stopping: asyncio.Event = field(default_factory=asyncio.Event)
 
     def progress(self) -> Card:
-        return replace(self.errand.progress(), buttons=[[Button("Stop", f"endrun:{self.number}:0", "danger")]])
+        return replace(
+            self.errand.progress(), buttons=[[Button(tr_context("a run", "Stop"), f"endrun:{self.number}:0", "danger")]]
+        )
 
 
 class Errands:
@@ -65,9 +68,11 @@ class Errands:
         """Returns once the progress card has been sent. Raises `BadInput` for a repeat, or for one too many."""
         theirs = [each.errand.identity for each in self.tasks.values() if each.place.person_id == place.person_id]
         if errand.identity in theirs:
-            raise BadInput("That run is already going; its card shows how far.")
+            raise BadInput(tr("That run is already going; its card shows how far."))
         if len(theirs) >= MAX_ERRANDS_AT_ONCE:
-            raise BadInput(f"You can have {MAX_ERRANDS_AT_ONCE} runs going at once. Wait for one, or /stop them.")
+            raise BadInput(
+                tr("You can have {count} runs going at once. Wait for one, or /stop them.", count=MAX_ERRANDS_AT_ONCE)
+            )
         running = Running(errand, place)
         task = asyncio.create_task(self._see_through(running))
         self.tasks[task] = running
@@ -112,4 +117,4 @@ async def _ending(errand: Errand, work: asyncio.Task[None]) -> Card:
         return error_card(str(error))
     except Exception:
         log.exception("A run failed")
-        return error_card("Something went wrong in that run, and it is in the log. No order was sent.")
+        return error_card(tr("Something went wrong in that run, and it is in the log. No order was sent."))

@@ -15,7 +15,9 @@ from bot.cards.research import for_the_agent, progress_card, result_card, troubl
 from bot.configuration import Configuration
 from bot.errands import Errands, Place
 from core.errors import BadInput, Unavailable
+from core.fact_words import phrase_text
 from core.facts import Section
+from core.language import spoken, tr, tr_context
 from core.limits import REPORT_OUTRUN_BY, REPORT_REUSED_FOR
 from core.messages import Message, Role
 from core.money import ZERO
@@ -53,25 +55,32 @@ class Studies:
             model: Model | None = self._configuration.model_for("research", asked.book.person_id)
         except BadInput as missing:
             if ROSTERS[study.roster].judges:
-                facts = Button("Analyze by rules", f"/analyze ${study.instrument.symbol}")
-                return error_card(f"A {study.roster} needs a model. {missing}", [[facts]])
+                facts = Button(tr("Analyze by rules"), f"/analyze ${study.instrument.symbol}")
+                return error_card(
+                    tr("A {research} needs a model. {why}", research=ROSTERS[study.roster].noun, why=missing), [[facts]]
+                )
             model = None
         if recent := await self._recent(asked):
             return await self.shown(recent, asked.place.thread_id)
         try:
             await self._errands.start(_Research(self._services, self._budget, asked, model), asked.place)
         except BadInput as refusal:
-            return error_card(f"{study.instrument.symbol}: {refusal}")
+            return error_card(tr("{label}: {text}", label=study.instrument.symbol, text=refusal))
         return None
 
     async def shown(self, stored: Stored, thread_id: int) -> Card:
         return await _shown(self._services, stored, thread_id)
 
     async def _recent(self, asked: Asked) -> Stored | None:
-        """A whole result that was made for the same position and horizon, near the present price."""
+        """A whole result that was made for the same position, horizon and language, near the present price."""
         sql, book, symbol = self._services.db.reader, asked.book, asked.study.instrument.symbol
         stored = None if asked.study.fresh else await reports.latest(sql, book, asked.study.roster, symbol)
-        if stored is None or stored.report.shortfall or not stored.report.model:
+        if (
+            stored is None
+            or stored.report.shortfall
+            or not stored.report.model
+            or stored.report.language is not spoken()
+        ):
             return None
         quote = (await known(self._services.market.quote, [asked.study.instrument])).get(symbol)
         moved = (
@@ -104,9 +113,16 @@ class _Research:
         sheet = await gather_sheet(self._services, asked.book, asked.study.instrument, roster.reads(Section.SIGNS))
         if sheet.price is None:
             why = next(each for each in sheet.gaps if each.startswith("Price: ")).removeprefix("Price: ")
-            raise Unavailable(f"There is no price for {sheet.instrument.symbol}, so no model was asked. {why}")
+            raise Unavailable(
+                tr(
+                    "There is no price for {symbol}, so no model was asked. {why}",
+                    symbol=sheet.instrument.symbol,
+                    why=phrase_text(why),
+                )
+            )
+        by_rules = Report(roster.name, sheet, None, language=spoken())
         if self._model is None:
-            self._outcome = Report(roster.name, sheet, None)
+            self._outcome = by_rules
             return
         tab = self._budget.tab(asked.book.person_id, roster.feature, asked.past_the_budget)
         run = Run(roster, sheet, self._model, tab)
@@ -116,12 +132,14 @@ class _Research:
                 self._outcome = run
                 await run.play(on_progress)
         except OverBudget as refusal:
-            self._outcome = refusal if roster.judges else Report(roster.name, sheet, None, shortfall=str(refusal))
+            self._outcome = refusal if roster.judges else replace(by_rules, shortfall=str(refusal))
 
     async def result(self) -> Card:
         outcome = self._outcome
         if outcome is None:
-            return Card("notice", "Stopped", [Text("No model had been asked yet, so it cost nothing.")])
+            return Card(
+                "notice", tr_context("a run", "Stopped"), [Text(tr("No model had been asked yet, so it cost nothing."))]
+            )
         if isinstance(outcome, OverBudget):
             return await self._refusal(outcome)
         async with self._services.db.transaction() as tx:
@@ -129,13 +147,13 @@ class _Research:
         return await _shown(self._services, stored, self._asked.place.thread_id)
 
     async def _refusal(self, error: OverBudget) -> Card:
-        buttons, hint, person_id = [Button("Cost", "/cost")], "", self._asked.book.person_id
+        buttons, hint, person_id = [Button(tr_context("of models", "Cost"), "/cost")], "", self._asked.book.person_id
         async with self._services.db.transaction() as tx:
             if (await people.get(tx, person_id)).role == "owner":
                 offer = await spending.offer_override(tx, person_id, self._asked.command, self._budget.clock.now())
-                buttons.insert(0, Button("Override once", f"override:{offer}:0", "danger"))
-                hint = " Override arms in 3 seconds."
-        return error_card(f"{error} Nothing was spent.{hint}", [buttons])
+                buttons.insert(0, Button(tr("Override once"), f"override:{offer}:0", "danger"))
+                hint = " " + tr("Override arms in 3 seconds.")
+        return error_card(tr("{error} Nothing was spent.", error=error) + hint, [buttons])
 
 
 async def _shown(services: Services, stored: Stored, thread_id: int) -> Card:

@@ -6,6 +6,7 @@ from decimal import Decimal
 from enum import StrEnum
 
 from core.clock import market_time
+from core.dates import date_text
 from core.instruments import Instrument
 
 
@@ -25,7 +26,7 @@ class Section(StrEnum):
 
 @dataclass(frozen=True)
 class Fact:
-    """Its label says what it measures, and its text holds the figures."""
+    """Its label says what it measures, and its text holds the figures. Both are English, for `core.fact_words`."""
 
     label: str
     text: str
@@ -41,7 +42,7 @@ class Fact:
 
     @property
     def when(self) -> str:
-        return f"{self.as_of.day} {self.as_of:%b %Y}" if self.day_only else market_time(self.as_of)
+        return date_text(self.as_of, with_year=True) if self.day_only else market_time(self.as_of)
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,7 @@ from decimal import Decimal
 
 from core.dates import COUNT, count_in, day_text, months_after, read_day
 from core.errors import BadInput
+from core.language import tr, tr_later
 from core.limits import MAX_ORDER_DOLLARS, MIN_ORDER_DOLLARS
 from core.mandates import LONGEST, MOST_A_DAY, MandateTerms
 from core.money import dollars, to_cents
@@ -25,13 +26,18 @@ _FILLER = re.compile(
     r"|size|each|and|with)\b|[,;]"
 )
 _UNTIL = re.compile(r"^(?:for|until|till|til|through|thru|to|ending|ends?)(?: on)? ")
+_NEEDS = {
+    "size": tr_later("A mandate needs its size, as in {example}."),
+    "daily count": tr_later("A mandate needs its daily count, as in {example}."),
+    "end date": tr_later("A mandate needs its end date, as in {example}."),
+}
 
 
 class Incomplete(BadInput):
     """The words are good so far, and lack this part."""
 
     def __init__(self, part: str) -> None:
-        super().__init__(f"A mandate needs its {part}, as in {EXAMPLE}.")
+        super().__init__(tr(_NEEDS[part], example=EXAMPLE))
         self.part = part
 
 
@@ -40,7 +46,7 @@ def read_mandate(words: str, today: date) -> MandateTerms:
     text = words.lower()
     counts, sizes = [each["count"] for each in _A_DAY.finditer(text)], _SIZE.findall(text)
     if len(counts) > 1 or len(sizes) > 1:
-        raise BadInput(f"A mandate has one size and one daily count, as in {EXAMPLE}.")
+        raise BadInput(tr("A mandate has one size and one daily count, as in {example}.", example=EXAMPLE))
     rest = " ".join(_FILLER.sub(" ", _SIZE.sub(" ", _A_DAY.sub(" ", text))).split())
     size = _size(sizes[0]) if sizes else None
     a_day = _count(counts[0]) if counts else None
@@ -57,13 +63,13 @@ def _size(words: str) -> Size:
     if size.kind is SizeKind.DOLLARS and MIN_ORDER_DOLLARS <= size.amount <= MAX_ORDER_DOLLARS:
         return Size(size.kind, to_cents(size.amount))
     least, most = (dollars(Decimal(each)) for each in (MIN_ORDER_DOLLARS, MAX_ORDER_DOLLARS))
-    raise BadInput(f"A mandate's size is up to 100% of the book, or from {least} to {most}.")
+    raise BadInput(tr("A mandate's size is up to 100% of the book, or from {least} to {most}.", least=least, most=most))
 
 
 def _count(word: str) -> int:
     count = 2 if word == "twice" else count_in(word)
     if not 1 <= count <= MOST_A_DAY:
-        raise BadInput(f"A mandate allows from 1 to {MOST_A_DAY} approvals a day.")
+        raise BadInput(tr("A mandate allows from 1 to {most} approvals a day.", most=MOST_A_DAY))
     return count
 
 
@@ -73,8 +79,20 @@ def _last_day(words: str, today: date) -> date:
         return months_after(today.replace(day=1), 1) - timedelta(days=1)
     day = today if named in ("today", "today only", "tonight") else read_day(named, today)
     if day is None:
-        raise BadInput(f"I cannot read “{words[:40]}” as a size, a daily count or an end date. Try {EXAMPLE}.")
+        raise BadInput(
+            tr(
+                "I cannot read “{words}” as a size, a daily count or an end date. Try {example}.",
+                words=words[:40],
+                example=EXAMPLE,
+            )
+        )
     if not today <= day <= today + LONGEST:
         latest = day_text(today + LONGEST, with_year=True)
-        raise BadInput(f"A mandate ends between today and {latest}, and that is {day_text(day, with_year=True)}.")
+        raise BadInput(
+            tr(
+                "A mandate ends between today and {latest}, and that is {day}.",
+                latest=latest,
+                day=day_text(day, with_year=True),
+            )
+        )
     return day

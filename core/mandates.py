@@ -8,6 +8,7 @@ from decimal import Decimal
 from core.clock import NEW_YORK
 from core.dates import day_text
 from core.exits import Exit, reaches
+from core.language import tr
 from core.money import dollars, plain
 from core.plans import Proposal, TradePlan
 from core.requests import Action, Size, SizeKind
@@ -30,11 +31,20 @@ class MandateTerms:
     @property
     def size_text(self) -> str:
         amount = self.size.amount
-        return f"{plain(amount)}% of the book" if self.size.kind is SizeKind.PERCENT else dollars(amount)
+        return (
+            tr("{share} of the book", share=plain(amount) + "%")
+            if self.size.kind is SizeKind.PERCENT
+            else dollars(amount)
+        )
 
     @property
     def sentence(self) -> str:
-        return f"up to {self.size_text} each, {self.a_day} a day, through {day_text(self.last_day, with_year=True)}"
+        return tr(
+            "up to {size} each, {count} a day, through {day}",
+            size=self.size_text,
+            count=self.a_day,
+            day=day_text(self.last_day, with_year=True),
+        )
 
     def largest(self, equity: Decimal) -> Decimal:
         return equity * self.size.amount / 100 if self.size.kind is SizeKind.PERCENT else self.size.amount
@@ -75,15 +85,15 @@ def objection(terms: MandateTerms, proposal: Proposal, standing: Standing) -> st
     """Why the mandate does not cover it, to follow “Outside your mandate:”; None if it does."""
     plan = proposal.plan
     if not standing.is_paper:
-        return "a mandate holds only on a paper book"
+        return tr("a mandate holds only on a paper book")
     if (proposal.review.waits_until or standing.now) >= terms.ends_at:
-        return "the mandate ends before this could be sent"
+        return tr("the mandate ends before this could be sent")
     if why := _wrong_kind(proposal, standing) or _too_large(terms, proposal, standing.equity):
         return why
     if standing.is_busy:
-        return f"something else that was approved for {plan.symbol} has not finished"
+        return tr("something else that was approved for {symbol} has not finished", symbol=plan.symbol)
     if standing.approved_today >= terms.a_day:
-        return f"today's count of {terms.a_day} is used up"
+        return tr("today's count of {count} is used up", count=terms.a_day)
     return None
 
 
@@ -95,22 +105,26 @@ def loosens(plan: TradePlan, exits: Sequence[Exit]) -> bool:
 def _wrong_kind(proposal: Proposal, standing: Standing) -> str | None:
     plan = proposal.plan
     if not standing.has_fresh_price:
-        return f"there is no fresh price for {plan.symbol}"
+        return tr("there is no fresh price for {symbol}", symbol=plan.symbol)
     if plan.limit_named:
         # Such an order can rest at the broker for longer than the mandate lasts.
-        return "it names a limit"
+        return tr("it names a limit")
     if plan.action.is_entry and (plan.legs or (plan.leverage or 1) > 1):
-        return "it is an option, or has leverage"
+        return tr("it is an option, or has leverage")
     if plan.cancels or proposal.review.lifts_exits or (standing.has_other_orders and not plan.action.is_entry):
-        return f"it could cancel your other orders in {plan.symbol}"
+        return tr("it could cancel your other orders in {symbol}", symbol=plan.symbol)
     if plan.action is Action.PROTECT:
         if plan.stop is None:
-            return "it removes a stop"
-        return "it moves a stop away from the market" if loosens(plan, (*plan.exits_before, *standing.exits)) else None
+            return tr("it removes a stop")
+        return (
+            tr("it moves a stop away from the market") if loosens(plan, (*plan.exits_before, *standing.exits)) else None
+        )
     if plan.action.is_entry:
         # A headline can name any symbol, and cannot add one to the watchlist from a run.
-        return None if standing.is_followed else f"{plan.symbol} is neither on your watchlist nor held"
-    return None if plan.action.is_sale else "it is not an entry, a sale or a stop"
+        return (
+            None if standing.is_followed else tr("{symbol} is neither on your watchlist nor held", symbol=plan.symbol)
+        )
+    return None if plan.action.is_sale else tr("it is not an entry, a sale or a stop")
 
 
 def _too_large(terms: MandateTerms, proposal: Proposal, equity: Decimal | None) -> str | None:
@@ -118,12 +132,15 @@ def _too_large(terms: MandateTerms, proposal: Proposal, equity: Decimal | None) 
     # At cost, so that what the mandate opened does not outgrow it by gaining.
     price = plan.limit if plan.action.is_entry else plan.average_cost
     if price is None or equity is None:
-        return "its size could not be measured"
+        return tr("its size could not be measured")
     value = plan.quantity * price
     if plan.action.is_entry and exposure and terms.size.kind is SizeKind.PERCENT:
         # Against the equity that it was sized from, which has moved since the run began.
         fits = exposure.order * 100 <= terms.size.amount
     else:
         fits = value <= terms.largest(equity)
-    at_cost = "" if plan.action.is_entry else " at cost"
-    return None if fits else f"{dollars(value)}{at_cost} is more than {terms.size_text}"
+    if fits:
+        return None
+    if plan.action.is_entry:
+        return tr("{value} is more than {size}", value=dollars(value), size=terms.size_text)
+    return tr("{value} at cost is more than {size}", value=dollars(value), size=terms.size_text)

@@ -8,13 +8,14 @@ from enum import StrEnum
 from itertools import groupby, pairwise
 
 from core.instruments import SWEEP_FUND
+from core.language import tr_later
 from core.metrics import CurveMetrics, TradeMetrics, curve_metrics
 from core.money import ONE, ZERO
 from core.orders import Fill, Order
 
 # Fewer trades, ideas or verdicts than this cannot tell skill from luck.
 ENOUGH = 30
-HINDSIGHT = "This is a replay: a model may know how this period went, and so may you."
+HINDSIGHT = tr_later("This is a replay: a model may know how this period went, and so may you.")
 
 
 @dataclass(frozen=True)

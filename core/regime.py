@@ -3,6 +3,8 @@
 from enum import StrEnum
 from math import isnan
 
+from core.language import tr, tr_later
+
 PANIC_VIX, BEAR_VIX, BULL_VIX = 30, 20, 18
 # In percent.
 BEAR_SPREAD, BULL_SPREAD = 10, 4
@@ -17,7 +19,16 @@ class Strategy(StrEnum):
 
     @property
     def label(self) -> str:
-        return "StatArb" if self is Strategy.STAT_ARB else self.capitalize()
+        return tr(_STRATEGY_NAMES[self])
+
+
+_STRATEGY_NAMES = {
+    Strategy.MOMENTUM: tr_later("Momentum"),
+    Strategy.MACRO: tr_later("Macro"),
+    Strategy.STAT_ARB: tr_later("StatArb"),
+    Strategy.CONTRARIAN: tr_later("Contrarian"),
+    Strategy.EXOTIC: tr_later("Exotic"),
+}
 
 
 class Regime(StrEnum):
@@ -29,38 +40,39 @@ class Regime(StrEnum):
 
     @property
     def label(self) -> str:
-        return _TABLE[self][0]
+        return tr(_TABLE[self][0])
 
     def why(self, has_spread: bool) -> str:
-        _, of_vix, of_spread, _ = _TABLE[self]
-        return of_vix + of_spread * has_spread
+        if self is Regime.UNKNOWN:
+            return tr("There is no recent VIX.")
+        if self is Regime.PANIC or (self is Regime.BEAR and not has_spread):
+            return tr("VIX is over {vix}.", vix=PANIC_VIX if self is Regime.PANIC else BEAR_VIX)
+        if self is Regime.BEAR:
+            return tr("VIX is over {vix}, or the spread is over {spread}%.", vix=BEAR_VIX, spread=BEAR_SPREAD)
+        return tr(_NOT_STRESSED[self][has_spread], vix=BULL_VIX, spread=BULL_SPREAD)
 
     @property
     def weights(self) -> dict[Strategy, float]:
-        return dict(zip(Strategy, _TABLE[self][3], strict=True))
+        return dict(zip(Strategy, _TABLE[self][1], strict=True))
 
 
 _TABLE = {
-    Regime.PANIC: ("Panic crisis", f"VIX is over {PANIC_VIX}", "", (0.05, 0.25, 0.20, 0.45, 0.05)),
-    Regime.BEAR: (
-        "High-volatility bear",
-        f"VIX is over {BEAR_VIX}",
-        f", or the spread is over {BEAR_SPREAD}%",
-        (0.10, 0.40, 0.20, 0.25, 0.05),
-    ),
+    Regime.PANIC: (tr_later("Panic crisis"), (0.05, 0.25, 0.20, 0.45, 0.05)),
+    Regime.BEAR: (tr_later("High-volatility bear"), (0.10, 0.40, 0.20, 0.25, 0.05)),
+    Regime.BULL: (tr_later("Bull trend"), (0.45, 0.20, 0.15, 0.10, 0.10)),
+    Regime.NEUTRAL: (tr_later("Neutral range"), (0.25, 0.25, 0.20, 0.20, 0.10)),
+    Regime.UNKNOWN: (tr_later("Unknown"), (0, 0, 0, 0, 0)),
+}
+# Without the spread, and with it.
+_NOT_STRESSED = {
     Regime.BULL: (
-        "Bull trend",
-        f"VIX is under {BULL_VIX}",
-        f" and the spread is under {BULL_SPREAD}%",
-        (0.45, 0.20, 0.15, 0.10, 0.10),
+        tr_later("VIX is under {vix}."),
+        tr_later("VIX is under {vix} and the spread is under {spread}%."),
     ),
     Regime.NEUTRAL: (
-        "Neutral range",
-        f"Neither stressed nor calm. A bull trend needs VIX under {BULL_VIX}",
-        f" and the spread under {BULL_SPREAD}%",
-        (0.25, 0.25, 0.20, 0.20, 0.10),
+        tr_later("Neither stressed nor calm. A bull trend needs VIX under {vix}."),
+        tr_later("Neither stressed nor calm. A bull trend needs VIX under {vix} and the spread under {spread}%."),
     ),
-    Regime.UNKNOWN: ("Unknown", "There is no recent VIX", "", (0, 0, 0, 0, 0)),
 }
 
 

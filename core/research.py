@@ -5,6 +5,7 @@ from decimal import Decimal
 from enum import StrEnum
 
 from core.facts import FactSheet
+from core.language import Language, listed, tr, tr_context, tr_later
 from core.money import ZERO, level, percent
 
 _MOST_A_REBUTTAL_TAKES = Decimal("0.5")
@@ -19,7 +20,13 @@ class Rating(StrEnum):
 
     @property
     def label(self) -> str:
-        return self.replace("_", " ").capitalize()
+        return {
+            Rating.STRONG_BUY: tr_context("a rating", "Strong buy"),
+            Rating.BUY: tr_context("a rating", "Buy"),
+            Rating.HOLD: tr_context("a rating", "Hold"),
+            Rating.SELL: tr_context("a rating", "Sell"),
+            Rating.STRONG_SELL: tr_context("a rating", "Strong sell"),
+        }[self]
 
     @property
     def direction(self) -> int:
@@ -64,9 +71,14 @@ class Idea:
 
     @property
     def text(self) -> str:
-        levels = {"entry": self.entry, "stop": self.stop, "target": self.target}
-        terms = [f"{name} {level(price)}" for name, price in levels.items() if price]
-        return f"Proposes {', '.join(terms)}" + (f", {percent(self.size)} of the book" if self.size else "")
+        terms = level_terms(self.entry, self.stop, self.target)
+        terms += [tr("{share} of the book", share=percent(self.size))] if self.size else []
+        return tr("Proposes {terms}", terms=listed(terms))
+
+
+def level_terms(entry: Decimal | None, stop: Decimal | None, target: Decimal | None) -> list[str]:
+    levels = {tr_later("entry {price}"): entry, tr_later("stop {price}"): stop, tr_later("target {price}"): target}
+    return [tr(words, price=level(price)) for words, price in levels.items() if price]
 
 
 @dataclass(frozen=True)
@@ -74,6 +86,14 @@ class Scenario:
     name: str
     probability: Decimal
     text: str
+
+    @property
+    def label(self) -> str:
+        return {
+            "Bull": tr_context("a scenario", "Bull"),
+            "Base": tr_context("a scenario", "Base"),
+            "Bear": tr_context("a scenario", "Bear"),
+        }[self.name]
 
 
 @dataclass(frozen=True)
@@ -83,12 +103,17 @@ class Verdict:
     scenarios: tuple[Scenario, ...]
     would_change: tuple[str, ...]
 
+    @property
+    def text(self) -> str:
+        return tr("{rating}, {confidence} confident", rating=self.rating.label, confidence=percent(self.confidence))
+
 
 @dataclass(frozen=True)
 class Contribution:
     """What one seat said, after checking; or why it said nothing."""
 
     seat: str
+    # In English, as are the headings of its lists.
     title: str
     stage: int
     summary: str = ""
@@ -115,6 +140,8 @@ class Report:
     cost: Decimal = ZERO
     # Why it did not come to its proper end, if it did not.
     shortfall: str | None = None
+    # Of its prose. Its facts are in English whatever this is.
+    language: Language = Language.ENGLISH
 
     @property
     def claims(self) -> list[Claim]:

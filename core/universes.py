@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 
 from core.instruments import Instrument
+from core.language import tr
 
 
 class Universe(StrEnum):
@@ -17,7 +18,12 @@ class Universe(StrEnum):
 
     @property
     def label(self) -> str:
-        return {"watchlist": "your watchlist", "my list": "your list", "sp500": "the S&P 500"}.get(self, f"the {self}")
+        return {
+            Universe.BLUE_CHIPS: tr("the blue chips"),
+            Universe.WATCHLIST: tr("your watchlist"),
+            Universe.OWN: tr("your list"),
+            Universe.SP500: tr("the S&P 500"),
+        }[self]
 
 
 @dataclass(frozen=True)
@@ -27,10 +33,10 @@ class Choice:
 
 
 _NAMES = {
-    r"blue[- ]?chips?|built[- ]?in(?: list)?|default": Universe.BLUE_CHIPS,
-    r"watch ?list|watched": Universe.WATCHLIST,
-    r"(?:own )?list|mine": Universe.OWN,
-    r"(?:whole |full |entire )?(?:s ?&? ?p[- ]?500|s&p|spx)": Universe.SP500,
+    r"blue[- ]?chips?|built[- ]?in(?: list)?|default|蓝筹股?": Universe.BLUE_CHIPS,
+    r"watch ?list|watched|(?:我的)?自选股?": Universe.WATCHLIST,
+    r"(?:own )?list|mine|我的列表": Universe.OWN,
+    r"(?:whole |full |entire )?(?:s ?&? ?p[- ]?500|s&p|spx)|标普 ?500": Universe.SP500,
 }
 
 

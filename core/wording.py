@@ -193,8 +193,9 @@ def exits_text(exits: Sequence[Exit], instrument: Instrument) -> str:
 
 
 def shortened(text: str, longest: int) -> str:
-    """It is cut between words, so that no figure is cut short. Chinese can be cut after any character."""
-    return text if len(text) <= longest else re.sub(r" ?[^ \u4e00-\u9fff]*$", "", text[:longest]) + "…"
+    """It is cut between words, so that no figure is cut short. Chinese can be cut anywhere but inside 4.2万亿."""
+    unfinished = r" ?(?:[^ \u4e00-\u9fff]|[十百千万亿])*$"
+    return text if len(text) <= longest else re.sub(unfinished, "", text[:longest]) + "…"
 
 
 def _term(name: str, level: str) -> str:

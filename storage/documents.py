@@ -58,7 +58,7 @@ async def put_headlines(tx: Transaction, symbol: str, headlines: Sequence[Headli
 
 async def put_said(tx: Transaction, thread: Thread, turn_id: int, said: str, at: datetime) -> None:
     """A slash command is left out, unless it gives a reason."""
-    if not said.startswith("/") or " because " in said.lower():
+    if not said.startswith("/") or re.search(" because |因为|理由[:：]", said.lower()):
         await _add_to_thread(tx, thread, turn_id, Role.USER, said, at)
 
 

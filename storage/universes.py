@@ -2,6 +2,7 @@
 
 from core.errors import BadInput
 from core.instruments import Instrument
+from core.language import tr
 from core.limits import MAX_WATCHED
 from core.universes import Choice, Universe
 from storage.codec import dump, load
@@ -15,5 +16,5 @@ async def of(sql: Sql, person_id: int) -> Choice:
 
 async def save(tx: Transaction, person_id: int, choice: Choice) -> None:
     if len(choice.own) > MAX_WATCHED:
-        raise BadInput(f"Your list holds {MAX_WATCHED} symbols at most; /scan remove some first.")
+        raise BadInput(tr("Your list holds {most} symbols at most; /scan remove some first.", most=MAX_WATCHED))
     await tx.run("INSERT OR REPLACE INTO universes VALUES (?, ?, ?)", person_id, choice.usual, dump(choice.own))

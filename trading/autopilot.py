@@ -5,6 +5,7 @@ from datetime import datetime
 
 from core.autopilot import AUTOPILOT, AutopilotRun, Conclusion, Outcome
 from core.clock import Clock
+from core.language import speaking, tr, tr_later
 from core.people import Book
 from core.plans import Origin, Proposal, ProposalStatus
 from market import calendar
@@ -13,10 +14,13 @@ from storage.db import Database, Sql, Transaction
 from trading import outcomes
 from trading.mandates import Mandates, end_mandate, withdraw_unsent, withdrawn_text
 
-HALTED = Conclusion(Outcome.HALTED, "Trading is halted, and the autopilot with it, until /resume.")
-INTERRUPTED = Conclusion(Outcome.INTERRUPTED, "The desk stopped in the middle of this run, which is not run again.")
-_SWITCHED_OFF = Conclusion(Outcome.STOPPED, "You switched the autopilot off during this run.")
-_BOOK_GONE = Conclusion(Outcome.STOPPED, "Its book was closed during this run.")
+# Their words are stored in English, since a shutdown or a halt can end anyone's run.
+HALTED = Conclusion(Outcome.HALTED, tr_later("Trading is halted, and the autopilot with it, until /resume."))
+INTERRUPTED = Conclusion(
+    Outcome.INTERRUPTED, tr_later("The desk stopped in the middle of this run, which is not run again.")
+)
+_SWITCHED_OFF = Conclusion(Outcome.STOPPED, tr_later("You switched the autopilot off during this run."))
+_BOOK_GONE = Conclusion(Outcome.STOPPED, tr_later("Its book was closed during this run."))
 # These last until the person does something, so a schedule tells of each once.
 _LASTING = (Outcome.HALTED, Outcome.NO_MODEL, Outcome.NOTHING_TO_REVIEW)
 
@@ -38,13 +42,13 @@ async def conclude(tx: Transaction, run: AutopilotRun, conclusion: Conclusion, b
     mandate, approved = await mandates.in_force(tx, run.book_id, now), False
     # Exits first: they have first call on the day's count, and free what an entry may need.
     for draft in sorted(conclusion.drafts, key=lambda each: each.plan.action.is_entry):
-        proposal, why = await _store(tx, run, draft, now), "From the autopilot."
+        proposal, why = await _store(tx, run, draft, now), tr("From the autopilot.")
         if proposal.status is ProposalStatus.BLOCKED:
-            why = "The autopilot proposed this. Nothing was sent."
+            why = tr("The autopilot proposed this. Nothing was sent.")
         elif mandate and not outcome.is_a_decision:
-            why += " Outside your mandate: the run did not finish."
+            why += " " + tr("Outside your mandate: {why}.", why=tr("the run did not finish"))
         elif mandate and (objection := await by.approve(tx, mandate, proposal, conclusion.equity)):
-            why += f" Outside your mandate: {objection}."
+            why += " " + tr("Outside your mandate: {why}.", why=objection)
         elif mandate:
             approved = True
             await _tell(tx, run, f"mandated:{proposal.id}", "mandated", proposal_id=proposal.id)
@@ -77,9 +81,10 @@ async def pause(tx: Transaction, book: Book, now: datetime) -> None:
         await autopilot.finish(tx, run, HALTED, now)
     withdrawn = await withdraw_unsent(tx, book.id, "halted", now)
     if was_on:
-        text = f"It proposes and approves nothing until /resume. {withdrawn_text(withdrawn)}".strip()
-        buttons = [("Autopilot off", "/autopilot off")]
-        await outcomes.announce(tx, book, f"paused:{book.id}:{now}", "The autopilot is paused", text, buttons)
+        with speaking(await people.language_of(tx, book.person_id)):
+            text = " ".join([tr("It proposes and approves nothing until /resume."), withdrawn_text(withdrawn)]).strip()
+            buttons = [(tr("Autopilot off"), "/autopilot off")]
+            await outcomes.announce(tx, book, f"paused:{book.id}:{now}", tr("The autopilot is paused"), text, buttons)
 
 
 async def is_on(sql: Sql, book: Book, now: datetime) -> bool:

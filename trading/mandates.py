@@ -7,6 +7,7 @@ from decimal import Decimal
 
 from core.clock import Clock
 from core.errors import BadInput
+from core.language import speaking, tr, tr_context, tr_later
 from core.mandates import Mandate, MandateTerms, Standing, day_start, objection
 from core.people import Book
 from core.plans import Proposal, ProposalStatus
@@ -28,11 +29,16 @@ class Mandates:
 
     def require_paper(self, book: Book) -> None:
         if not self.can_hold_one(book):
-            what = "holds real money" if book.live else "is not at its broker's own paper address"
-            raise BadInput(
-                f"A mandate is only for a paper book, and the {book.label} {what}. Nothing was changed. "
-                "Here the autopilot can propose, and each card needs your approval."
+            why = (
+                tr("A mandate is only for a paper book, and the {book} holds real money.", book=book.label)
+                if book.live
+                else tr(
+                    "A mandate is only for a paper book, and the {book} is not at its broker's own paper address.",
+                    book=book.label,
+                )
             )
+            instead = tr("Nothing was changed. Here the autopilot can propose, and each card needs your approval.")
+            raise BadInput(f"{why} {instead}")
 
     async def draft(self, book: Book, terms: MandateTerms) -> str:
         """Returns the token that confirms it."""
@@ -50,8 +56,10 @@ class Mandates:
             draft = await mandates.drafted(tx, book.id, token)
             if draft is None or now >= min(draft.drafted_at + book.rules.card_lifetime, draft.terms.ends_at):
                 raise BadInput(
-                    "That card was used, replaced or left too long, so nothing was changed. "
-                    "/autopilot shows what holds, and /autopilot mandate starts again."
+                    tr(
+                        "That card was used, replaced or left too long, so nothing was changed. /autopilot "
+                        "shows what holds, and /autopilot mandate starts again."
+                    )
                 )
             withdrawn = await end_mandate(tx, book.id, "replaced", now)
             await mandates.grant(tx, draft, now)
@@ -90,7 +98,7 @@ class Mandates:
             return why
         send_by = min(now + book.rules.card_lifetime, mandate.terms.ends_at)
         won = await proposals.approve(tx, proposal.id, proposal.revision, book.person_id, now, send_by, mandate.id)
-        return None if won else "the mandate no longer holds"
+        return None if won else tr("the mandate no longer holds")
 
     async def tend(self) -> None:
         """Ends mandates whose date has passed or whose book has closed."""
@@ -102,16 +110,19 @@ class Mandates:
 
     async def _why_over(self, sql: Sql, mandate: Mandate) -> str | None:
         if all(each.id != mandate.book_id for each in await people.books_of(sql, mandate.person_id)):
-            return "its book is no longer in use"
-        return "its last day is over" if self._clock.now() >= mandate.terms.ends_at else None
+            return tr_later("its book is no longer in use")
+        return tr_later("its last day is over") if self._clock.now() >= mandate.terms.ends_at else None
 
     async def _tend(self, tx: Transaction, mandate: Mandate) -> None:
         now, book = self._clock.now(), await people.book(tx, mandate.book_id)
         if why := await self._why_over(tx, mandate):
             withdrawn = await end_mandate(tx, book.id, why, now)
-            text = f"From now on each of the autopilot's cards needs your approval. {withdrawn_text(withdrawn)}".strip()
-            buttons = [("New mandate", "/autopilot mandate"), ("Autopilot", "/autopilot")]
-            await outcomes.announce(tx, book, f"mandate:{mandate.id}", f"Your mandate has ended: {why}", text, buttons)
+            with speaking(await people.language_of(tx, mandate.person_id)):
+                title = tr("Your mandate has ended: {why}", why=tr(why))
+                text = tr("From now on each of the autopilot's cards needs your approval.")
+                text = f"{text} {withdrawn_text(withdrawn)}".strip()
+                buttons = [(tr("New mandate"), "/autopilot mandate"), (tr("Autopilot"), "/autopilot")]
+                await outcomes.announce(tx, book, f"mandate:{mandate.id}", title, text, buttons)
 
 
 async def end_mandate(tx: Transaction, book_id: int, why: str, now: datetime) -> list[Proposal]:
@@ -127,7 +138,8 @@ async def withdraw_unsent(tx: Transaction, book_id: int, why: str, now: datetime
 
 
 def withdrawn_text(withdrawn: list[Proposal]) -> str:
-    return f"Withdrawn, and not sent: {'; '.join(each.plan.title for each in withdrawn)}." if withdrawn else ""
+    titles = tr_context("between clauses", "; ").join(each.plan.title for each in withdrawn)
+    return tr("Withdrawn, and not sent: {titles}.", titles=titles) if withdrawn else ""
 
 
 async def _unsent(sql: Sql, book_id: int) -> list[Proposal]:

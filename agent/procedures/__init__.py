@@ -4,9 +4,12 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
+from core.language import tr, tr_later
 from core.limits import MAX_PROCEDURE_BYTES
 
 _MOST_FILES = 50
+# The built-in ones' titles, for the catalogue.
+_TITLES = (tr_later("Brief me on a symbol"), tr_later("Earnings preview"), tr_later("Portfolio review"))
 _SYMBOL = re.compile(r"\{\{? ?symbol ?\}?\}", re.IGNORECASE)
 
 
@@ -15,6 +18,10 @@ class Procedure:
     name: str
     title: str
     text: str
+
+    @property
+    def label(self) -> str:
+        return tr(self.title) if self.title in _TITLES else self.title
 
     @property
     def takes_a_symbol(self) -> bool:
@@ -29,15 +36,15 @@ def load_procedures(folder: Path) -> tuple[dict[str, Procedure], list[str]]:
     found, faults = dict[str, Procedure](), list[str]()
     own = sorted(each for each in folder.glob("*") if each.is_file() and not each.name.startswith((".", "~")))
     if len(own) > _MOST_FILES:
-        faults.append(f"Only the first {_MOST_FILES} files are read.")
+        faults.append(tr("Only the first {count} files are read.", count=_MOST_FILES))
     for path in (*sorted(Path(__file__).parent.glob("*.md")), *own[:_MOST_FILES]):
         try:
             procedure = _read(path)
             found[procedure.name] = procedure
         except UnicodeError:
-            faults.append(f"{path.name}: save it as UTF-8.")
+            faults.append(tr("{file}: save it as UTF-8.", file=path.name))
         except (ValueError, OSError) as error:
-            faults.append(f"{path.name}: {getattr(error, 'strerror', None) or error}.")
+            faults.append(tr("{file}: {why}.", file=path.name, why=getattr(error, "strerror", None) or error))
     return found, faults
 
 
@@ -45,11 +52,11 @@ def _read(path: Path) -> Procedure:
     stem = re.sub(r"(?i)(\.(md|markdown|txt))+$", "", path.name)
     name = "-".join(re.findall(r"[^\W_]+", stem.lower()))[:40]
     if stem == path.name or not name:
-        raise ValueError("it needs a name that ends in .md")
+        raise ValueError(tr("it needs a name that ends in .md"))
     if path.stat().st_size > MAX_PROCEDURE_BYTES:
-        raise ValueError(f"the limit is {MAX_PROCEDURE_BYTES:,} bytes")
+        raise ValueError(tr("the limit is {count:,} bytes", count=MAX_PROCEDURE_BYTES))
     text = path.read_text("utf-8-sig").strip()
     heading = re.search(r"^\s*#+\s*(\S.*?)[\s#]*$", text, re.MULTILINE)
     if not (text.replace(heading[0].strip(), "") if heading else text).strip():
-        raise ValueError("it has no steps")
+        raise ValueError(tr("it has no steps"))
     return Procedure(name, " ".join(_SYMBOL.sub("a symbol", heading[1] if heading else stem).split())[:60], text)

@@ -12,6 +12,7 @@ import numpy as np
 from agent.recall import embedder
 from agent.recall.passages import passages_of
 from core.errors import Unavailable
+from core.language import tr
 from storage import document_search
 from storage.db import Database
 from storage.document_search import Passage, Scope
@@ -57,7 +58,7 @@ class Meaning:
         """For each embedded document, its nearest passage's cosine and start. Raises `Unavailable`, saying why."""
         model = await self._model(_PATIENCE_SECONDS)
         if not await asyncio.to_thread(model.understands, query, 1):
-            raise Unavailable("the model for meaning knows none of these words")
+            raise Unavailable(tr("the model for meaning knows none of these words"))
         (wanted,) = await asyncio.to_thread(model.embed, [query])
         nearest: dict[int, tuple[float, int]] = {}
 
@@ -87,9 +88,9 @@ class Meaning:
 
     async def _model(self, patience_seconds: float | None) -> embedder.Embedder:
         if self._folder is None:
-            raise Unavailable("search by meaning is switched off")
+            raise Unavailable(tr("search by meaning is switched off"))
         if not embedder.is_installed():
-            raise Unavailable("search by meaning needs Pocketdesk's “semantic” extra")
+            raise Unavailable(tr("search by meaning needs Pocketdesk's “semantic” extra"))
         failed = self._loading and self._loading.done() and self._loading.result() is None
         if self._loading is None or (failed and time.monotonic() >= self._retry_at):
             self._retry_at = time.monotonic() + _RETRY_SECONDS
@@ -97,9 +98,9 @@ class Meaning:
         loading = self._loading
         await asyncio.wait([loading], timeout=patience_seconds)
         if not loading.done():
-            raise Unavailable("the model for meaning is still loading")
+            raise Unavailable(tr("the model for meaning is still loading"))
         if (model := loading.result()) is None:
-            raise Unavailable("the model for meaning could not be loaded; the log says why")
+            raise Unavailable(tr("the model for meaning could not be loaded; the log says why"))
         return model
 
 

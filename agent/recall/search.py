@@ -12,6 +12,7 @@ from agent.recall.terms import Term, first_symbol, terms_in
 from core.clock import Clock
 from core.errors import Unavailable
 from core.instruments import Instrument
+from core.language import tr
 from core.messages import Role
 from core.people import Book
 from core.secrets import Redactor
@@ -45,9 +46,10 @@ class Found:
     @property
     def how(self) -> str:
         if self.why_no_meaning:
-            return f"Searched by keywords only: {self.why_no_meaning}."
-        later = f", but {self.unembedded:,} not yet by meaning" if self.unembedded else ""
-        return f"Searched by keywords and meaning{later}."
+            return tr("Searched by keywords only: {why}.", why=self.why_no_meaning)
+        if self.unembedded:
+            return tr("Searched by keywords and meaning, but {count:,} not yet by meaning.", count=self.unembedded)
+        return tr("Searched by keywords and meaning.")
 
 
 @dataclass(frozen=True)

@@ -18,6 +18,8 @@ _FILLER = re.compile(
     r"|i|if|in|into|is|it|its|me|my|of|on|or|our|said|say|should|so|some|tell|than|that|the|their|them|there|they"
     r"|this|to|told|was|we|were|what|when|where|which|who|why|will|with|would|you|your|&|\w+'(?:m|re|ve|ll|d|t)"
 )
+# A pair that holds one of these is a question word, or spans two words.
+_CHINESE_FILLER = re.compile(r"为什么|什么|怎么样?|关于|说过|[我你的了吗呢]")
 # Tickers and names that are everyday words too. They mean the company only when typed with a capital or a `$`.
 _EVERYDAY = frozenset({"cat", "cost", "de", "f", "ma", "so", "spy", "t", "target", "ups", "v"})
 
@@ -40,7 +42,8 @@ def terms_in(query: str, familiar: Sequence[Instrument] = ()) -> list[Term]:
             found.append(Term(_spellings(symbol, typed, familiar), symbol))
         elif re.match(f"[{UNSPACED}]", typed):
             # Most Chinese words are two characters long, and nothing marks where they end.
-            found += [Term((typed[start : start + 2],)) for start in range(max(1, len(typed) - 1))]
+            runs = [each for each in _CHINESE_FILLER.split(typed) if len(each) > 1 or each == typed]
+            found += [Term((run[start : start + 2],)) for run in runs for start in range(max(1, len(run) - 1))]
         elif _is_ticker(typed):
             found.append(Term((typed.lower(),), typed.removeprefix("$").upper()))
         elif not _FILLER.fullmatch(typed.lower()):

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from agent.models.protocol import Prompt
-from agent.prompts import has_prompt, prompt
+from agent.prompts import has_prompt, in_their_language, prompt
 from agent.research import forms
 from agent.research.rosters import Seat
 from core.clock import NEW_YORK
@@ -31,7 +31,8 @@ def briefing(seat: Seat, report: Report, most_tokens: int) -> Prompt:
     parts += [role, forms.instructions(seat)]
     system = prompt("research/shared") + (f"\n{prompt('research/shared_coin')}" if is_coin else "")
     schema = forms.schema(seat, opposed_by(seat, report))
-    return Prompt(system, [Message(Role.USER, "\n\n".join(parts))], most_tokens=most_tokens, schema=schema)
+    asked = Message(Role.USER, "\n\n".join(parts))
+    return Prompt(in_their_language(system), [asked], most_tokens=most_tokens, schema=schema)
 
 
 def opposed_by(seat: Seat, report: Report) -> list[str]:

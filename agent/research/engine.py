@@ -15,6 +15,7 @@ from agent.research.forms import Unreadable, read_form
 from agent.research.grading import Grader
 from agent.research.rosters import Roster, Seat
 from core.facts import FactSheet
+from core.language import spoken, tr
 from core.messages import Message, Role
 from core.money import ZERO
 from core.research import Contribution, Report
@@ -31,7 +32,8 @@ class Run:
     def __init__(self, roster: Roster, sheet: FactSheet, model: Model, tab: Tab) -> None:
         self.roster, self._model, self._tab, self._grader = roster, model, tab, Grader(sheet)
         self._most_tokens = min(ANSWER_TOKENS, model.profile.max_tokens)
-        self._report = Report(roster.name, sheet, model.profile.title, shortfall="It was stopped before the end.")
+        stopped = tr("It was stopped before the end.")
+        self._report = Report(roster.name, sheet, model.profile.title, shortfall=stopped, language=spoken())
         self.stage = 0
 
     @property
@@ -72,19 +74,24 @@ class Run:
         if not self.roster.judges:
             return None
         if last.verdict is None:
-            return f"{last.title}: {last.failure or f'it wrote about {last.mistook_for}.'}"
+            why = last.failure or tr("it wrote about {company}.", company=last.mistook_for)
+            return tr("{label}: {text}", label=tr(last.title), text=why)
         lost = sum(bool(each.failure or each.mistook_for) for each in self._report.contributions)
         if lost * 3 >= len(self.roster.seats):
-            return f"{lost} of its {len(self.roster.seats)} seats failed, which is too many for a fair rating."
+            return tr(
+                "{lost} of its {seats} seats failed, which is too many for a fair rating.",
+                lost=lost,
+                seats=len(self.roster.seats),
+            )
         if not any(each.is_checked for each in self._report.claims):
-            return "No claim had a figure that the facts bear out, so a rating would rest on nothing."
+            return tr("No claim had a figure that the facts bear out, so a rating would rest on nothing.")
         return None
 
     async def _hear(self, seat: Seat, heard: Report) -> Contribution:
         opposed, asked = opposed_by(seat, heard), briefing(seat, heard, self._most_tokens)
         failed = Contribution(seat.mark, seat.title, self.stage)
         if seat.gives == ("rebuttals",) and not opposed:
-            return replace(failed, summary="No claim was left standing to answer.")
+            return replace(failed, summary=tr("No claim was left standing to answer."))
         problem = ""
         for _ in range(2):
             again = [Message(Role.USER, f"{asked.messages[0].text}\n\nAn earlier answer could not be used: {problem}.")]
@@ -92,9 +99,14 @@ class Run:
                 async with self._model.turns, asyncio.timeout(SEAT_SECONDS):
                     answer = await self._model.complete(replace(asked, messages=again) if problem else asked, self._tab)
                 if answer.ending is Ending.REFUSED:
-                    return replace(failed, failure=f"{self._model.profile.provider.title} declined to answer.")
+                    return replace(
+                        failed,
+                        failure=tr("{provider} declined to answer.", provider=self._model.profile.provider.title),
+                    )
                 if answer.warning:
-                    return replace(failed, failure="The model saw only part of the facts. Raise its context length.")
+                    return replace(
+                        failed, failure=tr("The model saw only part of the facts. Raise its context length.")
+                    )
                 if answer.ending is not Ending.COMPLETE:
                     raise Unreadable("it was too long")
                 return self._grader.graded(read_form(answer.message.text, seat, opposed), seat, self.stage, opposed)
@@ -104,5 +116,7 @@ class Run:
             except ModelDown as error:
                 return replace(failed, failure=str(error))
             except TimeoutError:
-                return replace(failed, failure=f"The model gave no answer in {SEAT_SECONDS // 60} minutes.")
-        return replace(failed, failure="The model's answer could not be read, twice.")
+                return replace(
+                    failed, failure=tr("The model gave no answer in {minutes} minutes.", minutes=SEAT_SECONDS // 60)
+                )
+        return replace(failed, failure=tr("The model's answer could not be read, twice."))

@@ -8,9 +8,12 @@ from agent.grounding import NO_ORDERS, without_false_orders
 from agent.research.forms import MOST_CLAIMS, MOST_LISTED, MOST_REBUTTALS, ClaimForm, Form, RebuttalForm, VerdictForm
 from agent.research.rosters import Seat
 from core.checking import sentences
+from core.checking.chinese import glossed
+from core.checking.chinese_figures import is_chinese
 from core.checking.claims import Evidence
 from core.facts import FactSheet, Section
-from core.horizons import is_hasty, is_long
+from core.horizons import horizon_text, is_hasty, is_long
+from core.language import listed, tr, tr_later
 from core.money import CENT, ONE, ZERO
 from core.research import Claim, Contribution, Idea, Scenario, Tone, Verdict
 from core.wording import shortened
@@ -18,11 +21,16 @@ from market.symbols import known_symbol, name_key
 
 _CITED_ONLY = Decimal("0.5")
 _LONGEST_CLAIM, _LONGEST_SUMMARY, _LONGEST_ITEM = 300, 420, 160
-_IDS = re.compile(r" ?[\[(](?:F\d+[,; ]*)+[\])]")
+_IDS = re.compile(r" ?[\[(（【](?:F\d+[,;，、 ]*)+[\])）】]")
 _COMPANY = re.compile(
-    r"\b[A-Z][a-z]+[A-Z][a-z]+\w*|\b(?:[A-Z][\w&]+ )+(?:Inc|Corp\w*|Ltd|SE|SA|AG|plc|Group|Holdings)\b"
+    r"\b[A-Z][a-z]+[A-Z][a-z]+\w*|\b(?:[A-Z][\w&]+ )+(?:Inc|Corp\w*|Ltd|SE|SA|AG|plc|Group|Holdings)\b", re.ASCII
 )
-_LISTS = {"themes": "Themes", "risks": "Risks", "gaps": "Information gaps", "assumptions": "Doubtful assumptions"}
+_LISTS = {
+    "themes": tr_later("Themes"),
+    "risks": tr_later("Risks"),
+    "gaps": tr_later("Information gaps"),
+    "assumptions": tr_later("Doubtful assumptions"),
+}
 
 
 class Grader:
@@ -78,21 +86,27 @@ class Grader:
 
     def _claim(self, form: ClaimForm, claim_id: str, other: str | None) -> Claim:
         text = _tidy(form.text, _LONGEST_CLAIM)
-        cited = [each for each in dict.fromkeys([*form.facts, *re.findall(r"\bF\d+", form.text)]) if each in self._ids]
+        cited = [
+            each
+            for each in dict.fromkeys([*form.facts, *re.findall(r"\bF\d+", form.text, re.ASCII)])
+            if each in self._ids
+        ]
         checked = self._evidence.check(text, cited)
         backing = [each.id for each in checked.backing]
-        why = f"it is about {other}" if other else self._fault(text, checked.unsupported)
-        why = why or (None if text and (backing or cited) else "it cites no fact")
+        why = tr("it is about {company}", company=other) if other else self._fault(text, checked.unsupported)
+        why = why or (None if text and (backing or cited) else tr("it cites no fact"))
         against, strength = (form.claim, form.strength) if isinstance(form, RebuttalForm) else (None, ZERO)
         support = ZERO if why else ONE if backing else _CITED_ONLY
         return Claim(claim_id, text, tuple(backing or cited), support, why, against, strength)
 
     def _fault(self, text: str, unsupported: Sequence[str]) -> str | None:
-        if is_long(self._sheet.horizon) and is_hasty(text):
-            return f"it is advice for today, and your horizon is {self._sheet.horizon}"
+        if is_long(self._sheet.horizon) and is_hasty(glossed(text)):
+            return tr(
+                "it is advice for today, and your horizon is {horizon}", horizon=horizon_text(self._sheet.horizon or "")
+            )
         if without_false_orders(text, NO_ORDERS)[1]:
-            return "it claims a trade"
-        return f"no fact bears out {', '.join(unsupported)}" if unsupported else None
+            return tr("it claims a trade")
+        return tr("no fact bears out {figures}", figures=listed(unsupported)) if unsupported else None
 
     def _mistaken_for(self, form: Form) -> str | None:
         """A ticker can put a model in mind of another company altogether."""
@@ -100,7 +114,10 @@ class Grader:
         names = {instrument.symbol.partition("-")[0].casefold(), name_key(instrument.name.split()[0])} - {"the", ""}
 
         def is_named_in(text: str) -> bool:
-            words = {name_key(each) for each in re.findall(r"[\w&-]+", text)} | set(re.findall(r"\w+", text.casefold()))
+            apart = glossed(text, known_symbol)
+            words = {name_key(each) for each in re.findall(r"[\w&-]+", apart)} | set(
+                re.findall(r"\w+", apart.casefold())
+            )
             return (
                 bool(names & words)
                 or known_symbol(text) == instrument.symbol
@@ -111,6 +128,9 @@ class Grader:
         shown = " ".join(each.text for each in self._sheet.facts)
         if form.about and not is_named_in(form.about) and (known_symbol(form.about) or _COMPANY.search(form.about)):
             return _tidy(form.about, 60)
+        if is_chinese(form.about):
+            # It may be this very company's Chinese name, and then the others are only mentioned.
+            return None
         others = [each for each in _COMPANY.findall(prose) if each not in shown and not is_named_in(each)]
         return others[0] if others and not is_named_in(f"{form.about} {prose}".replace(instrument.symbol, "")) else None
 

@@ -10,6 +10,7 @@ import numpy as np
 
 from core.facts import Section
 from core.instruments import Instrument
+from core.language import listed, tr, tr_later
 from core.market import Bar
 from core.money import compact, level, percent, priced, signed_percent
 from market import indicators
@@ -21,6 +22,8 @@ _SPANS = {"1-week": 7, "1-month": 30, "3-month": 91, "6-month": 182, "1-year": 3
 _YEAR = timedelta(weeks=52)
 _OVERBOUGHT, _OVERSOLD = 70, 30
 _MONTHS_SHOWN = 12
+_TRENDS = (tr_later("Trend: down ({where})"), tr_later("Trend: mixed ({where})"), tr_later("Trend: up ({where})"))
+_RSI_STATES = (tr_later("RSI {rsi}: oversold"), tr_later("RSI {rsi}: neutral"), tr_later("RSI {rsi}: overbought"))
 
 
 def returns(bars: Sequence[Bar], price: Decimal, at: datetime) -> dict[str, Decimal]:
@@ -86,13 +89,15 @@ def readings(bars: Sequence[Bar], price: Decimal) -> Iterator[str]:
     latest = _indicators(bars)
     sides = {days: price > latest[f"sma{days}"] for days in (20, 50, 200) if f"sma{days}" in latest}
     if sides:
-        trend = "up" if all(sides.values()) else "mixed" if any(sides.values()) else "down"
-        where = ", ".join(f"{'above' if above else 'below'} the {days}-day" for days, above in sides.items())
-        yield f"Trend: {trend} ({where})"
+        where = listed(
+            tr("above the {days}-day", days=days) if above else tr("below the {days}-day", days=days)
+            for days, above in sides.items()
+        )
+        yield tr(_TRENDS[all(sides.values()) + any(sides.values())], where=where)
     if (rsi := latest.get("rsi14")) is not None:
-        yield f"RSI {rsi:.0f}: {'overbought' if rsi >= _OVERBOUGHT else 'oversold' if rsi <= _OVERSOLD else 'neutral'}"
+        yield tr(_RSI_STATES[(rsi > _OVERSOLD) + (rsi >= _OVERBOUGHT)], rsi=round(rsi))
     if "macd" in latest and "macd_signal" in latest:
-        yield f"MACD: {'above' if latest['macd'] > latest['macd_signal'] else 'below'} its signal"
+        yield tr("MACD: above its signal") if latest["macd"] > latest["macd_signal"] else tr("MACD: below its signal")
 
 
 def _indicators(bars: Sequence[Bar]) -> dict[str, Decimal]:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from agent.budget import Feature
 from core.facts import Section
+from core.language import tr_later
 
 _FOR = (
     *(Section.PRICE, Section.TREND, Section.FUNDAMENTALS, Section.NEWS),
@@ -17,6 +18,7 @@ _FOR_TRADING = (Section.PRICE, Section.TREND, Section.RISK, Section.FUNDAMENTALS
 
 @dataclass(frozen=True)
 class Seat:
+    # In English. It is translated where it is shown, as a roster's is.
     title: str
     # The name of its prompt. A file of that name ending in `_coin` takes its place for a coin.
     prompt: str
@@ -45,6 +47,10 @@ class Roster:
         return self.feature.value
 
     @property
+    def noun(self) -> str:
+        return self.feature.label
+
+    @property
     def seats(self) -> list[Seat]:
         return [seat for stage in self.stages for seat in stage]
 
@@ -56,41 +62,44 @@ class Roster:
         return "verdict" in self.seats[-1].gives
 
 
-_BULL, _BEAR = Seat("Bull", "bull", "bull"), Seat("Bear", "bear", "bear", _AGAINST)
+_BULL, _BEAR = Seat(tr_later("Bull"), "bull", "bull"), Seat(tr_later("Bear"), "bear", "bear", _AGAINST)
 
 ANALYZE = Roster(
     Feature.ANALYZE,
-    "Analysis",
+    tr_later("Analysis"),
     (
-        (Seat("Analyst", "analyst", "a", gives=("headlines", "claims", "themes", "risks", "gaps")),),
-        (Seat("Skeptic", "skeptic", "doubt", _AGAINST, ("rebuttals",), opposes=("a",)),),
+        (Seat(tr_later("Analyst"), "analyst", "a", gives=("headlines", "claims", "themes", "risks", "gaps")),),
+        (Seat(tr_later("Skeptic"), "skeptic", "doubt", _AGAINST, ("rebuttals",), opposes=("a",)),),
     ),
 )
 DEBATE = Roster(
     Feature.DEBATE,
-    "Debate",
+    tr_later("Debate"),
     (
         (_BULL, _BEAR),
         (
-            Seat("Bull's rebuttal", "rebut_bear", "rbull", _FOR, ("rebuttals",), opposes=("bear",)),
-            Seat("Bear's rebuttal", "rebut_bull", "rbear", _AGAINST, ("rebuttals",), opposes=("bull",)),
+            Seat(tr_later("Bull's rebuttal"), "rebut_bear", "rbull", _FOR, ("rebuttals",), opposes=("bear",)),
+            Seat(tr_later("Bear's rebuttal"), "rebut_bull", "rbear", _AGAINST, ("rebuttals",), opposes=("bull",)),
         ),
-        (Seat("Skeptic", "skeptic", "doubt", _FOR, ("assumptions", "rebuttals"), opposes=("bull", "bear")),),
-        (Seat("Judge", "judge", "judge", _FOR, ("verdict",)),),
+        (Seat(tr_later("Skeptic"), "skeptic", "doubt", _FOR, ("assumptions", "rebuttals"), opposes=("bull", "bear")),),
+        (Seat(tr_later("Judge"), "judge", "judge", _FOR, ("verdict",)),),
     ),
 )
 COMMITTEE = Roster(
     Feature.COMMITTEE,
-    "Committee",
+    tr_later("Committee"),
     (
         (
             Seat(
-                "Technical analyst", "technical", "tech", (Section.PRICE, Section.TREND, Section.RISK, Section.HISTORY)
+                tr_later("Technical analyst"),
+                "technical",
+                "tech",
+                (Section.PRICE, Section.TREND, Section.RISK, Section.HISTORY),
             ),
-            Seat("Fundamental analyst", "fundamental", "fund", (Section.PRICE, Section.FUNDAMENTALS)),
-            Seat("News analyst", "news", "news", (Section.PRICE, Section.NEWS, Section.MACRO)),
+            Seat(tr_later("Fundamental analyst"), "fundamental", "fund", (Section.PRICE, Section.FUNDAMENTALS)),
+            Seat(tr_later("News analyst"), "news", "news", (Section.PRICE, Section.NEWS, Section.MACRO)),
             Seat(
-                "Sentiment analyst",
+                tr_later("Sentiment analyst"),
                 "sentiment",
                 "mood",
                 (Section.PRICE, Section.NEWS, Section.MACRO),
@@ -98,35 +107,48 @@ COMMITTEE = Roster(
             ),
         ),
         (
-            Seat("Bull researcher", "bull", "bull", _WITHOUT_HISTORY),
-            Seat("Bear researcher", "bear", "bear", _WITHOUT_HISTORY[::-1]),
+            Seat(tr_later("Bull researcher"), "bull", "bull", _WITHOUT_HISTORY),
+            Seat(tr_later("Bear researcher"), "bear", "bear", _WITHOUT_HISTORY[::-1]),
         ),
-        (Seat("Research manager", "manager", "lead", _WITHOUT_HISTORY, ("rebuttals",), opposes=("bull", "bear")),),
-        (Seat("Trader", "trader", "trade", _FOR_TRADING, ("trade",)),),
         (
-            Seat("Aggressive risk", "aggressive", "bold", _FOR_TRADING),
-            Seat("Conservative risk", "conservative", "safe", _FOR_TRADING[::-1]),
-            Seat("Neutral risk", "neutral", "even", _FOR_TRADING),
+            Seat(
+                tr_later("Research manager"),
+                "manager",
+                "lead",
+                _WITHOUT_HISTORY,
+                ("rebuttals",),
+                opposes=("bull", "bear"),
+            ),
         ),
-        (Seat("Portfolio manager", "portfolio_manager", "pm", _WITHOUT_HISTORY, ("verdict",)),),
+        (Seat(tr_later("Trader"), "trader", "trade", _FOR_TRADING, ("trade",)),),
+        (
+            Seat(tr_later("Aggressive risk"), "aggressive", "bold", _FOR_TRADING),
+            Seat(tr_later("Conservative risk"), "conservative", "safe", _FOR_TRADING[::-1]),
+            Seat(tr_later("Neutral risk"), "neutral", "even", _FOR_TRADING),
+        ),
+        (Seat(tr_later("Portfolio manager"), "portfolio_manager", "pm", _WITHOUT_HISTORY, ("verdict",)),),
     ),
 )
 _SCORED = (Section.STRATEGIES, Section.SIGNS, Section.PRICE)
 _STRATEGISTS = (
-    Seat("Momentum", "momentum", "mom", (*_SCORED, Section.TREND)),
-    Seat("Macro", "macro", "mac", (*_SCORED, Section.MACRO)),
-    Seat("StatArb", "stat_arb", "arb", (*_SCORED, Section.MACRO)),
-    Seat("Contrarian", "contrarian", "con", (*_SCORED, Section.RISK, Section.NEWS)),
-    Seat("Exotic", "exotic", "exo", (*_SCORED, Section.RISK, Section.FUNDAMENTALS)),
+    Seat(tr_later("Momentum"), "momentum", "mom", (*_SCORED, Section.TREND)),
+    Seat(tr_later("Macro"), "macro", "mac", (*_SCORED, Section.MACRO)),
+    Seat(tr_later("StatArb"), "stat_arb", "arb", (*_SCORED, Section.MACRO)),
+    Seat(tr_later("Contrarian"), "contrarian", "con", (*_SCORED, Section.RISK, Section.NEWS)),
+    Seat(tr_later("Exotic"), "exotic", "exo", (*_SCORED, Section.RISK, Section.FUNDAMENTALS)),
 )
 _MARKS = tuple(each.mark for each in _STRATEGISTS)
 PANEL = Roster(
     Feature.PANEL,
-    "Strategy panel",
+    tr_later("Strategy panel"),
     (
         _STRATEGISTS,
-        (Seat("Skeptic", "skeptic", "doubt", _WITHOUT_HISTORY, ("assumptions", "rebuttals"), opposes=_MARKS),),
-        (Seat("Chair", "chair", "chair", _WITHOUT_HISTORY, ("verdict",)),),
+        (
+            Seat(
+                tr_later("Skeptic"), "skeptic", "doubt", _WITHOUT_HISTORY, ("assumptions", "rebuttals"), opposes=_MARKS
+            ),
+        ),
+        (Seat(tr_later("Chair"), "chair", "chair", _WITHOUT_HISTORY, ("verdict",)),),
     ),
     {each.mark: each.title for each in _STRATEGISTS},
 )

@@ -14,6 +14,7 @@ from core.clock import NEW_YORK
 from core.errors import DeskError
 from core.facts import Fact, FactSheet, Section
 from core.instruments import AssetKind, Instrument
+from core.language import Language, speaking, spoken
 from core.market import Bar, Coverage, Earnings, Fundamentals, Observation, Quote, Series, Timeframe, sources_of
 from core.money import ZERO, dollars, level, percent, priced, signed_dollars, signed_percent, units
 from core.people import Book
@@ -37,11 +38,14 @@ class _Gatherer:
     def __init__(self, services: Services, instrument: Instrument) -> None:
         self.services, self.instrument, self.now = services, instrument, services.clock.now()
         self.gaps: list[str] = []
+        # Why a source failed is said in the person's language.
+        self.language = spoken()
 
     async def maybe(self, what: str, answer: Awaitable[T]) -> T | None:
         try:
             async with asyncio.timeout(_PATIENCE_SECONDS):
-                return await answer
+                with speaking(self.language):
+                    return await answer
         except (DeskError, TimeoutError) as error:
             self.gaps.append(f"{what}: {str(error) or 'no answer in time.'}")
             return None
@@ -157,7 +161,14 @@ class _Gatherer:
 
 async def gather_sheet(services: Services, book: Book, instrument: Instrument, with_signs: bool = False) -> FactSheet:
     """The signs behind the strategies' scores are left out unless asked for: a stray figure could match one."""
-    sql, gatherer = services.db.reader, _Gatherer(services, instrument)
+    gatherer = _Gatherer(services, instrument)
+    # Models and code read the facts, and `core.fact_words` translates them for showing.
+    with speaking(Language.ENGLISH):
+        return await _gathered(gatherer, book, with_signs)
+
+
+async def _gathered(gatherer: _Gatherer, book: Book, with_signs: bool) -> FactSheet:
+    services, instrument, sql = gatherer.services, gatherer.instrument, gatherer.services.db.reader
     (quote, bars, priced_facts), business, news, macro, scored, snapshot = await asyncio.gather(
         gatherer.prices(),
         gatherer.business(),
@@ -174,7 +185,9 @@ async def gather_sheet(services: Services, book: Book, instrument: Instrument, w
     facts += [Fact(label, text, _DESK, gatherer.now, Section.PERSON) for label, text in own]
     facts.sort(key=lambda each: list(Section).index(each.section or Section.PRICE))
     price = quote.price if quote else bars[-1].close if bars else None
-    readings = price_facts.readings(bars, price) if bars and price else ()
+    with speaking(gatherer.language):
+        readings = list(price_facts.readings(bars, price) if bars and price else ())
+        readings += strategy_facts.readings(scored) if scored else ()
     return FactSheet(
         instrument,
         gatherer.now,
@@ -183,7 +196,7 @@ async def gather_sheet(services: Services, book: Book, instrument: Instrument, w
         price,
         snapshot.held(instrument.symbol) if snapshot else ZERO,
         horizon,
-        (*readings, *(strategy_facts.readings(scored) if scored else ())),
+        tuple(readings),
     )
 
 

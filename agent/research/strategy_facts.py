@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from datetime import UTC, datetime, time
 
 from core.facts import Fact, Section
+from core.language import tr
 from core.limits import ADMITTED_AT
 from trading.scanner.ranking import Scored
 from trading.strategies import score_text
@@ -31,7 +32,14 @@ def facts(scored: Scored, with_signs: bool) -> Iterator[Fact]:
 def readings(scored: Scored) -> Iterator[str]:
     found = scored.assessment
     if found.consensus is not None:
-        outcome = "reaches" if found.is_admitted else "is under"
-        yield f"Consensus {score_text(found.consensus)} {outcome} {ADMITTED_AT:.2f} ({found.regime.label.lower()})"
+        terms = {
+            "consensus": score_text(found.consensus),
+            "line": f"{ADMITTED_AT:.2f}",
+            "regime": found.regime.label.lower(),
+        }
+        if found.is_admitted:
+            yield tr("Consensus {consensus} reaches {line} ({regime})", **terms)
+        else:
+            yield tr("Consensus {consensus} is under {line} ({regime})", **terms)
     if scores := [f"{e.strategy.label} {score_text(e.score)}" for e in found.opinions if e.score is not None]:
         yield " · ".join(scores)

@@ -2,9 +2,10 @@
 
 from decimal import Decimal
 
+from agent.research.rosters import ROSTERS
 from core.errors import BadInput
+from core.language import tr
 from core.limits import Rules
-from core.money import percent
 from core.requests import Action, Level, LevelKind, Size, SizeKind, Terms, TradeRequest
 from core.research import Idea, Report
 
@@ -15,11 +16,9 @@ _FURTHEST_ENTRY, _FURTHEST_EXIT = Decimal("0.1"), Decimal("0.5")
 def request_from(report: Report, held: Decimal, price: Decimal, rules: Rules) -> TradeRequest:
     verdict, instrument = report.verdict, report.sheet.instrument
     if verdict is None or not (direction := verdict.rating.direction):
-        raise BadInput("That report calls for no trade.")
-    said = f"Trade this: the {report.roster} on {instrument.symbol}"
-    reason = (
-        f"{verdict.rating.label}, {percent(verdict.confidence)} confident. {report.contributions[-1].summary}".strip()
-    )
+        raise BadInput(tr("That report calls for no trade."))
+    said = tr("Trade this: the {research} on {symbol}", research=ROSTERS[report.roster].noun, symbol=instrument.symbol)
+    reason = tr("{verdict}. {summary}", verdict=verdict.text, summary=report.contributions[-1].summary).strip()
     if held * direction < 0:
         part = None if "strong" in verdict.rating else Size(SizeKind.MULTIPLE, Decimal("0.5"))
         return TradeRequest(Action.closing(-direction), instrument, Terms(part), said, reason)

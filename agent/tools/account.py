@@ -6,6 +6,7 @@ from functools import partial
 from agent.tools.context import ToolContext
 from agent.tools.registry import Category
 from core.broker import Position
+from core.language import tr_later
 from core.money import ZERO, dollars, percent, signed_dollars, signed_percent
 from core.options import quoted
 from core.plans import ProposalStatus
@@ -20,7 +21,7 @@ tools = Category("account")
 _TRADES_SHOWN = 15
 
 
-@tools.tool("reading your account")
+@tools.tool(tr_later("reading your account"))
 async def account(context: ToolContext) -> object:
     """Cash, equity, the day's gain and the book's limits."""
     snapshot = await context.services.snapshots.take(context.book.id)
@@ -46,7 +47,7 @@ async def account(context: ToolContext) -> object:
     }
 
 
-@tools.tool("reading your positions")
+@tools.tool(tr_later("reading your positions"))
 async def positions(context: ToolContext) -> object:
     """What the person holds, with cost, gain and exits."""
     snapshot = await context.services.snapshots.take(context.book.id)
@@ -86,7 +87,7 @@ def _share(amount: Decimal, snapshot: Snapshot) -> str | None:
     return percent(amount / snapshot.equity) if snapshot.equity > 0 else None
 
 
-@tools.tool("adding up your risk")
+@tools.tool(tr_later("adding up your risk"))
 async def risk(context: ToolContext) -> object:
     """The loss if every stop is hit, from today's prices, and what has no stop."""
     snapshot = await context.services.snapshots.take(context.book.id)
@@ -102,7 +103,7 @@ async def risk(context: ToolContext) -> object:
     }
 
 
-@tools.tool("reading your orders")
+@tools.tool(tr_later("reading your orders"))
 async def orders(context: ToolContext) -> object:
     """Open orders, and approved ones that wait for the market to open."""
     snapshot = await context.services.snapshots.take(context.book.id, whole_book=False)
@@ -116,7 +117,7 @@ async def orders(context: ToolContext) -> object:
     }
 
 
-@tools.tool("reading your trades")
+@tools.tool(tr_later("reading your trades"))
 async def trade_history(context: ToolContext, symbol: str | None = None) -> object:
     """The latest fills, each with the reason for the trade."""
     only = (await context.resolve(symbol)).symbol if symbol else None

@@ -11,6 +11,7 @@ from agent.tools.context import ToolContext
 from agent.tools.registry import Category
 from agent.tools.trades import closing_action, described, level_in
 from core.errors import BadInput
+from core.language import tr_later
 from core.limits import MAX_REASON_CHARACTERS
 from core.order_words import read_level, read_size
 from core.plans import Origin, Proposal
@@ -38,7 +39,7 @@ class RunContext(ToolContext):
         return [each for each in self.attachments if isinstance(each, Proposal)]
 
 
-@tools.tool("preparing a card for {symbol}")
+@tools.tool(tr_later("preparing a card for {symbol}"))
 async def propose_trade(
     context: RunContext,
     symbol: str,
@@ -57,7 +58,7 @@ async def propose_trade(
     return await _draft(context, Action.SHORT if short else Action.BUY, symbol, terms, reason)
 
 
-@tools.tool("preparing a card for {symbol}")
+@tools.tool(tr_later("preparing a card for {symbol}"))
 async def propose_close(
     context: RunContext,
     symbol: str,
@@ -69,7 +70,7 @@ async def propose_close(
     return await _draft(context, await closing_action(context, await context.resolve(symbol)), symbol, terms, reason)
 
 
-@tools.tool("preparing a card for {symbol}")
+@tools.tool(tr_later("preparing a card for {symbol}"))
 async def propose_stop(
     context: RunContext,
     symbol: str,
@@ -80,7 +81,7 @@ async def propose_stop(
     return await _draft(context, Action.PROTECT, symbol, Terms(stop=read_level(stop, "stop")), reason)
 
 
-@tools.tool("deciding to wait")
+@tools.tool(tr_later("deciding to wait"))
 async def wait(context: RunContext, reason: Reason) -> object:
     """Decide to do nothing this time."""
     context.reasons_to_wait.append(_checked(context, reason))

@@ -2,52 +2,53 @@
 
 from agent.tools.context import Changed, ToolContext
 from agent.tools.registry import Category
+from core.language import tr, tr_later
 from storage import notes, threads, watchlists
 
 _watchlist, _memory = Category("watching"), Category("memory")
 
 
-@_watchlist.tool("reading your watchlist")
+@_watchlist.tool(tr_later("reading your watchlist"))
 async def watchlist(context: ToolContext) -> object:
     """List the watched symbols."""
     return [each.symbol for each in await watchlists.of(context.services.db.reader, context.book.person_id)]
 
 
-@_watchlist.tool("watching {symbol}")
+@_watchlist.tool(tr_later("watching {symbol}"))
 async def watch(context: ToolContext, symbol: str) -> object:
     """Add a symbol to the watchlist."""
     instrument = await context.resolve(symbol)
     async with context.services.db.transaction() as tx:
         await watchlists.add(tx, context.book.person_id, [instrument])
-    return _changed(context, f"Watching {instrument.symbol}", f"/unwatch {instrument.symbol}")
+    return _changed(context, tr("Watching {symbol}", symbol=instrument.symbol), f"/unwatch {instrument.symbol}")
 
 
-@_watchlist.tool("unwatching {symbol}")
+@_watchlist.tool(tr_later("unwatching {symbol}"))
 async def unwatch(context: ToolContext, symbol: str) -> object:
     """Remove a symbol from the watchlist."""
     instrument = await context.resolve(symbol)
     async with context.services.db.transaction() as tx:
         await watchlists.remove(tx, context.book.person_id, instrument.symbol)
-    return _changed(context, f"Stopped watching {instrument.symbol}", f"/watch {instrument.symbol}")
+    return _changed(context, tr("Stopped watching {symbol}", symbol=instrument.symbol), f"/watch {instrument.symbol}")
 
 
-@_memory.tool("making a note")
+@_memory.tool(tr_later("making a note"))
 async def remember(context: ToolContext, note: str) -> object:
     """Keep something that the person asked you to remember, such as their horizon, across threads."""
     async with context.services.db.transaction() as tx:
         note_id = await notes.add(tx, context.book.person_id, note)
-    return _changed(context, f"Noted: {note}", f"/forget {note_id}")
+    return _changed(context, tr("Noted: {note}", note=note), f"/forget {note_id}")
 
 
-@_memory.tool("deleting a note")
+@_memory.tool(tr_later("deleting a note"))
 async def forget(context: ToolContext, note_id: int) -> object:
     """Delete a note when the person asks."""
     async with context.services.db.transaction() as tx:
         note = await notes.remove(tx, context.book.person_id, note_id)
-    return _changed(context, f"Forgot: {note}", f"/remember {note}")
+    return _changed(context, tr("Forgot: {note}", note=note), f"/remember {note}")
 
 
-@_memory.tool("checking the time")
+@_memory.tool(tr_later("checking the time"))
 async def about(context: ToolContext) -> object:
     """Which model is answering, this thread, and the time."""
     services = context.services

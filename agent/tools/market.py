@@ -12,6 +12,7 @@ from core.charts import ChartRequest, read_span
 from core.clock import NEW_YORK
 from core.errors import BadInput, Unavailable
 from core.instruments import AssetKind, Instrument
+from core.language import tr_later
 from core.market import Timeframe, sources_of
 from core.money import level, signed_percent
 from core.options import as_quoted
@@ -30,7 +31,7 @@ _BARS_SHOWN = 5
 _HEADLINES_SHOWN = 10
 
 
-@tools.tool("checking {symbol}'s price")
+@tools.tool(tr_later("checking {symbol}'s price"))
 async def quote(context: ToolContext, symbol: Symbol) -> object:
     """Latest price and the day's change."""
     instrument = await context.resolve(symbol)
@@ -54,7 +55,7 @@ async def quote(context: ToolContext, symbol: Symbol) -> object:
     }
 
 
-@tools.tool("reading {symbol}'s price history")
+@tools.tool(tr_later("reading {symbol}'s price history"))
 async def price_history(
     context: ToolContext,
     symbol: Symbol,
@@ -68,7 +69,7 @@ async def price_history(
     return {"symbol": instrument.symbol, **by_timeframe}
 
 
-@tools.tool("reading {symbol}'s fundamentals")
+@tools.tool(tr_later("reading {symbol}'s fundamentals"))
 async def fundamentals(context: ToolContext, symbol: Symbol) -> object:
     """Valuation, growth, margins, sector and the next earnings date."""
     instrument, market = await context.resolve(symbol), context.services.market
@@ -94,7 +95,7 @@ async def fundamentals(context: ToolContext, symbol: Symbol) -> object:
     }
 
 
-@tools.tool("reading {symbol}'s news")
+@tools.tool(tr_later("reading {symbol}'s news"))
 async def news(context: ToolContext, symbol: Symbol) -> object:
     """Recent headlines, newest first. Tell the person of any missing sources."""
     instrument = await context.resolve(symbol)
@@ -109,7 +110,7 @@ async def news(context: ToolContext, symbol: Symbol) -> object:
     }
 
 
-@tools.tool("drawing a chart")
+@tools.tool(tr_later("drawing a chart"))
 async def chart(
     context: ToolContext,
     symbols: Annotated[

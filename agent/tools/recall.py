@@ -6,6 +6,7 @@ from pydantic import Field
 
 from agent.tools.context import ToolContext
 from agent.tools.registry import Category
+from core.language import tr_later
 from storage.documents import Kind
 
 tools = Category("memory")
@@ -14,7 +15,7 @@ _HITS_A_PAGE = 6
 _EXCERPT_CHARACTERS = 400
 
 
-@tools.tool("looking back")
+@tools.tool(tr_later("looking back"))
 async def recall(
     context: ToolContext, query: str, kind: Kind | None = None, page: Annotated[int, Field(ge=1)] = 1
 ) -> object:

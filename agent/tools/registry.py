@@ -16,6 +16,7 @@ from agent.models.protocol import ToolSpec
 from agent.tools.context import ToolContext
 from core.clock import market_time
 from core.errors import CannotStart, DeskError, Unclear
+from core.language import tr
 from core.messages import Message, Role, ToolCall
 from core.money import plain
 
@@ -95,8 +96,8 @@ class Toolbox:
         return tool is not None and (tool.category != "market" or is_allocation)
 
     def progress(self, call: ToolCall) -> str:
-        tool, symbol = self._tools.get(call.name), str((call.parsed or {}).get("symbol", "it"))[:20]
-        return tool.progress.format(symbol=symbol) if tool else "thinking"
+        tool, symbol = self._tools.get(call.name), str((call.parsed or {}).get("symbol", tr("it")))[:20]
+        return tr(tool.progress, symbol=symbol) if tool else tr("thinking")
 
     async def run(self, call: ToolCall, context: ToolContext) -> Message:
         """A failure is a result too, so that the model can correct itself or say what is missing."""

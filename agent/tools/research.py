@@ -8,12 +8,13 @@ from agent.tools.context import Study, ToolContext
 from agent.tools.registry import Category
 from core.errors import BadInput
 from core.horizons import take_horizon
+from core.language import tr_later
 from storage import reports
 
 tools = Category("research")
 
 
-@tools.tool("starting research on {symbol}")
+@tools.tool(tr_later("starting research on {symbol}"))
 async def research(
     context: ToolContext,
     symbol: str,

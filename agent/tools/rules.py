@@ -8,6 +8,7 @@ from agent.tools.context import ToolContext
 from agent.tools.registry import Category
 from core.errors import BadInput, Unreadable
 from core.house_rules import RULES, in_force, sentence
+from core.language import tr_later
 from core.rule_values import period
 from storage import notices
 from storage.rule_drafts import standing
@@ -18,7 +19,7 @@ tools = Category("rules")
 _EXAMPLES = ", ".join(rule.example for rule in RULES.values()) + ", unban TSLA, risk off"
 
 
-@tools.tool("reading your rules")
+@tools.tool(tr_later("reading your rules"))
 async def house_rules(context: ToolContext) -> object:
     """The book's limits and house rules, and changes that are waiting."""
     now = await standing(context.services.db.reader, context.book.id, context.services.clock.now())
@@ -29,7 +30,7 @@ async def house_rules(context: ToolContext) -> object:
     }
 
 
-@tools.tool("preparing a card for your rules")
+@tools.tool(tr_later("preparing a card for your rules"))
 async def draft_rules(
     context: ToolContext, changes: Annotated[str, Field(description=f"All in one call, with commas: {_EXAMPLES}")]
 ) -> object:

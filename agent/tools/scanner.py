@@ -2,6 +2,7 @@
 
 from agent.tools.context import ToolContext
 from agent.tools.registry import Category
+from core.language import tr_later
 from core.limits import ADMITTED_AT, LIVE_FETCHES_A_PASS
 from core.universes import Universe
 from storage import universes
@@ -13,7 +14,7 @@ tools = Category("account")
 _MOST_IDEAS = 8
 
 
-@tools.tool("scanning for ideas")
+@tools.tool(tr_later("scanning for ideas"))
 async def scan(context: ToolContext, symbol: str | None = None) -> object:
     """The regime and the best ideas by five rule-based strategies, or one symbol's scores."""
     services, person_id = context.services, context.book.person_id

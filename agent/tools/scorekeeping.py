@@ -5,6 +5,7 @@ from decimal import Decimal
 from agent.record import record_lines
 from agent.tools.context import ToolContext
 from agent.tools.registry import Category
+from core.language import tr_later
 from core.money import percent, signed_dollars, signed_percent
 from core.performance import ENOUGH, HINDSIGHT
 from storage import settlements
@@ -13,7 +14,7 @@ from trading.scorekeeping.hindsight import is_hindsight
 tools = Category("account")
 
 
-@tools.tool("reading your performance")
+@tools.tool(tr_later("reading your performance"))
 async def performance(context: ToolContext) -> object:
     """The book's return against SPY."""
     record = await context.services.performance.of(context.book.id)
@@ -37,7 +38,7 @@ async def performance(context: ToolContext) -> object:
     }
 
 
-@tools.tool("reading the scorecard")
+@tools.tool(tr_later("reading the scorecard"))
 async def scorecard(context: ToolContext, symbol: str | None = None) -> object:
     """How past ideas and your verdicts turned out."""
     services, only = context.services, (await context.resolve(symbol)).symbol if symbol else None

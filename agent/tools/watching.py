@@ -9,6 +9,7 @@ from agent.tools.registry import Category
 from core.criteria.wording import check_text, criterion_text
 from core.criteria.words import EXAMPLES, looks_like_a_figure
 from core.errors import BadInput
+from core.language import tr, tr_later
 from core.requests import Action
 from core.wording import request_text
 from storage import notices, theses, tripwires
@@ -20,7 +21,7 @@ _FORMS = f"{'; '.join(EXAMPLES)}; joined by and/or. Any other event is judged fr
 _MOST_LISTED = 40
 
 
-@tools.tool("reading back your {symbol} thesis")
+@tools.tool(tr_later("reading back your {symbol} thesis"))
 async def draft_thesis(
     context: ToolContext,
     symbol: str,
@@ -48,7 +49,7 @@ async def draft_thesis(
     }
 
 
-@tools.tool("setting an alert")
+@tools.tool(tr_later("setting an alert"))
 async def set_alert(
     context: ToolContext,
     when: Annotated[str, Field(description="As draft_thesis's kill")],
@@ -64,15 +65,17 @@ async def set_alert(
         context.services.watching.alerts,
     )
     alert, is_new = await alerts.add(await alerts.read(context.book, words, context.resolve, context.said))
-    then = f", then a card to {request_text(alert.plan)}" if alert.plan else ""
-    judged = ", judged from headlines" * (not alert.criterion.rule)
-    subject = "all you hold or watch" if alert.is_for_the_book else alert.symbol
-    what = f"Alert on {subject}: {criterion_text(alert.criterion)}{judged}{then}"
+    subject = tr("all you hold or watch") if alert.is_for_the_book else alert.symbol
+    what = tr("Alert on {subject}: {criterion}", subject=subject, criterion=criterion_text(alert.criterion))
+    if not alert.criterion.rule:
+        what = tr("{alert}, judged from headlines", alert=what)
+    if alert.plan:
+        what = tr("{alert}, then a card to {request}", alert=what, request=request_text(alert.plan))
     context.attachments.extend([Changed(what, f"/alerts remove {alert.id}")] * is_new)
     return what
 
 
-@tools.tool("reading your theses and alerts")
+@tools.tool(tr_later("reading your theses and alerts"))
 async def theses_and_alerts(context: ToolContext, symbol: str = "") -> object:
     """Their theses and alerts; for one symbol, with today's figures."""
     services, person_id = context.services, context.book.person_id

@@ -6,11 +6,12 @@ from pydantic import Field
 
 from agent.tools.context import ToolContext
 from agent.tools.registry import Category
+from core.language import tr_later
 
 tools = Category("market")
 
 
-@tools.tool("searching the web")
+@tools.tool(tr_later("searching the web"))
 async def web_search(
     context: ToolContext, query: Annotated[str, Field(description="A few words, with nothing about the person")]
 ) -> object:

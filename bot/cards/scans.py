@@ -6,7 +6,12 @@ from collections.abc import Iterator, Mapping, Sequence
 from bot.cards import Block, Button, Card, File, Item, Table, Text, in_rows, paging
 from bot.cards.regime import missing_text
 from bot.spreadsheets import sheet
+from core.dates import date_text
+from core.fact_words import phrase_text
+from core.house_rules import sector_name
+from core.language import listed, tr, tr_context, tr_plural
 from core.limits import ADMITTED_AT, MAX_ERRANDS_AT_ONCE
+from core.market import source_text
 from core.plans import Violation
 from core.regime import Regime
 from core.universes import Choice, Universe
@@ -21,10 +26,10 @@ _LINE = f"{ADMITTED_AT:.2f}"
 
 def scan_progress(label: str, ranking: Ranking | None) -> Card:
     if ranking is None or ranking.outlook is None:
-        return Card("progress", f"Scanning {label}", [Text("Reading the regime…")])
+        return Card("progress", tr("Scanning {universe}", universe=label), [Text(tr("Reading the regime…"))])
     filled = 10 * ranking.done // ranking.asked
-    bar = f"{'▰' * filled}{'▱' * (10 - filled)} {ranking.done} of {ranking.asked}"
-    return Card("progress", f"Scanning {label}", [Text(bar)])
+    bar = f"{'▰' * filled}{'▱' * (10 - filled)} " + tr("{done} of {total}", done=ranking.done, total=ranking.asked)
+    return Card("progress", tr("Scanning {universe}", universe=label), [Text(bar)])
 
 
 def scan_card(
@@ -37,29 +42,40 @@ def scan_card(
     shown = admitted[(page - 1) * _PAGE : page * _PAGE] or ranking.listed[:NEAREST]
     symbols = [each.instrument.symbol for each in shown]
     if admitted:
-        title = f"{len(admitted)} {'idea' if len(admitted) == 1 else 'ideas'} in {label}"
+        title = tr_plural("{count} idea in {universe}", "{count} ideas in {universe}", len(admitted), universe=label)
     else:
-        title = f"Nothing in {label} reaches {_LINE}" if shown else f"No scan of {label}"
+        title = (
+            tr("Nothing in {universe} reaches {line}", universe=label, line=_LINE)
+            if shown
+            else tr("No scan of {universe}", universe=label)
+        )
+    states = {symbol: each.label for symbol, each in standings.items()}
     rows = [
-        [symbol, score_text(each.assessment.consensus), standings.get(symbol, "?"), _leader(each.assessment)]
+        [symbol, score_text(each.assessment.consensus), states.get(symbol, "?"), _leader(each.assessment)]
         for symbol, each in zip(symbols, shown, strict=True)
     ]
     scored = ranking.done - len(ranking.unread)
-    lead = f"{scored} of {ranking.asked} scored. " * (outlook.regime is not Regime.UNKNOWN)
+    lead = [tr("{count} of {total} scored.", count=scored, total=ranking.asked)] * (
+        outlook.regime is not Regime.UNKNOWN
+    )
+    lead.append(tr("Regime: {regime}.", regime=outlook.regime.label.lower()))
+    lead += [tr("The nearest:")] * bool(shown and not admitted)
     blocks: list[Block] = [
-        Text(f"{lead}Regime: {outlook.regime.label.lower()}." + " The nearest:" * bool(shown and not admitted)),
-        Table([["", "Score", "", "Led by"], *rows] if rows else []),
-        Text("Your book could not be read, so ? may be held." * any(each not in standings for each in symbols)),
+        Text(" ".join(lead)),
+        Table([["", tr("Score"), "", tr("Led by")], *rows] if rows else []),
+        Text(tr("Your book could not be read, so ? may be held.") * any(each not in standings for each in symbols)),
         Text(missing_text(outlook)),
         Text("\n".join(_unread(ranking.unread))),
-        Text(f"{_basis(shown)} A score is no forecast." if shown else "", "quiet"),
+        Text(" ".join([_basis(shown), tr("A score is no forecast.")]) if shown else "", "quiet"),
     ]
     argued = symbols[:MAX_ERRANDS_AT_ONCE] if has_model and admitted else []
-    further = [Button(f"Argue {', '.join(argued)}", f"/panel {' '.join(f'${e}' for e in argued)}")] * bool(argued)
+    further = [
+        Button(tr("Argue {symbols}", symbols=listed(argued)), f"/panel {' '.join(f'${e}' for e in argued)}")
+    ] * bool(argued)
     buttons = [
         *in_rows([Button(symbol, f"/memo ${symbol}") for symbol in symbols], 3),
-        [*further, *paging(command, page, len(admitted) > page * _PAGE, ("Back", "More"))],
-        [Button("Regime", "/regime"), Button("Universe", "/scan use")],
+        [*further, *paging(command, page, len(admitted) > page * _PAGE, (tr("Back"), tr("More")))],
+        [Button(tr("Regime"), "/regime"), Button(tr("Universe"), "/scan use")],
     ]
     data = {
         "regime": outlook.regime,
@@ -74,34 +90,48 @@ def scan_card(
 def memo_card(scored: Scored, standing: Standing, sector: str | None, findings: Sequence[Violation] | None) -> Card:
     """`findings` are the critic's, or None for a symbol that cannot be traded."""
     found, instrument, symbol = scored.assessment, scored.instrument, scored.instrument.symbol
-    if found.consensus is None:
-        why = "the regime is unknown" if found.regime is Regime.UNKNOWN else "too few strategies have the data"
-        title = f"{symbol}: no consensus, since {why}"
+    consensus = score_text(found.consensus)
+    if found.consensus is None and found.regime is Regime.UNKNOWN:
+        title = tr("{symbol}: no consensus, since the regime is unknown", symbol=symbol)
+    elif found.consensus is None:
+        title = tr("{symbol}: no consensus, since too few strategies have the data", symbol=symbol)
+    elif found.is_admitted:
+        title = tr("{symbol}: consensus {consensus}, admitted", symbol=symbol, consensus=consensus)
     else:
-        outcome = "admitted" if found.is_admitted else f"under {_LINE}"
-        title = f"{symbol}: consensus {score_text(found.consensus)}, {outcome}"
-    state = {Standing.HELD: "You hold it.", Standing.PENDING: "It has a card or an order already."}.get(standing, "")
+        title = tr("{symbol}: consensus {consensus}, under {line}", symbol=symbol, consensus=consensus, line=_LINE)
+    state = {Standing.HELD: tr("You hold it."), Standing.PENDING: tr("It has a card or an order already.")}.get(
+        standing, ""
+    )
     blocks: list[Block] = [
-        Text(" · ".join(filter(None, [instrument.name, sector, found.regime.label.lower()]))),
+        Text(" · ".join(filter(None, [instrument.name, sector and sector_name(sector), found.regime.label.lower()]))),
         *map(_opinion, found.opinions),
-        Item("Critic", [each.sentence for each in findings] or ["No objection."]) if findings is not None else Text(""),
+        Item(tr("Critic"), [each.sentence for each in findings] or [tr("No objection.")])
+        if findings is not None
+        else Text(""),
         Text(state),
-        Text(f"{_basis([scored])} ▲ for buying, ▼ against.", "quiet"),
+        Text(" ".join([_basis([scored]), tr("▲ for buying, ▼ against.")]), "quiet"),
     ]
-    buttons = [Button("Buy anyway", f"/buy ${symbol}")] * (findings is not None and not found.is_admitted)
-    buttons += [Button("Chart", f"/chart ${symbol}"), Button("Backtest", f"/backtest ${symbol}")]
+    buttons = [Button(tr("Buy anyway"), f"/buy ${symbol}")] * (findings is not None and not found.is_admitted)
+    buttons += [Button(tr("Chart"), f"/chart ${symbol}"), Button(tr("Backtest"), f"/backtest ${symbol}")]
     data = _data(scored, standing) | {"critic": [each.sentence for each in findings or ()]}
     return Card("memo", title, blocks, [buttons], data, about=[symbol])
 
 
 def universe_card(choice: Choice) -> Card:
-    own = ", ".join(each.symbol for each in choice.own) or "empty"
-    others = [Button(f"Use {e.label}", f"/scan use {e}", in_place=True) for e in Universe if e is not choice.usual]
+    own = listed(each.symbol for each in choice.own) or tr("empty")
+    others = [
+        Button(tr("Use {universe}", universe=e.label), f"/scan use {e}", in_place=True)
+        for e in Universe
+        if e is not choice.usual
+    ]
     return Card(
         "universe",
-        f"/scan covers {choice.usual.label}",
-        [Text(f"Your list: {own}."), Text("/scan add KO PEP and /scan remove KO change it.", "quiet")],
-        in_rows([*others, Button("Scan now", "/scan")], 2),
+        tr("/scan covers {universe}", universe=choice.usual.label),
+        [
+            Text(tr("Your list: {symbols}.", symbols=own)),
+            Text(tr("/scan add KO PEP and /scan remove KO change it."), "quiet"),
+        ],
+        in_rows([*others, Button(tr("Scan now"), "/scan")], 2),
         {"universe": choice.usual, "own": [each.symbol for each in choice.own]},
     )
 
@@ -109,14 +139,24 @@ def universe_card(choice: Choice) -> Card:
 def _opinion(opinion: Opinion) -> Item:
     name = opinion.strategy.label
     if opinion.score is None:
-        lacking = [label for label, figure, _ in opinion.reasons if figure is None]
-        return Item(f"{name} abstains", [f"Unknown: {'; '.join(lacking)}"])
+        lacking = (phrase_text(label) for label, figure, _ in opinion.reasons if figure is None)
+        unknown = tr("Unknown: {signs}", signs=tr_context("between clauses", "; ").join(lacking))
+        return Item(tr("{strategy} abstains", strategy=name), [unknown])
     lines = [
-        f"{'▲' if score >= 0.6 else '▼' if score <= 0.4 else '•'} {label}: {figure}"
+        f"{'▲' if score >= 0.6 else '▼' if score <= 0.4 else '•'} "
+        + tr("{label}: {text}", label=phrase_text(label), text=phrase_text(figure or ""))
         for label, figure, score in opinion.reasons
         if score is not None
     ]
-    return Item(f"{name} {score_text(opinion.score)} · weight {opinion.weight:.0%}", lines)
+    return Item(
+        tr(
+            "{strategy} {score} · weight {weight:.0%}",
+            strategy=name,
+            score=score_text(opinion.score),
+            weight=opinion.weight,
+        ),
+        lines,
+    )
 
 
 def _leader(assessment: Assessment) -> str:
@@ -129,12 +169,12 @@ def _unread(unread: Mapping[str, str]) -> Iterator[str]:
     causes = sorted(set(unread.values()))
     for cause in causes[:_MOST_CAUSES]:
         symbols = sorted(symbol for symbol, why in unread.items() if why == cause)
-        more = len(symbols) - _MOST_UNREAD_NAMED
-        yield f"⚠️ Not read ({cause.rstrip('.')}): {', '.join(symbols[:_MOST_UNREAD_NAMED])}" + f" and {more} more" * (
-            more > 0
-        )
+        named = listed(symbols[:_MOST_UNREAD_NAMED])
+        if (more := len(symbols) - _MOST_UNREAD_NAMED) > 0:
+            named = tr("{symbols} and {count} more", symbols=named, count=more)
+        yield tr("⚠️ Not read ({cause}): {symbols}", cause=cause.rstrip(".。"), symbols=named)
     if others := sum(why in causes[_MOST_CAUSES:] for why in unread.values()):
-        yield f"⚠️ Not read, for other causes: {others} more"
+        yield tr("⚠️ Not read, for other causes: {count} more", count=others)
 
 
 def _all_unread(unread: Mapping[str, str]) -> File | None:
@@ -146,8 +186,10 @@ def _all_unread(unread: Mapping[str, str]) -> File | None:
 
 
 def _basis(shown: Sequence[Scored]) -> str:
-    days = " and ".join(f"{day.day} {day:%b %Y}" for day in sorted({each.day for each in shown}))
-    return f"On the close of {days}, from {'; '.join(dict.fromkeys(each.source for each in shown))}."
+    days = (date_text(day, with_year=True) for day in sorted({each.day for each in shown}))
+    sources = source_text("; ".join(dict.fromkeys(each.source for each in shown)))
+    between = tr_context("between two days", " and ")
+    return tr("On the close of {days}, from {sources}.", days=between.join(days), sources=sources)
 
 
 def _data(scored: Scored, standing: Standing | None) -> dict[str, object]:

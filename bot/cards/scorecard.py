@@ -1,21 +1,30 @@
 """The scorecard: ideas by what became of their cards, verdicts by their kind, and each one on its own."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from decimal import Decimal
 
 from bot.cards import Block, Button, Card, Item, Table, Text, paging
-from bot.cards.performance import change_text, counted, figure, narrow_percent, too_few
+from bot.cards.performance import beside_benchmark, change_text, figure, narrow_percent, too_few, trades_counted
+from bot.cards.scorecard_words import (
+    answer_text,
+    contrast_text,
+    fate_text,
+    gain_text,
+    ideas_counted,
+    ideas_method,
+    rate_text,
+    verdicts_counted,
+    verdicts_method,
+    verdicts_title,
+)
 from core.briefs import BENCHMARK
 from core.clock import short_date
-from core.limits import SLIPPAGE
-from core.money import level, percent, signed_dollars, signed_percent, units
+from core.language import listed, tr, tr_context, tr_later
+from core.money import level, signed_percent, units
 from core.orders import LONG
 from core.performance import ENOUGH, HINDSIGHT
-from core.research import Rating
+from core.research import Rating, level_terms
 from core.scorecard import (
-    HOLD_BAND,
-    IDEA_DAYS,
-    VERDICT_DAYS,
     Ending,
     Fate,
     Score,
@@ -28,25 +37,12 @@ from core.scorecard import (
 
 _A_PAGE = 6
 _LOPSIDED, _FEWEST_FOR_A_MIX = Decimal("0.8"), 10
-_THOSE = {
-    Fate.APPROVED: "you approved",
-    Fate.REJECTED: "you rejected",
-    Fate.EXPIRED: "that expired",
-    Fate.BLOCKED: "that were blocked",
+_ENDED = {
+    Ending.STOP: tr_later("Stopped at {price} on {day}: {result}"),
+    Ending.TARGET: tr_later("Target at {price} on {day}: {result}"),
+    Ending.TIME: tr_later("Time up at {price} on {day}: {result}"),
 }
-_ENDED = {Ending.STOP: "Stopped", Ending.TARGET: "Target", Ending.TIME: "Time up"}
-_SHORT_NAMES = {Rating.STRONG_BUY: "Str. buy", Rating.STRONG_SELL: "Str. sell"}
-_BESIDE = f"N counts the settled, Avg is their average return, and {BENCHMARK} is over the same days."
-_COSTS = f"After costs: commission, and {percent(SLIPPAGE)} slippage on market and stop orders."
-_IDEAS_METHOD = (
-    f"Each idea is taken when its card was shown, and held to its own stop or target, or for {IDEA_DAYS // 7} weeks. "
-    f"{_BESIDE} {_COSTS} Your real trades are in /performance."
-)
-_VERDICTS_METHOD = (
-    f"Each verdict is followed to its own stop or target, or for your horizon ({VERDICT_DAYS // 7} weeks if you gave "
-    f"none). A Sell counts as a short. A Hold is right if the price stays within {percent(HOLD_BAND)} over "
-    f"{VERDICT_DAYS // 7} weeks. {_BESIDE} After {percent(SLIPPAGE)} slippage each way."
-)
+_SHORT_NAMES = {Rating.STRONG_BUY: tr_later("Str. buy"), Rating.STRONG_SELL: tr_later("Str. sell")}
 
 
 def ideas_card(record: Sequence[Settlement], symbol: str | None, asked_of: Fate | None, is_replay: bool) -> Card:
@@ -56,18 +52,20 @@ def ideas_card(record: Sequence[Settlement], symbol: str | None, asked_of: Fate 
     data = {"symbol": symbol, **_data(whole), "ideas": {fate: _data(each) for fate, each in scores.items()}}
     buttons = [_views("ideas", symbol)]
     if not ideas:
-        how = "An idea counts once its card has been approved or rejected, has expired or was blocked."
-        return Card("scorecard", f"No ideas to score yet{_on(symbol)}", [Text(how)], buttons, data)
-    rows = [(fate.capitalize(), *_cells(each)) for fate, each in scores.items() if each.count]
-    totals = [f"{fate.capitalize()}: {_in_dollars(each)}" for fate, each in scores.items() if each.count]
+        how = tr("An idea counts once its card has been approved or rejected, has expired or was blocked.")
+        title = tr("No ideas to score yet on {symbol}", symbol=symbol) if symbol else tr("No ideas to score yet")
+        return Card("scorecard", title, [Text(how)], buttons, data)
+    named = {fate_text(fate).capitalize(): each for fate, each in scores.items() if each.count}
+    rows = [(name, *_cells(each)) for name, each in named.items()]
+    totals = [tr("{label}: {text}", label=name, text=_in_dollars(each)) for name, each in named.items()]
     settled = [each.settled for each in scores.values() if each.settled]
     blocks: list[Block] = [
-        Table([("", "N", "Won", "Avg", BENCHMARK), *rows]),
-        Item("At the cards' sizes", totals),
-        Text("\n".join(_warnings(ideas, "trade", min(settled, default=0), is_replay))),
-        Text(_IDEAS_METHOD, "quiet"),
+        Table([("", tr("N"), tr("Won"), tr("Avg"), BENCHMARK), *rows]),
+        Item(tr("At the cards' sizes"), totals),
+        Text("\n".join(_warnings(ideas, trades_counted, min(settled, default=0), is_replay))),
+        Text(ideas_method(), "quiet"),
     ]
-    title = _answer(asked_of, scores[asked_of], symbol) if asked_of else _contrast(ideas, symbol)
+    title = answer_text(asked_of, scores[asked_of], symbol) if asked_of else contrast_text(ideas, symbol)
     return Card("scorecard", title, blocks, buttons, data)
 
 
@@ -79,28 +77,33 @@ def verdicts_card(record: Sequence[Settlement], symbol: str | None, failed: int,
     data |= {"no_verdict": failed, "calibration": [_data(each) for each in bands]}
     buttons, runs = [_views("verdicts", symbol)], whole.count + failed
     if not runs:
-        how = "/debate and /committee end in a verdict, which is then scored here."
-        return Card("scorecard", f"No verdicts to score yet{_on(symbol)}", [Text(how)], buttons, data)
-    counts = {rating.label: each.count for rating, each in scores.items()} | {"No verdict": failed}
-    mix = [(name, f"{count:,}", _rate(Decimal(count) / runs)) for name, count in counts.items() if count]
-    blocks: list[Block] = [Table([("Mix", "N", "Share"), *mix])]
-    title = f"Too early: none of {counted(whole.count, 'verdict')}{_on(symbol)} is settled"
-    if not whole.count:
-        title = f"No verdict to score, after {counted(runs, 'run')}{_on(symbol)}"
-    elif whole.settled:
-        title = f"{whole.right:,} of {counted(whole.settled, 'verdict')}{_on(symbol)} right ({_rate(whole.hit_rate)})"
-        title += f", at {_rate(whole.confidence)} confidence"
-        rows = [(_SHORT_NAMES.get(name, name.label), *_cells(each)) for name, each in scores.items() if each.settled]
-        sure = [(_rate(each.confidence), f"{each.settled:,}", _rate(each.hit_rate)) for each in bands]
-        blocks[:0] = [Table([("", "N", "Hit", "Avg", BENCHMARK), *rows]), Table([("Confidence", "N", "Hit"), *sure])]
+        how = tr("/debate and /committee end in a verdict, which is then scored here.")
+        title = tr("No verdicts to score yet on {symbol}", symbol=symbol) if symbol else tr("No verdicts to score yet")
+        return Card("scorecard", title, [Text(how)], buttons, data)
+    counts = {rating.label: each.count for rating, each in scores.items()} | {tr("No verdict"): failed}
+    mix = [(name, f"{count:,}", rate_text(Decimal(count) / runs)) for name, count in counts.items() if count]
+    blocks: list[Block] = [Table([(tr("Mix"), tr("N"), tr_context("of a whole", "Share")), *mix])]
+    if whole.settled:
+        names = {rating: tr(_SHORT_NAMES[rating]) if rating in _SHORT_NAMES else rating.label for rating in scores}
+        rows = [(names[rating], *_cells(each)) for rating, each in scores.items() if each.settled]
+        sure = [(rate_text(each.confidence), f"{each.settled:,}", rate_text(each.hit_rate)) for each in bands]
+        blocks[:0] = [
+            Table([("", tr("N"), tr("Hit"), tr("Avg"), BENCHMARK), *rows]),
+            Table([(tr("Confidence"), tr("N"), tr("Hit")), *sure]),
+        ]
     settled = [each.settled for each in scores.values() if each.settled]
-    warnings = _warnings(verdicts, "verdict", min(settled, default=0), is_replay)
+    warnings = _warnings(verdicts, verdicts_counted, min(settled, default=0), is_replay)
     commonest = max(counts, key=lambda name: counts[name])
     if runs >= _FEWEST_FOR_A_MIX and counts[commonest] >= _LOPSIDED * runs:
-        warnings.append(f"⚠️ Nearly every run ends in {commonest}, which may be the model's habit and not the market.")
-    still = f"Still open: {whole.open:,}." if whole.open and whole.settled else ""
-    blocks += [Text(still), Text("\n".join(warnings)), Text(_VERDICTS_METHOD, "quiet")]
-    return Card("scorecard", title, blocks, buttons, data)
+        warnings.append(
+            tr(
+                "⚠️ Nearly every run ends in {rating}, which may be the model's habit and not the market.",
+                rating=commonest,
+            )
+        )
+    still = tr("Still open: {count:,}.", count=whole.open) if whole.open and whole.settled else ""
+    blocks += [Text(still), Text("\n".join(warnings)), Text(verdicts_method(), "quiet")]
+    return Card("scorecard", verdicts_title(whole, runs, symbol), blocks, buttons, data)
 
 
 def list_card(record: Sequence[Settlement], symbol: str | None, fate: Fate | None, page: int, is_replay: bool) -> Card:
@@ -108,9 +111,15 @@ def list_card(record: Sequence[Settlement], symbol: str | None, fate: Fate | Non
     page, whole = min(page, max(0, len(chosen) - 1) // _A_PAGE + 1), score(chosen)
     shown = chosen[(page - 1) * _A_PAGE : page * _A_PAGE]
     command = " ".join(filter(None, ["/scorecard list", fate, symbol and f"${symbol}"]))
-    title = f"{whole.settled:,} settled, {whole.open:,} open"
-    title += f", {whole.unfilled:,} never filled" * bool(whole.unfilled)
-    listed = [
+    counts = {"settled": whole.settled, "open": whole.open, "unfilled": whole.unfilled}
+    if not chosen:
+        title = tr("Nothing to list yet on {symbol}", symbol=symbol) if symbol else tr("Nothing to list yet")
+    elif whole.unfilled:
+        title = tr("{settled:,} settled, {open:,} open, {unfilled:,} never filled", **counts)
+    else:
+        title = tr("{settled:,} settled, {open:,} open", **counts)
+    warnings = _warnings(chosen, ideas_counted, whole.settled, is_replay) if chosen else []
+    rows = [
         {
             "symbol": each.setup.instrument.symbol,
             "at": each.setup.at,
@@ -125,97 +134,89 @@ def list_card(record: Sequence[Settlement], symbol: str | None, fate: Fate | Non
     ]
     return Card(
         "scorecard",
-        title if chosen else f"Nothing to list yet{_on(symbol)}",
-        [*map(_item, shown), Text("\n".join(_warnings(chosen, "idea", whole.settled, is_replay)) if chosen else "")],
+        title,
+        [*map(_item, shown), Text("\n".join(warnings))],
         [paging(command, page, len(chosen) > page * _A_PAGE), _views("list", symbol)],
-        {"symbol": symbol, "settlements": listed},
+        {"symbol": symbol, "settlements": rows},
     )
 
 
-def _answer(fate: Fate, group: Score, symbol: str | None) -> str:
-    if not group.count:
-        return f"There is no {fate} idea{_on(symbol)} to score"
-    those = _THOSE[fate].replace("were", "was") if (group.settled or group.count) == 1 else _THOSE[fate]
-    if group.gain is None:
-        state = "never filled" if not group.open else f"{'is' if group.count == 1 else 'are'} not settled"
-        lead = "Too early to say" if group.open else "No difference"
-        return f"{lead}: the {counted(group.count, 'idea')}{_on(symbol)} {those} {state}"
-    lead = "Up" if group.gain > 0 else "Down" if group.gain < 0 else "Level"
-    ideas = counted(group.settled, "settled idea" if group.open else "idea")
-    return f"{lead}: the {ideas}{_on(symbol)} {those} would have made {_beside_the_benchmark(group.gain, group)}"
-
-
-def _contrast(ideas: Sequence[Settlement], symbol: str | None) -> str:
-    taken = score(each for each in ideas if each.setup.fate is Fate.APPROVED)
-    passed = score(each for each in ideas if each.setup.fate is not Fate.APPROVED)
-    averages = [
-        f"{name} {signed_percent(group.result)} ({BENCHMARK} {change_text(group.benchmark)})"
-        for name, group in (("approved", taken), ("not taken", passed))
-        if group.result is not None
-    ]
-    if not averages:
-        return f"Too early: nothing is settled yet, of {counted(len(ideas), 'idea')}{_on(symbol)}"
-    return f"The average idea{_on(symbol)}: {', '.join(averages)}"
-
-
 def _in_dollars(group: Score) -> str:
-    parts = [] if group.gain is None else [_beside_the_benchmark(group.gain, group)]
-    parts += [f"{group.open:,} open"] * bool(group.open) + [f"{group.unfilled:,} never filled"] * bool(group.unfilled)
-    return "; ".join(parts)
-
-
-def _beside_the_benchmark(gain: Decimal, group: Score) -> str:
-    beside = "unknown" if group.benchmark_gain is None else signed_dollars(group.benchmark_gain)
-    return f"{signed_dollars(gain)}, {BENCHMARK} {beside}"
+    parts = [] if group.gain is None else [gain_text(group.gain, group)]
+    parts += [tr("{count:,} open", count=group.open)] * bool(group.open)
+    parts += [tr("{count:,} never filled", count=group.unfilled)] * bool(group.unfilled)
+    return tr_context("between clauses", "; ").join(parts)
 
 
 def _cells(group: Score) -> tuple[str, ...]:
     if not group.settled:
-        return "0", "", "open" if group.open else "", ""
-    return str(group.settled), _rate(group.hit_rate), narrow_percent(group.result), narrow_percent(group.benchmark)
+        return "0", "", tr_context("an idea", "open") if group.open else "", ""
+    return str(group.settled), rate_text(group.hit_rate), narrow_percent(group.result), narrow_percent(group.benchmark)
 
 
-def _warnings(group: Sequence[Settlement], noun: str, smallest_row: int, is_replay: bool) -> list[str]:
+def _warnings(
+    group: Sequence[Settlement], counted: Callable[[int], str], smallest_row: int, is_replay: bool
+) -> list[str]:
     settled, lines = score(group).settled, []
     if 0 < settled < ENOUGH:
-        lines.append(too_few(settled, noun))
+        lines.append(too_few(settled, counted))
     elif 0 < smallest_row < ENOUGH:
-        lines.append(f"⚠️ A row of under {ENOUGH} proves nothing: luck can explain it.")
+        lines.append(tr("⚠️ A row of under {enough} proves nothing: luck can explain it.", enough=ENOUGH))
     if unpriced := sorted({each.setup.instrument.symbol for each in group if each.outcome.unpriced}):
-        lines.append(f"⚠️ Left open for want of prices: {', '.join(unpriced)}.")
-    return lines + [f"⚠️ {HINDSIGHT}"] * is_replay
+        lines.append(tr("⚠️ Left open for want of prices: {symbols}.", symbols=listed(unpriced)))
+    return lines + [f"⚠️ {tr(HINDSIGHT)}"] * is_replay
 
 
 def _item(settlement: Settlement) -> Item:
     setup, outcome = settlement.setup, settlement.outcome
     symbol = setup.instrument.symbol
     if setup.rating:
-        heading = f"{symbol} verdict: {setup.rating.label}, {_rate(setup.confidence)} confident"
+        heading = tr(
+            "{symbol} verdict: {rating}, {confidence} confident",
+            symbol=symbol,
+            rating=setup.rating.label,
+            confidence=rate_text(setup.confidence),
+        )
     else:
-        side = "Buy" if setup.direction == LONG else "Short"
-        heading = f"{side} {units(setup.quantity or Decimal(0))} {symbol}: {setup.fate}"
-    levels = {"entry": outcome.entry or setup.limit, "stop": setup.stop, "target": setup.target}
-    terms = ", ".join([short_date(setup.at), *(f"{name} {level(price)}" for name, price in levels.items() if price)])
-    return Item(heading, [terms, _ending(settlement)])
+        terms = {
+            "quantity": units(setup.quantity or Decimal(0)),
+            "symbol": symbol,
+            "fate": setup.fate and fate_text(setup.fate),
+        }
+        is_long = setup.direction == LONG
+        heading = (
+            tr("Buy {quantity} {symbol}: {fate}", **terms)
+            if is_long
+            else tr("Short {quantity} {symbol}: {fate}", **terms)
+        )
+    levels = level_terms(outcome.entry or setup.limit, setup.stop, setup.target)
+    day = short_date(setup.at)
+    when = tr("{day}, {levels}", day=day, levels=listed(levels)) if levels else day
+    return Item(heading, [when, _ending(settlement)])
 
 
 def _ending(settlement: Settlement) -> str:
     outcome = settlement.outcome
     if outcome.ending is Ending.UNFILLED:
-        return "Never filled"
+        return tr("Never filled")
     if outcome.result is None or outcome.exit is None or outcome.ended_at is None:
-        return "Open" if outcome.entry or outcome.unpriced else "Open, not filled yet"
+        return tr_context("an idea", "Open") if outcome.entry or outcome.unpriced else tr("Open, not filled yet")
     if outcome.ending is Ending.OPEN:
-        return f"Open, {signed_percent(outcome.result)} as of {short_date(outcome.ended_at)}"
-    ended = f"{_ENDED[outcome.ending]} at {level(outcome.exit)} on {short_date(outcome.ended_at)}"
-    judged = "" if settlement.setup.rating is None else ". Right" if settlement.was_right else ". Wrong"
-    return f"{ended}: {signed_percent(outcome.result)}, {BENCHMARK} {change_text(outcome.benchmark)}{judged}"
+        return tr("Open, {result} as of {day}", result=signed_percent(outcome.result), day=short_date(outcome.ended_at))
+    result = beside_benchmark(signed_percent(outcome.result), change_text(outcome.benchmark))
+    ended = tr(_ENDED[outcome.ending], price=level(outcome.exit), day=short_date(outcome.ended_at), result=result)
+    if settlement.setup.rating is None:
+        return ended
+    return tr("{ending}. Right", ending=ended) if settlement.was_right else tr("{ending}. Wrong", ending=ended)
 
 
 def _views(shown: str, symbol: str | None) -> list[Button]:
-    names, only = {"ideas": "Ideas", "verdicts": "Verdicts", "list": "Each one"}, f" ${symbol}" if symbol else ""
+    names, only = (
+        {"ideas": tr("Ideas"), "verdicts": tr("Verdicts"), "list": tr("Each one")},
+        f" ${symbol}" if symbol else "",
+    )
     views = [Button(label, f"/scorecard {view}{only}", in_place=True) for view, label in names.items() if view != shown]
-    return [*views, Button("Performance", "/performance")]
+    return [*views, Button(tr("Performance"), "/performance")]
 
 
 def _data(group: Score) -> dict[str, object]:
@@ -230,11 +231,3 @@ def _data(group: Score) -> dict[str, object]:
         "gain": group.gain,
         "confidence": figure(group.confidence),
     }
-
-
-def _rate(fraction: Decimal | None) -> str:
-    return "?" if fraction is None else f"{fraction:.0%}"
-
-
-def _on(symbol: str | None) -> str:
-    return f" on {symbol}" if symbol else ""

@@ -4,12 +4,13 @@ import re
 from dataclasses import replace
 
 from bot.cards import Button, Card, Text, in_rows
-from bot.cards.autopilot import STATE, Decided, State, history_card, read_back_card, state_card
+from bot.cards.autopilot import Decided, State, history_card, read_back_card, state_button, state_card
 from bot.commands.declare import Call, Subject
 from bot.local_time import zone_label
 from core.autopilot import AUTOPILOT
 from core.clock import NEW_YORK
 from core.errors import BadInput, Unreadable
+from core.language import tr, tr_context, tr_later
 from core.mandate_words import EXAMPLE, Incomplete, read_mandate
 from core.mandates import day_start
 from core.schedule_words import read_schedule
@@ -21,13 +22,18 @@ from trading.mandates import withdrawn_text
 commands = Subject("Trading")
 
 _RUNS_SHOWN, _RUNS_A_PAGE = 3, 5
-_OFF = re.compile(r"(?:(?:turn |switch )?(?:it )?off|stop|none|never|end|revoke|disable|pause|cancel|kill)(?: now)?")
-_TIMES = {"Weekdays 10:00": "weekdays 10am", "Weekdays 15:30": "weekdays 15:30"}
-_TIMES |= {each: each.lower() for each in ("Before the open", "After the close")}
+_OFF = re.compile(
+    r"(?:(?:turn |switch )?(?:it )?off|stop|none|never|end|revoke|disable|pause|cancel|kill|关闭?|停止|暂停)(?: now)?"
+)
+_TIMES = {tr_later("Weekdays 10:00"): "weekdays 10am", tr_later("Weekdays 15:30"): "weekdays 15:30"}
+_TIMES |= {each: each.lower() for each in (tr_later("Before the open"), tr_later("After the close"))}
 _QUESTIONS = {
-    "size": ("How large a trade may it approve?", ("2%", "5%", "$1,000", "$5,000")),
-    "daily count": ("How many may it approve a day?", ("1 a day", "3 a day", "5 a day")),
-    "end date": ("For how long?", ("Today", "For 1 week", "For 1 month")),
+    "size": (tr_later("How large a trade may it approve?"), ("2%", "5%", "$1,000", "$5,000")),
+    "daily count": (
+        tr_later("How many may it approve a day?"),
+        (tr_later("1 a day"), tr_later("3 a day"), tr_later("5 a day")),
+    ),
+    "end date": (tr_later("For how long?"), (tr_later("Today"), tr_later("For 1 week"), tr_later("For 1 month"))),
 }
 
 
@@ -39,7 +45,7 @@ _QUESTIONS = {
 )
 async def autopilot(call: Call) -> Card | None:
     """Have the agent review your book on a schedule, and propose or wait."""
-    words = re.sub(r"^please |,? please$", "", call.words.lower().strip(" .!"))
+    words = re.sub(r"^please |,? please$", "", call.words.lower().strip(" .!。！"))
     verb, _, rest = words.partition(" ")
     if words in ("", "status", "show"):
         return await _state(call)
@@ -53,20 +59,26 @@ async def autopilot(call: Call) -> Card | None:
     if verb == "mandate" and _OFF.fullmatch(rest):
         return await _end_mandate(call, only_the_draft=rest == "cancel")
     if why := call.desk.configuration.why_no_agent_for(call.person_id):
-        raise BadInput(f"The autopilot needs a model, so nothing was changed. {why}")
+        raise BadInput(tr("The autopilot needs a model, so nothing was changed. {why}", why=why))
     if words in ("now", "run", "run now"):
         return await _now(call)
     if verb == "mandate":
         return await _read_back(call, rest)
     if verb == "confirm":
         withdrawn = await call.desk.autopilot.mandates.confirm(call.book, rest)
-        return replace(await _state(call, withdrawn_text(withdrawn)), title="Mandate granted")
+        return replace(await _state(call, withdrawn_text(withdrawn)), title=tr("Mandate granted"))
     return await _schedule(call, re.sub(r"^(?:on|start|schedule)\b ?", "", words))
 
 
 async def _now(call: Call) -> Card | None:
     desk = call.desk
-    card = Card("notice", "The autopilot is reviewing your book", [], [[Button("Stop", "/stop")]], book_id=call.book.id)
+    card = Card(
+        "notice",
+        tr("The autopilot is reviewing your book"),
+        [],
+        [[Button(tr_context("a run", "Stop"), "/stop")]],
+        book_id=call.book.id,
+    )
     started = await desk.autopilot.run_now(
         call.book,
         call.cause,
@@ -74,35 +86,44 @@ async def _now(call: Call) -> Card | None:
         lambda: desk.outbox.send(call.person_id, call.chat, card, call.placeholder),
         lambda: desk.delivery.flush(call.chat.platform, call.person_id),
     )
-    text = "No second run was started. I will tell you what this one decides."
-    return None if started else Card("notice", "The autopilot is already running", [Text(text)], [[STATE]])
+    text = tr("No second run was started. I will tell you what this one decides.")
+    return None if started else Card("notice", tr("The autopilot is already running"), [Text(text)], [[state_button()]])
 
 
 async def _schedule(call: Call, words: str) -> Card:
     zone = call.desk.configuration.timezone_of(call.person)
-    where = f"Times are in {zone_label(zone.value)}{', assumed' * (zone.by == 'default')}."
+    named = zone_label(zone.value)
+    where = (
+        tr("Times are in {zone}, assumed.", zone=named)
+        if zone.by == "default"
+        else tr("Times are in {zone}.", zone=named)
+    )
     if not words:
-        buttons = in_rows([Button(label, f"/autopilot {when}") for label, when in _TIMES.items()], 2)
-        text = f"Tap one, or type your own, such as /autopilot mon and thu 11am. {where}"
-        return Card("question", "When should the autopilot run?", [Text(text)], buttons)
+        buttons = in_rows([Button(tr(label), f"/autopilot {when}") for label, when in _TIMES.items()], 2)
+        text = tr("Tap one, or type your own, such as /autopilot mon and thu 11am. {where}", where=where)
+        return Card("question", tr("When should the autopilot run?"), [Text(text)], buttons)
     try:
         schedule = read_schedule(words)
     except Unreadable as error:
-        raise BadInput(f"{error} There is also /autopilot now, /autopilot mandate and /autopilot off.") from None
+        raise BadInput(
+            tr("{error} There is also /autopilot now, /autopilot mandate and /autopilot off.", error=error)
+        ) from None
     await call.desk.timetable.put(call.person_id, AUTOPILOT, schedule, call.book.id)
-    return await _state(call, f"{where} US market holidays are skipped. Each run uses the model; /cost has the caps.")
+    return await _state(
+        call, tr("{where} US market holidays are skipped. Each run uses the model; /cost has the caps.", where=where)
+    )
 
 
 async def _off(call: Call) -> Card:
     was_on, withdrawn = await switch_off(call.desk.db, call.desk.clock, call.person_id)
     call.desk.autopilot.stop_for(call.person_id)
-    text = f"No schedule or mandate is left. {withdrawn_text(withdrawn)}".strip()
-    text += " Your positions, their stops and any orders at the broker stay."
+    stays = tr("Your positions, their stops and any orders at the broker stay.")
+    text = " ".join(filter(None, [tr("No schedule or mandate is left."), withdrawn_text(withdrawn), stays]))
     return Card(
         "autopilot",
-        "Autopilot is off" if was_on else "Autopilot was already off",
+        tr("Autopilot is off") if was_on else tr("Autopilot was already off"),
         [Text(text if was_on else "")],
-        [[Button("Positions", "/positions"), Button("Orders", "/orders"), STATE]],
+        [[Button(tr("Positions"), "/positions"), Button(tr("Orders"), "/orders"), state_button()]],
         {"withdrawn": [each.plan.title for each in withdrawn]},
     )
 
@@ -115,10 +136,12 @@ async def _read_back(call: Call, words: str) -> Card:
     except Incomplete as missing:
         question, choices = _QUESTIONS[missing.part]
         start = f"/autopilot mandate {words}, " if words else "/autopilot mandate "
-        buttons = [Button(each, start + each.lower(), in_place=True) for each in choices]
-        about = "A mandate lets the autopilot approve its own paper trades. " * (not words)
-        text = f"{about}Tap one, or type it whole, as in {EXAMPLE}. You confirm it last."
-        return Card("question", question, [Text(text)], [buttons])
+        buttons = [Button(tr(each), start + each.lower(), in_place=True) for each in choices]
+        about = [tr("A mandate lets the autopilot approve its own paper trades.")] * (not words)
+        text = " ".join(
+            [*about, tr("Tap one, or type it whole, as in {example}. You confirm it last.", example=EXAMPLE)]
+        )
+        return Card("question", tr(question), [Text(text)], [buttons])
     equity = (await desk.snapshots.take(book.id)).sure_equity
     present = await mandates.in_force(desk.db.reader, book.id, now)
     token = await desk.autopilot.mandates.draft(book, terms)
@@ -129,9 +152,9 @@ async def _end_mandate(call: Call, only_the_draft: bool) -> Card:
     had = await mandates.in_force(call.desk.db.reader, call.book.id, call.desk.clock.now())
     if only_the_draft:
         await call.desk.autopilot.mandates.drop_draft(call.book)
-        return replace(await _state(call), title="Nothing was changed")
+        return replace(await _state(call), title=tr("Nothing was changed"))
     card = await _state(call, withdrawn_text(await call.desk.autopilot.mandates.revoke(call.book)))
-    return replace(card, title="Mandate ended" if had else "This book has no mandate")
+    return replace(card, title=tr("Mandate ended") if had else tr("This book has no mandate"))
 
 
 async def _state(call: Call, news: str = "") -> Card:

@@ -5,12 +5,13 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 from decimal import Decimal
 
-from agent.budget import RESEARCH
+from agent.budget import RESEARCH, Feature
 from agent.models.prices import CEILING
 from bot.cards import Block, Button, Card, Item, Table, Text, refresh
 from bot.chatgpt.wording import plan_cost_text
 from bot.commands.declare import Call, Subject
 from core.errors import BadInput
+from core.language import tr, tr_later
 from core.limits import MEMBER_SHARE
 from core.messages import Usage
 from core.money import ZERO, cost_text, dollars
@@ -20,6 +21,7 @@ from storage.spending import Use
 commands = Subject("Research")
 
 _BAR = 10
+_PERIODS = {"day": tr_later("Day"), "week": tr_later("Week"), "month": tr_later("Month")}
 _CAPS = {
     "day": "day",
     "daily": "day",
@@ -44,32 +46,40 @@ async def cost(call: Call) -> Card:
         uses[period.name] = [each for each in everyones if is_owner or each.person_id == call.person_id]
         totals[period.name] = sum((each.spent for each in uses[period.name]), ZERO), period.cap * share
     bars = [
-        (name.capitalize(), _bar(*each), f"{cost_text(each[0])}/{dollars(each[1]) if each[1] else 'no cap'}")
+        (tr(_PERIODS[name]), _bar(*each), f"{cost_text(each[0])}/" + (dollars(each[1]) if each[1] else tr("no cap")))
         for name, each in totals.items()
     ]
     by_feature = _summed(uses["month"], lambda each: each.feature)
-    blocks: list[Block] = [Table(bars), *_breakdown("This month, by feature", by_feature)]
+    blocks: list[Block] = [Table(bars), *_breakdown(tr("This month, by feature"), by_feature)]
     by_member: dict[str, tuple[Decimal, int]] = {}
     if is_owner:
         names = {each.person_id: await _name_of(call, each.person_id) for each in uses["month"]}
         by_member = _summed(uses["month"], lambda each: names[each.person_id])
-        blocks += _breakdown("By member", by_member) if len(by_member) > 1 else []
+        blocks += _breakdown(tr("By member"), by_member) if len(by_member) > 1 else []
     if most := budget.caps().runs:
         blocks.append(
-            Text(f"Research runs today: {sum(e.runs for e in uses['day'] if e.feature in RESEARCH)} of {most}.")
+            Text(
+                tr(
+                    "Research runs today: {done} of {total}.",
+                    done=sum(e.runs for e in uses["day"] if e.feature in RESEARCH),
+                    total=most,
+                )
+            )
         )
     blocks += _unpriced(call) if is_owner else []
     configuration = call.desk.configuration
     if is_owner and any(map(configuration.is_plan, (configuration.chosen("chat"), configuration.chosen("research")))):
         blocks.append(Text(plan_cost_text()))
     note = (
-        "A tenth is kept for monitoring; /cost day $2 changes a cap." if is_owner else "These are your share, a fifth."
+        tr("A tenth is kept for monitoring; /cost day $2 changes a cap.")
+        if is_owner
+        else tr("These are your share, a fifth.")
     )
     return Card(
         "cost",
-        f"Models have cost {cost_text(totals['day'][0])} today",
-        [*blocks, Text(f"{note} Days turn in New York.", "quiet")],
-        [[refresh("/cost"), Button("Reports", "/reports")]],
+        tr("Models have cost {cost} today", cost=cost_text(totals["day"][0])),
+        [*blocks, Text(" ".join([note, tr("Days turn in New York.")]), "quiet")],
+        [[refresh("/cost"), Button(tr("Reports"), "/reports")]],
         {
             **{name: {"spent": spent, "cap": cap or None} for name, (spent, cap) in totals.items()},
             "by_feature": {name: spent for name, (spent, _) in by_feature.items()},
@@ -87,10 +97,10 @@ async def _set_cap(call: Call) -> None:
     typed = "0" if amounts in (["off"], ["none"]) else " ".join(amounts)
     found = re.fullmatch(r"[0-9]{1,6}" if name == "runs" else r"\$?([0-9]{1,6}(\.[0-9]{1,2})?|\.[0-9]{1,2})\$?", typed)
     if not (name and found):
-        raise BadInput("Name a cap and an amount, such as /cost day $2, /cost runs 10 or /cost month off.")
+        raise BadInput(tr("Name a cap and an amount, such as /cost day $2, /cost runs 10 or /cost month off."))
     configuration = call.desk.configuration
     if configuration.cost_cap(name).by == "the environment":
-        raise BadInput(f"COST_{name.upper()}_LIMIT in the environment sets that cap, so change it there.")
+        raise BadInput(tr("COST_{cap}_LIMIT in the environment sets that cap, so change it there.", cap=name.upper()))
     await configuration.save(**{f"cost_{name}_limit": typed.strip("$")})
 
 
@@ -108,22 +118,23 @@ def _summed(uses: Sequence[Use], key: Callable[[Use], str]) -> dict[str, tuple[D
 
 
 def _breakdown(heading: str, sums: dict[str, tuple[Decimal, int]]) -> list[Block]:
-    lines = [
-        f"{name[0].upper()}{name[1:]}: {cost_text(spent)}"
-        + (f" for {runs}, {cost_text(spent / runs)} each" if name in RESEARCH else "")
-        for name, (spent, runs) in sums.items()
-    ]
+    labels, lines = {each.value: each.label for each in Feature}, []
+    for name, (spent, runs) in sums.items():
+        label, cost = labels.get(name, name), cost_text(spent)
+        if name in RESEARCH:
+            cost = tr("{cost} for {runs}, {average} each", cost=cost, runs=runs, average=cost_text(spent / runs))
+        lines.append(tr("{label}: {text}", label=label[0].upper() + label[1:], text=cost))
     return [Item(heading, lines)] if lines else []
 
 
 async def _name_of(call: Call, person_id: int | None) -> str:
     person = await people.find(call.desk.db.reader, person_id) if person_id else None
     return (
-        "The desk, and erased"
+        tr("The desk, and erased")
         if person is None
-        else "You"
+        else tr("You")
         if person.id == call.person_id
-        else f"{person.name} (no. {person.id})".strip()
+        else tr("{name} (no. {number})", name=person.name, number=person.id).strip()
     )
 
 
@@ -136,8 +147,23 @@ def _unpriced(call: Call) -> list[Block]:
         except BadInput:
             continue
         if profile.provider.name == "custom" and not budget.prices.cost(profile, Usage(1, 1), budget.clock.now()):
-            free.append(Text(f"{profile.model} counts as free, so no cap holds it. If it bills you, set AGENT_PRICES."))
+            free.append(
+                Text(
+                    tr(
+                        "{model} counts as free, so no cap holds it. If it bills you, set AGENT_PRICES.",
+                        model=profile.model,
+                    )
+                )
+            )
         unknown |= set() if budget.prices.is_known(profile, budget.clock.now()) else {profile.model}
-    rate = f"${CEILING.input} in and ${CEILING.output} out for a million tokens"
-    dear = f"has no known price, so it counts at {rate}. AGENT_PRICES sets the real one."
-    return [*free, *(Text(f"⚠️ {each} {dear}") for each in unknown)]
+    dear = (
+        tr(
+            "⚠️ {model} has no known price, so it counts at ${input} in and ${output} out for a million tokens. "
+            "AGENT_PRICES sets the real one.",
+            model=each,
+            input=CEILING.input,
+            output=CEILING.output,
+        )
+        for each in unknown
+    )
+    return [*free, *map(Text, dear)]

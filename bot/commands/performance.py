@@ -7,12 +7,17 @@ from bot.cards.performance import performance_card, performance_chart
 from bot.charts.pictures import Picture
 from bot.commands.declare import Call, Subject
 from core.errors import BadInput
+from core.language import tr
 from core.performance import Period
 from trading.scorekeeping.hindsight import is_hindsight
 
 commands = Subject("Account")
 
-_PERIODS = {"d(ays?|aily)?": Period.DAY, "w(eeks?|eekly)?": Period.WEEK, "m(onths?|onthly)?": Period.MONTH}
+_PERIODS = {
+    "d(ays?|aily)?|按?[日天]": Period.DAY,
+    "w(eeks?|eekly)?|按?周": Period.WEEK,
+    "m(onths?|onthly)?|按?月": Period.MONTH,
+}
 
 
 @commands.command("performance", "/performance · /performance week", reads=True)
@@ -22,7 +27,9 @@ async def performance(call: Call) -> Card:
     words = words.lower().strip().removeprefix("by ")
     period = next((each for pattern, each in _PERIODS.items() if re.fullmatch(pattern, words)), None)
     if words and period is None:
-        raise BadInput("/performance covers the whole book, and takes day, week or month. For a symbol: /scorecard KO.")
+        raise BadInput(
+            tr("/performance covers the whole book, and takes day, week or month. For a symbol: /scorecard KO.")
+        )
     record = await desk.performance.of(call.book.id)
     card = performance_card(record, call.book, period, page, is_hindsight(desk.market))
 

@@ -13,6 +13,7 @@ from bot.studies import Asked
 from core.clock import short_time
 from core.errors import BadInput
 from core.horizons import take_horizon
+from core.language import tr
 from core.limits import MAX_ERRANDS_AT_ONCE, REPORT_TRADED_FOR, Routing
 from core.money import ZERO
 from core.plans import Origin
@@ -65,7 +66,7 @@ async def past_reports(call: Call) -> Card:
         return await _listing(call)
     stored = await reports.get(call.desk.db.reader, call.person_id, numbers[0])
     if stored is None:
-        raise BadInput("There is no such report; /reports lists yours.")
+        raise BadInput(tr("There is no such report; /reports lists yours."))
     if view := next((_VIEWS[each] for each in words if each in _VIEWS), None):
         return view(stored)
     if "trade" in words:
@@ -78,7 +79,7 @@ async def past_reports(call: Call) -> Card:
         return await _delete(call, stored, sure="confirm" in words)
     card = await call.desk.studies.shown(stored, call.thread.id)
     return replace(
-        card, buttons=[[*card.buttons[0], Button("Delete", f"/reports delete {stored.id}")], *card.buttons[1:]]
+        card, buttons=[[*card.buttons[0], Button(tr("Delete"), f"/reports delete {stored.id}")], *card.buttons[1:]]
     )
 
 
@@ -87,12 +88,11 @@ async def _start(call: Call, most: int = 1) -> Card | None:
     horizon, rest = take_horizon(words)
     subject = " ".join(_ASIDES.sub(" ", _AFRESH.sub(" ", rest)).split())
     if not subject:
-        return await call.ask_which(
-            f"{call.name.capitalize()} what?" if call.name in ("analyze", "debate") else "On what?"
-        )
+        questions = {"analyze": tr("Analyze what?"), "debate": tr("Debate what?")}
+        return await call.ask_which(questions.get(call.name, tr("On what?")))
     instruments = await call.resolve_each(subject) if most > 1 else [await call.resolve(subject)]
     if len(instruments) > most:
-        raise BadInput(f"Name {most} symbols at most: each gets a run of its own.")
+        raise BadInput(tr("Name {most} symbols at most: each gets a run of its own.", most=most))
     place = call.place
     for instrument in instruments:
         if horizon or cleared:
@@ -115,12 +115,15 @@ async def _listing(call: Call) -> Card:
     found = await reports.page(call.desk.db.reader, call.person_id, symbol, (page - 1) * _PAGE, _PAGE + 1)
     shown, lines = found[:_PAGE], []
     for each in shown:
-        outcome = f": {each.rating.label if each.rating else 'no verdict'}" * ROSTERS[each.roster].judges
-        lines.append(f"{each.id}. {each.symbol} {ROSTERS[each.roster].title.lower()}{outcome} · {short_time(each.at)}")
+        roster = ROSTERS[each.roster]
+        what = tr(roster.title).lower()
+        if roster.judges:
+            what = tr("{label}: {text}", label=what, text=each.rating.label if each.rating else tr("no verdict"))
+        lines.append(f"{each.id}. {each.symbol} {what} · {short_time(each.at)}")
     return Card(
         "reports",
-        "Your research" if shown else "No research yet",
-        [Text("\n".join(lines) or "/analyze, /debate or /committee with a symbol starts some.")],
+        tr("Your research") if shown else tr("No research yet"),
+        [Text("\n".join(lines) or tr("/analyze, /debate or /committee with a symbol starts some."))],
         [
             *in_rows([Button(f"{each.id}. {each.symbol}", f"/reports {each.id}") for each in shown], 4),
             paging(f"/reports ${symbol}" if symbol else "/reports", page, len(found) > _PAGE),
@@ -134,8 +137,10 @@ async def _trade(call: Call, stored: Stored) -> Card:
     desk, report = call.desk, stored.report
     symbol = report.sheet.instrument.symbol
     if desk.clock.now() - report.sheet.fetched_at > REPORT_TRADED_FOR:
-        refresh = Button("Refresh", f"/{report.roster} ${symbol} fresh")
-        return Card("notice", "That verdict is over a day old", [Text("No card was made from it.")], [[refresh]])
+        refresh = Button(tr("Refresh"), f"/{report.roster} ${symbol} fresh")
+        return Card(
+            "notice", tr("That verdict is over a day old"), [Text(tr("No card was made from it."))], [[refresh]]
+        )
     stake = await stakes.get(desk.db.reader, call.book.id, symbol)
     price = (await desk.market.quote(report.sheet.instrument)).price
     request = request_from(report, stake.quantity if stake else ZERO, price, call.book.rules)
@@ -149,10 +154,16 @@ async def _trade(call: Call, stored: Stored) -> Card:
 
 async def _delete(call: Call, stored: Stored, sure: bool) -> Card:
     call.require_serving()
-    name = f"report {stored.id}, on {stored.report.sheet.instrument.symbol}"
+    names = {"number": stored.id, "symbol": stored.report.sheet.instrument.symbol}
     if not sure:
-        yes = Button("Yes, delete", f"/reports delete {stored.id} confirm", "danger", in_place=True)
-        return Card("question", f"Delete {name}?", buttons=[[yes, Button("Keep it", "/reports", in_place=True)]])
+        yes = Button(tr("Yes, delete"), f"/reports delete {stored.id} confirm", "danger", in_place=True)
+        return Card(
+            "question",
+            tr("Delete report {number}, on {symbol}?", **names),
+            buttons=[[yes, Button(tr("Keep it"), "/reports", in_place=True)]],
+        )
     async with call.desk.db.transaction() as tx:
         await reports.delete(tx, stored.id)
-    return Card("notice", f"Deleted {name}", buttons=[[Button("Reports", "/reports")]])
+    return Card(
+        "notice", tr("Deleted report {number}, on {symbol}", **names), buttons=[[Button(tr("Reports"), "/reports")]]
+    )

@@ -12,6 +12,7 @@ from bot.charts.pictures import Picture
 from bot.commands.declare import Call, Subject, always
 from core.errors import BadInput, Unavailable
 from core.instruments import Instrument
+from core.language import listed, tr
 from core.options import underlying_symbol
 from core.plans import Origin, ProposalStatus
 from core.universes import Choice, Universe, universe_in
@@ -59,7 +60,7 @@ async def scan(call: Call) -> Card | None:
 async def memo(call: Call) -> Card | None:
     """Each strategy's score and reasons; a proposal if admitted."""
     if not call.words:
-        return await call.ask_which("A memo on what?")
+        return await call.ask_which(tr("A memo on what?"))
     desk, instrument = call.desk, await call.resolve(call.words)
     scored, symbol = await desk.scanner.score(instrument), instrument.symbol
     standing = (await desk.ideas.standings(call.book, [symbol]))[symbol]
@@ -97,7 +98,7 @@ class _Scan:
 
     @property
     def _label(self) -> str:
-        return self.subject.label if isinstance(self.subject, Universe) else "what you named"
+        return self.subject.label if isinstance(self.subject, Universe) else tr("what you named")
 
     def progress(self) -> Card:
         return scan_progress(self._label, self.ranking)
@@ -113,8 +114,8 @@ class _Scan:
         call, ranking, subject = self.call, self.ranking, self.subject
         command = f"/scan {subject if isinstance(subject, Universe) else ' '.join(f'${e.symbol}' for e in subject)}"
         if ranking is None or not self.finished:
-            kept = Text("What it had read is kept until the next close.")
-            return Card("notice", "Scan stopped", [kept], [[Button("Go on", command)]])
+            kept = Text(tr("What it had read is kept until the next close."))
+            return Card("notice", tr("Scan stopped"), [kept], [[Button(tr("Go on"), command)]])
         standings = {}
         with suppress(Unavailable):
             standings = await call.desk.ideas.standings(call.book, [e.instrument.symbol for e in ranking.listed])
@@ -132,7 +133,9 @@ class _Scan:
 async def _tradable(call: Call, words: str) -> Sequence[Instrument]:
     found = await call.resolve_each(words)
     if others := [each.symbol for each in found if not each.is_tradable]:
-        raise BadInput(f"A scan is for what a book can trade, which {', '.join(others)} is not. /memo scores it.")
+        raise BadInput(
+            tr("A scan is for what a book can trade, which {symbols} is not. /memo scores it.", symbols=listed(others))
+        )
     return found
 
 
@@ -143,13 +146,13 @@ async def _choose(call: Call, verb: str, words: str) -> Card:
     universe = None if verb in ("add", "remove") else universe_in(words)
     # One that is being removed may have been delisted, and so no longer resolve.
     own = {each.symbol: each for each in (await universes.of(call.desk.db.reader, call.person_id)).own}
-    listed = [own.get(each.lstrip("$").upper()) for each in re.split(r"[,;\s]+", words)]
-    named = () if universe else list(filter(None, listed)) if all(listed) else await _tradable(call, words)
+    kept = [own.get(each.lstrip("$").upper()) for each in re.split(r"[,;，、\s]+", words)]
+    named = () if universe else list(filter(None, kept)) if all(kept) else await _tradable(call, words)
     async with call.desk.db.transaction() as tx:
         choice = await universes.of(tx, call.person_id)
         if verb == "remove":
             if absent := [each.symbol for each in named if each not in choice.own]:
-                raise BadInput(f"Your list does not have {', '.join(absent)}, so nothing was removed.")
+                raise BadInput(tr("Your list does not have {symbols}, so nothing was removed.", symbols=listed(absent)))
             choice = replace(choice, own=tuple(each for each in choice.own if each not in named))
         elif verb == "add":
             choice = replace(choice, own=tuple(dict.fromkeys([*choice.own, *named])))

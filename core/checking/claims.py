@@ -6,6 +6,8 @@ from dataclasses import replace
 from decimal import Decimal
 
 from core.checking import Checked, sentences, shares_words, unmarked
+from core.checking.chinese import glossed
+from core.checking.chinese_figures import as_written, is_chinese
 from core.checking.comparing import (
     MILLION,
     OTHERS,
@@ -27,6 +29,7 @@ from core.facts import Fact, Section
 _SPECIAL = (Section.NEWS, Section.HISTORY, Section.STRATEGIES, Section.SIGNS)
 _TOO_EXACT_FOR_CHANCE = Decimal("0.035")
 _HEARSAY = re.compile(r"\b(headlines?|news|report\w*|says?|said|according)\b", re.IGNORECASE)
+_CITES_NEWS = re.compile(r"\bnews\b")
 _OF_EARNINGS = re.compile(r"\b(earnings|reports?|results|print)\b", re.IGNORECASE)
 # Measures whose names mean nothing else. If the sheet lacks one, no other fact can stand in for it.
 _UNMISTAKABLE = ("multiple.", "margin.", "average.", "unlisted", "eps", "roe", "beta", "rsi", "vix", "target")
@@ -48,7 +51,7 @@ class Evidence:
 
     def having(self, text: str) -> tuple[Fact, ...]:
         """Those that hold one of its figures, unless they are plainly of something else than it names."""
-        statements, named = list(statements_in(text)), [each.topic for each in mentions_in(text)]
+        statements, named = list(statements_in(glossed(text))), [each.topic for each in mentions_in(text)]
         return tuple(
             dict.fromkeys(
                 each.fact
@@ -60,23 +63,26 @@ class Evidence:
             )
         )
 
-    def _check(self, sentence: str, cited: Collection[str], supposed: bool) -> Checked:
+    def _check(self, written: str, cited: Collection[str], supposed: bool) -> Checked:
+        sentence = glossed(written)
         if not any(numerals_in(sentence)) and not any(dates_in(sentence)):
             return Checked()
         named, of_earnings = [each.topic for each in mentions_in(sentence)], bool(_OF_EARNINGS.search(sentence))
         matches = {
-            each: self._match(each, [*named, *each.topics], cited, sentence)
+            each: self._match(each, [*named, *each.topics], cited, sentence, is_chinese(written))
             for each in statements_in(sentence)
             if (each.is_present if supposed else each.is_present or not (each.is_a_level or each.is_supposed))
             and (of_earnings or each.numeral.unit != "days")
         }
         checked = sum((borne_out(each, matches, self._known, named) for each in matches), Checked())
-        for written, *day in dates_in(sentence) if of_earnings and not supposed else ():
+        for date_words, *day in dates_in(sentence) if of_earnings and not supposed else ():
             dated = [each for each in self.facts if day in [list(date[1:]) for date in dates_in(each.text)]]
-            checked += Checked(tuple(dated[:1]), () if dated else (written,))
-        return checked
+            checked += Checked(tuple(dated[:1]), () if dated else (date_words,))
+        return replace(checked, unsupported=tuple(as_written(each, written) for each in checked.unsupported))
 
-    def _match(self, statement: Statement, named: Sequence[str], cited: Collection[str], sentence: str) -> Known | None:
+    def _match(
+        self, statement: Statement, named: Sequence[str], cited: Collection[str], sentence: str, is_glossed: bool
+    ) -> Known | None:
         said, known = statement.numeral, self._known
         if said.unit == "points" and not re.search(r"(?i)spread|yield|treasur|you", sentence):
             # A lead in points is a difference of two facts, and never one of them.
@@ -102,11 +108,13 @@ class Evidence:
                 or (is_own if each.fact.section is Section.PERSON else is_exact and not is_absent and _is_general(each))
             ]
         may_quote = not is_tied or _HEARSAY.search(sentence)
+        # Chinese shares no words with a headline, so it must cite the news, or give a sum that nothing else could be.
+        retells = is_glossed and (_CITES_NEWS.search(sentence) or (not tied and said.size >= MILLION))
         quoted = [
             each
             for each in usable
             if each.fact.section is Section.NEWS
-            and (each.fact.id in cited or (may_quote and shares_words(each.fact.text, sentence)))
+            and (each.fact.id in cited or retells or (may_quote and shares_words(each.fact.text, sentence)))
         ]
         equal = (each for each in (*fitting, *others, *quoted) if is_equal(statement, each.numeral))
         beyond = (each for each in fitting if is_beyond(statement, each.numeral))

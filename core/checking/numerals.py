@@ -6,6 +6,9 @@ from dataclasses import dataclass
 from decimal import Decimal
 from typing import Literal
 
+from core.checking.chinese import glossed
+from core.checking.chinese_figures import as_written
+
 Unit = Literal["money", "percent", "points", "multiple", "days", "bare"]
 
 MONTHS = (
@@ -75,7 +78,8 @@ class Numeral:
 
 
 def numerals_in(text: str) -> Iterator[Numeral]:
-    for found in _NUMERAL.finditer(_NAMES.sub(_blank, without_dates(text))):
+    """Their places are those in the glossed text."""
+    for found in _NUMERAL.finditer(_NAMES.sub(_blank, without_dates(glossed(text)))):
         spelled = re.split("[ -]", found["spelled"].lower()) if found["spelled"] else []
         in_words = sum(_SPELLED.get(each, 0) for each in spelled) * (100 if "hundred" in spelled else 1)
         number = Decimal(2 if found["twice"] else in_words or found["digits"].replace(",", ""))
@@ -85,7 +89,7 @@ def numerals_in(text: str) -> Iterator[Numeral]:
         yield Numeral(
             found.start(),
             found.end(),
-            found[0].strip(),
+            as_written(found[0].strip(), text),
             number.scaleb(power),
             0 if not sign else 1 if sign == "+" else -1,
             _unit(found),
@@ -95,7 +99,7 @@ def numerals_in(text: str) -> Iterator[Numeral]:
 
 def dates_in(text: str) -> Iterator[tuple[str, int, int]]:
     """Each as written, with its month and day."""
-    for found in _DATE.finditer(text):
+    for found in _DATE.finditer(glossed(text)):
         name = (found["month"] or found["month_last"] or "").lower()[:3]
         month = [each[:3] for each in MONTHS].index(name) + 1 if name else int(found["iso_month"] or found["us_month"])
         yield found[0], month, int(found["day"] or found["day_first"] or found["iso_day"] or found["us_day"])

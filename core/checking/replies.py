@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 
 from core.checking import Checked, sentences, shares_words, unmarked
+from core.checking.chinese import glossed
 from core.checking.comparing import UNITS_THAT_FIT, Known, borne_out, could_be, is_beyond, is_equal, is_named, known_in
 from core.checking.statements import Statement, statements_in
 from core.checking.topics import mentions_in
@@ -46,7 +47,7 @@ class Conversation:
         self._sees_the_book = any("quantity" in each.topics for each in self._known)
 
     def check(self, text: str) -> Checked:
-        return sum((self._check(unmarked(each)) for each in sentences(text)), Checked())
+        return sum((self._check(glossed(unmarked(each), self._symbol_of)) for each in sentences(text)), Checked())
 
     def _check(self, sentence: str) -> Checked:
         subjects = [(e, symbol) for e in _CAPITALISED.finditer(sentence) if (symbol := self._symbol_of(e[0]))]

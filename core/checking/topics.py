@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass, replace
 
+from core.checking.chinese import glossed
 from core.checking.numerals import MONTHS, without_dates
 
 _MA = r"(?:[ -]?(?:simple )?(?:moving[ -])?(?:averages?|avg|line|[se]?mas?))"
@@ -147,7 +148,8 @@ class Mention:
 
 
 def mentions_in(text: str) -> list[Mention]:
-    found = [Mention(_NAMES[int(str(e.lastgroup)[1:])], *e.span()) for e in _ANY.finditer(without_dates(text))]
+    text = without_dates(glossed(text))
+    found = [Mention(_NAMES[int(str(each.lastgroup)[1:])], *each.span()) for each in _ANY.finditer(text)]
     # "From a year ago" is of the business where the text speaks of one, and otherwise of the price.
     of_business = any(each.topic.startswith(("growth", "margin", "eps")) for each in found)
     return [

@@ -7,6 +7,7 @@ from enum import StrEnum
 from core.clock import Clock
 from core.errors import BadInput
 from core.instruments import Instrument
+from core.language import listed, tr, tr_context
 from core.options import underlying_symbol
 from core.people import Book
 from core.plans import ProposalStatus
@@ -27,6 +28,14 @@ class Standing(StrEnum):
     PENDING = "pending"
     NEW = "new"
 
+    @property
+    def label(self) -> str:
+        return {
+            Standing.HELD: tr_context("a scanned symbol", "held"),
+            Standing.PENDING: tr_context("a scanned symbol", "pending"),
+            Standing.NEW: tr_context("a scanned symbol", "new"),
+        }[self]
+
 
 class Ideas:
     def __init__(
@@ -45,7 +54,13 @@ class Ideas:
         if found := (await universes.of(sql, person_id)).own if is_own else await watchlists.of(sql, person_id):
             return found
         how = "/scan add" if is_own else "/watch"
-        raise BadInput(f"There is nothing on {universe.label} yet. Try {how} KO NVDA, or /scan blue chips.")
+        raise BadInput(
+            tr(
+                "There is nothing on {universe} yet. Try {command} KO NVDA, or /scan blue chips.",
+                universe=universe.label,
+                command=how,
+            )
+        )
 
     async def standings(self, book: Book, symbols: Sequence[str]) -> dict[str, Standing]:
         snapshot = await self._snapshots.take(book.id, whole_book=False)
@@ -63,6 +78,13 @@ class Ideas:
 def request_for(scored: Scored) -> TradeRequest:
     """Its size and exits are the book's defaults."""
     assessment, symbol = scored.assessment, scored.instrument.symbol
-    scores = ", ".join(f"{e.strategy.label} {score_text(e.score)}" for e in assessment.opinions if e.score is not None)
-    reason = f"Consensus {score_text(assessment.consensus)} in a {assessment.regime.label.lower()}: {scores}."
-    return TradeRequest(Action.BUY, scored.instrument, Terms(), f"The scanner's idea: {symbol}", reason, scanned=True)
+    scores = listed(f"{e.strategy.label} {score_text(e.score)}" for e in assessment.opinions if e.score is not None)
+    reason = tr(
+        "Consensus {consensus} in a {regime}: {scores}.",
+        consensus=score_text(assessment.consensus),
+        regime=assessment.regime.label.lower(),
+        scores=scores,
+    )
+    return TradeRequest(
+        Action.BUY, scored.instrument, Terms(), tr("The scanner's idea: {symbol}", symbol=symbol), reason, scanned=True
+    )

@@ -9,7 +9,9 @@ import numpy as np
 
 from core.clock import NEW_YORK
 from core.daily import NOTHING_DATED, Dated, days_of
+from core.dates import date_text
 from core.errors import Unavailable
+from core.language import tr
 from core.market import MarketData, Observation, Series
 from core.regime import Regime
 from trading.strategies import Backdrop, Climate
@@ -45,5 +47,7 @@ async def read_outlook(market: MarketData, now: datetime) -> Outlook:
     for series, value in ((Series.VIX, climate.vix), (Series.HIGH_YIELD_SPREAD, climate.spread)):
         if series in found and np.isnan(value[-1]):
             day = found.pop(series)[-1].day
-            missing[series] = f"Its latest value is from {day.day} {day:%b %Y}, which is too old to go by."
+            missing[series] = tr(
+                "Its latest value is from {day}, which is too old to go by.", day=date_text(day, with_year=True)
+            )
     return Outlook(today, climate, dict(sorted(found.items(), reverse=True)), missing)

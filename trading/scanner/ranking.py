@@ -10,8 +10,10 @@ import numpy as np
 
 from core.clock import Clock
 from core.daily import NOTHING_DATED, Daily, Dated, days_of
+from core.dates import date_text
 from core.errors import NoData, Unavailable, UnknownSymbol
 from core.instruments import AssetKind, Instrument
+from core.language import tr
 from core.limits import ADMITTED_AT, CLOSE_SETTLES_AFTER, LIVE_FETCHES_A_PASS, MAX_WATCHED
 from core.market import MarketData, Timeframe, sources_of
 from core.regime import Regime
@@ -105,7 +107,7 @@ class Scanner:
             except Malformed as error:
                 ranking.unread[symbol] = str(error)
             except (NoData, UnknownSymbol) as error:
-                ranking.unread[symbol] = error.why if isinstance(error, _Behind) else "no prices"
+                ranking.unread[symbol] = error.why if isinstance(error, _Behind) else tr("no prices")
             except Unavailable as error:
                 ranking.unread[symbol] = str(error)
                 failures.append(str(error))
@@ -119,7 +121,7 @@ class Scanner:
                 ranking.unread[instrument.symbol] = str(error)
                 return
             if scored.assessment.consensus is None:
-                ranking.unread[instrument.symbol] = "too little history for a consensus"
+                ranking.unread[instrument.symbol] = tr("too little history for a consensus")
             else:
                 ranking.listed.append(scored)
 
@@ -181,8 +183,11 @@ class Scanner:
 
 class _Behind(NoData):
     def __init__(self, symbol: str, day: date) -> None:
-        self.why = f"no close for {day.day} {day:%b}"
-        super().__init__(f"The data has {self.why} of {symbol}, so it cannot be scored.")
+        when = date_text(day)
+        self.why = tr("no close for {day}", day=when)
+        super().__init__(
+            tr("The data has no close for {day} of {symbol}, so it cannot be scored.", day=when, symbol=symbol)
+        )
 
 
 def _best_first(scored: Scored) -> tuple[float, str]:

@@ -10,6 +10,7 @@ from core.broker import Account
 from core.clock import Clock
 from core.errors import BadInput, Unavailable
 from core.instruments import US_CALENDAR, AssetKind
+from core.language import listed, tr, tr_later
 from core.market import CorporateAction, MarketData
 from core.money import ZERO, to_cents
 from core.orders import Fill, Order
@@ -50,7 +51,7 @@ class Marks:
         marks, latest = await equity_marks.of_book(sql, book_id), await equity_marks.latest(sql, book_id)
         flow = sum((each.flow for each in marks if each.day >= today), ZERO)
         flow += await self._flow(latest[1], snapshot) if latest else ZERO
-        return History(tuple(each for each in marks if each.day < today), "the desk's own daily marks", flow)
+        return History(tuple(each for each in marks if each.day < today), tr_later("the desk's own daily marks"), flow)
 
     async def _mark(self, book_id: int) -> None:
         """A book's first mark is taken at once, and stands for the close before."""
@@ -65,7 +66,7 @@ class Marks:
             session = calendar.session_at(US_CALENDAR, session.opens - timedelta(seconds=1))
         snapshot = await self._snapshots.take(book_id)
         if unpriced := [each for each in snapshot.unpriced if snapshot.positions[each].instrument.is_tradable]:
-            raise Unavailable(f"There is no fresh price for {', '.join(unpriced)}.")
+            raise Unavailable(tr("There is no fresh price for {symbols}.", symbols=listed(unpriced)))
         mark = Mark(session.day, to_cents(snapshot.equity), await self._flow(latest[1], snapshot) if latest else ZERO)
         tally = await self._tally(snapshot)
         async with self._db.transaction() as tx:
