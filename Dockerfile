@@ -4,6 +4,8 @@ COPY . .
 RUN python -m venv /opt/pocketdesk && /opt/pocketdesk/bin/pip install --no-cache-dir -c constraints.txt .
 
 FROM python:3.13-slim
+# For charts in Chinese.
+RUN apt-get update && apt-get install -y --no-install-recommends fonts-wqy-microhei && rm -rf /var/lib/apt/lists/*
 COPY --from=build /opt/pocketdesk /opt/pocketdesk
 RUN useradd --create-home --uid 1000 desk && install -d -o desk -g desk -m 700 /data
 ENV PATH=/opt/pocketdesk/bin:$PATH POCKETDESK_HOME=/data PYTHONUNBUFFERED=1

@@ -12,6 +12,7 @@ from datetime import date, timedelta
 from bot.archives import Source
 from bot.cards import Card, error_card
 from bot.cards.backtests import backtest_card, growth_of
+from bot.charts.fonts import wording_a_chart
 from bot.charts.pictures import draw
 from core.clock import SystemClock
 from core.errors import DeskError
@@ -40,7 +41,8 @@ async def backtest(job: Job, painter: Executor | None = None) -> Card:
         last = min(setup.last or date.max, clock.now().date(), *job.known_through.values())
         setup = replace(setup, first=last - _USUAL_SPAN)
     report = run(setup, await read_history(job.source.open(clock), setup, job.known_through))
-    drawing = asyncio.get_running_loop().run_in_executor(painter, draw, growth_of(report))
+    with wording_a_chart():
+        drawing = asyncio.get_running_loop().run_in_executor(painter, draw, growth_of(report))
     return replace(backtest_card(report), image=await drawing)
 
 

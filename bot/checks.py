@@ -10,6 +10,7 @@ from agent.models.prices import Prices
 from agent.models.protocol import Prompt, ToolSpec
 from agent.models.providers import Profile
 from bot.broker_services import SERVICES
+from bot.charts.fonts import HOW_TO_INSTALL, chinese_font
 from bot.chatgpt.session import Session
 from bot.configuration import DEFAULT_MODEL
 from bot.desk import Desk
@@ -17,6 +18,7 @@ from bot.model_profiles import default_provider, model_profile
 from bot.settings import Settings, listed
 from core.clock import Clock, SystemClock, market_time
 from core.errors import BadInput, DeskError, Unavailable, UnknownSymbol
+from core.language import Language
 from core.limits import CostCaps
 from core.market import Series
 from core.messages import Message, Role
@@ -149,7 +151,16 @@ async def for_desk(desk: Desk, settings: Settings) -> dict[str, Check]:
             raise DeskError(f"The database in {settings.home} is damaged ({verdict}). Restore it from a backup.")
         return f"in {settings.home}"
 
-    checks: dict[str, Check] = {"Database": database}
+    async def font() -> str:
+        if found := await asyncio.to_thread(chinese_font):
+            return found.name
+        missing = f"There is none, so charts come out in English. {HOW_TO_INSTALL}"
+        everyone = [await people.get(desk.db.reader, desk.owner_id), *await people.members(desk.db.reader)]
+        if any(each.language is Language.CHINESE for each in everyone):
+            raise DeskError(missing)
+        return f"nobody here needs it yet. {missing}"
+
+    checks: dict[str, Check] = {"Database": database, "Chinese font": font}
     if settings.telegram_bot_token:
         checks["Telegram"] = partial(on_telegram, settings.telegram_bot_token.get_secret_value())
     if settings.discord_bot_token:

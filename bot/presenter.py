@@ -5,6 +5,7 @@ from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import replace
 from datetime import datetime
 from decimal import Decimal
+from functools import partial
 from typing import Any
 
 from bot.cards import LIVE, Button, Card, Table, Text, in_rows
@@ -15,6 +16,7 @@ from bot.cards.notices import action_card, exits_card, fill_card, order_card
 from bot.cards.proposals import blocked_card, closed_card, pending_card
 from bot.cards.rules import draft_card
 from bot.cards.safety import catch_up_card
+from bot.charts.fonts import can_be_drawn, wording_a_chart
 from bot.charts.gathering import Charts
 from bot.charts.payoffs import payoff_of
 from bot.charts.pictures import Picture
@@ -22,7 +24,7 @@ from bot.watching_presenter import WatchingPresenter
 from core.autopilot import AUTOPILOT
 from core.briefs import Brief
 from core.broker import Position
-from core.charts import DEFAULT_SPAN, ChartRequest
+from core.charts import DEFAULT_SPAN, ChartRequest, span_text
 from core.cooling import ReadBack
 from core.errors import Unavailable
 from core.exits import Exit
@@ -71,7 +73,8 @@ class Presenter:
     async def illustrated(self, card: Card, picture: Awaitable[Picture]) -> Card:
         """A card is never lost for want of its chart."""
         try:
-            return replace(card, image=await self._charts.draw(await picture))
+            with wording_a_chart():
+                return replace(card, image=await self._charts.draw(await picture))
         except Exception as error:
             if not isinstance(error, Unavailable):
                 log.exception("A chart could not be drawn")
@@ -82,25 +85,34 @@ class Presenter:
         symbols, span = [each.symbol for each in request.instruments], request.span
         command = " ".join(["/chart", *(f"${symbol}" for symbol in symbols)])
         rsi = " rsi" if request.rsi else ""
-        spans = [Button(label, f"{command} {label}{rsi}", in_place=True) for label in _SPANS if label != span.label]
+        spans = [
+            Button(span_text(label), f"{command} {label}{rsi}", in_place=True)
+            for label in _SPANS
+            if label != span.label
+        ]
         picture: Picture
+        gather: Callable[[], Awaitable[Picture]]
         if not symbols:
             assert book is not None, "an allocation is never asked for in a shared chat"
-            picture = await self._charts.allocation(book)
+            picture = await (gather := partial(self._charts.allocation, book))()
             table = Table([(name, percent(share)) for name, share in picture.shares])
             card = Card("chart", tr("Your book's allocation"), [table], [[Button(tr("Positions"), "/positions")]])
         elif len(symbols) > 1:
-            picture = await self._charts.comparison(request.instruments, span)
+            picture = await (gather := partial(self._charts.comparison, request.instruments, span))()
             table = Table([(symbol, signed_percent(changes[-1])) for symbol, changes in picture.changes.items()])
             card = Card("chart", picture.subtitle, [table], [spans])
         else:
             (instrument,) = request.instruments
-            picture = await self._charts.candles(book, instrument, span, request.rsi)
+            picture = await (gather := partial(self._charts.candles, book, instrument, span, request.rsi))()
             note = "" if picture.timeframe is span.timeframe else tr("There are no intraday bars, so these are daily.")
             toggle = Button(
                 tr("No RSI") if rsi else "RSI", f"{command} {span.label}{'' if rsi else ' rsi'}", in_place=True
             )
             card = Card("chart", f"{instrument.symbol} · {picture.subtitle}", [Text(note)], [[*spans, toggle]])
+        if not can_be_drawn():
+            # The card has taken its words from the first.
+            with wording_a_chart():
+                picture = await gather()
         return replace(card, image=await self._charts.draw(picture), data={"symbols": symbols}, about=symbols)
 
     async def notice(self, notice: Notice) -> Card:

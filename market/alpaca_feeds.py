@@ -10,6 +10,7 @@ from pydantic import AwareDatetime, BaseModel, Field, RootModel, ValidationError
 
 from core.errors import Unavailable
 from core.instruments import AssetKind, Instrument
+from core.language import tr, tr_later
 
 Get = Callable[[str, Mapping[str, Any]], Awaitable[Any]]
 
@@ -17,7 +18,7 @@ IEX, SIP, CRYPTO = "Alpaca IEX", "Alpaca SIP", "Alpaca crypto"
 SIP_DELAY = timedelta(minutes=15)
 
 _COINS = "/v1beta3/crypto/us"
-_UNREADABLE = "Alpaca sent data that I cannot read. Try again in a minute."
+_UNREADABLE = tr_later("Alpaca sent data that I cannot read. Try again in a minute.")
 
 
 class Trade(BaseModel):
@@ -187,7 +188,7 @@ class Feeds:
             if not (token := page.next_page_token):
                 return
             if token in seen:
-                raise Unavailable(_UNREADABLE)
+                raise Unavailable(tr(_UNREADABLE))
             seen.add(token)
             query = {**query, "page_token": token}
 
@@ -195,7 +196,7 @@ class Feeds:
         try:
             return await asyncio.to_thread(kind.model_validate, await self._get(path, query))
         except ValidationError as error:
-            raise Unavailable(_UNREADABLE) from error
+            raise Unavailable(tr(_UNREADABLE)) from error
 
 
 def _root(underlying: Instrument) -> str:

@@ -9,6 +9,7 @@ from pydantic import BaseModel, BeforeValidator, Field, RootModel, ValidationErr
 
 from core.clock import Clock
 from core.errors import NoData
+from core.language import tr, tr_later
 from core.market import Bar, FundingRate
 from market import web
 from market.funding import Settled
@@ -63,7 +64,7 @@ class Bybit:
     async def ticker(self, base: str) -> Ticker:
         hours, found = await self._funding_hours(base), await self._ask("tickers", base, _Ticker)
         if not found or not (price := found[0].price) or price < 0:
-            raise NoData(f"{self.source} has no price for its perpetual on {base}.")
+            raise NoData(tr("{source} has no price for its perpetual on {base}.", source=self.source, base=base))
         rate = found[0].rate
         return Ticker(price, None if rate is None else FundingRate(rate, hours), self._clock.now())
 
@@ -114,14 +115,16 @@ class Bybit:
         query = {"category": "linear", "symbol": f"{base}USDT", **more}
         reply = await web.get(self.source, self._url + path, {name: str(value) for name, value in query.items()})
         if reply.status == _FORBIDDEN:
-            raise web.Failed(self.source, "access refused", "It does not serve some countries, the US among them.")
+            raise web.Failed(
+                self.source, tr_later("access refused"), tr("It does not serve some countries, the US among them.")
+            )
         envelope = reply.read(_Envelope)
         if envelope.code == _BAD_PARAMETER and "symbol" in envelope.message.lower():
             raise not_listed(self.source, base)
         if envelope.code == _TOO_MANY_REQUESTS:
             raise web.LimitReached(self.source)
         if envelope.code:
-            raise web.Failed(self.source, f"error {envelope.code}")
+            raise web.Failed(self.source, tr("error {code}", code=envelope.code))
         if envelope.result is None or envelope.result.items is None:
             raise reply.unreadable()
         try:

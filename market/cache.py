@@ -9,6 +9,7 @@ from core.chains import Chain
 from core.clock import NEW_YORK, Clock
 from core.errors import NoData, Unavailable
 from core.instruments import AssetKind, Instrument
+from core.language import tr
 from core.market import (
     Bar,
     CorporateAction,
@@ -91,7 +92,7 @@ class CachedMarket:
 
     async def bars(self, instrument: Instrument, timeframe: Timeframe, days: int) -> Sequence[Bar]:
         if instrument.kind is AssetKind.OPTION:
-            raise NoData("There is no price history for options.")
+            raise NoData(tr("There is no price history for options."))
         key = (instrument.symbol, timeframe, days)
         return await self._series.get(
             key, _BARS_LIFE, lambda: self._prices_of(instrument).bars(instrument, timeframe, days)

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from core.chains import Chain, ContractQuote
 from core.instruments import Instrument
+from core.language import tr
 from core.money import plain
 from core.options import Contract, Right
 from market import calendar
@@ -43,10 +44,12 @@ def read_chains(path: Path, underlying: Instrument, day: date, source: str) -> d
         bid, ask = _amount(record, "bid"), _amount(record, "ask")
         quote = ContractQuote(contract, bid, ask, _count(record, "volume"), _count(record, "open_interest"))
         if quotes.setdefault(contract.expiry, {}).setdefault(contract, quote) != quote:
-            raise record.fault("strike", "in the file once for its expiry and type, not twice with different quotes")
+            raise record.fault(
+                "strike", tr("in the file once for its expiry and type, not twice with different quotes")
+            )
         price = record.number("underlying_price")
         if price <= 0 or prices.setdefault(contract.expiry, price) != price:
-            raise record.fault("underlying_price", "above zero, and the same on every line of an expiry")
+            raise record.fault("underlying_price", tr("above zero, and the same on every line of an expiry"))
     as_of = closed_at(underlying, day)
     return {
         expiry: Chain(
@@ -62,18 +65,20 @@ def _contract(record: Record, symbol: str) -> Contract | None:
     if re.fullmatch(r"[A-Z]+\d{7}[CP]\d{8}", named):
         return None
     if (right := _RIGHTS.get(record.text("type").lower())) is None:
-        raise record.fault("type", "call or put")
+        raise record.fault("type", tr("call or put"))
     if (strike := record.number("strike")) <= 0:
-        raise record.fault("strike", "above zero")
+        raise record.fault("strike", tr("above zero"))
     contract = Contract(symbol, record.day("expiration"), right, Decimal(plain(strike)))
     if Contract.from_occ(named) not in (None, contract):
-        raise record.fault("contract", f"{contract.occ}, going by the file's name and the rest of the line")
+        raise record.fault(
+            "contract", tr("{contract}, going by the file's name and the rest of the line", contract=contract.occ)
+        )
     return contract
 
 
 def _amount(record: Record, column: str) -> Decimal:
     if (amount := record.number(column)) < 0:
-        raise record.fault(column, "zero or more")
+        raise record.fault(column, tr("zero or more"))
     return amount
 
 

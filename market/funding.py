@@ -9,6 +9,7 @@ from decimal import Decimal
 from core.clock import market_time
 from core.errors import NoData
 from core.instruments import Instrument
+from core.language import tr
 from core.market import Bar, Funding, FundingRate
 
 # A venue lists a payment a little after it falls due.
@@ -48,7 +49,13 @@ async def payments(
     bars = await bars_from(due[0].at - _OLDEST_PRICE) if due else ()
     found = [Funding(each.at, each.rate, price) for each in due if (price := _price_at(bars, each.at))]
     if not found and (due or latest_rate(rates, now) is None):
-        raise NoData(f"There is no record of the funding of {perpetual.symbol} since {market_time(since)}.")
+        raise NoData(
+            tr(
+                "There is no record of the funding of {symbol} since {time}.",
+                symbol=perpetual.symbol,
+                time=market_time(since),
+            )
+        )
     return found
 
 

@@ -9,6 +9,7 @@ from pydantic import BaseModel, Field, RootModel
 
 from core.clock import Clock
 from core.errors import NoData
+from core.language import tr
 from core.market import Bar, FundingRate
 from market import web
 from market.funding import Settled
@@ -67,7 +68,7 @@ class Hyperliquid:
     async def ticker(self, base: str) -> Ticker:
         _, state, as_of = await self._listed(base, _BOARD_LIFE)
         if not (price := state.mid or state.mark) or price < 0:
-            raise NoData(f"{self.source} has no price for its perpetual on {base}.")
+            raise NoData(tr("{source} has no price for its perpetual on {base}.", source=self.source, base=base))
         return Ticker(price, None if state.funding is None else FundingRate(state.funding, _FUNDING_HOURS), as_of)
 
     async def candles(self, base: str, length: timedelta, start: datetime, end: datetime) -> Sequence[Bar]:

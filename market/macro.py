@@ -6,6 +6,7 @@ from datetime import date, datetime, timedelta
 from core.clock import NEW_YORK
 from core.errors import NoData
 from core.instruments import US_CALENDAR, AssetKind, Instrument
+from core.language import tr
 from core.market import Bar, Observation, Series
 from market import calendar
 from market.series import local_day
@@ -44,5 +45,5 @@ def recent(series: Series, found: Iterable[Observation], now: datetime, days: in
     first, today = first_day(now, days), first_day(now, 0)
     by_day = {each.day: each for each in found if first <= each.day <= today}
     if not by_day:
-        raise NoData(f"{who} has no {series.label} for that period.")
+        raise NoData(tr("{source} has no {series} for that period.", source=who, series=series.label))
     return [by_day[day] for day in sorted(by_day)]

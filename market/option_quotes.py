@@ -4,8 +4,10 @@ from collections.abc import Iterable
 from datetime import date, datetime
 
 from core.chains import Chain
+from core.dates import date_text
 from core.errors import NoData, UnknownSymbol
 from core.instruments import Instrument
+from core.language import tr
 from core.market import MarketData, Quote
 from core.options import Option
 from market import calendar
@@ -43,5 +45,7 @@ def unexpired(underlying: Instrument, expiries: Iterable[date], now: datetime) -
 
 
 def no_options(symbol: str, expiry: date | None = None) -> NoData:
-    which = f" that expire on {expiry.day} {expiry:%b %Y}" if expiry else ""
-    return NoData(f"There are no quotes for options on {symbol}{which}.")
+    if expiry is None:
+        return NoData(tr("There are no quotes for options on {symbol}.", symbol=symbol))
+    day = date_text(expiry, with_year=True)
+    return NoData(tr("There are no quotes for options on {symbol} that expire on {day}.", symbol=symbol, day=day))

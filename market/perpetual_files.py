@@ -9,6 +9,7 @@ from functools import cached_property
 from pathlib import Path
 
 from core.instruments import Instrument
+from core.language import tr
 from core.market import Bar
 from market.derivatives import PERPETUAL_SUFFIX
 from market.funding import Settled
@@ -88,7 +89,7 @@ def _read_rates(path: Path, hours: int) -> list[Settled]:
         # Venues stamp a payment some milliseconds after the hour.
         rate = Settled(record.moment("time").replace(second=0, microsecond=0), record.number("funding_rate"), hours)
         if abs(rate.rate) > _LARGEST_RATE:
-            raise record.fault("funding_rate", "a fraction, such as 0.0001 for 0.01%")
+            raise record.fault("funding_rate", tr("a fraction, such as 0.0001 for 0.01%"))
         if found.setdefault(rate.at, rate) != rate:
-            raise record.fault("time", "in the file once, not twice with different rates")
+            raise record.fault("time", tr("in the file once, not twice with different rates"))
     return [found[at] for at in sorted(found)]

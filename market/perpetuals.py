@@ -10,6 +10,7 @@ from typing import Protocol
 from core.clock import Clock
 from core.errors import NoData, Unavailable, UnknownSymbol
 from core.instruments import Instrument
+from core.language import tr
 from core.market import Bar, Funding, FundingRate, Quote, Timeframe
 from market import calendar
 from market.derivatives import base_of, perpetual_named
@@ -75,7 +76,14 @@ class Perpetuals:
         length = _LENGTHS[timeframe]
         start = self._clock.now() - min(days * DAY + length, _MOST_BARS * length)
         if not (bars := await self._candles(perpetual, length, start)):
-            raise NoData(f"{self._venue.source} has no {timeframe} bars of {perpetual.symbol} for that period.")
+            raise NoData(
+                tr(
+                    "{source} has no {timeframe} bars of {symbol} for that period.",
+                    source=self._venue.source,
+                    timeframe=timeframe,
+                    symbol=perpetual.symbol,
+                )
+            )
         return weekly(perpetual, bars) if timeframe is Timeframe.WEEK else bars
 
     async def path(self, perpetual: Instrument, since: datetime) -> Sequence[Bar]:
@@ -114,4 +122,4 @@ def minute_of(stamp: int) -> datetime:
 
 
 def not_listed(source: str, base: str) -> NoData:
-    return NoData(f"{source} has no perpetual on {base}.")
+    return NoData(tr("{source} has no perpetual on {base}.", source=source, base=base))

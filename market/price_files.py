@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from core.daily import Daily
+from core.language import tr
 from core.market import Bar
 from market.tables import Record, read_table
 
@@ -53,11 +54,11 @@ def read_bars(path: Path, time_column: str, span: Callable[[Record], tuple[datet
             continue
         open_, high, low, close = map(record.number, PRICES)
         if not 0 < low <= min(open_, close) <= max(open_, close) <= high:
-            raise record.fault("low", "above zero, with the open and close between it and the high")
+            raise record.fault("low", tr("above zero, with the open and close between it and the high"))
         volume = int(record.number("volume")) if record.has("volume") else None
         found.append((Bar(*span(record), open_, high, low, close, volume), record))
     found.sort(key=lambda each: each[0].start)
     for (earlier, _), (later, record) in pairwise(found):
         if earlier.start == later.start and earlier != later:
-            raise record.fault(time_column, "in the file once, not twice with different prices")
+            raise record.fault(time_column, tr("in the file once, not twice with different prices"))
     return list(dict.fromkeys(bar for bar, _ in found))

@@ -16,6 +16,7 @@ from core.clock import Clock
 from core.daily import Daily
 from core.errors import CannotStart, UnknownSymbol
 from core.instruments import INDEX_FUNDS, AssetKind, Instrument, coin
+from core.language import tr_later
 from core.market import Bar, Figure, Headline, Listing, Observation, Quote, Series
 from core.money import exactly
 from market import calendar, sp500
@@ -40,15 +41,15 @@ _ROUNDING, _ODD_OPEN = Decimal("0.0005"), Decimal("0.005")
 # A statement bears the end of its quarter, and is public about this much later.
 _FILING_DELAY = timedelta(days=45)
 _VALUATION_FIELDS: Fields = {
-    "market_cap": ("Market cap", "money", 1),
-    "pe_ratio": ("P/E", "number", 1),
-    "forward_pe": ("Forward P/E", "number", 1),
-    "price_to_sales": ("Price/sales", "number", 1),
+    "market_cap": (tr_later("Market cap"), "money", 1),
+    "pe_ratio": (tr_later("P/E"), "number", 1),
+    "forward_pe": (tr_later("Forward P/E"), "number", 1),
+    "price_to_sales": (tr_later("Price/sales"), "number", 1),
 }
 _STATEMENT_FIELDS: Fields = {
-    "revenue": ("Revenue, last quarter", "money", 1),
-    "net_income": ("Net income, last quarter", "money", 1),
-    "gross_margin": ("Gross margin, last quarter", "fraction", 1),
+    "revenue": (tr_later("Revenue, last quarter"), "money", 1),
+    "net_income": (tr_later("Net income, last quarter"), "money", 1),
+    "gross_margin": (tr_later("Gross margin, last quarter"), "fraction", 1),
 }
 # Index lists use GICS sector names; the desk uses Yahoo's.
 _SECTORS = {

@@ -13,6 +13,7 @@ from core.clock import Clock, market_time
 from core.daily import Daily
 from core.errors import NoData
 from core.instruments import AssetKind, Instrument
+from core.language import tr
 from core.limits import EARNINGS_ANNOUNCED_DAYS, EARNINGS_FORESEEABLE_DAYS
 from core.market import (
     Bar,
@@ -111,7 +112,13 @@ class ReplayMarket:
             previous_close = _close_before(instrument, finished, today)
             return Quote(latest.close, previous_close, latest.end, self.source, stands_until=today.end)
         if not finished:
-            raise NoData(f"The data has no {instrument.symbol} price as early as {market_time(self._clock.now())}.")
+            raise NoData(
+                tr(
+                    "The data has no {symbol} price as early as {time}.",
+                    symbol=instrument.symbol,
+                    time=market_time(self._clock.now()),
+                )
+            )
         previous_close = _close_before(instrument, finished[-2:-1], finished[-1])
         return Quote(finished[-1].close, previous_close, finished[-1].end, self.source)
 
@@ -126,7 +133,13 @@ class ReplayMarket:
             bars += (await self._so_far(instrument, today))[1:] if today else []
             bars = hourly(instrument, bars) if timeframe is Timeframe.HOUR else five_minutely(bars)
         if not bars:
-            raise NoData(f"The data has no {timeframe} bars of {instrument.symbol} for that period.")
+            raise NoData(
+                tr(
+                    "The data has no {timeframe} bars of {symbol} for that period.",
+                    timeframe=timeframe,
+                    symbol=instrument.symbol,
+                )
+            )
         return bars
 
     async def path(self, instrument: Instrument, since: datetime) -> Sequence[Bar]:
@@ -150,7 +163,7 @@ class ReplayMarket:
         figures = sorted(await self._archive.figures(instrument), key=lambda figure: figure.as_of)
         latest = {figure.name: figure for figure in figures if figure.as_of <= known_through}
         if not latest:
-            raise NoData(f"The data has no fundamentals for {instrument.symbol} at this date.")
+            raise NoData(tr("The data has no fundamentals for {symbol} at this date.", symbol=instrument.symbol))
         return Fundamentals(instrument.currency, tuple(latest.values()), self.source)
 
     async def news(self, instrument: Instrument) -> Sequence[Headline]:
@@ -186,7 +199,7 @@ class ReplayMarket:
         # Only these are looked up in the calendar, whose other years are slow to load.
         first, today = macro.first_day(now, days), macro.first_day(now, 0)
         known = (each for each in found if first <= each.day <= today and macro.known_at(series, each.day) <= now)
-        return macro.recent(series, known, now, days, "The data")
+        return macro.recent(series, known, now, days, tr("The data"))
 
     async def _days(self, instrument: Instrument) -> tuple[Sequence[Bar], Bar | None]:
         """The daily bars that have closed, and the one in progress, of which only the open may be shown."""

@@ -7,11 +7,12 @@ from pathlib import Path
 
 from core.errors import NoData
 from core.instruments import Instrument
+from core.language import tr, tr_later
 from market.directory import DIRECTORY
 from market.tables import Record, read_table, table_in
 
 FILE = "sp500.csv"
-_SERVICE = "The S&P 500 list"
+_SERVICE = tr_later("The S&P 500 list")
 # A download with another count was cut short, or is some other list.
 _PLAUSIBLE = range(480, 521)
 
@@ -20,7 +21,7 @@ async def download(url: str) -> list[Instrument]:
     """Raises `Unavailable`."""
     from market import web
 
-    reply = await web.get(_SERVICE, url, {})
+    reply = await web.get(tr(_SERVICE), url, {})
     text = reply.checked()
     try:
         members = _members(table_in(text, Path(FILE), ("symbol",)))
@@ -34,7 +35,7 @@ async def download(url: str) -> list[Instrument]:
 async def read(folder: Path) -> list[Instrument]:
     if members := await asyncio.to_thread(lambda: _members(read_table(folder / FILE, ("symbol",)))):
         return members
-    raise NoData(f"The data folder has no {FILE} with a column of symbols, so the S&P 500 is unknown.")
+    raise NoData(tr("The data folder has no {file} with a column of symbols, so the S&P 500 is unknown.", file=FILE))
 
 
 def _members(records: Iterable[Record]) -> list[Instrument]:

@@ -6,17 +6,18 @@ from difflib import get_close_matches
 
 from core.errors import Ambiguous, BadInput, Choice, UnknownSymbol
 from core.instruments import AssetKind, Instrument
+from core.language import tr, tr_later
 from core.market import Listing, MarketData
 from core.options import Option
 from core.order_words import tidy
 from market.derivatives import PERPETUAL_SUFFIX
-from market.directory import DIRECTORY
+from market.directory import CHINESE_NAMES, DIRECTORY
 
 _LONGEST_NAME = 60
 _SUGGESTIONS = 3
 _SYMBOL_SHAPE = re.compile(r"\^?[A-Z0-9][A-Z0-9&]{0,11}([.=-][A-Z]{1,4}){0,2}")
 _COMPANY_SUFFIXES = re.compile(
-    r"\b(the|inc|corp|corporation|co|company|plc|ltd|limited|holdings?|group|stock|shares?)\b"
+    r"\b(the|inc|corp|corporation|co|company|plc|ltd|limited|holdings?|group|stock|shares?)\b|(?<=.)的?(股票|公司|集团)$"
 )
 _COINS = {s.removesuffix("-USD"): s for s, entry in DIRECTORY.items() if entry.instrument.kind is AssetKind.COIN}
 # In words, then as TradingView, ccxt and OKX write them.
@@ -24,6 +25,7 @@ _PERPETUALS = tuple(
     re.compile(each)
     for each in (
         r"([A-Z0-9]+?)(?:[-/_ ]?USD[TC]?)?[-/_ ]?PERP(?:ETUAL)?S?(?: FUTURES?)?",
+        r"(\w+?)(?:[-/]?USD[TC]?)? ?永续(?:合约)?",
         r"PERP(?:ETUAL)?S? (?:ON )?([A-Z0-9]+?)(?:[-/]?USD[TC]?)?",
         r"(?:[A-Z]+:)?([A-Z0-9]+?)USD[TC]?\.P",
         r"([A-Z0-9]+)/USD[TC]?:USD[TC]",
@@ -31,13 +33,18 @@ _PERPETUALS = tuple(
     )
 )
 _SPELLINGS = {"XAUUSD": "GC=F", "XAU/USD": "GC=F", "XAGUSD": "SI=F", "VIX": "^VIX", "SPX": "^GSPC"}
-_AMBIGUOUS = {
-    "GOLD": (Choice("GLD, the gold fund", "GLD"), Choice("Gold futures", "GC=F"), Choice("The stock GOLD", "$GOLD")),
-    "SILVER": (Choice("SLV, the silver fund", "SLV"), Choice("Silver futures", "SI=F")),
-    "OIL": (Choice("USO, the oil fund", "USO"), Choice("Crude futures", "CL=F")),
-    "LTC": (Choice("Litecoin", "LTC-USD"), Choice("The stock LTC", "$LTC")),
-    "LINK": (Choice("Chainlink", "LINK-USD"), Choice("The stock LINK", "$LINK")),
+_AMBIGUOUS: dict[str, tuple[Choice, ...]] = {
+    "GOLD": (
+        Choice(tr_later("GLD, the gold fund"), "GLD"),
+        Choice(tr_later("Gold futures"), "GC=F"),
+        Choice(tr_later("The stock GOLD"), "$GOLD"),
+    ),
+    "SILVER": (Choice(tr_later("SLV, the silver fund"), "SLV"), Choice(tr_later("Silver futures"), "SI=F")),
+    "OIL": (Choice(tr_later("USO, the oil fund"), "USO"), Choice(tr_later("Crude futures"), "CL=F")),
+    "LTC": (Choice(tr_later("Litecoin"), "LTC-USD"), Choice(tr_later("The stock LTC"), "$LTC")),
+    "LINK": (Choice(tr_later("Chainlink"), "LINK-USD"), Choice(tr_later("The stock LINK"), "$LINK")),
 }
+_AMBIGUOUS |= {"黄金": _AMBIGUOUS["GOLD"][:2], "白银": _AMBIGUOUS["SILVER"], "原油": _AMBIGUOUS["OIL"]}
 
 
 def name_key(name: str) -> str:
@@ -46,17 +53,19 @@ def name_key(name: str) -> str:
 
 
 _BY_NAME = {name_key(name): symbol for symbol, entry in DIRECTORY.items() for name in entry.names}
+_BY_NAME |= {name: symbol for symbol, names in CHINESE_NAMES.items() for name in names}
 
 
 def spelled(typed: str) -> str:
     """The symbol that these words mean as far as spelling alone can tell. Raises `Ambiguous`."""
-    words = tidy(typed).strip("\"'“”?!.,")
+    words = tidy(typed).strip("\"'“”?!.,。")
     explicit = words.startswith("$")
     symbol = words.removeprefix("$").upper()
     if symbol in _AMBIGUOUS:
         if explicit:
             return symbol
-        raise Ambiguous(f"“{words}” can mean several things; which one?", words, _AMBIGUOUS[symbol])
+        choices = tuple(Choice(tr(each.label), each.words) for each in _AMBIGUOUS[symbol])
+        raise Ambiguous(tr("“{words}” can mean several things; which one?", words=words), words, choices)
     if symbol in _SPELLINGS:
         return _SPELLINGS[symbol]
     if derivative := _derivative(symbol):
@@ -94,7 +103,7 @@ async def resolve(market: MarketData, typed: str, familiar: Iterable[Instrument]
     What is `familiar` (held or watched) resolves without the source, so an outage cannot hold up an exit.
     """
     if not typed.strip() or len(typed) > _LONGEST_NAME:
-        raise BadInput("Name one symbol or company, such as NVDA or nvidia.")
+        raise BadInput(tr("Name one symbol or company, such as NVDA or nvidia."))
     for instrument in (familiar := list(familiar)):
         if typed.upper() == instrument.symbol and typed.upper() not in _COINS:
             return instrument
@@ -150,7 +159,8 @@ def leading_name(text: str) -> int:
 
 def completions(typed: str, familiar: Iterable[Instrument]) -> dict[str, str]:
     """The words with their unfinished end made a symbol, and its name. The longest end that fits is used."""
-    known = [(each, (each.name,)) for each in familiar] + [(each.instrument, each.names) for each in DIRECTORY.values()]
+    known = [(each, (each.name,)) for each in familiar]
+    known += [(each.instrument, each.names + CHINESE_NAMES.get(symbol, ())) for symbol, each in DIRECTORY.items()]
     words, found = typed.split(" "), dict[str, str]()
     for kept in range(len(words)):
         start = " ".join(words[kept:]).removeprefix("$").casefold()

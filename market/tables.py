@@ -11,6 +11,7 @@ from operator import eq
 from pathlib import Path
 
 from core.errors import NoData
+from core.language import listed, tr
 
 _LINES_ABOVE_HEADER = 20
 _ABSENT = frozenset({"", "null", "nan", "n/a", "na", "#n/a", "none", "-"})
@@ -51,10 +52,14 @@ class Record:
     def number(self, column: str) -> Decimal:
         typed = self.text(column).translate(_DECORATION)
         if self.decimal_comma is None and re.fullmatch(r"[1-9]\d{0,2}[.,]\d{3}", typed):
-            raise self.fault(column, "written with two or four decimals, since its mark could be grouping thousands")
+            raise self.fault(
+                column, tr("written with two or four decimals, since its mark could be grouping thousands")
+            )
         typed = typed.translate(_SWAP_MARKS) if self.decimal_comma else typed
         if not _POINT_NUMBER.fullmatch(typed) or not re.match(r"[-+]?\.?\d", typed):
-            raise self.fault(column, f"a number such as {'1234,50' if self.decimal_comma else '1234.50'}")
+            raise self.fault(
+                column, tr("a number such as {example}", example="1234,50" if self.decimal_comma else "1234.50")
+            )
         return Decimal(typed.replace(",", ""))
 
     def day(self, column: str) -> date:
@@ -66,7 +71,14 @@ class Record:
 
     def fault(self, column: str, wanted: str) -> Malformed:
         return Malformed(
-            f"{_named(self.path)}, line {self.line}: {column} is “{self.text(column)[:40]}”; it must be {wanted}."
+            tr(
+                "{file}, line {line}: {column} is “{value}”; it must be {wanted}.",
+                file=_named(self.path),
+                line=self.line,
+                column=column,
+                value=self.text(column)[:40],
+                wanted=wanted,
+            )
         )
 
     def _when(self, column: str) -> datetime:
@@ -87,7 +99,7 @@ class Record:
                 return datetime.strptime(typed, spelling).replace(tzinfo=UTC)
             except ValueError:
                 continue
-        raise self.fault(column, "written year first (2026-08-21), so that day and month cannot be confused")
+        raise self.fault(column, tr("written year first (2026-08-21), so that day and month cannot be confused"))
 
 
 def read_table(path: Path, required: Sequence[str]) -> Iterator[Record]:
@@ -97,7 +109,9 @@ def read_table(path: Path, required: Sequence[str]) -> Iterator[Record]:
     except FileNotFoundError:
         return
     except (OSError, UnicodeDecodeError) as error:
-        raise Malformed(f"{_named(path)} cannot be read as UTF-8 text; save it as “CSV UTF-8”.") from error
+        raise Malformed(
+            tr("{file} cannot be read as UTF-8 text; save it as “CSV UTF-8”.", file=_named(path))
+        ) from error
     yield from table_in(text, path, required)
 
 
@@ -109,7 +123,9 @@ def table_in(text: str, path: Path, required: Sequence[str]) -> Iterator[Record]
     try:
         rows = [(above + 1 + reader.line_num, [cell.strip() for cell in row]) for row in reader]
     except csv.Error as error:
-        raise Malformed(f"{_named(path)}, line {above + 1 + reader.line_num}: {error}.") from error
+        raise Malformed(
+            tr("{file}, line {line}: {error}.", file=_named(path), line=above + 1 + reader.line_num, error=error)
+        ) from error
     cells = [cell for _, row in rows for cell in row]
     decimal_comma, day_first = _uses_decimal_comma(cells, delimiter), _puts_the_day_first(cells)
     for line, row in rows:
@@ -117,7 +133,9 @@ def table_in(text: str, path: Path, required: Sequence[str]) -> Iterator[Record]
         if not any(row) or row[0].startswith("#") or is_the_header_again:
             continue
         if any(row[len(columns) :]):
-            raise Malformed(f"{_named(path)}, line {line}: it has more cells than the header has columns.")
+            raise Malformed(
+                tr("{file}, line {line}: it has more cells than the header has columns.", file=_named(path), line=line)
+            )
         yield Record(path, line, dict(zip(columns, row, strict=False)), decimal_comma, day_first)
 
 
@@ -145,9 +163,13 @@ def _header(path: Path, lines: list[str], required: Sequence[str]) -> tuple[int,
             columns = [_column_key(cell) for cell in cells]
             if wanted <= set(columns):
                 if any(columns.count(column) > 1 for column in wanted):
-                    raise Malformed(f"{_named(path)}, line {above + 1}: a column is named twice.")
+                    raise Malformed(
+                        tr("{file}, line {line}: a column is named twice.", file=_named(path), line=above + 1)
+                    )
                 return above, delimiter, columns
-    raise Malformed(f"{_named(path)} needs a header with the columns {', '.join(required)}.")
+    raise Malformed(
+        tr("{file} needs a header with the columns {columns}.", file=_named(path), columns=listed(required))
+    )
 
 
 @lru_cache(maxsize=256)

@@ -11,13 +11,14 @@ from typing import TypeVar
 from pydantic import BaseModel, ValidationError
 
 from core.errors import Unavailable
+from core.language import tr, tr_later
 
 log = logging.getLogger(__name__)
 
 Shape = TypeVar("Shape", bound=BaseModel)
 
 TIMEOUT_SECONDS = 8.0
-NOT_ANSWERING = "not answering"
+NOT_ANSWERING = tr_later("not answering")
 _LARGEST_REPLY_BYTES = 4_000_000
 
 
@@ -33,21 +34,22 @@ class Access:
 
 
 class Failed(Unavailable):
-    """`why` is the trouble in two or three words, for a list of what is missing."""
+    """`why` is the trouble in two or three words, for a list of what is missing. Code compares it."""
 
-    def __init__(self, service: str, why: str, remedy: str = "Try again in a minute.") -> None:
-        super().__init__(f"{service}: {why}. {remedy}")
+    def __init__(self, service: str, why: str, remedy: str | None = None) -> None:
+        remedy = remedy or tr("Try again in a minute.")
+        super().__init__(tr("{service}: {why}. {remedy}", service=service, why=tr(why), remedy=remedy))
         self.why, self.remedy = why, remedy
 
 
 class KeyRefused(Failed):
     def __init__(self, service: str, setting: str) -> None:
-        super().__init__(service, "key refused", f"The owner should check {setting}.")
+        super().__init__(service, tr_later("key refused"), tr("The owner should check {setting}.", setting=setting))
 
 
 class LimitReached(Failed):
-    def __init__(self, service: str, remedy: str = "Try again later.") -> None:
-        super().__init__(service, "limit reached", remedy)
+    def __init__(self, service: str, remedy: str | None = None) -> None:
+        super().__init__(service, tr_later("limit reached"), remedy or tr("Try again later."))
 
 
 @dataclass(frozen=True)
@@ -65,7 +67,9 @@ class Reply:
             raise LimitReached(self.service)
         if self.status >= 500:
             raise Failed(self.service, NOT_ANSWERING)
-        raise Failed(self.service, f"error {self.status}", "If that lasts, check its address in the settings.")
+        raise Failed(
+            self.service, tr("error {code}", code=self.status), tr("If that lasts, check its address in the settings.")
+        )
 
     def read(self, shape: type[Shape]) -> Shape:
         try:
@@ -85,7 +89,7 @@ class Reply:
 
     def unreadable(self) -> Failed:
         log.warning("%s gave a reply that cannot be read", self.service)
-        return Failed(self.service, "unreadable reply")
+        return Failed(self.service, tr_later("unreadable reply"))
 
 
 async def get(service: str, url: str, query: Mapping[str, str], headers: Mapping[str, str] | None = None) -> Reply:
@@ -122,9 +126,9 @@ async def _send(
             async for chunk in response.content.iter_any():
                 body += chunk
                 if len(body) > _LARGEST_REPLY_BYTES:
-                    raise Failed(service, "unreadable reply")
+                    raise Failed(service, tr_later("unreadable reply"))
     except (TimeoutError, aiohttp.ClientError, OSError, ValueError) as error:
-        why = "timed out" if isinstance(error, TimeoutError) else NOT_ANSWERING
+        why = tr_later("timed out") if isinstance(error, TimeoutError) else NOT_ANSWERING
         log.warning("%s failed: %s", service, type(error).__name__)
     else:
         return Reply(service, response.status, body.decode("utf-8-sig", "replace"))

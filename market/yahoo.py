@@ -13,6 +13,7 @@ from core.chains import Chain
 from core.clock import Clock
 from core.errors import NoData, Unavailable, UnknownSymbol
 from core.instruments import ALWAYS_OPEN, US_CALENDAR, AssetKind, Instrument
+from core.language import tr
 from core.market import (
     Bar,
     CorporateAction,
@@ -92,7 +93,7 @@ class Yahoo:
         chart = await self._latest(instrument.symbol)
         price, stamped = chart.meta["regularMarketPrice"], chart.meta["regularMarketTime"]
         if not price or price <= 0 or stamped is None:
-            raise NoData(f"Yahoo Finance has no price for {instrument.symbol}.")
+            raise NoData(tr("Yahoo Finance has no price for {symbol}.", symbol=instrument.symbol))
         as_of = stamped.to_pydatetime().astimezone(UTC)
         # The reply's own `chartPreviousClose` is the close before the whole range, not yesterday's.
         today = local_day(instrument, as_of)
@@ -107,7 +108,13 @@ class Yahoo:
         interval = Timeframe.DAY if timeframe is Timeframe.WEEK else timeframe
         bars = await self._bars(instrument, interval, min(days, _INTRADAY_DAYS.get(interval, days)))
         if not bars:
-            raise NoData(f"Yahoo Finance has no {timeframe} bars of {instrument.symbol} for that period.")
+            raise NoData(
+                tr(
+                    "Yahoo Finance has no {timeframe} bars of {symbol} for that period.",
+                    timeframe=timeframe,
+                    symbol=instrument.symbol,
+                )
+            )
         return weekly(instrument, bars) if timeframe is Timeframe.WEEK else bars
 
     async def path(self, instrument: Instrument, since: datetime) -> Sequence[Bar]:
@@ -149,7 +156,7 @@ class Yahoo:
             info = {k: v for k, v in info.items() if k != "trailingAnnualDividendYield"}
         figures = tuple(figures_in(info, INFO_FIELDS, self._clock.now().date()))
         if not figures:
-            raise NoData(f"Yahoo Finance has no fundamentals for {instrument.symbol}.")
+            raise NoData(tr("Yahoo Finance has no fundamentals for {symbol}.", symbol=instrument.symbol))
         return Fundamentals(instrument.currency, figures, self.source)
 
     async def news(self, instrument: Instrument) -> Sequence[Headline]:
@@ -195,7 +202,7 @@ class Yahoo:
         return chain_from(underlying, expiry, stock, rows, self.source, self._clock.now())
 
     async def funding(self, perpetual: Instrument, since: datetime) -> Sequence[Funding]:
-        raise NoData(f"There is no record of the funding of {perpetual.symbol}.")
+        raise NoData(tr("There is no record of the funding of {symbol}.", symbol=perpetual.symbol))
 
     async def macro(self, series: Series, days: int) -> Sequence[Observation]:
         """VIX alone. During a session, its last value is the level now."""

@@ -8,6 +8,7 @@ from core.clock import Clock
 from core.daily import Daily
 from core.errors import NoData
 from core.instruments import Instrument
+from core.language import tr
 from core.market import Bar, Figure, Headline, Listing, Observation, Quote, Series
 from market.fred import Fred
 from market.funding import Settled
@@ -47,7 +48,7 @@ class YahooArchive:
         return ()
 
     async def headlines(self, instrument: Instrument) -> Sequence[Headline]:
-        raise NoData("A replay of Yahoo's history has no news; a --data folder can supply some.")
+        raise NoData(tr("A replay of Yahoo's history has no news; a --data folder can supply some."))
 
     async def figures(self, instrument: Instrument) -> Sequence[Figure]:
         return ()

@@ -15,9 +15,12 @@ from yfinance.data import YfData
 from yfinance.exceptions import YFRateLimitError, YFTickerMissingError
 
 from core.errors import NoData, Unavailable
+from core.language import tr, tr_later
 
 log = logging.getLogger(__name__)
 
+_LIMITING = tr_later("Yahoo Finance is limiting requests, so I have no data for {subject} now. Try again in a minute.")
+_SILENT = tr_later("Yahoo Finance is not answering, so I have no data for {subject} now. Try again in a minute.")
 _OK, _NO_SUCH_RANGE, _NOT_FOUND = 200, 400, 404
 _META = (
     *("currency", "instrumentType", "exchangeTimezoneName", "longName", "shortName"),
@@ -101,11 +104,10 @@ class YahooClient:
         # yfinance caches error replies process-wide, with no expiry.
         YfData.cache_get.cache_clear()
         if status == _NOT_FOUND or (isinstance(failure, YFTickerMissingError) and status in (_OK, _NO_SUCH_RANGE)):
-            raise NoData(f"Yahoo Finance has no such data for {subject}.") from failure
+            raise NoData(tr("Yahoo Finance has no such data for {subject}.", subject=subject)) from failure
         log.warning("Yahoo Finance failed for %s: %s, status %s", subject, type(failure).__name__, status)
-        trouble = "is limiting requests" if isinstance(failure, YFRateLimitError) else "is not answering"
         raise Unavailable(
-            f"Yahoo Finance {trouble}, so I have no data for {subject} now. Try again in a minute."
+            tr(_LIMITING if isinstance(failure, YFRateLimitError) else _SILENT, subject=subject)
         ) from failure
 
     def _noting_status(self, request: Callable[..., Any]) -> Callable[..., Any]:

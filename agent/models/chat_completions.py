@@ -10,6 +10,7 @@ from agent.models.openai_client import connect, fault_in, faults, require_events
 from agent.models.protocol import Completion, Ending, OnText, Prompt, Unreachable, written_by
 from agent.models.providers import Profile
 from agent.models.text_calls import new_call_id
+from core.language import tr
 from core.messages import Message, Role, ToolCall, Usage
 
 _ENDINGS = {"length": Ending.CUT_OFF, "content_filter": Ending.REFUSED}
@@ -84,7 +85,7 @@ class ChatCompletions:
         characters = len(prompt.system) + sum(len(message.text) for message in prompt.messages)
         local = self._profile.provider.key_setting is None
         if local and usage and 0 < usage.input_tokens * _TOO_MANY_CHARACTERS_A_TOKEN < characters:
-            return "The model saw only part of this thread. Raise its context (OLLAMA_CONTEXT_LENGTH), or use /new."
+            return tr("The model saw only part of this thread. Raise its context (OLLAMA_CONTEXT_LENGTH), or use /new.")
         return None
 
 

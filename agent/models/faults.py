@@ -6,6 +6,7 @@ from urllib.parse import urlsplit
 from agent.models.protocol import Fault, Unreachable
 from agent.models.providers import Profile
 from core.errors import Unavailable
+from core.language import tr, tr_context
 
 _LONGEST_WAIT_SECONDS = 10
 # Providers report an empty balance as 400, 402 or 429, so only the words can tell.
@@ -42,26 +43,45 @@ def asked_wait_seconds(fault: Fault) -> float | None:
 
 
 def explained(fault: Fault, profile: Profile) -> ModelDown:
-    provider, detail = profile.provider, " ".join(str(fault).replace(profile.api_key, "…").split())
+    return ModelDown(_sentence(fault, profile, " ".join(str(fault).replace(profile.api_key, "…").split())))
+
+
+def _sentence(fault: Fault, profile: Profile, detail: str) -> str:
+    who, key_setting = tr(profile.provider.title), profile.provider.key_setting
     if isinstance(fault, Unreachable):
-        remedy = (
-            "Check that it is running and AGENT_BASE_URL is right" if not provider.key_setting else "Try again shortly"
+        return tr(
+            "{provider} could not be reached at {host}, or broke off its answer. {remedy}",
+            provider=who,
+            host=urlsplit(profile.base_url).hostname,
+            remedy=tr("Try again shortly.")
+            if key_setting
+            else tr("Check that it is running and AGENT_BASE_URL is right."),
         )
-        what = f"could not be reached at {urlsplit(profile.base_url).hostname}, or broke off its answer. {remedy}."
-    elif fault.status == 402 or _OUT_OF_MONEY.search(detail):
-        what = "says the account is out of credit or at its spending limit. Add credit or raise the limit there."
-    elif fault.status == 401 or _BAD_KEY.search(detail):
-        names = " or ".join(filter(None, (provider.key_setting, "AGENT_API_KEY")))
-        what = f"refused the API key. Correct {names} and restart."
-    elif fault.status == 404:
-        what = f"does not know the model {profile.model}. Check AGENT_MODEL and AGENT_BASE_URL."
-    elif _TOO_LONG.search(detail):
-        what = "found this thread too long. Start another with /new."
-    elif fault.status == 429:
-        wait = asked_wait_seconds(fault)
-        what = f"is limiting requests. Try again in {f'{wait:.0f} seconds' if wait else 'a minute'}."
-    elif (fault.status or 0) >= 500 or _BUSY.search(detail):
-        what = "is overloaded or down. Try again in a few minutes."
-    else:
-        what = f"refused the request (“{detail[:240]}”). Check the AGENT_ settings, or try /new."
-    return ModelDown(f"{provider.title} {what}")
+    if fault.status == 402 or _OUT_OF_MONEY.search(detail):
+        return tr(
+            "{provider} says the account is out of credit or at its spending limit. "
+            "Add credit or raise the limit there.",
+            provider=who,
+        )
+    if fault.status == 401 or _BAD_KEY.search(detail):
+        names = tr_context("between two choices", " or ").join(filter(None, (key_setting, "AGENT_API_KEY")))
+        return tr("{provider} refused the API key. Correct {names} and restart.", provider=who, names=names)
+    if fault.status == 404:
+        return tr(
+            "{provider} does not know the model {model}. Check AGENT_MODEL and AGENT_BASE_URL.",
+            provider=who,
+            model=profile.model,
+        )
+    if _TOO_LONG.search(detail):
+        return tr("{provider} found this thread too long. Start another with /new.", provider=who)
+    if fault.status == 429 and (wait := asked_wait_seconds(fault)):
+        return tr("{provider} is limiting requests. Try again in {wait:.0f} seconds.", provider=who, wait=wait)
+    if fault.status == 429:
+        return tr("{provider} is limiting requests. Try again in a minute.", provider=who)
+    if (fault.status or 0) >= 500 or _BUSY.search(detail):
+        return tr("{provider} is overloaded or down. Try again in a few minutes.", provider=who)
+    return tr(
+        "{provider} refused the request (“{detail}”). Check the AGENT_ settings, or try /new.",
+        provider=who,
+        detail=detail[:240],
+    )

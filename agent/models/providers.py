@@ -3,6 +3,8 @@
 from dataclasses import dataclass, field
 from typing import Any, Literal, Protocol
 
+from core.language import tr_later
+
 Api = Literal["responses", "messages", "chat"]
 
 
@@ -100,7 +102,9 @@ PROVIDERS = {
             takes_schema=True,
             at_once=1,
         ),
-        Provider("custom", "Your model server", "chat", None, None, None, history_tokens=8_000, takes_schema=True),
+        Provider(
+            "custom", tr_later("Your model server"), "chat", None, None, None, history_tokens=8_000, takes_schema=True
+        ),
     )
 }
 

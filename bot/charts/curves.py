@@ -8,6 +8,7 @@ from matplotlib.ticker import FuncFormatter, MaxNLocator
 
 from bot.charts.frame import BACKING, DOWN, MUTED, SERIES, add_tags, frame, time_axis
 from bot.charts.pictures import Curves, Gauges, Growth
+from core.language import tr
 from core.market import Timeframe
 from core.metrics import drawdowns
 
@@ -28,7 +29,7 @@ def growth(picture: Growth) -> Figure:
     deepest = max(1.0, -falls.dataLim.y0)
     falls.set_ylim(-1.3 * deepest, 0.25 * deepest)
     falls.yaxis.set_major_locator(MaxNLocator(4))
-    falls.text(0.01, 0.06, "Drawdown", transform=falls.transAxes, color=MUTED, bbox=BACKING, zorder=4)
+    falls.text(0.01, 0.06, tr("Drawdown"), transform=falls.transAxes, color=MUTED, bbox=BACKING, zorder=4)
     for axes in (gains, falls):
         axes.yaxis.set_major_formatter(_PERCENT)
     add_tags(gains, [each for each in tags if not np.isnan(each[0])])
@@ -49,7 +50,7 @@ def gauges(picture: Gauges) -> Figure:
         axes.set_ylim(bottom - margin, top + 3 * margin)
         axes.set_yticks(near or [round(low, 1), round(high, 1)])
         axes.text(0.01, 0.98, name, transform=axes.transAxes, color=colour, va="top", bbox=BACKING)
-        add_tags(axes, [(values[-1], f"Now {values[-1]:.2f}", colour)])
+        add_tags(axes, [(values[-1], tr("Now {value:.2f}", value=values[-1]), colour)])
     return _dated(figure, picture)
 
 

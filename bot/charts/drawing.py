@@ -1,15 +1,20 @@
 """Draws with matplotlib's object API."""
 
 from decimal import Decimal
+from functools import cache
 from io import BytesIO
+from pathlib import Path
 
 import numpy as np
 from matplotlib import rc_context
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
+from matplotlib.font_manager import fontManager
 from matplotlib.ticker import FuncFormatter
+from rich.cells import cell_len
 
 from bot.charts.curves import gauges, growth
+from bot.charts.fonts import chinese_font
 from bot.charts.frame import (
     BACKING,
     DOWN,
@@ -27,6 +32,7 @@ from bot.charts.frame import (
 )
 from bot.charts.payoff_drawing import payoff
 from bot.charts.pictures import Allocation, Candles, Comparison, Gauges, Growth, Payoff, Picture
+from core.language import Language, speaking, tr, tr_context, tr_later
 from core.market import Timeframe
 from core.money import level, percent, signed_percent
 from core.orders import Side
@@ -34,13 +40,23 @@ from market import indicators
 
 _LINE_COLOURS = {"now": INK, "entry": "#1f62d0", "limit": "#1f62d0", "stop": DOWN, "target": UP, "alert": "#b8338f"}
 _AVERAGES = {20: "#d98a00", 50: "#8a4fd0"}
+_AVERAGE_NAMES = {Timeframe.DAY: tr_later("{count}-day avg"), Timeframe.WEEK: tr_later("{count}-week avg")}
+_AVERAGE_OF_BARS = tr_later("{count}-bar avg")
+_LINE_TAGS = {
+    "now": tr_later("Now {price}"),
+    "entry": tr_later("Entry {price}"),
+    "limit": tr_later("Limit {price}"),
+    "stop": tr_later("Stop {price}"),
+    "target": tr_later("Target {price}"),
+    "alert": tr_later("Alert {price}"),
+}
 # Names come from outside, and text between two dollar signs must not turn into mathematics.
 _STYLE = {"font.size": 11, "text.parse_math": False, "text.color": INK, "axes.unicode_minus": False}
 
 
 def draw(picture: Picture) -> bytes:
     """A PNG 1,080 pixels wide. Not thread-safe: call it from one thread."""
-    with rc_context(_STYLE):  # type: ignore[arg-type]
+    with rc_context(_STYLE | _fonts(picture)), speaking(picture.language):  # type: ignore[arg-type]
         match picture:
             case Candles():
                 figure = _candles(picture)
@@ -57,6 +73,23 @@ def draw(picture: Picture) -> bytes:
         png = BytesIO()
         FigureCanvasAgg(figure).print_png(png, pil_kwargs={"compress_level": 2})  # type: ignore[no-untyped-call]
         return png.getvalue()
+
+
+def _fonts(picture: Picture) -> dict[str, list[str]]:
+    """Figures and symbols keep the usual font. An English chart needs the other only for such as a book's name."""
+    heading = picture.title + picture.subtitle
+    needed = picture.language is Language.CHINESE or cell_len(heading) > len(heading)
+    return {"font.family": ["DejaVu Sans", _family(path)]} if needed and (path := chinese_font()) else {}
+
+
+@cache
+def _family(path: Path) -> str:
+    """A collection holds several: Japanese forms of the same characters, or a fixed-width face."""
+    fontManager.addfont(path)
+    names = [each.name for each in fontManager.ttflist if each.fname == str(path)]
+    return min(
+        names, key=lambda name: ("Mono" in name, not name.endswith((" SC", " GB")), not name.isascii(), len(name))
+    )
 
 
 def _candles(picture: Candles) -> Figure:
@@ -81,11 +114,11 @@ def _candles(picture: Candles) -> Figure:
     volumes.vlines(x, 0, np.nan_to_num(volume), colours, linewidth=width, alpha=0.5)
     volumes.set_yticks([])
     volumes.set_ylim(bottom=0)
-    known = "Volume" if np.nansum(volume) else "No volume"
+    known = tr("Volume") if np.nansum(volume) else tr("No volume")
     volumes.text(1.02, 0.4, known, transform=volumes.transAxes, color=MUTED, va="center")
 
     closes = indicators.column(picture.bars, "close")
-    unit = {Timeframe.DAY: "day", Timeframe.WEEK: "week"}.get(picture.timeframe, "bar")
+    name = _AVERAGE_NAMES.get(picture.timeframe, _AVERAGE_OF_BARS)
     for slot, (period, colour) in enumerate(_AVERAGES.items()):
         average = indicators.average(closes, period)[picture.first_shown :]
         if not np.isnan(average).all():
@@ -93,7 +126,7 @@ def _candles(picture: Candles) -> Figure:
             prices.text(
                 0.01 + 0.31 * slot,
                 0.985,
-                f"{period}-{unit} avg",
+                tr(name, count=period),
                 transform=prices.transAxes,
                 color=colour,
                 va="top",
@@ -110,7 +143,7 @@ def _candles(picture: Candles) -> Figure:
         )
     add_tags(
         prices,
-        [(float(n.price), f"{n.kind.capitalize()} {_short(n.price)}", _LINE_COLOURS[n.kind]) for n in picture.lines],
+        [(float(n.price), tr(_LINE_TAGS[n.kind], price=_short(n.price)), _LINE_COLOURS[n.kind]) for n in picture.lines],
     )
 
     for panel in rest:
@@ -146,7 +179,14 @@ def _against_limits(picture: Allocation) -> Figure:
         axes.barh(row, float(share), 0.36, color=colour)
         axes.vlines(float(limit), row - 0.24, row + 0.24, color=INK, linewidth=2)
         axes.text(0, row - 0.28, name, fontsize=12)
-        axes.text(widest, row - 0.28, f"{percent(share)} of {percent(limit)}", fontsize=12, ha="right", color=colour)
+        axes.text(
+            widest,
+            row - 0.28,
+            tr_context("a sector against its cap", "{share} of {limit}", share=percent(share), limit=percent(limit)),
+            fontsize=12,
+            ha="right",
+            color=colour,
+        )
     axes.set(xticks=[], yticks=[], xlim=(0, widest * 1.01), ylim=(len(picture.shares) - 0.6, -0.65))
     axes.grid(visible=False)
     return figure
@@ -158,7 +198,7 @@ def _allocation(picture: Allocation) -> Figure:
     box = axes.get_position()
     axes.set_position((0.24, box.y0, 0.73, box.height))
     bars = axes.barh(
-        names, [float(share) for share in shares], 0.68, color=[MUTED if n == "Cash" else SERIES[0] for n in names]
+        names, [float(share) for share in shares], 0.68, color=[MUTED if n == tr("Cash") else SERIES[0] for n in names]
     )
     # A short's figure stands to the right of zero, clear of the names.
     for bar, share in zip(bars, shares, strict=True):

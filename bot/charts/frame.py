@@ -8,8 +8,11 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, MaxNLocator
+from rich.cells import cell_len
 
 from bot.charts.pictures import Picture
+from core.charts import padded_date
+from core.dates import month_text
 from core.market import Timeframe
 
 WIDTH_INCHES, _DPI = 5.4, 200
@@ -58,7 +61,7 @@ def add_tags(axes: Axes, tags: Sequence[tuple[float, str, str]]) -> None:
     for place, (value, text, colour) in zip(places, ordered, strict=True):
         text += "↑" if value > top else "↓" if value < bottom else ""
         box = {"facecolor": colour, "edgecolor": "none", "boxstyle": "round,pad=0.22"}
-        size = min(11, 148 / len(text))
+        size = min(11, 148 / cell_len(text))
         axes.text(
             1.015, place, text, transform=axes.get_yaxis_transform(), color="white", va="center", bbox=box, size=size
         )
@@ -70,11 +73,15 @@ def add_tags(axes: Axes, tags: Sequence[tuple[float, str, str]]) -> None:
 
 def time_axis(figure: Figure, times: Sequence[datetime], timeframe: Timeframe, timezone: str) -> None:
     days = (times[-1] - times[0]).days
-    spelling = "%H:%M" if timeframe is Timeframe.FIVE_MINUTES or days < 1 else "%d %b" if days < 300 else "%b %Y"
-    spelling = "%d %b" if timeframe is Timeframe.DAY and days < 1 else spelling
+    by_clock = timeframe is Timeframe.FIVE_MINUTES or (days < 1 and timeframe is not Timeframe.DAY)
+
+    def spelled(moment: datetime) -> str:
+        if by_clock:
+            return f"{moment:%H:%M}"
+        return padded_date(moment) if days < 300 else month_text(moment, with_year=True)
+
     spots = {
-        times[i].astimezone(ZoneInfo(timezone)).strftime(spelling): i
-        for i in np.linspace(0, len(times) - 1, 9)[1::2].astype(int)
+        spelled(times[i].astimezone(ZoneInfo(timezone))): i for i in np.linspace(0, len(times) - 1, 9)[1::2].astype(int)
     }
     for axes in figure.axes:
         axes.set_xlim(-1, len(times) + max(0.5, len(times) / 60))

@@ -7,13 +7,17 @@ from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
 from decimal import Decimal
 
+from rich.cells import cell_len, set_cell_size
+
 from bot.charts.pictures import Allocation, Candles, Comparison, Line, Marker, Picture, draw
-from core.charts import Span
+from core.charts import Span, padded_date
 from core.clock import Clock, dated_time, short_time
+from core.dates import date_text
 from core.errors import NoData
 from core.exits import Exit
 from core.instruments import Instrument
-from core.market import Bar, MarketData, Quote, Timeframe, sources_of
+from core.language import listed, tr, tr_context, tr_later
+from core.market import Bar, MarketData, Quote, Timeframe, source_text, sources_of
 from core.money import ZERO, dollars
 from core.people import Book
 from core.plans import TradePlan
@@ -24,10 +28,10 @@ from storage.db import Database
 from trading.snapshots import Snapshots, known
 
 _CANDLE_NAMES = {
-    Timeframe.FIVE_MINUTES: "5-minute",
-    Timeframe.HOUR: "hourly",
-    Timeframe.DAY: "daily",
-    Timeframe.WEEK: "weekly",
+    Timeframe.FIVE_MINUTES: tr_later("5-minute candles"),
+    Timeframe.HOUR: tr_later("hourly candles"),
+    Timeframe.DAY: tr_later("daily candles"),
+    Timeframe.WEEK: tr_later("weekly candles"),
 }
 # The span, and enough before it for the averages.
 _DAYS_FETCHED = {Timeframe.FIVE_MINUTES: 5, Timeframe.HOUR: 27, Timeframe.DAY: 380}
@@ -68,14 +72,14 @@ class Charts:
         quote = (await known(self._market.quote, [instrument])).get(instrument.symbol)
         lines = [Line("now", quote.price)] if quote else []
         lines += _own_lines(snapshot, instrument.symbol, plan)
-        subtitle = f"{span.label} · {_CANDLE_NAMES[span.timeframe]} candles · {instrument.currency}".rstrip(" ·")
+        subtitle = f"{span.text} · {tr(_CANDLE_NAMES[span.timeframe])} · {instrument.currency}".rstrip(" ·")
         if plan or (snapshot and snapshot.held(instrument.symbol)):
             earnings = (await known(self._market.earnings, [instrument])).get(instrument.symbol)
             if earnings and earnings.day:
-                subtitle += f" · earnings {'~' * earnings.estimated}{earnings.day.day} {earnings.day:%b}"
+                subtitle += " · " + tr("earnings {day}", day="~" * earnings.estimated + date_text(earnings.day))
         title = f"{instrument.symbol}  {instrument.name}"
         return Candles(
-            title if len(title) <= 36 else title[:35] + "…",
+            title if cell_len(title) <= 36 else set_cell_size(title, 35) + "…",
             subtitle,
             self._source(bars[-1], *filter(None, [quote])),
             span.timeframe,
@@ -94,21 +98,28 @@ class Charts:
             bars[self._first_shown(each, bars, span)].end for each, bars in zip(instruments, series, strict=True)
         )
         if stopped := [each.symbol for each, bars in zip(instruments, series, strict=True) if bars[-1].end < start]:
-            raise NoData(f"I have no prices of {', '.join(stopped)} over the same {span.label} as the others.")
+            raise NoData(
+                tr(
+                    "I have no prices of {symbols} over the same {span} as the others.",
+                    symbols=listed(stopped),
+                    span=span.text,
+                )
+            )
         steps = [bar for bar in series[0] if bar.end >= start]
         moments = [*(bar.end for bar in steps[:-1]), max(bars[-1].end for bars in series)]
         changes = {}
         for instrument, bars in zip(instruments, series, strict=True):
             closes = [bars[bisect_right(bars, moment, key=lambda bar: bar.end) - 1].close for moment in moments]
             changes[instrument.symbol] = [close / closes[0] - 1 for close in closes]
-        subtitle = f"Change since {local_day(instruments[0], steps[0].end - timedelta(seconds=1)):%d %b %Y}"
+        since = padded_date(local_day(instruments[0], steps[0].end - timedelta(seconds=1)), with_year=True)
         if span.timeframe in (Timeframe.FIVE_MINUTES, Timeframe.HOUR):
-            subtitle = f"Change since {short_time(steps[0].end)}"
+            since = short_time(steps[0].end)
+        subtitle = tr("Change since {when}", when=since)
         if len({each.currency for each in instruments}) > 1:
-            subtitle += ", each in its own currency"
+            subtitle = tr("Change since {when}, each in its own currency", when=since)
         times = [bar.start for bar in steps]
         return Comparison(
-            f"Compared over {span.label}",
+            tr("Compared over {span}", span=span.text),
             subtitle,
             self._source(*(bars[-1] for bars in series)),
             span.timeframe,
@@ -122,19 +133,28 @@ class Charts:
         values = sorted(((snapshot.value(each), symbol) for symbol, each in snapshot.positions.items()), reverse=True)
         slices = [(symbol + "*" * (symbol in snapshot.unpriced), value) for value, symbol in values[:_MOST_SLICES]]
         if rest := values[_MOST_SLICES:]:
-            slices.append((f"{len(rest)} more", sum((value for value, _ in rest), ZERO)))
-        shares = [(name, value / snapshot.equity) for name, value in (*slices, ("Cash", snapshot.balance.cash))]
-        subtitle = f"Equity {dollars(snapshot.equity)}" + (" · * at the last known price" if snapshot.unpriced else "")
-        return Allocation("Your book", subtitle, self._source(*snapshot.quotes.values()), shares)
+            slices.append(
+                (
+                    tr_context("holdings on a chart", "{count} more", count=len(rest)),
+                    sum((value for value, _ in rest), ZERO),
+                )
+            )
+        shares = [(name, value / snapshot.equity) for name, value in (*slices, (tr("Cash"), snapshot.balance.cash))]
+        subtitle = tr("Equity {equity}", equity=dollars(snapshot.equity)) + (
+            " · " + tr("* at the last known price") if snapshot.unpriced else ""
+        )
+        return Allocation(tr("Your book"), subtitle, self._source(*snapshot.quotes.values()), shares)
 
     async def exposure(self, snapshot: Snapshot, sectors: Sequence[tuple[str, Decimal, Decimal]]) -> Allocation:
         """Each sector's share of the book, against its limit."""
-        subtitle = f"Held and on order · equity {dollars(snapshot.equity)}"
+        subtitle = tr("Held and on order · equity {equity}", equity=dollars(snapshot.equity))
         shares, limits = [(name, share) for name, share, _ in sectors], [limit for *_, limit in sectors]
-        return Allocation("Sectors and their limits", subtitle, self._source(*snapshot.quotes.values()), shares, limits)
+        return Allocation(
+            tr("Sectors and their limits"), subtitle, self._source(*snapshot.quotes.values()), shares, limits
+        )
 
     def _source(self, *figures: Bar | Quote) -> str:
-        source = sources_of(figures, self._market.source, width=50)
+        source = source_text(sources_of(figures, self._market.source, width=50))
         return f"{source[0].upper()}{source[1:]} · {dated_time(self._clock.now())}"
 
     async def _bars(self, instruments: Sequence[Instrument], span: Span) -> tuple[Span, list[Sequence[Bar]]]:

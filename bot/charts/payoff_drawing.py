@@ -6,6 +6,7 @@ from matplotlib.ticker import FuncFormatter
 
 from bot.charts.frame import BACKING, DOWN, INK, MUTED, UP, add_tags, frame
 from bot.charts.pictures import Payoff
+from core.language import tr, tr_later
 from core.money import level, plain
 
 
@@ -22,13 +23,16 @@ def payoff(picture: Payoff) -> Figure:
     axes.set_xticks([float(each) for each in picture.strikes], map(plain, picture.strikes))
     axes.yaxis.set_major_formatter(FuncFormatter(lambda value, _: _dollars(value)))
 
-    marks = [("Break-even", picture.break_even, 0.02, "bottom", ":"), ("Now", picture.now, 0.98, "top", "--")]
+    marks = [
+        (tr_later("Break-even {price}"), picture.break_even, 0.02, "bottom", ":"),
+        (tr_later("Now {price}"), picture.now, 0.98, "top", "--"),
+    ]
     for name, price, height, edge, dashes in marks:
         if price:
             axes.axvline(float(price), color=MUTED, linewidth=0.9, linestyle=dashes)
             place = axes.get_xaxis_transform()
             axes.text(
-                float(price), height, f"{name} {level(price)}", transform=place, ha="center", va=edge, bbox=BACKING
+                float(price), height, tr(name, price=level(price)), transform=place, ha="center", va=edge, bbox=BACKING
             )
     # A single option's gain goes on past the edge.
     is_capped = len(picture.strikes) > 1

@@ -1,11 +1,12 @@
 """What a chart shows, with all of its data gathered and nothing drawn yet."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import date, datetime
 from decimal import Decimal
 from typing import Literal
 
+from core.language import Language, spoken
 from core.market import Bar, Timeframe
 from core.orders import Side
 
@@ -24,10 +25,16 @@ class Marker:
 
 
 @dataclass(frozen=True)
-class Candles:
+class _Titled:
     title: str
     subtitle: str
     source: str
+    # The thread or process that draws it does not inherit the language.
+    language: Language = field(default_factory=spoken, kw_only=True)
+
+
+@dataclass(frozen=True)
+class Candles(_Titled):
     timeframe: Timeframe
     timezone: str
     # Those before `first_shown` only feed the averages.
@@ -39,10 +46,7 @@ class Candles:
 
 
 @dataclass(frozen=True)
-class Comparison:
-    title: str
-    subtitle: str
-    source: str
+class Comparison(_Titled):
     timeframe: Timeframe
     timezone: str
     times: Sequence[datetime]
@@ -51,22 +55,16 @@ class Comparison:
 
 
 @dataclass(frozen=True)
-class Allocation:
-    title: str
-    subtitle: str
-    source: str
+class Allocation(_Titled):
     shares: Sequence[tuple[str, Decimal]]
     # One for each share, or none.
     limits: Sequence[Decimal] = ()
 
 
 @dataclass(frozen=True)
-class Curves:
+class Curves(_Titled):
     """Lines by day. The first is the subject, and the others stand beside it."""
 
-    title: str
-    subtitle: str
-    source: str
     days: Sequence[date]
     # By name: a value for each day, or NaN.
     lines: dict[str, Sequence[float]]
@@ -85,10 +83,7 @@ class Gauges(Curves):
 
 
 @dataclass(frozen=True)
-class Payoff:
-    title: str
-    subtitle: str
-    source: str
+class Payoff(_Titled):
     # The underlying's price and the profit at it, at each end and each corner.
     points: Sequence[tuple[Decimal, Decimal]]
     strikes: Sequence[Decimal]

@@ -7,7 +7,8 @@ from collections.abc import Callable, Collection, Sequence
 from core.clock import Clock
 from core.errors import NoData, Unavailable
 from core.instruments import Instrument
-from core.market import Coverage, Headline, WebPage
+from core.language import listed, tr, tr_later
+from core.market import Coverage, Headline, WebPage, source_text
 from market.derivatives import subject_of
 from market.news.brave import Brave
 from market.news.merging import merged
@@ -49,18 +50,22 @@ class News:
         """Raises `Unavailable` when every source failed, and `NoData` when none is on or has any news to give."""
         instrument = subject_of(instrument)
         if not self.switched_on:
-            raise NoData("Every news source is switched off; the owner can switch one on in /settings.")
+            raise NoData(tr("Every news source is switched off; the owner can switch one on in /settings."))
         asked = [source for source in self.switched_on if source.covers(instrument)]
         if not asked:
-            raise NoData(f"No news source that is switched on covers {instrument.symbol}.")
+            raise NoData(tr("No news source that is switched on covers {symbol}.", symbol=instrument.symbol))
         answers = await asyncio.gather(*(_answer(source, instrument) for source in asked))
         missing = tuple(
-            f"{source.name} ({answer.why if isinstance(answer, Failed) else NOT_ANSWERING})"
+            tr(
+                "{source} ({why})",
+                source=source_text(source.name),
+                why=tr(answer.why if isinstance(answer, Failed) else NOT_ANSWERING),
+            )
             for source, answer in zip(asked, answers, strict=True)
             if isinstance(answer, Unavailable) and not isinstance(answer, NoData)
         )
         if len(missing) == len(asked):
-            raise Unavailable(f"No news source answered: {', '.join(missing)}. Try again later.")
+            raise Unavailable(tr("No news source answered: {sources}. Try again later.", sources=listed(missing)))
         if not missing and isinstance(answers[0], NoData) and all(isinstance(each, NoData) for each in answers):
             raise answers[0]
         now = self._clock.now()
@@ -72,7 +77,7 @@ class News:
 
     async def search(self, words: str) -> Sequence[WebPage]:
         if self._brave is None:
-            raise NoData("Searching the web needs BRAVE_API_KEY, and a desk on live prices.")
+            raise NoData(tr("Searching the web needs BRAVE_API_KEY, and a desk on live prices."))
         return await self._brave.search(words)
 
 
@@ -84,4 +89,4 @@ async def _answer(source: Source, instrument: Instrument) -> list[Headline] | Un
     except Exception:
         # Whatever one vendor sends, the others' news still arrives.
         log.exception("The news of %s could not be read", source.name)
-        return Failed(source.name, "unreadable reply")
+        return Failed(source.name, tr_later("unreadable reply"))

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 
 from core.clock import Clock
+from core.language import tr
 from market.web import NOT_ANSWERING, Failed, KeyRefused, LimitReached
 from storage import market_cache
 from storage.db import Database, Transaction
@@ -57,7 +58,9 @@ class Allowance:
             if len(made) < self._plan.requests:
                 await market_cache.put(tx, self._key, json.dumps([*made, moment]), self._clock.now())
                 return
-        remedy = "The desk has used its free plan for now. On a paid plan, the owner can name it in NEWS_PAID_PLANS."
+        remedy = tr(
+            "The desk has used its free plan for now. On a paid plan, the owner can name it in NEWS_PAID_PLANS."
+        )
         raise LimitReached(self._plan.service, remedy)
 
     async def _give_back(self, moment: float) -> None:

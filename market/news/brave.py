@@ -11,6 +11,7 @@ from pydantic import BaseModel
 from core.clock import Clock
 from core.errors import BadInput
 from core.instruments import AssetKind, Instrument
+from core.language import tr
 from core.market import Headline, WebPage
 from market import web
 from market.memo import Memo
@@ -76,7 +77,13 @@ class Brave:
         """Best first, as plain text."""
         words = " ".join(words.split())
         if not words or len(words) > _LONGEST_QUERY or len(words.split()) > _MOST_WORDS:
-            raise BadInput(f"A search needs 1 to {_MOST_WORDS} words, in {_LONGEST_QUERY} characters at most.")
+            raise BadInput(
+                tr(
+                    "A search needs 1 to {words} words, in {characters} characters at most.",
+                    words=_MOST_WORDS,
+                    characters=_LONGEST_QUERY,
+                )
+            )
         pages = await self._searches.get(words.casefold(), PLAN.life, lambda: self._pages(words))
         return [each for each in pages if each.published_at is None or each.published_at <= self._clock.now()]
 

@@ -8,6 +8,7 @@ from pydantic import AwareDatetime, BaseModel
 
 from core.clock import Clock
 from core.instruments import AssetKind, Instrument
+from core.language import tr, tr_later
 from core.market import Headline
 from market import web
 from market.news.allowance import Allowance, Plan
@@ -57,7 +58,9 @@ class Massive:
             if reply.status == 401:
                 raise web.KeyRefused(PLAN.service, "MASSIVE_API_KEY")
             if reply.status == 403:
-                raise web.Failed(PLAN.service, "not in the plan", "The owner should check the plan at Massive.")
+                raise web.Failed(
+                    PLAN.service, tr_later("not in the plan"), tr("The owner should check the plan at Massive.")
+                )
             found = reply.read(_Articles)
             if found.status not in ("OK", "DELAYED"):
                 raise reply.unreadable()

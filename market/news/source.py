@@ -7,6 +7,7 @@ from datetime import timedelta
 
 from core.clock import Clock
 from core.instruments import Instrument
+from core.language import tr_later
 from core.market import Headline
 from market.memo import Memo
 from market.news.plain import TITLE_LENGTH, plain_text, web_address
@@ -46,7 +47,7 @@ class Source:
         try:
             return await asyncio.wait_for(work, PATIENCE_SECONDS)
         except TimeoutError:
-            raise Failed(self.name, "timed out") from None
+            raise Failed(self.name, tr_later("timed out")) from None
 
     async def _tidied(self, instrument: Instrument) -> list[Headline]:
         tidied = (
