@@ -159,7 +159,7 @@ def leading_name(text: str) -> int:
 
 def completions(typed: str, familiar: Iterable[Instrument]) -> dict[str, str]:
     """The words with their unfinished end made a symbol, and its name. The longest end that fits is used."""
-    known = [(each, (each.name,)) for each in familiar]
+    known: list[tuple[Instrument, tuple[str, ...]]] = [(each, (each.name,)) for each in familiar]
     known += [(each.instrument, each.names + CHINESE_NAMES.get(symbol, ())) for symbol, each in DIRECTORY.items()]
     words, found = typed.split(" "), dict[str, str]()
     for kept in range(len(words)):

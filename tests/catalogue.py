@@ -4,13 +4,12 @@ import ast
 from pathlib import Path
 
 from babel.messages import Catalog, pofile
-from babel.messages.extract import extract_from_file
 
 from bot.locales import FILES
 from tests.shared import PROJECT
 
 PACKAGES = ("bot", "agent", "trading", "brokers", "market", "storage", "core")
-KEYWORDS = {"tr": None, "tr_later": None, "tr_plural": (1, 2), "tr_context": ((1, "c"), 2)}
+KEYWORDS = ("tr", "tr_later", "tr_plural", "tr_context")
 HEADER = "# Simplified Chinese. The translation is model-written."
 
 
@@ -21,24 +20,31 @@ def sources() -> list[Path]:
 def messages(paths) -> Catalog:
     found = Catalog()
     for path in paths:
-        for _, message, _, context in extract_from_file("python", path, KEYWORDS):
-            found.add(message, context=context)
-        if Path(path).parent.name == "commands":
-            for message, context in declared(path):
+        for node in ast.walk(ast.parse(Path(path).read_text("utf-8"))):
+            for message, context in (*marked(node), *declared(node)):
                 found.add(message, context=context)
     return found
 
 
-def declared(path):
+def marked(node):
+    """Babel's own extractor misses a call that stands among another's arguments."""
+    if not (isinstance(node, ast.Call) and (name := getattr(node.func, "id", None)) in KEYWORDS):
+        return
+    leading = node.args[: 2 if name in ("tr_plural", "tr_context") else 1]
+    if all(isinstance(each, ast.Constant) for each in leading):
+        first, last = leading[0].value, leading[-1].value
+        yield ((first, last), None) if name == "tr_plural" else (last, first if name == "tr_context" else None)
+
+
+def declared(node):
     """What declaring commands gives to the menus: subjects, summaries, and notes that are written in place."""
-    for node in ast.walk(ast.parse(Path(path).read_text("utf-8"))):
-        if isinstance(node, ast.Call) and ast.unparse(node.func) == "Subject":
-            yield node.args[0].value, "a heading of /help"
-        for call in getattr(node, "decorator_list", ()):
-            if isinstance(call, ast.Call) and ast.unparse(call.func) == "commands.command":
-                yield ast.get_docstring(node).rstrip("."), None
-                notes = [each.value for each in call.keywords if each.arg == "notes"]
-                yield from ((each.value, None) for each in notes if isinstance(each, ast.Constant))
+    if isinstance(node, ast.Call) and getattr(node.func, "id", None) == "Subject":
+        yield node.args[0].value, "a heading of /help"
+    for call in getattr(node, "decorator_list", ()):
+        if isinstance(call, ast.Call) and ast.unparse(call.func) == "commands.command":
+            yield ast.get_docstring(node).rstrip("."), None
+            notes = [each.value for each in call.keywords if each.arg == "notes"]
+            yield from ((each.value, None) for each in notes if isinstance(each, ast.Constant))
 
 
 def read(path: Path) -> Catalog:

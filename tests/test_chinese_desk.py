@@ -197,6 +197,18 @@ async def test_a_providers_own_words_stay_out_of_status(open_world, model_server
     assert "secret" not in text(await world.say("/status"))
 
 
+def test_the_catalogue_finds_nested_calls_and_what_commands_declare(tmp_path):
+    (path := tmp_path / "some.py").write_text(
+        'commands = Subject("Odds")\n'
+        '@commands.command("odd", notes="More.")\n'
+        "def odd():\n"
+        '    """Does a thing."""\n'
+        '    tr("Outer {x}", x=", ".join([tr("inner"), tr_plural("one", "many", 2), tr(CONSTANT)]))\n'
+    )
+    found = {each.id for each in catalogue.messages([path]) if each.id}
+    assert found == {"Odds", "More.", "Does a thing", "Outer {x}", "inner", ("one", "many")}
+
+
 def table_lines(rows):
     return visible_text(Card("notice", "", [Table(rows)])).splitlines()
 
