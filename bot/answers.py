@@ -21,7 +21,7 @@ from bot.presenter import Presenter
 from bot.studies import Asked, Studies
 from core.charts import ChartRequest
 from core.errors import DeskError, Unavailable
-from core.language import tr, tr_context, tr_later
+from core.language import in_english, tr, tr_context, tr_later
 from core.people import Book, Chat, Thread
 from core.plans import Proposal
 from core.secrets import Redactor
@@ -211,7 +211,7 @@ class Answers:
         elif isinstance(error, ModelDown):
             failure = self._redact(str(error))
             # The provider's own words, in brackets, can echo the message, so only its writer sees them.
-            self._health.note("Model", re.sub(r" ?[(（]“.*”[)）]", "", failure))
+            self._health.note("Model", re.sub(r" \(“.*”\)", "", self._redact(str(in_english(error)))))
             return error_card(tr(_STILL_WORKS, failure=failure), [halt_offer(context.said)])
         elif error:
             log.error("The agent failed", exc_info=error)
