@@ -33,6 +33,8 @@ from bot.outbox import Outbox
 from bot.presenter import Presenter
 from bot.settings import Settings
 from bot.studies import Studies
+from bot.webhooks.endpoints import endpoints_in
+from bot.webhooks.sending import Webhooks
 from brokers.alpaca.client import AlpacaClient
 from core.autopilot import AUTOPILOT
 from core.broker import Broker
@@ -124,6 +126,7 @@ async def keep_up(desk: Desk, mode: Mode) -> AsyncIterator[None]:
             await desk.jobs.advance(desk.clock, mode.at - desk.clock.now(), was_down=True)
         elif desk.serving:
             await desk.jobs.catch_up()
+            await stack.enter_async_context(desk.webhooks.running())
             await stack.enter_async_context(desk.jobs.scheduled())
         desk.caught_up.set()
         yield
@@ -147,6 +150,10 @@ async def assemble(
     is_live = isinstance(market, CachedMarket)
     async with db.transaction() as tx:
         owner = await people.ensure_owner(tx, clock.now())
+    # Another program may act on an event, so none comes from a replay, the demo or any other recorded prices.
+    webhooks = Webhooks(db, wall or SystemClock(), endpoints_in(settings), is_muted=isinstance(market, ReplayMarket))
+    if serving:
+        await webhooks.listen()
     brokers = Brokers(settings, db, clock, market, through)
     await brokers.open_clients(lent={"alpaca": alpaca})
     snapshots = Snapshots(db, market, clock, brokers.open)
@@ -219,6 +226,7 @@ async def assemble(
             presenter=presenter,
             outbox=outbox,
             delivery=Delivery(db, clock, outbox, presenter, configuration.zone_of),
+            webhooks=webhooks,
             answers=answers,
             errands=errands,
             studies=studies,

@@ -16,6 +16,7 @@ from bot.configuration import DEFAULT_MODEL
 from bot.desk import Desk
 from bot.model_profiles import default_provider, model_profile
 from bot.settings import Settings, listed
+from bot.webhooks import reporting
 from core.clock import Clock, SystemClock, market_time
 from core.errors import BadInput, DeskError, Unavailable, UnknownSymbol
 from core.language import Language
@@ -178,5 +179,8 @@ async def for_desk(desk: Desk, settings: Settings) -> dict[str, Check]:
             checks["Web search"] = web_search
     for name in (each for each in listed(settings.broker_service) if each in SERVICES):
         checks[f"{name.capitalize()} keys"] = partial(broker_keys, name, settings)
+    checks |= {
+        f"Webhook {each.number}": partial(reporting.check, desk.webhooks, each) for each in desk.webhooks.endpoints
+    }
     books = await people.books_of(desk.db.reader, desk.owner_id)
     return checks | {f"Broker “{book.name}”": partial(broker, book) for book in books}

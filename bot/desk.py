@@ -19,6 +19,7 @@ from bot.jobs import Jobs
 from bot.outbox import Outbox
 from bot.presenter import Presenter
 from bot.studies import Studies
+from bot.webhooks.sending import Webhooks
 from core.clock import Clock
 from core.market import MarketData
 from core.secrets import Redactor
@@ -63,6 +64,7 @@ class Desk:
     presenter: Presenter
     outbox: Outbox
     delivery: Delivery
+    webhooks: Webhooks
     answers: Answers
     errands: Errands
     studies: Studies

@@ -1,5 +1,6 @@
 """How a setting may be written, and what to tell someone who wrote it otherwise."""
 
+import base64
 import json
 import re
 from decimal import Decimal
@@ -20,6 +21,8 @@ REAL_BROKERS = ("alpaca", "robinhood", "bybit")
 
 # By how the name ends; the first that fits is used.
 _FORMS = {
+    ("_urls",): "addresses such as https://example.com/hook, with commas or spaces between them",
+    ("webhook_secret",): "24 to 64 random bytes in base64, as `openssl rand -base64 32` gives, with or without whsec_",
     ("_url",): "an address such as https://example.com or http://localhost:8080/v1",
     ("_key", "_token", "_secret"): "copied exactly, with no spaces or quotation marks inside it",
     ("_owner_id",): "a user id, which is all digits, and not a name",
@@ -47,6 +50,26 @@ _SCALES = {"k": Decimal(1000), "m": Decimal(1_000_000), "%": Decimal("0.01"), ""
 
 def form_of(name: str) -> str:
     return next((form for endings, form in _FORMS.items() if name.endswith(endings)), "plain text")
+
+
+def addresses_in(text: str) -> list[str]:
+    """A comma can be part of an address, unless it ends one."""
+    return list(dict.fromkeys(filter(None, re.split(r"[,\s]*\s[,\s]*|,+(?=(?i:https?)://|$)", text))))
+
+
+def signing_key_in(secret: str) -> bytes:
+    key = base64.b64decode(secret.removeprefix("whsec_"), validate=True)
+    if not 24 <= len(key) <= 64:
+        raise ValueError("too short or too long")
+    return key
+
+
+def _signing_secret(secret: SecretStr | None) -> SecretStr | None:
+    return secret if secret and signing_key_in(secret.get_secret_value()) else None
+
+
+def _secret_addresses(urls: SecretStr | None) -> SecretStr | None:
+    return urls if urls and [_address(each) for each in addresses_in(urls.get_secret_value())] else None
 
 
 def _secret(value: object) -> object:
@@ -109,6 +132,8 @@ def _prices(prices: dict[str, Price]) -> dict[str, Price]:
 
 Lowered = BeforeValidator(_lowered)
 Secret = Annotated[SecretStr | None, BeforeValidator(_secret)]
+SigningSecret = Annotated[Secret, AfterValidator(_signing_secret)]
+SecretAddresses = Annotated[SecretStr | None, AfterValidator(_secret_addresses)]
 Amount = Annotated[Decimal, BeforeValidator(_amount)]
 Zone = Annotated[str, AfterValidator(_zone)]
 Address = Annotated[str, AfterValidator(_address)]

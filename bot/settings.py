@@ -21,7 +21,10 @@ from bot.setting_forms import (
     Lowered,
     PriceList,
     Secret,
+    SecretAddresses,
+    SigningSecret,
     Zone,
+    addresses_in,
 )
 from core.limits import MAX_AGENT_STEPS, MAX_ORDER_DOLLARS, MAX_TURN_SECONDS, PAPER_BALANCE
 from core.secrets import Redactor
@@ -154,6 +157,11 @@ class Settings(BaseSettings):
         description="A CSV file of the S&P 500's members, for /scan",
     )
 
+    webhook_urls: SecretAddresses = Field(
+        None, description="Where your fills, verdicts and alerts are sent, with commas"
+    )
+    webhook_secret: SigningSecret = Field(None, description="Signs them: 24 to 64 random bytes in base64")
+
     @property
     def home(self) -> Path:
         return (self.pocketdesk_home or user_data_path("pocketdesk", appauthor=False)).resolve()
@@ -164,7 +172,12 @@ class Settings(BaseSettings):
 
     @property
     def secrets(self) -> list[str]:
-        return [value.get_secret_value() for _, value in self if isinstance(value, SecretStr)]
+        whole = [value.get_secret_value() for _, value in self if isinstance(value, SecretStr)]
+        return list(dict.fromkeys([*whole, *(each.removeprefix("whsec_") for each in whole), *self.webhook_addresses]))
+
+    @property
+    def webhook_addresses(self) -> list[str]:
+        return addresses_in(self.webhook_urls.get_secret_value()) if self.webhook_urls else []
 
     @cached_property
     def redactor(self) -> Redactor:

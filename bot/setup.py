@@ -190,7 +190,7 @@ def _with(given: dict[str, Any]) -> Settings:
 
 def _save(home: Home, saved: Answers, answers: Answers) -> None:
     saved = {name: value for name, value in (saved | answers).items() if value}
-    secrets = {name: value for name, value in saved.items() if name.endswith(("_token", "_key", "_secret"))}
+    secrets = {name: value for name, value in saved.items() if name.endswith(("_token", "_key", "_secret", "_urls"))}
     if keychain.is_available() and typer.confirm("\nKeep the secrets in the system keychain?", default=True):
         try:
             keychain.write(secrets)

@@ -24,7 +24,8 @@ from core.money import ZERO
 from core.options import Option
 from core.people import Book
 from core.research import Report
-from storage import people, reports, spending, stakes, threads
+from core.webhook_events import verdict_event
+from storage import people, reports, spending, stakes, threads, webhooks
 from storage.reports import Stored
 from trading.snapshots import known
 
@@ -144,6 +145,9 @@ class _Research:
             return await self._refusal(outcome)
         async with self._services.db.transaction() as tx:
             stored = await reports.add(tx, self._asked.book, outcome.report if isinstance(outcome, Run) else outcome)
+            if verdict := stored.report.verdict:
+                event = verdict_event(stored.id, stored.report, verdict, self._services.clock.now())
+                await webhooks.add(tx, self._asked.book.person_id, event, event.at)
         return await _shown(self._services, stored, self._asked.place.thread_id)
 
     async def _refusal(self, error: OverBudget) -> Card:

@@ -5,7 +5,8 @@ from datetime import datetime, timedelta
 from core.orders import Role
 from core.people import Book
 from core.tripwires import Finding, Firing, Purpose, Response, Tripwire
-from storage import audit
+from core.webhook_events import alert_event
+from storage import audit, webhooks
 from storage.codec import dump, load
 from storage.db import Sql, Transaction, moment
 
@@ -31,6 +32,7 @@ async def add(tx: Transaction, tripwire: Tripwire, book_id: int, finding: Findin
         finding.plan is not None,
     )
     await audit.append(tx, now, tripwire.person_id, "alert", alert=firing_id, finding=finding)
+    await webhooks.add(tx, tripwire.person_id, alert_event(firing_id, tripwire.thesis_id, finding, now), now)
     return firing_id
 
 

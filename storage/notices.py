@@ -1,4 +1,7 @@
-"""Facts awaiting delivery. Each is written in the transaction of the fact that it reports."""
+"""Facts awaiting delivery. Each is written in the transaction of the fact that it reports.
+
+These go to the chat apps. `storage.webhooks` has those that go to an endpoint.
+"""
 
 import json
 from datetime import datetime
@@ -35,7 +38,7 @@ async def remind(tx: Transaction, person_id: int, key: str, due_at: datetime, **
 
 
 async def release_reminders(tx: Transaction, now: datetime) -> None:
-    await tx.run("UPDATE notices SET due_at = NULL WHERE NOT delivered AND due_at <= ?", now)
+    await tx.run("UPDATE notices SET due_at = NULL WHERE NOT delivered AND endpoint IS NULL AND due_at <= ?", now)
 
 
 async def withdraw(tx: Transaction, person_id: int, key: str) -> None:

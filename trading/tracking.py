@@ -11,7 +11,8 @@ from core.orders import SESSION_ENDED, Order, OrderStatus, Role
 from core.people import Book
 from core.plans import Origin, Proposal
 from core.stakes import Stake
-from storage import audit, firings, notices, orders, passes, people, proposals, stakes, theses
+from core.webhook_events import fill_event
+from storage import audit, firings, notices, orders, passes, people, proposals, stakes, theses, webhooks
 from storage.db import Transaction
 from trading import questions
 
@@ -187,6 +188,8 @@ async def _tell(tx: Transaction, before: Order | None, order: Order, filled: boo
         await firings.note_fill(tx, context.book, order.symbol, order.role, order.fill.at)
         more["wants_thesis"] = order.is_entry and not unasked and not await theses.on(tx, person_id, order.symbol)
         await notices.add(tx, person_id, thread_id, f"fill:{order.client_id}:{order.filled}", "fill", **facts, **more)
+        event = fill_event(context.book, order, before.filled if before else ZERO, outside=proposal is None)
+        await webhooks.add(tx, person_id, event, context.now)
     is_own = proposal and not unasked and order.client_id == order.group_id
     if is_own and before and before.status is not order.status and _is_worth_telling(before, order, context):
         await notices.add(tx, person_id, thread_id, f"order:{order.client_id}:{order.status}", "order", **facts)

@@ -6,6 +6,7 @@ from bot.cards import Button, Card, Fields, Item, refresh
 from bot.cards.layout import labelled
 from bot.commands.declare import Call, Subject
 from bot.health import Outcome
+from bot.webhooks import reporting
 from core.clock import market_time, short_time
 from core.errors import DeskError
 from core.instruments import US_CALENDAR
@@ -73,6 +74,8 @@ async def status(call: Call) -> Card:
         services["Model"] = _clauses(agent.model.profile.title, *tools, services.get("Model", tr("not called yet")))
     else:
         services["Model"] = desk.configuration.why_no_agent_for(call.person_id)
+    if call.person.role == "owner":
+        services |= {f"Webhook {number}": state for number, state in (await reporting.states(desk.webhooks)).items()}
     services["Prices"] = await _prices(call)
     # The keys are those of --json, and so English.
     names = {"Model": tr("Model"), "Prices": tr("Prices")}
