@@ -57,6 +57,10 @@ class Rules:
     sweep_reserve: Decimal = Decimal(500)
 
 
+# For each webhook. Past either, the oldest events are given up.
+MAX_WAITING_EVENTS, WEBHOOK_EVENT_LIFE = 1000, timedelta(days=3)
+
+
 @dataclass(frozen=True)
 class CostCaps:
     """For the whole desk: dollars of model use, and research runs a day. 0 switches one off."""
@@ -69,9 +73,6 @@ class CostCaps:
 
 MEMBER_SHARE, MONITORING_SHARE = Decimal("0.2"), Decimal("0.1")
 RESERVATION_LIFE = timedelta(minutes=15)
-
-# For each webhook. Past either, the oldest events are given up.
-MAX_WAITING_EVENTS, WEBHOOK_EVENT_LIFE = 1000, timedelta(days=3)
 OVERRIDE_ARMS_AFTER = timedelta(seconds=3)
 REPORT_REUSED_FOR, REPORT_TRADED_FOR = timedelta(hours=1), timedelta(hours=24)
 REPORT_OUTRUN_BY = Decimal("0.02")

@@ -73,7 +73,8 @@ class Webhooks:
         now = self._clock.now()
         async with self._db.transaction() as tx:
             if failure is None:
-                return await webhooks.mark_taken(tx, endpoint.id, event.notice_id, now)
+                await webhooks.mark_taken(tx, endpoint.id, event.notice_id, now)
+                return
             log.warning("Webhook %s did not take %s: %s", endpoint.number, event.event_id, failure.trouble)
             wait = _WAIT_SECONDS[min(event.tries, len(_WAIT_SECONDS) - 1)]
             rest = max(min(wait, _LONGEST_REST_SECONDS), min(failure.asked_wait_seconds, _WAIT_SECONDS[-1]))
