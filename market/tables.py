@@ -2,7 +2,7 @@
 
 import csv
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import UTC, date, datetime
 from decimal import Decimal
@@ -12,14 +12,11 @@ from pathlib import Path
 
 from core.errors import NoData
 from core.language import listed, tr
+from market.cells import could_be_thousands, moment_in, number_in, puts_the_day_first
 
+DELIMITERS = ",;\t|"
 _LINES_ABOVE_HEADER = 20
 _ABSENT = frozenset({"", "null", "nan", "n/a", "na", "#n/a", "none", "-"})
-_DAY_FORMATS = ("%Y/%m/%d", "%Y.%m.%d", "%Y%m%d", "%d-%b-%Y", "%d %b %Y", "%b %d, %Y", "%d %B %Y", "%B %d, %Y")
-_POINT_NUMBER = re.compile(r"[-+]?(\d{1,3}(,\d{3})+|\d*)(\.\d*)?([eE][-+]?\d{1,2})?")
-_YEAR_LAST = re.compile(r"(\d\d?)[-/.](\d\d?)[-/.](\d{4})")
-_SWAP_MARKS = str.maketrans(",.", ".,")
-_DECORATION = str.maketrans("−", "-", "$ '\u00a0\u202f")
 
 
 class Malformed(NoData):
@@ -50,17 +47,16 @@ class Record:
         return re.match(r"(grand |sub)?total", self.text(column).lower()) is not None
 
     def number(self, column: str) -> Decimal:
-        typed = self.text(column).translate(_DECORATION)
-        if self.decimal_comma is None and re.fullmatch(r"[1-9]\d{0,2}[.,]\d{3}", typed):
+        typed = self.text(column)
+        if self.decimal_comma is None and could_be_thousands(typed):
             raise self.fault(
                 column, tr("written with two or four decimals, since its mark could be grouping thousands")
             )
-        typed = typed.translate(_SWAP_MARKS) if self.decimal_comma else typed
-        if not _POINT_NUMBER.fullmatch(typed) or not re.match(r"[-+]?\.?\d", typed):
+        if (number := number_in(typed, bool(self.decimal_comma))) is None:
             raise self.fault(
                 column, tr("a number such as {example}", example="1234,50" if self.decimal_comma else "1234.50")
             )
-        return Decimal(typed.replace(",", ""))
+        return number
 
     def day(self, column: str) -> date:
         return self._when(column).date()
@@ -82,23 +78,8 @@ class Record:
         )
 
     def _when(self, column: str) -> datetime:
-        typed = self.text(column)
-        # Exchanges export Unix time, in seconds or milliseconds. Some of those would pass for ISO dates of the 1700s.
-        if re.fullmatch(r"1\d{9}(\d{3})?", typed):
-            return datetime.fromtimestamp(int(typed[:10]), UTC)
-        try:
-            found = datetime.fromisoformat(typed)
-            return found if found.tzinfo else found.replace(tzinfo=UTC)
-        except ValueError:
-            pass
-        spellings: Sequence[str] = _DAY_FORMATS
-        if self.day_first is not None and (parts := _YEAR_LAST.fullmatch(typed)):
-            typed, spellings = " ".join(parts.groups()), ["%d %m %Y" if self.day_first else "%m %d %Y"]
-        for spelling in spellings:
-            try:
-                return datetime.strptime(typed, spelling).replace(tzinfo=UTC)
-            except ValueError:
-                continue
+        if found := moment_in(self.text(column), self.day_first):
+            return found
         raise self.fault(column, tr("written year first (2026-08-21), so that day and month cannot be confused"))
 
 
@@ -127,7 +108,7 @@ def table_in(text: str, path: Path, required: Sequence[str]) -> Iterator[Record]
             tr("{file}, line {line}: {error}.", file=_named(path), line=above + 1 + reader.line_num, error=error)
         ) from error
     cells = [cell for _, row in rows for cell in row]
-    decimal_comma, day_first = _uses_decimal_comma(cells, delimiter), _puts_the_day_first(cells)
+    decimal_comma, day_first = _uses_decimal_comma(cells, delimiter), puts_the_day_first(cells)
     for line, row in rows:
         is_the_header_again = len(row) == len(columns) and all(map(eq, map(_column_key, row), columns))
         if not any(row) or row[0].startswith("#") or is_the_header_again:
@@ -139,6 +120,11 @@ def table_in(text: str, path: Path, required: Sequence[str]) -> Iterator[Record]
         yield Record(path, line, dict(zip(columns, row, strict=False)), decimal_comma, day_first)
 
 
+def rows_in(lines: Iterable[str], delimiter: str) -> Iterator[list[str]]:
+    """Raises `csv.Error`."""
+    return ([cell.strip() for cell in row] for row in csv.reader(lines, delimiter=delimiter, skipinitialspace=True))
+
+
 def _uses_decimal_comma(cells: Sequence[str], delimiter: str) -> bool | None:
     """A mark before one, two or four digits cannot be grouping thousands. With semicolons, either is common."""
     for mark in ",.":
@@ -148,18 +134,11 @@ def _uses_decimal_comma(cells: Sequence[str], delimiter: str) -> bool | None:
     return None if delimiter == ";" else False
 
 
-def _puts_the_day_first(cells: Sequence[str]) -> bool | None:
-    """A figure over 12 cannot be a month. None if no date has one, or the dates disagree."""
-    dates = filter(None, map(_YEAR_LAST.fullmatch, cells))
-    places = {place for found in dates for place in (1, 2) if int(found[place]) > 12}
-    return places == {1} if len(places) == 1 else None
-
-
 def _header(path: Path, lines: list[str], required: Sequence[str]) -> tuple[int, str, list[str]]:
     wanted = {_column_key(column) for column in required}
     for above, line in enumerate(lines[:_LINES_ABOVE_HEADER]):
-        for delimiter in ",;\t|":
-            cells = next(csv.reader([line[:4096]], delimiter=delimiter, skipinitialspace=True), [])
+        for delimiter in DELIMITERS:
+            cells = next(rows_in([line[:4096]], delimiter), [])
             columns = [_column_key(cell) for cell in cells]
             if wanted <= set(columns):
                 if any(columns.count(column) > 1 for column in wanted):
