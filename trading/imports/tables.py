@@ -22,7 +22,7 @@ _CURRENCY = re.compile(rf"{CURRENCIES}|(?:us|ca?|au?|hk|s|nz|r)\$|[€£¥₹]|�
 _DOLLARS = ("USD", "US$", "$", "美元", "US DOLLAR", "US DOLLARS")
 # Robinhood marks shares that were given up with an S.
 _UNIT = re.compile(r"(?i)(?<=\d) ?(?:s|sh|shs|shares?|units?|股)$")
-_SMALLEST, _LARGEST = Decimal("1e-12"), Decimal("1e12")
+SMALLEST, LARGEST = Decimal("1e-12"), Decimal("1e12")
 # A title or a remark has fewer cells than this.
 _CELLS_OF_A_TABLE = 3
 
@@ -58,7 +58,7 @@ class Table:
         typed = _bare(cell)
         point, comma = number_in(typed, decimal_comma=False), number_in(typed, decimal_comma=True)
         number = point if comma is None else comma if point is None else self._either(row, column, point, comma)
-        if number is None or (number and not _SMALLEST <= abs(number) < _LARGEST):
+        if number is None or (number and not SMALLEST <= abs(number) < LARGEST):
             raise LeftOut(
                 tr("“{cell}” under “{column}” is not a number that I can use", cell=shown(cell), column=column.name)
             )
