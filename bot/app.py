@@ -55,6 +55,7 @@ from storage.home import Home
 from trading.approvals import Approvals
 from trading.briefs import Briefs
 from trading.execution import Executor
+from trading.imports.books import TrackedBooks
 from trading.proposals import Proposals
 from trading.scanner.ideas import Ideas
 from trading.scanner.ranking import Scanner
@@ -188,7 +189,9 @@ async def assemble(
     timetable.routines[AUTOPILOT] = autopilot.routine
     answers = Answers(services, outbox, presenter, redact, health, errands, studies, autopilot)
     judge = Judge(db, clock, watching.watcher, news, budget, configuration.chat_model)
+    tracked = TrackedBooks(db, market, clock)
     other_jobs = [
+        Job("tracked books", 60, tracked.tend, is_slow=True),
         Job("criteria", WATCH_EVERY.seconds, watching.check, next_look=watching.watcher.next_price, is_slow=True),
         Job("earnings alerts", 60, watching.earnings.run, is_slow=True),
         Job("judgements", 60, judge.run, is_slow=True),
@@ -208,6 +211,7 @@ async def assemble(
             proposals=drafts,
             approvals=Approvals(db, clock, drafts, books.executors),
             books=books,
+            tracked=tracked,
             access=Access(db, SystemClock(), books),
             configuration=configuration,
             news=news,

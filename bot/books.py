@@ -9,7 +9,7 @@ from bot.brokers import PAPER, Brokers, Venue
 from core.broker import Broker
 from core.clock import Clock
 from core.language import speaking, tr
-from core.people import Book, Person
+from core.people import TRACKED, Book, Person
 from core.plans import ProposalStatus
 from storage import audit, paper, people, personal_data, proposals, saved_settings, stakes
 from storage.db import Database, Transaction
@@ -42,7 +42,7 @@ class Books:
             if serving:
                 await self._match_settings(tx, owner_id)
             for book in await people.all_books(tx):
-                if serving:
+                if serving and not book.is_tracked:
                     await people.set_reconciled(tx, book.id, False)
                 if self._brokers.can_serve(book):
                     self.serve(book)
@@ -72,10 +72,10 @@ class Books:
         if not await people.books_of(tx, owner_id):
             await self.create(tx, owner_id)
 
-    async def _open_at(self, tx: Transaction, person_id: int, venue: Venue) -> Book:
+    async def _open_at(self, tx: Transaction, person_id: int, venue: Venue, name: str = "") -> Book:
         if venue == PAPER:
             return await self.create(tx, person_id)
-        book = await people.add_book(tx, person_id, venue.broker, venue.book_name, venue.live)
+        book = await people.add_book(tx, person_id, venue.broker, name or venue.book_name, venue.live)
         await audit.append(tx, self._clock.now(), person_id, "book_opened", book_id=book.id, name=book.name)
         return book
 
@@ -92,8 +92,18 @@ class Books:
         await audit.append(tx, self._clock.now(), person_id, "book_opened", book_id=book.id, name=name, cash=cash)
         return book
 
+    async def track(self, tx: Transaction, person_id: int, name: str) -> Book:
+        """An empty tracked book. `serve` must follow the commit."""
+        book = await self._open_at(tx, person_id, Venue(TRACKED), name)
+        await people.set_reconciled(tx, book.id, True)
+        return book
+
     def serve(self, book: Book) -> None:
-        self.executors[book.id] = self._executor_for(book, self._brokers.connect(book))
+        """A tracked book gets no executor, so nothing can be approved in it."""
+        if book.is_tracked:
+            self._brokers.track(book)
+        else:
+            self.executors[book.id] = self._executor_for(book, self._brokers.connect(book))
 
     async def close(self, book: Book, reopen_with: Decimal | None = None) -> None:
         """Its history stays. A new book takes its place, given cash or if its broker is still in the settings."""
@@ -105,9 +115,9 @@ class Books:
                 await proposals.move(tx, proposal, ProposalStatus.WITHDRAWN, now, "book closed")
             await people.close_book(tx, book.id)
             await audit.append(tx, now, book.person_id, "book_closed", book_id=book.id)
-            if Venue.of(book) != PAPER:
+            if Venue.of(book) != PAPER and not book.is_tracked:
                 successor = await self._open_at(tx, book.person_id, Venue.of(book))
-            elif reopen_with:
+            elif reopen_with and not book.is_tracked:
                 successor = await self.create(tx, book.person_id, book.name, reopen_with, active=False)
             if successor:
                 await people.set_rules(tx, successor.id, book.rules)
@@ -139,4 +149,4 @@ class Books:
         if executor := self.executors.pop(book.id, None):
             self.papers.pop(book.id, None)
             await executor.retire()
-            del self._brokers.open[book.id]
+        self._brokers.open.pop(book.id, None)

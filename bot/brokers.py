@@ -8,7 +8,8 @@ from functools import partial
 from bot.broker_services import SERVICES, BookView
 from bot.settings import Settings, listed
 from brokers.paper import PaperBroker
-from core.broker import Broker
+from brokers.tracked import TrackedAccount
+from core.broker import Account, Broker
 from core.clock import Clock
 from core.errors import CannotStart, Unavailable
 from core.language import speaking, tr
@@ -71,7 +72,7 @@ class Brokers:
         self._closing = AsyncExitStack()
         self.venues = venues_in(settings)
         # By book: those that are open, and the paper ones among them, which need their orders matched.
-        self.open: dict[int, Broker] = {}
+        self.open: dict[int, Account] = {}
         self.papers: dict[int, PaperBroker] = {}
         # Books that are bound to another account than the keys open.
         self.wrong_keys: set[int] = set()
@@ -91,7 +92,10 @@ class Brokers:
         return [partial(listen, client) for name, client in self._clients.items() if (listen := SERVICES[name].listen)]
 
     def can_serve(self, book: Book) -> bool:
-        return Venue.of(book) in (PAPER, *self.venues)
+        return book.is_tracked or Venue.of(book) in (PAPER, *self.venues)
+
+    def track(self, book: Book) -> None:
+        self.open[book.id] = TrackedAccount(self._db, book.id)
 
     def connect(self, book: Book) -> Broker:
         broker: Broker
@@ -105,8 +109,8 @@ class Brokers:
             broker = self.papers[book.id] = PaperBroker(
                 self._db, book, self._market, calendar.session_at, self._clock, commission
             )
-        self.open[book.id] = self._through(broker)
-        return self.open[book.id]
+        self.open[book.id] = broker = self._through(broker)
+        return broker
 
     async def _recorded(self, client_id: str) -> Order | None:
         tracked = await orders.get(self._db.reader, client_id)

@@ -27,6 +27,7 @@ from market.news import News
 from storage.db import Database
 from trading.approvals import Approvals
 from trading.briefs import Briefs
+from trading.imports.books import TrackedBooks
 from trading.proposals import Proposals
 from trading.scanner.ideas import Ideas
 from trading.scanner.ranking import Scanner
@@ -46,6 +47,7 @@ class Desk:
     proposals: Proposals
     approvals: Approvals
     books: Books
+    tracked: TrackedBooks
     access: Access
     configuration: Configuration
     news: News

@@ -20,12 +20,14 @@ from bot.cards.replies import (
     too_late_card,
     unworkable_card,
 )
+from bot.cards.tracked import TRADING_COMMANDS
 from bot.commands import COMMANDS
 from bot.commands.declare import Call, Command
 from bot.incoming import Incoming
 from bot.outbox import Undeliverable, bound, unbound
 from bot.plain_words import Situation, understand
 from core.errors import BadInput, DeskError, Unavailable, Unclear, Unworkable
+from core.holdings import require_trading
 from core.language import tr
 from core.limits import MAX_MESSAGE_AGE, MAX_MESSAGE_CHARACTERS
 from core.messages import Message, Role
@@ -105,6 +107,9 @@ class Exchange:
             return key_card(deleted=bool(incoming.delete and await incoming.delete()))
         if incoming.press is not None:
             return await self._press(incoming.press)
+        if (file := incoming.attachment) and file.kind == "document" and command_named_by(call.said) != "halt":
+            with_it = replace(self, call=replace(call, attachment=file))
+            return await with_it._command(tidy(call.said) if call.said.startswith("/") else "/import")
         if incoming.text is None:
             raise BadInput(tr("I can read only text, so please type it."))
         if is_only_a_code(call.said):
@@ -200,10 +205,13 @@ class Exchange:
             call.require_owner()
         if not (command.reads or command.urgent):
             call.require_serving()
-            if self.incoming.age > MAX_MESSAGE_AGE:
+            # A file only ever gives a preview.
+            if self.incoming.age > MAX_MESSAGE_AGE and not (call.attachment and name == "import"):
                 return too_late_card(call.said, typed)
         book = await self._book_for(command, book_id)
         try:
+            if name in TRADING_COMMANDS:
+                require_trading(book)
             card = await command.handler(
                 replace(call, book=book, name=name, words=words, placeholder=self.incoming.placeholder)
             )

@@ -7,6 +7,7 @@ from typing import Protocol
 
 from bot.cards import LIVE, Button, Card, Text
 from bot.cards.layout import visible_text
+from bot.cards.tracked import leads_to_an_order
 from core.clock import Clock
 from core.errors import Unavailable
 from core.language import in_english, speaking, tr
@@ -63,6 +64,7 @@ class Outbox:
                 await self.platforms[chat.platform].send(chat, 0, card, replacing)
             return None
         async with self._db.transaction() as tx:
+            card = await _without_dead_ends(tx, person_id, card)
             rows = [
                 [await _pressable(tx, person_id, card.book_id, button) for button in row] for row in card.buttons if row
             ]
@@ -129,6 +131,18 @@ def bound(book_id: int | None, command: str) -> str:
 def unbound(stored: str) -> tuple[int | None, str]:
     found = re.match(r"@(\d+) ", stored)
     return (int(found[1]), stored[found.end() :]) if found else (None, stored)
+
+
+async def _without_dead_ends(tx: Transaction, person_id: int, card: Card) -> Card:
+    """No button offers a trade in a tracked book."""
+    if not any(leads_to_an_order(button) for row in card.buttons for button in row):
+        return card
+    books = await people.books_of(tx, person_id)
+    tracked, book_id = {each.id for each in books if each.is_tracked}, card.book_id or books[0].id
+    kept = [
+        [b for b in row if not (leads_to_an_order(b) and (b.book_id or book_id) in tracked)] for row in card.buttons
+    ]
+    return replace(card, buttons=kept)
 
 
 async def _pressable(tx: Transaction, person_id: int, book_id: int | None, button: Button) -> Button:

@@ -63,6 +63,8 @@ class Balance:
     # 2 allows buying calls and puts, and 3 spreads. None where the broker has no levels.
     options_level: int | None = None
     options_buying_power: Decimal | None = None
+    # Symbols and quantities that are held, but have never had a price, and so are in no total.
+    uncounted: tuple[tuple[str, Decimal], ...] = ()
 
 
 @dataclass(frozen=True)
@@ -75,6 +77,8 @@ class Capabilities:
     tends_orders: bool
     # It can give the book's past closes. If not, the desk marks the book itself after each one.
     keeps_history: bool = False
+    # No order can reach it, so it has no stops, no cash and no limits to enforce.
+    read_only: bool = False
 
 
 @dataclass(frozen=True)

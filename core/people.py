@@ -7,6 +7,9 @@ from typing import Any, Literal
 from core.language import Language, in_force, tr
 from core.limits import Rules
 
+# In place of a broker, for a book that mirrors an account which the desk cannot reach.
+TRACKED = "tracked"
+
 Loudness = Literal["on", "silent", "off"]
 
 
@@ -59,7 +62,17 @@ class Book:
     connected_at: datetime | None = None
 
     @property
+    def is_at_a_broker(self) -> bool:
+        return self.broker not in ("paper", TRACKED)
+
+    @property
+    def is_tracked(self) -> bool:
+        return self.broker == TRACKED
+
+    @property
     def label(self) -> str:
+        if self.is_tracked:
+            return tr("Tracked book “{name}”", name=self.name)
         if self.broker == "paper":
             return tr("Paper book") if self.name == self.broker else tr("Paper book “{name}”", name=self.name)
         broker = self.broker.capitalize()

@@ -50,8 +50,10 @@ def sheet_in(content: bytes, is_header: Callable[[Sequence[str]], bool]) -> Shee
 
     # A table is all punctuation and digits, which by default the library takes for a wrong decoding.
     decoded = from_bytes(content, cp_isolation=_ENCODINGS, threshold=10).best()
-    if decoded is None or "\0" in (text := str(decoded)):
+    if decoded is None:
         raise _not_a_table()
+    # Fixed-width exports pad their text with these.
+    text = str(decoded).replace("\0", "")
     for delimiter in DELIMITERS:
         with suppress(csv.Error):
             first = islice(rows_in(StringIO(text, newline=None), delimiter), _ROWS_ABOVE_HEADER)

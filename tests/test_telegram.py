@@ -242,7 +242,7 @@ async def test_a_pasted_key_is_deleted_an_export_is_a_file_and_a_silent_notice_m
 
 
 async def test_a_file_gets_a_clear_answer(api):
-    api.write(None, document={"file_id": "f", "file_unique_id": "f"})
+    api.upload(b"\x89PNG", file_name="chart.png", mime_type="image/png")
     assert "please type it" in words(await api.sees("only text"))
 
 

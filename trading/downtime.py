@@ -43,7 +43,7 @@ class Downtime:
 async def _fold(tx: Transaction, person_id: int, held: list[Notice], outage: Outage, now: datetime) -> None:
     books = await people.books_of(tx, person_id)
     unwatched, positions = [], 0
-    for book in books:
+    for book in (each for each in books if not each.is_tracked):
         for symbol in await stakes.of_book(tx, book.id):
             positions += 1
             unwatched += [symbol] if (await protection_by_ledger(tx, book.id, symbol)).watched else []

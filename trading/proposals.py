@@ -10,6 +10,7 @@ from core.closing import plan_closing
 from core.critic import criticise, criticise_expiry, criticise_memo
 from core.errors import BadInput, Unavailable
 from core.guard import review_entry
+from core.holdings import require_trading
 from core.instruments import SWEEP_FUND, AssetKind
 from core.levels import Landmarks
 from core.limits import MAX_REASON_CHARACTERS, Rules
@@ -26,7 +27,7 @@ from core.spreads import Wish
 from core.steps import sets_exits_aside
 from market import calendar
 from market.directory import DIRECTORY
-from storage import proposals, watchlists
+from storage import people, proposals, watchlists
 from storage.db import Database, Transaction
 from trading.options import Options
 from trading.snapshots import Snapshots, known
@@ -119,6 +120,7 @@ class Proposals:
 
     async def draft(self, asker: Asker, request: TradeRequest, parent_id: int | None = None) -> Proposal:
         """Sized at today's price and previewed by the guard, but not stored."""
+        require_trading(await people.book(self._db.reader, asker.book_id))
         if request.action is Action.CLOSE_ALL:
             snapshot = await self._snapshots.take(asker.book_id)
             waiting = await proposals.with_status(self._db.reader, asker.book_id, ProposalStatus.WAITING)

@@ -76,7 +76,9 @@ class Snapshots:
         involved |= {each.plan.symbol: each.plan.instrument for each in entries}
         involved |= {symbol: stake.instrument for symbol, stake in held_here.items()}
         involved |= {symbol: position.instrument for symbol, position in positions.items()} | focus
-        others = {symbol: each for symbol, each in involved.items() if whole_book and each.is_tradable}
+        # A tracked book can hold mutual funds, which have prices and cannot be traded here.
+        read_only = account.capabilities.read_only
+        others = {symbol: each for symbol, each in involved.items() if whole_book and (each.is_tradable or read_only)}
         wanted = (focus | others).values()
         quotes, sectors = await asyncio.gather(known(self._market.quote, wanted), known(self._market.sector, wanted))
         dealt = {
@@ -112,7 +114,7 @@ class Snapshots:
             entries_today=len(entries) + await orders.entries_since(sql, book_id, midnight) if counts_trades else 0,
             last_stop_out=await orders.last_stop_out(sql, book_id) if book.rules.stop_out_pause else None,
         )
-        if whole_book:
+        if whole_book and not read_only:
             await latch_daily_loss(self._db, snapshot)
         return snapshot
 

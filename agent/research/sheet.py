@@ -214,13 +214,14 @@ def _own(snapshot: Snapshot, instrument: Instrument) -> Iterator[tuple[str, str]
     else:
         size = "short " * (position.quantity < 0) + units(abs(position.quantity))
         yield "Your position", f"{size}, worth {dollars(abs(snapshot.value(position)))}"
-        yield "Your average cost", level(position.average_cost)
+        yield "Your average cost", level(position.average_cost) if position.cost_known else "unknown"
         if snapshot.equity > 0:
             yield "Your weight", percent(abs(snapshot.value(position)) / snapshot.equity)
         gain, cost = snapshot.unrealised(position), abs(position.quantity) * position.average_cost
-        yield "Your P&L", signed_dollars(gain) + (f" ({signed_percent(gain / cost)})" if cost else "")
+        if position.cost_known:
+            yield "Your P&L", signed_dollars(gain) + (f" ({signed_percent(gain / cost)})" if cost else "")
         stops = dict.fromkeys(level(each.stop) for each in snapshot.exits(instrument.symbol) if each.stop)
-        yield "Your stop", ", ".join(stops) or "none"
+        yield "Your stop", ", ".join(stops) or ("unknown" if snapshot.book.is_tracked else "none")
     limits = [f"{percent(rules.symbol_cap)} in one symbol", f"{percent(rules.sector_cap)} in one sector"]
     limits += [f"{percent(rules.trade_risk_cap)} at risk in one trade"] if rules.trade_risk_cap else []
     limits += [f"{dollars(rules.trade_risk_dollars)} at risk in one trade"] if rules.trade_risk_dollars else []

@@ -19,6 +19,10 @@ from storage import proposals
 tools = Category("account")
 
 _TRADES_SHOWN = 15
+_TRACKED = (
+    "A tracked book: no order or stop can be made in it, and its cash and any stops at the broker are unknown. "
+    "Offer an alert instead. The person changes it by sending a file, or with /import add and /import remove."
+)
 
 
 @tools.tool(tr_later("reading your account"))
@@ -26,6 +30,17 @@ async def account(context: ToolContext) -> object:
     """Cash, equity, the day's gain and the book's limits."""
     snapshot = await context.services.snapshots.take(context.book.id)
     rules = snapshot.book.rules
+    if snapshot.book.is_tracked:
+        return {
+            "book": snapshot.book.label,
+            "note": _TRACKED,
+            "positions_value": dollars(snapshot.equity),
+            "day_gain": signed_dollars(snapshot.known_day_gain),
+            "day_change": signed_percent(snapshot.day_return),
+            "day_gain_leaves_out": [symbol for symbol, gain in snapshot.day_gains.items() if gain is None],
+            "counted_at_last_known_price": snapshot.unpriced,
+            "held_with_no_price": dict(snapshot.balance.uncounted),
+        }
     return {
         "book": snapshot.book.label,
         "equity": dollars(snapshot.equity),
@@ -58,7 +73,13 @@ async def positions(context: ToolContext) -> object:
         "total_share_of_book": _share(value, snapshot),
         "total_gain": signed_dollars(sum(map(snapshot.unrealised, held), ZERO)),
     }
-    return {"positions": [_position(each, snapshot) for each in held], **totals} if held else "No positions."
+    shown = [_position(each, snapshot) for each in held]
+    shown += [{"symbol": symbol, "quantity": n, "price": "unknown"} for symbol, n in snapshot.balance.uncounted]
+    return {"positions": shown, **totals, **_if_tracked(snapshot)} if shown else "No positions."
+
+
+def _if_tracked(snapshot: Snapshot) -> dict[str, str]:
+    return {"note": _TRACKED} if snapshot.book.is_tracked else {}
 
 
 def _position(position: Position, snapshot: Snapshot) -> dict[str, object]:
@@ -95,6 +116,7 @@ async def risk(context: ToolContext) -> object:
     known = [each for each in risks if each.stopped and each.loss is not None]
     total = sum((each.loss or ZERO for each in known), ZERO)
     return {
+        **_if_tracked(snapshot),
         "total_at_stops": dollars(total),
         "total_share_of_book": _share(total, snapshot),
         "loss_at_stop": {each.symbol: dollars(each.loss or ZERO) for each in known},

@@ -121,7 +121,7 @@ def position_item(snapshot: Snapshot, position: Position) -> Item:
             f"P&L {signed_dollars(snapshot.unrealised(position))}{change}"
             f" · day {'unknown' if day is None else signed_dollars(day)}",
             *position_lines(position, held.stake, snapshot.now),
-            protection,
+            *[protection] * (not snapshot.book.is_tracked),
             *([f"Only while the desk runs: {watched}"] if held.watched else []),
         ],
     )

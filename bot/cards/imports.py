@@ -39,7 +39,11 @@ def how_to_card() -> Card:
 
 
 def reading_card(
-    title: str, held: Sequence[Holding], skipped: Sequence[Skipped], notes: Sequence[str], buttons: Sequence[Sequence[Button]] = ()
+    title: str,
+    held: Sequence[Holding],
+    skipped: Sequence[Skipped],
+    notes: Sequence[str],
+    buttons: Sequence[Sequence[Button]] = (),
 ) -> Card:
     reasons = defaultdict[str, list[int]](list)
     for each in skipped:
@@ -47,8 +51,13 @@ def reading_card(
     runs = {reason: list(_runs(rows)) for reason, rows in reasons.items()}
     is_cut = len(runs) > _MOST_REASONS or any(len(each) > _MOST_RUNS for each in runs.values())
     lines = [
-        tr_plural("Row {rows}: {reason}", "Rows {rows}: {reason}", len(reasons[reason]), reason=reason,
-                  rows=listed([*rows[:_MOST_RUNS], *["…"] * (len(rows) > _MOST_RUNS)]))
+        tr_plural(
+            "Row {rows}: {reason}",
+            "Rows {rows}: {reason}",
+            len(reasons[reason]),
+            reason=reason,
+            rows=listed([*rows[:_MOST_RUNS], *["…"] * (len(rows) > _MOST_RUNS)]),
+        )
         for reason, rows in list(runs.items())[:_MOST_REASONS]
     ]
     blocks: list[Block] = [Text("\n".join(map(holding_line, held))), *map(Text, [*_cautions(held), *notes])]
@@ -87,7 +96,9 @@ def effect(name: str, held: Sequence[Holding], before: Mapping[str, Holding] | N
 def changed_card(title: str, text: str, held: Sequence[Holding], book_id: int) -> Card:
     looks = [Button(tr("Positions"), "/positions"), Button(tr("Risk"), "/risk"), Button(tr("Brief"), "/brief")]
     about = [each.symbol for each in held]
-    return Card("notice", title, [Text(text)], [looks], {"positions": positions_data(held)}, book_id=book_id, about=about)
+    return Card(
+        "notice", title, [Text(text)], [looks], {"positions": positions_data(held)}, book_id=book_id, about=about
+    )
 
 
 def holding_line(holding: Holding) -> str:
@@ -98,7 +109,9 @@ def holding_line(holding: Holding) -> str:
 
 
 def positions_data(held: Sequence[Holding]) -> list[dict[str, object]]:
-    return [{"symbol": e.symbol, "quantity": e.quantity, "average_cost": e.cost, "stop": None} for e in held if e.quantity]
+    return [
+        {"symbol": e.symbol, "quantity": e.quantity, "average_cost": e.cost, "stop": None} for e in held if e.quantity
+    ]
 
 
 def _what_it_is() -> str:
@@ -107,15 +120,19 @@ def _what_it_is() -> str:
 
 def _cautions(held: Sequence[Holding]) -> Iterator[str]:
     if far := [e.symbol for e in held if e.cost and e.first_price and not 1 / _FAR < e.cost / e.first_price < _FAR]:
-        yield tr("⚠️ The cost is far from today's price, so check it and any split since: {symbols}.", symbols=listed(far))
+        yield tr(
+            "⚠️ The cost is far from today's price, so check it and any split since: {symbols}.", symbols=listed(far)
+        )
     if unquoted := [each.symbol for each in held if each.position and not each.first_price]:
-        yield tr("⚠️ I have no quote for these, so they count at the file's figure: {symbols}.", symbols=listed(unquoted))
+        yield tr(
+            "⚠️ I have no quote for these, so they count at the file's figure: {symbols}.", symbols=listed(unquoted)
+        )
     if unpriced := [each.symbol for each in held if not each.position]:
         yield tr("⚠️ Held, but left out of every total until I have a price: {symbols}.", symbols=listed(unpriced))
 
 
 def _runs(rows: Sequence[int]) -> Iterator[str]:
-    """2, 3, 4 and 9 are 2–4 and 9."""
+    """2, 3, 4 and 9 are two runs."""
     for _, run in groupby(enumerate(rows), lambda each: each[1] - each[0]):
         first, *rest = (row for _, row in run)
         yield f"{first}–{rest[-1]}" if rest else str(first)

@@ -187,7 +187,7 @@ def _own_lines(snapshot: Snapshot | None, symbol: str, plan: TradePlan | None) -
     if plan and plan.action.is_entry:
         exits = (Exit(plan.quantity, plan.stop, plan.target),)
     elif position:
-        lines.append(Line("entry", position.average_cost))
+        lines += [Line("entry", position.average_cost)] * position.cost_known
         exits = plan.exits_after if plan else exits
     lines += [Line("stop", each.stop) for each in exits[:_MOST_EXITS] if each.stop]
     lines += [Line("target", each.target) for each in exits[:_MOST_EXITS] if each.target]

@@ -1,6 +1,6 @@
 """Looking at the book."""
 
-from bot.cards import Button, Card, Text
+from bot.cards import Button, Card, Text, tracked
 from bot.cards.account import balance_card, history_card, orders_card, positions_card
 from bot.cards.notices import order_data
 from bot.cards.proposals import closed_card
@@ -20,13 +20,15 @@ _TRADES_A_PAGE = 8
 @commands.command("balance", reads=True)
 async def balance(call: Call) -> Card:
     """Equity, cash and P&L."""
-    return balance_card(await call.desk.snapshots.take(call.book.id))
+    snapshot = await call.desk.snapshots.take(call.book.id)
+    return tracked.balance_card(snapshot) if call.book.is_tracked else balance_card(snapshot)
 
 
 @commands.command("positions", reads=True)
 async def positions(call: Call) -> Card:
     """What you hold, with P&L and stops."""
-    return positions_card(await call.desk.snapshots.take(call.book.id))
+    snapshot = await call.desk.snapshots.take(call.book.id)
+    return tracked.positions_card(snapshot) if call.book.is_tracked else positions_card(snapshot)
 
 
 @commands.command("orders", reads=True)

@@ -60,7 +60,7 @@ async def _listing(call: Call) -> Card:
         )
     return Card(
         "account",
-        tr("Trading in: {name}", name=active.name),
+        tr("Tracking: {name}", name=active.name) if active.is_tracked else tr("Trading in: {name}", name=active.name),
         [*blocks, Text(tr("Add one with /account new and a name. Stops work in every book."), "quiet")],
         [
             [Button(tr("Use {name}", name=book.name), f"/account use {book.name}", in_place=True) for book in others],
@@ -75,7 +75,7 @@ async def _listing(call: Call) -> Card:
 
 async def _new(call: Call, books: list[Book], words: str) -> None:
     name, cash = _name_and_cash(words)
-    if not re.fullmatch(_NAME, name) or name in _RESERVED or any(book.name == name for book in books):
+    if not is_a_name(name) or any(book.name == name for book in books):
         raise BadInput(tr("Give the book a new one-word name, such as /account new swing $25k."))
     if len(books) >= MAX_BOOKS:
         raise BadInput(tr("You can have {most} books at most; close one first.", most=MAX_BOOKS))
@@ -90,7 +90,7 @@ async def _end(call: Call, books: list[Book], verb: str, words: str) -> Card | N
     if verb == "confirm":
         found = re.fullmatch(r"(\d{1,15})(?: (\S+))?", words)
         book = next((each for each in books if found and each.id == int(found[1])), None)
-        if not found or not book or (not found[2] and len(books) == 1 and book.broker == "paper"):
+        if not found or not book or (not found[2] and len(books) == 1 and not book.is_at_a_broker):
             raise BadInput(tr("That book has already been reset or closed, or it is your only one."))
         _require_closable(call, book)
         await call.desk.books.close(book, _cash(call, found[2]) if found[2] else None)
@@ -98,6 +98,8 @@ async def _end(call: Call, books: list[Book], verb: str, words: str) -> Card | N
     name, cash = _name_and_cash(words)
     book = _named(books, name) if name else books[0]
     _require_closable(call, book)
+    if book.is_tracked and len(books) == 1:
+        raise BadInput(tr("That is your only book; add another first, such as /account new paper."))
     if verb == "close" and len(books) == 1 and book.broker == "paper":
         raise BadInput(tr("That is your only book; reset it instead."))
     opening = None
@@ -114,7 +116,7 @@ async def _end(call: Call, books: list[Book], verb: str, words: str) -> Card | N
         "danger",
     )
     lost = tr("Its positions, orders and cards go.")
-    if book.broker != "paper":
+    if book.is_at_a_broker:
         lost = tr(
             "The desk stops watching that account, whose positions and orders stay at the broker. A new book "
             "takes the present keys."
@@ -128,9 +130,13 @@ async def _end(call: Call, books: list[Book], verb: str, words: str) -> Card | N
     )
 
 
+def is_a_name(name: str) -> bool:
+    return re.fullmatch(_NAME, name) is not None and name not in _RESERVED
+
+
 def _require_closable(call: Call, book: Book) -> None:
     """Starting afresh would forget a real account's exits and get round its cooling period."""
-    if book.broker != "paper" and book.id not in call.desk.books.wrong_keys:
+    if book.is_at_a_broker and book.id not in call.desk.books.wrong_keys:
         raise BadInput(
             tr(
                 "{name} is an account at a broker, so it cannot be reset here. To stop using it, take it out of "

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from datetime import date
 from typing import TypeVar
 
+from bot.attachments import Attachment
 from bot.cards import Button, Card, Text, in_rows
 from bot.desk import Desk
 from bot.errands import Place
@@ -38,6 +39,7 @@ class Call:
     placeholder: str | None = None
     # The owner has overridden the cost guard for this one run.
     past_the_budget: bool = False
+    attachment: Attachment | None = None
 
     @property
     def person_id(self) -> int:

@@ -19,7 +19,9 @@ from trading.imports.tables import LARGEST, SMALLEST
 _DEFAULT_NAME = "portfolio"
 _FIGURE = r"[0-9.][0-9,.]{0,20}"
 _UNITS = r"(?: ?股 ?| (?:(?:shares?|units?) )?(?:of )?)"
-_COST = re.compile(rf"(?i)(?: (?:(at|cost)|(for|total)) | ?(?:(@|成本价?)|(总成本)) ?)\$?({_FIGURE})(?: each| a share)?$")
+_COST = re.compile(
+    rf"(?i)(?: (?:(at|cost)|(for|total)) | ?(?:(@|成本价?)|(总成本)) ?)\$?({_FIGURE})(?: each| a share)?$"
+)
 _SIZED = (
     re.compile(rf"(?i)(?P<quantity>-?{_FIGURE}){_UNITS}(?P<name>.+)"),
     re.compile(rf"(?i)(?P<name>.+?) (?P<quantity>-?{_FIGURE})(?: shares?| ?股)?"),

@@ -4,7 +4,6 @@ import asyncio
 import re
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import count
 
 from bot.cards import Button, Card, Text, in_rows
 from bot.cards.imports import changed_card, effect, how_to_card, reading_card
@@ -14,7 +13,6 @@ from bot.commands.declare import Call, Subject
 from core.errors import BadInput
 from core.language import tr, tr_later, tr_plural
 from core.limits import MAX_BOOKS
-from core.people import Book
 from storage import holdings, people, uploads
 from storage.uploads import Preview, Upload
 from trading.imports.books import digest_of, state_of
@@ -30,7 +28,9 @@ _MOST_ANSWERS = 8
 @commands.command(
     "import",
     "/import · /import add 10 KO at 60 · /import remove KO",
-    notes=tr_later("Send a CSV or xlsx file at any time. With the caption /import ira, it goes to a book of that name."),
+    notes=tr_later(
+        "Send a CSV or xlsx file at any time. With the caption /import ira, it goes to a book of that name."
+    ),
 )
 async def bring(call: Call) -> Card:
     """Track a portfolio from your broker's file, or by hand."""
@@ -76,7 +76,9 @@ async def _read(call: Call, upload: Upload, name: str, answers: Sequence[str]) -
     cancel = Button(tr("Cancel"), f"/import cancel {upload.id}", in_place=True)
 
     def again(label: str, book_name: str, *more: str) -> Button:
-        return Button(label, " ".join(["/import read", str(upload.id), book_name or "-", *answers, *more]), in_place=True)
+        return Button(
+            label, " ".join(["/import read", str(upload.id), book_name or "-", *answers, *more]), in_place=True
+        )
 
     try:
         async with desk.tracked.reading:
@@ -128,7 +130,10 @@ async def _confirm(call: Call, upload_id: int, revision: int) -> Card:
         return replace(card, blocks=[why, *card.blocks])
     desk.books.serve(book)
     title = tr_plural(
-        "Tracking {count} holding in “{name}”", "Tracking {count} holdings in “{name}”", len(preview.holdings), name=book.name
+        "Tracking {count} holding in “{name}”",
+        "Tracking {count} holdings in “{name}”",
+        len(preview.holdings),
+        name=book.name,
     )
     text = tr("It is now your active book; /account switches back. Send a newer file whenever you have traded.")
     return changed_card(title, text, preview.holdings, book.id)

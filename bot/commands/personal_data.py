@@ -40,7 +40,7 @@ async def erase(call: Call) -> Card:
     """Erase all that the desk stores about you."""
     is_owner = call.person.role == "owner"
     if real := [
-        each.name for each in await people.books_of(call.desk.db.reader, call.person_id) if each.broker != "paper"
+        each.name for each in await people.books_of(call.desk.db.reader, call.person_id) if each.is_at_a_broker
     ]:
         raise BadInput(
             tr(

@@ -3,7 +3,7 @@
 from dataclasses import replace
 from datetime import timedelta
 
-from bot.cards import Button, Card, Text, in_rows
+from bot.cards import Button, Card, Text, in_rows, tracked
 from bot.cards.account import position_item
 from bot.cards.notices import fill_title, gap_sentence
 from bot.cards.safety import risk_card, sector_shares, sentinel_card
@@ -29,7 +29,7 @@ _SECOND_THOUGHTS = timedelta(hours=1)
 async def risk(call: Call) -> Card:
     """What you lose if every stop is hit, and each sector's share."""
     snapshot = await call.desk.snapshots.take(call.book.id)
-    card, sectors = risk_card(snapshot), sector_shares(snapshot)
+    card, sectors = (tracked.risk_card if call.book.is_tracked else risk_card)(snapshot), sector_shares(snapshot)
     return (
         await call.desk.presenter.illustrated(card, call.desk.charts.exposure(snapshot, sectors)) if sectors else card
     )

@@ -81,7 +81,9 @@ async def earnings(look: Look) -> list[Point]:
 
 
 async def missing_stops(look: Look) -> list[Point]:
-    snapshot, points = look.snapshot, []
+    snapshot, points = look.snapshot, list[Point]()
+    if snapshot.book.is_tracked:
+        return points
     risks = {each.symbol: each for each in position_risks(snapshot)}
     for position in look.held:
         risk = risks.get(symbol := position.instrument.symbol)

@@ -4,6 +4,8 @@ import re
 from enum import IntEnum, auto
 from functools import lru_cache
 
+from core.order_words import tidy
+
 
 class Act(IntEnum):
     """Where a file gives no time of day, one day's rows are taken in this order."""
@@ -40,10 +42,14 @@ _OUTWARD = re.compile(r"\bout(?:going)?\b|split close|^acato$|转出")
 
 @lru_cache(maxsize=1024)
 def act_in(cell: str) -> Act | None:
-    found = _ANY.search(cell.casefold().replace("_", " "))
+    found = _ANY.search(_words(cell))
     return Act[found.lastgroup] if found and found.lastgroup else None
 
 
 def is_outward(cell: str) -> bool:
     """For a row whose quantity has no sign."""
-    return _OUTWARD.search(cell.casefold().replace("_", " ")) is not None
+    return _OUTWARD.search(_words(cell)) is not None
+
+
+def _words(cell: str) -> str:
+    return tidy(cell).casefold().replace("_", " ").rstrip(".")

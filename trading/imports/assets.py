@@ -29,7 +29,7 @@ _TICKER = re.compile(r"[A-Z0-9]{1,10}(?:[-./ ][A-Z]{1,4})?")
 
 
 class NoTicker(LeftOut):
-    """It has a CUSIP or an ISIN, as shares do that a merger or a split has retired."""
+    """It may be about a holding, but does not say which. Shares that a merger has retired have only a CUSIP."""
 
 
 def symbol_of(table: Table, row: Row) -> str:
@@ -49,7 +49,7 @@ def symbol_of(table: Table, row: Row) -> str:
     if any(map(_OTHER_LABEL.fullmatch, labels)) and not _A_COMPANY.search(name):
         raise LeftOut(tr("Only shares, funds and coins are tracked"))
     if not typed:
-        raise LeftOut(tr("It has no symbol"))
+        raise NoTicker(tr("It has no symbol"))
     symbol = _spelled(typed)
     if any(map(_COIN_LABEL.fullmatch, labels)):
         return symbol if symbol.endswith("-USD") else f"{symbol}-USD"
@@ -59,7 +59,7 @@ def symbol_of(table: Table, row: Row) -> str:
 
 @lru_cache(maxsize=4096)
 def _tidied(cell: str) -> str:
-    typed = tidy(cell).upper().strip("=\"'")
+    typed = tidy(cell).upper().strip("=\"'").rstrip(".")
     return typed if typed.startswith("$$") else _US_MARKS.sub("", typed)
 
 
@@ -78,4 +78,4 @@ def _spelled(typed: str) -> str:
         return symbol
     if named := known_symbol(typed):
         return named
-    raise LeftOut(tr("“{cell}” is not a symbol", cell=shown(typed)))
+    raise NoTicker(tr("“{cell}” is not a symbol", cell=shown(typed)))

@@ -153,7 +153,10 @@ def unlisted(symbol: str) -> Instrument:
 def why_not_held(instrument: Instrument) -> str | None:
     if instrument.currency != "USD":
         return tr("It is in {currency}, and a book counts in US dollars", currency=instrument.currency)
-    if instrument.kind in (AssetKind.OPTION, AssetKind.PERPETUAL) or not instrument.symbol.replace("-", "").replace(".", "").isalnum():
+    if (
+        instrument.kind in (AssetKind.OPTION, AssetKind.PERPETUAL)
+        or not instrument.symbol.replace("-", "").replace(".", "").isalnum()
+    ):
         return tr("Only shares, funds and coins are tracked")
     return None
 
@@ -165,7 +168,9 @@ def dropped_by(held: Sequence[Holding], before: Mapping[str, Holding]) -> list[s
 
 def digest_of(stated: Collection[Found | Holding]) -> str:
     """The same for the same holdings, however their file was saved."""
-    return sha256(repr(sorted((e.symbol, units(e.quantity), e.cost and units(e.cost)) for e in stated)).encode()).hexdigest()
+    return sha256(
+        repr(sorted((e.symbol, units(e.quantity), e.cost and units(e.cost)) for e in stated)).encode()
+    ).hexdigest()
 
 
 async def state_of(sql: Sql, book: Book | None) -> str:

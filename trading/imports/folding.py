@@ -60,7 +60,7 @@ class Fold:
     def _reorganise(self, events: Sequence[Event]) -> None:
         """One day's splits, or its mergers. The cost of the shares that go passes to those that come for them."""
         gone, come = [each for each in events if each.change < 0], [each for each in events if each.change > 0]
-        is_a_pair = len(gone) == len(come) == 1 and events[0].act is Act.EXCHANGE
+        is_a_pair = len(gone) == len(come) == 1 and (events[0].act is Act.EXCHANGE or not gone[0].symbol)
         heirs = {key: each for each in come for key in (each.issuer, each.symbol) if key}
         # By the row of the shares that come.
         costs: dict[int, Decimal | None] = {}

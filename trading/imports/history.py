@@ -54,6 +54,7 @@ def read_history(tables: Sequence[Table]) -> Reading:
     events, skipped = list[Event](), list[Skipped]()
     # By symbol: why its quantity cannot be known.
     spoilt: dict[str, str] = {}
+    has_strays = False
     for table in tables:
         action = action_column(table)
         for row in table.rows:
@@ -63,6 +64,7 @@ def read_history(tables: Sequence[Table]) -> Reading:
                 events.append(_event(table, row, symbol, action))
             except LeftOut as reason:
                 skipped.append(Skipped(row.number, str(reason)))
+                has_strays |= isinstance(reason, NoTicker)
                 if symbol and not isinstance(reason, _NoShares):
                     spoilt.setdefault(symbol, _without(symbol, row.number))
 
@@ -72,7 +74,7 @@ def read_history(tables: Sequence[Table]) -> Reading:
     for moment, event in dated:
         symbol = event.symbol or fold.placed.get(event.row)
         if symbol is None:
-            skipped.append(Skipped(event.row, tr("It has a CUSIP or an ISIN in place of a symbol")))
+            skipped.append(Skipped(event.row, tr("It retires shares that have no symbol in the file")))
             continue
         rows[symbol].append(event.row)
         firsts.setdefault(symbol, event.act)
@@ -91,6 +93,8 @@ def read_history(tables: Sequence[Table]) -> Reading:
             why = spoilt.get(symbol) or fold.unknown.get(symbol) or tr("No {symbol} is left by the end", symbol=symbol)
             skipped += [Skipped(number, why) for number in numbers]
     notes = [tr("This is a history, so shares from before its first row are missing. The oldest count as sold first.")]
+    if has_strays:
+        notes.append(tr("⚠️ Some trades have no symbol that I can read, so check that none belongs to these holdings."))
     if older := sorted(each.symbol for each in holdings if firsts[each.symbol] is Act.REINVEST):
         named = listed([*older[:_MOST_NAMED], *["…"] * (len(older) > _MOST_NAMED)])
         notes.append(
@@ -110,13 +114,11 @@ def _without(symbol: str, row: int) -> str:
 def _symbol(table: Table, row: Row, action: Column | None) -> str | None:
     try:
         return symbol_of(table, row)
-    except NoTicker:
-        if action and act_in(action.of(row.cells)) in (Act.SPLIT, Act.EXCHANGE):
+    except LeftOut as reason:
+        word, has_quantity = action.of(row.cells) if action else "", table.hint(row, Meaning.QUANTITY)
+        if isinstance(reason, NoTicker) and has_quantity and act_in(word) in (Act.SPLIT, Act.EXCHANGE):
             return None
-        raise
-    except LeftOut:
-        is_money = action and action.of(row.cells) and table.text(row, Meaning.DATE)[-1:].isdigit()
-        if is_money and not table.text(row, Meaning.SYMBOL) and not table.hint(row, Meaning.QUANTITY):
+        if isinstance(reason, NoTicker) and word and (not has_quantity or act_in(word) is Act.CASH):
             raise _no_shares() from None
         raise
 

@@ -65,7 +65,9 @@ class Marks:
         if session.is_open(now):
             session = calendar.session_at(US_CALENDAR, session.opens - timedelta(seconds=1))
         snapshot = await self._snapshots.take(book_id)
-        if unpriced := [each for each in snapshot.unpriced if snapshot.positions[each].instrument.is_tradable]:
+        unpriced = [each for each in snapshot.unpriced if snapshot.positions[each].instrument.is_tradable]
+        # A tracked book can hold a delisted share for good.
+        if unpriced and not (snapshot.book.is_tracked and len(snapshot.unpriced) < len(snapshot.positions)):
             raise Unavailable(tr("There is no fresh price for {symbols}.", symbols=listed(unpriced)))
         mark = Mark(session.day, to_cents(snapshot.equity), await self._flow(latest[1], snapshot) if latest else ZERO)
         tally = await self._tally(snapshot)

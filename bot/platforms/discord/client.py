@@ -11,6 +11,7 @@ from typing import Any
 import discord
 from discord import app_commands
 
+from bot.attachments import Attachment
 from bot.commands import COMMANDS
 from bot.commands.declare import Command
 from bot.dispatch import BUTTON, IN_PLACE
@@ -147,7 +148,13 @@ class DeskClient(discord.Client):
         async def with_words(interaction: discord.Interaction, words: str = "") -> None:
             await self._slash(interaction, command, words)
 
-        callback: Any = with_words if command.example else bare
+        @app_commands.describe(words=f"Such as: {command.example}"[:_LONGEST_CHOICE], file="CSV, xlsx")
+        async def with_a_file(
+            interaction: discord.Interaction, file: discord.Attachment | None = None, words: str = ""
+        ) -> None:
+            await self._slash(interaction, command, words, attachment_of(file) if file else None)
+
+        callback: Any = with_a_file if command.name == "import" else with_words if command.example else bare
         slash: app_commands.Command[Any, ..., None] = app_commands.Command(
             name=command.name, description=in_each_language(lambda: tr(command.summary)), callback=callback
         )
@@ -159,7 +166,9 @@ class DeskClient(discord.Client):
 
         return slash
 
-    async def _slash(self, interaction: discord.Interaction, command: Command, words: str) -> None:
+    async def _slash(
+        self, interaction: discord.Interaction, command: Command, words: str, file: Attachment | None = None
+    ) -> None:
         in_server = interaction.guild_id is not None
         # Whether a reply is hidden is fixed by its first acknowledgement.
         shared = in_server and command.is_public(words.strip()) and not self._desk.redact.finds_a_key_in(words)
@@ -172,7 +181,9 @@ class DeskClient(discord.Client):
         await _acknowledge(interaction, ephemeral=hidden, thinking=True)
         chat = chat_of(interaction.channel_id, interaction.user.id, shared)
         await self._handle_held(
-            interaction, Incoming(person.id, chat, f"{NAME}:{interaction.id}", text, rate_limited=True), hidden
+            interaction,
+            Incoming(person.id, chat, f"{NAME}:{interaction.id}", text, rate_limited=True, attachment=file),
+            hidden,
         )
 
     async def _handle_held(self, interaction: discord.Interaction, incoming: Incoming, hidden: bool) -> None:
