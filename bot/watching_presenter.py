@@ -46,7 +46,8 @@ class WatchingPresenter:
         return thesis_card(thesis, await self._theses.inspect(thesis), self._has_model(), just_saved)
 
     async def firing(self, firing: Firing, again: bool = False) -> Card:
-        card, finding = firing_card(firing, await self._to_close(firing), again), firing.finding
+        is_tracked = (await people.book(self._db.reader, firing.book_id)).is_tracked
+        card, finding = firing_card(firing, await self._to_close(firing), again, is_tracked), firing.finding
         # A plan's own card has the chart.
         if finding.plan or finding.instrument.symbol == VIX.symbol:
             return card

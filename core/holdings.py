@@ -8,7 +8,7 @@ from core.broker import Position
 from core.errors import Choice, Unworkable
 from core.instruments import Instrument
 from core.language import tr
-from core.money import round_down
+from core.money import priced, round_down, units
 from core.people import Book
 from core.stakes import Split, Stake
 
@@ -72,6 +72,12 @@ class Holding:
         if self.cost and more.cost:
             cost = round((self.quantity * self.cost + more.quantity * more.cost) / quantity, 12).normalize()
         return replace(self, quantity=quantity, cost=cost)
+
+
+def held_text(symbol: str, quantity: Decimal, cost: Decimal | None) -> str:
+    if cost is None:
+        return tr("{quantity} {symbol}, cost unknown", quantity=units(quantity), symbol=symbol)
+    return tr("{quantity} {symbol} at {cost} each", quantity=units(quantity), symbol=symbol, cost=priced(cost))
 
 
 def require_trading(book: Book) -> None:

@@ -19,7 +19,8 @@ _ROWS_ABOVE_HEADER = 1000
 # A title, a header and a footer do not count against the limit.
 _SPARE_ROWS = 20
 _ROWS_OF_A_WORKSHEET = 1 << 20
-_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "gb18030", "cp1252"]
+# For a file with no byte-order mark. The last two are what Excel saves in China and in the West.
+_ENCODINGS = ["utf-8", "gb18030", "cp1252"]
 _END = "\ufdd0"
 
 
@@ -46,14 +47,10 @@ def sheet_in(content: bytes, is_header: Callable[[Sequence[str]], bool]) -> Shee
     """None if it has no such header. Raises `BadInput` for a file that is damaged or past a limit."""
     if is_zipfile(BytesIO(content)):
         return _in_workbook(content, is_header)
-    from charset_normalizer import from_bytes
+    from bs4.dammit import UnicodeDammit
 
-    # A table is all punctuation and digits, which by default the library takes for a wrong decoding.
-    decoded = from_bytes(content, cp_isolation=_ENCODINGS, threshold=10).best()
-    if decoded is None:
-        raise _not_a_table()
-    # Fixed-width exports pad their text with these.
-    text = str(decoded).replace("\0", "")
+    # Fixed-width exports pad their text with NULs.
+    text = (UnicodeDammit(content, user_encodings=_ENCODINGS).unicode_markup or "").replace("\0", "")
     for delimiter in DELIMITERS:
         with suppress(csv.Error):
             first = islice(rows_in(StringIO(text, newline=None), delimiter), _ROWS_ABOVE_HEADER)
@@ -115,7 +112,7 @@ def _numbered(rows: Iterable[Sequence[str]]) -> Iterator[Row]:
     filled = ((number, cells) for number, cells in enumerate(rows, 1) if any(cells))
     for count, (number, cells) in enumerate(filled, 1):
         if count > MAX_FILE_ROWS + _SPARE_ROWS:
-            raise BadInput(tr("That file is too long: the limit is {limit} rows.", limit=f"{MAX_FILE_ROWS:,}"))
+            raise BadInput(tr("That file is too long: the limit is {limit} rows.", limit=format(MAX_FILE_ROWS, ",")))
         kept = [each if len(each) <= _LONGEST_CELL else each[:_LONGEST_CELL] for each in cells[:_MOST_COLUMNS]]
         while kept and not kept[-1]:
             kept.pop()

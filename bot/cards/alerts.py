@@ -7,6 +7,7 @@ from core.clock import short_time
 from core.criteria.readings import Check
 from core.criteria.wording import check_text, criterion_text
 from core.horizons import horizon_text
+from core.holdings import held_text
 from core.language import listed, tr, tr_context, tr_later, tr_plural
 from core.limits import LEAST_CONFIDENCE
 from core.market import source_text
@@ -43,7 +44,7 @@ def judged_text() -> str:
     )
 
 
-def firing_card(firing: Firing, stake: Stake | None, again: bool = False) -> Card:
+def firing_card(firing: Firing, stake: Stake | None, again: bool = False, is_tracked: bool = False) -> Card:
     """`stake` is the position that its buttons would sell."""
     finding, symbol = firing.finding, firing.finding.instrument.symbol
 
@@ -54,7 +55,7 @@ def firing_card(firing: Firing, stake: Stake | None, again: bool = False) -> Car
     if finding.rationale:
         blocks.append(Text(tr("Your reason: “{reason}”", reason=finding.rationale)))
     if stake:
-        blocks.append(Text(_held_text(stake)))
+        blocks.append(Text(_held_text(stake, is_tracked)))
     elif finding.purpose is Purpose.KILL:
         blocks.append(Text(tr("There is no position that this would close.")))
     card_follows = firing.response is Response.PENDING and not again
@@ -191,7 +192,11 @@ def alert_text(alert: Tripwire) -> str:
     )
 
 
-def _held_text(stake: Stake) -> str:
+def _held_text(stake: Stake, is_tracked: bool) -> str:
+    if is_tracked:
+        # Whether it has a stop is known only to its broker.
+        paid = stake.average_cost if stake.cost_known else None
+        return tr("You hold {holding}.", holding=held_text(stake.symbol, stake.quantity, paid))
     size, cost = units(stake.size), quoted(stake.instrument, stake.average_cost)
     exits = exits_text(stake.exits, stake.instrument)
     if stake.direction > 0:

@@ -7,7 +7,7 @@ from itertools import groupby
 
 from bot.cards import Block, Button, Card, File, Item, Text
 from bot.spreadsheets import sheet
-from core.holdings import Holding
+from core.holdings import Holding, held_text
 from core.language import listed, tr, tr_plural
 from core.limits import MAX_FILE_BYTES
 from core.money import priced, units
@@ -102,10 +102,7 @@ def changed_card(title: str, text: str, held: Sequence[Holding], book_id: int) -
 
 
 def holding_line(holding: Holding) -> str:
-    quantity, symbol = units(holding.quantity), holding.symbol
-    if holding.cost is None:
-        return tr("{quantity} {symbol}, cost unknown", quantity=quantity, symbol=symbol)
-    return tr("{quantity} {symbol} at {cost} each", quantity=quantity, symbol=symbol, cost=priced(holding.cost))
+    return held_text(holding.symbol, holding.quantity, holding.cost)
 
 
 def positions_data(held: Sequence[Holding]) -> list[dict[str, object]]:

@@ -12,6 +12,7 @@ from core.criteria.wording import check_text, criterion_text
 from core.criteria.words import looks_like_a_figure
 from core.dates import day_text
 from core.horizons import horizon_text
+from core.holdings import held_text
 from core.language import Language, listed, speaking, tr, tr_context, tr_later
 from core.money import percent, units
 from core.options import quoted
@@ -238,6 +239,8 @@ def _tie_line(seen: Inspection) -> str:
         return tr("You hold none; it is tied to the position once you do.")
     if stake.direction * seen.case.stance < 0:
         return tr("Your position is on the other side, so its alerts will not offer to close that.")
+    if not stake.cost_known:
+        return tr("Tied to your {holding}.", holding=held_text(stake.symbol, stake.quantity, None))
     size, symbol, cost = units(stake.size), stake.symbol, quoted(stake.instrument, stake.average_cost)
     if stake.direction < 0:
         return tr("Tied to your short of {size} {symbol} at {cost}.", size=size, symbol=symbol, cost=cost)

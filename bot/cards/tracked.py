@@ -23,7 +23,7 @@ TRADING_COMMANDS = (
     "buyback",
     "sentinel",
 )
-_TRADES = re.compile(rf"/(?:{'|'.join(TRADING_COMMANDS)})\b|/fired \d+ (?:sell|trim|buy|card)")
+_TRADES = re.compile(rf"/(?:{'|'.join(TRADING_COMMANDS)})\b|/fired \d+ (?:sell|trim|buy|card)|/reports \d+ trade")
 _A_FALL = Decimal("0.1")
 _LARGEST = 10
 

@@ -13,7 +13,7 @@ from bot.charts.pictures import Allocation, Candles, Comparison, Line, Marker, P
 from core.charts import Span, padded_date
 from core.clock import Clock, dated_time, short_time
 from core.dates import date_text
-from core.errors import NoData
+from core.errors import BadInput, NoData
 from core.exits import Exit
 from core.instruments import Instrument
 from core.language import listed, tr, tr_context, tr_later
@@ -139,7 +139,10 @@ class Charts:
                     sum((value for value, _ in rest), ZERO),
                 )
             )
-        shares = [(name, value / snapshot.equity) for name, value in (*slices, (tr("Cash"), snapshot.balance.cash))]
+        if book.is_tracked and snapshot.equity <= 0:
+            raise BadInput(tr("No holding has a price yet"))
+        slices += [] if book.is_tracked else [(tr("Cash"), snapshot.balance.cash)]
+        shares = [(name, value / snapshot.equity) for name, value in slices]
         subtitle = tr("Equity {equity}", equity=dollars(snapshot.equity)) + (
             " · " + tr("* at the last known price") if snapshot.unpriced else ""
         )

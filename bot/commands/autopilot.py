@@ -10,6 +10,7 @@ from bot.local_time import zone_label
 from core.autopilot import AUTOPILOT
 from core.clock import NEW_YORK
 from core.errors import BadInput, Unreadable
+from core.holdings import require_trading
 from core.language import tr, tr_context, tr_later
 from core.mandate_words import EXAMPLE, Incomplete, read_mandate
 from core.mandates import day_start
@@ -58,6 +59,7 @@ async def autopilot(call: Call) -> Card | None:
         return await _off(call)
     if verb == "mandate" and _OFF.fullmatch(rest):
         return await _end_mandate(call, only_the_draft=rest == "cancel")
+    require_trading(call.book)
     if why := call.desk.configuration.why_no_agent_for(call.person_id):
         raise BadInput(tr("The autopilot needs a model, so nothing was changed. {why}", why=why))
     if words in ("now", "run", "run now"):

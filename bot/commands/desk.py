@@ -30,6 +30,7 @@ async def start(call: Call) -> Card:
     snapshot = await desk.snapshots.take(call.book.id, whole_book=False)
     book, rules = snapshot.book, snapshot.book.rules
     where = tr_context("a book", "paper") if book.broker == "paper" else book.label
+    funded = tr("{book}, {cash} in cash", book=where, cash=dollars(snapshot.balance.cash))
     prices = source_text(desk.market.source)
     if not isinstance(desk.market, ReplayMarket):
         prices = tr("{source}; outside the US, often 15 minutes late", source=prices)
@@ -49,7 +50,7 @@ async def start(call: Call) -> Card:
         [
             Fields(
                 [
-                    (tr("Book"), tr("{book}, {cash} in cash", book=where, cash=dollars(snapshot.balance.cash))),
+                    (tr("Book"), where if book.is_tracked else funded),
                     (tr("Prices"), prices),
                     (tr("Limits"), limits),
                 ]

@@ -34,7 +34,7 @@ def target_among(books: Sequence[Book], name: str = "") -> tuple[Book | None, st
     if book and not book.is_tracked:
         raise BadInput(tr("“{name}” is a book that trades; give the tracked one another name.", name=name))
     if book is None and len(books) >= MAX_BOOKS:
-        raise BadInput(tr("You can have {limit} books at most; close one first.", limit=MAX_BOOKS))
+        raise BadInput(tr("You can have {most} books at most; close one first.", most=MAX_BOOKS))
     return book, book.name if book else name or free_name(books)
 
 

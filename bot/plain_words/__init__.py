@@ -50,6 +50,7 @@ _PHRASES = {
     r"stop": "/stop",
     r"resume(?: trading)?": "/resume",
     rf"{SHOW}(?:open )?(?:positions?|holdings|portfolio)|what do i (?:own|hold|have)": "/positions",
+    r"(?:import|upload|track)(?: my| a)? (?:portfolio|positions|holdings|csv)": "/import",
     rf"{SHOW}(?:balance|cash|equity|account|p&l|pnl)|how much (?:cash|money) do i have": "/balance",
     rf"{SHOW}(?:open )?orders": "/orders",
     rf"{SHOW}(?:trade history|history|trades)": "/history",

@@ -28,7 +28,8 @@ def read_portfolio(content: bytes, answers: Sequence[str] = ()) -> Reading:
         raise BadInput(
             tr(
                 "I found no table of holdings in that file. It needs a header with a column for the symbol and one "
-                "for the quantity, and rows under it, such as: Symbol, Quantity, Average cost."
+                "for the quantity, and rows under it, such as: Symbol, Quantity, Average cost. "
+                "Save it as xlsx or as “CSV UTF-8”."
             )
         )
     histories, listings = list[Table](), list[Table]()

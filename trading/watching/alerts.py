@@ -9,6 +9,7 @@ from core.criteria import Criterion, Measure
 from core.criteria.words import looks_like_a_figure, read_rule
 from core.errors import BadInput, Unreadable
 from core.han import has_han
+from core.holdings import require_trading
 from core.instruments import WHOLE_BOOK, AssetKind, Instrument
 from core.language import tr, tr_later
 from core.limits import MAX_ALERTS, MAX_REASON_CHARACTERS
@@ -83,6 +84,7 @@ class Alerts:
             )
         plan = None
         if words.action and order:
+            require_trading(book)
             require_tradable(instrument)
             action = Action.closing(held[1].direction) if words.action.is_sale and held else words.action
             if action.is_entry and order.terms.size and order.terms.size.kind is SizeKind.MULTIPLE:

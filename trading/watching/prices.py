@@ -107,6 +107,8 @@ class Prices:
         if measure is Measure.PRICE:
             return None, ""
         if measure is Measure.FROM_ENTRY and (stake := self.stake):
+            if not stake.cost_known:
+                raise Unknown(tr("Its cost is unknown, so there is no entry to count from."))
             # The book may not have caught up with today's split.
             recent = [each for each in self.evidence.splits[-1:] if each.at > stake.opened_at]
             return present((stake.after_split(*recent) if recent else stake).average_cost or None), ""

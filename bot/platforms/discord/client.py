@@ -144,11 +144,13 @@ class DeskClient(discord.Client):
         async def bare(interaction: discord.Interaction) -> None:
             await self._slash(interaction, command, "")
 
-        @app_commands.describe(words=in_each_language(lambda: tr("Such as: {example}", example=command.example)))
+        such_as = in_each_language(lambda: tr("Such as: {example}", example=command.example))
+
+        @app_commands.describe(words=such_as)
         async def with_words(interaction: discord.Interaction, words: str = "") -> None:
             await self._slash(interaction, command, words)
 
-        @app_commands.describe(words=f"Such as: {command.example}"[:_LONGEST_CHOICE], file="CSV, xlsx")
+        @app_commands.describe(words=such_as, file="CSV, xlsx")
         async def with_a_file(
             interaction: discord.Interaction, file: discord.Attachment | None = None, words: str = ""
         ) -> None:
