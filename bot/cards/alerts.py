@@ -6,8 +6,8 @@ from bot.cards import Block, Button, Card, Item, Text, in_rows, paging
 from core.clock import short_time
 from core.criteria.readings import Check
 from core.criteria.wording import check_text, criterion_text
-from core.horizons import horizon_text
 from core.holdings import held_text
+from core.horizons import horizon_text
 from core.language import listed, tr, tr_context, tr_later, tr_plural
 from core.limits import LEAST_CONFIDENCE
 from core.market import source_text

@@ -10,7 +10,6 @@ from bot.spreadsheets import sheet
 from core.holdings import Holding, held_text
 from core.language import listed, tr, tr_plural
 from core.limits import MAX_FILE_BYTES
-from core.money import priced, units
 from trading.imports.books import dropped_by
 from trading.imports.results import Skipped
 

@@ -11,8 +11,8 @@ from core.criteria.readings import Check
 from core.criteria.wording import check_text, criterion_text
 from core.criteria.words import looks_like_a_figure
 from core.dates import day_text
-from core.horizons import horizon_text
 from core.holdings import held_text
+from core.horizons import horizon_text
 from core.language import Language, listed, speaking, tr, tr_context, tr_later
 from core.money import percent, units
 from core.options import quoted
