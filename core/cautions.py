@@ -7,10 +7,10 @@ from decimal import Decimal
 from core.broker import Dealing
 from core.exits import Exit, covered, merged
 from core.instruments import SWEEP_FUND, AssetKind
-from core.levels import side_of
+from core.levels import by_side
 from core.money import ZERO, dollars, level, percent, units
 from core.options import quoted
-from core.orders import SHORT
+from core.orders import SHORT, Side
 from core.plans import TradePlan
 from core.protection import Protection
 from core.requests import Action
@@ -20,7 +20,6 @@ from core.steps import funding_shares, sets_exits_aside, ties_a_stop
 from core.wording import exits_text, order_text
 
 _FAR_FROM_THE_MARKET = Decimal("0.2")
-ONLY_WHILE_RUNNING = "only while the desk is running"
 
 
 def entry_cautions(plan: TradePlan, snapshot: Snapshot) -> Iterator[str]:
@@ -29,9 +28,16 @@ def entry_cautions(plan: TradePlan, snapshot: Snapshot) -> Iterator[str]:
         better_by = (1 - plan.limit / plan.quote.price) * plan.direction
         if better_by < 0:
             near = quoted(plan.instrument, plan.quote.price)
-            yield f"Your limit is {side_of(plan.direction)} the market, so it would fill near {near}."
+            yield by_side(
+                plan.direction,
+                f"Your limit is below the market, so it would fill near {near}.",
+                f"Your limit is above the market, so it would fill near {near}.",
+            )
         if better_by > _FAR_FROM_THE_MARKET:
-            yield f"Your limit is {percent(better_by)} {side_of(-plan.direction)} the market."
+            away = percent(better_by)
+            yield by_side(
+                -plan.direction, f"Your limit is {away} below the market.", f"Your limit is {away} above the market."
+            )
     if plan.direction == SHORT and not plan.leverage:
         yield "A short's loss has no ceiling, and a gap can jump its stop."
     if plan.limit and plan.quote and plan.quote.ask and plan.legs and plan.limit < plan.quote.ask:
@@ -41,11 +47,11 @@ def entry_cautions(plan: TradePlan, snapshot: Snapshot) -> Iterator[str]:
     if sets_exits_aside(plan, protection, dealing):
         yield (
             f"The broker will not take this beside your {plan.symbol} exits, so they are lifted until it has "
-            f"filled. Until then they work {ONLY_WHILE_RUNNING}."
+            f"filled. Until then they work only while the desk is running."
         )
         yield from _given_up(protection)
     if shares := funding_shares(plan, snapshot):
-        yield f"About {units(shares)} {SWEEP_FUND} are sold first, to pay for it."
+        yield f"About {units(shares)} {(fund := SWEEP_FUND)} are sold first, to pay for it."
     elif plan.worst_cost > max(snapshot.free_cash, ZERO) and snapshot.book.rules.margin:
         yield "This borrows on margin."
 
@@ -64,14 +70,21 @@ def exit_cautions(plan: TradePlan, snapshot: Snapshot) -> Iterator[str]:
     for order in plan.cancels:
         yield f"The broker will not take this beside your order to {order_text(order)}, so that is cancelled."
     if plan.action.is_sale and protection.entries and not plan.cancels:
-        yield f"Your open order to {protection.entries[0].side} {plan.symbol} stays; /cancel removes it."
+        if protection.entries[0].side is Side.BUY:
+            yield f"Your open order to buy {plan.symbol} stays; /cancel removes it."
+        else:
+            yield f"Your open order to sell {plan.symbol} stays; /cancel removes it."
     if plan.quote and plan.limit and (plan.quote.price - plan.limit) * plan.direction > 0:
         near = quoted(plan.instrument, plan.quote.price)
-        yield f"Your limit is {side_of(-plan.direction)} the market, so this {plan.action}s at once, near {near}."
+        yield by_side(
+            -plan.direction,
+            f"Your limit is below the market, so this sells at once, near {near}.",
+            f"Your limit is above the market, so this covers at once, near {near}.",
+        )
     if plan.action.is_sale and plan.stop and not ties_a_stop(plan, dealing):
-        yield f"If this has to wait, its stop works {ONLY_WHILE_RUNNING}."
+        yield f"If this has to wait, its stop works only while the desk is running."
     if plan.action is Action.PROTECT and protection.entries and dealing.refuses_both_sides:
-        yield f"While your entry is open, the broker may refuse these; they then work {ONLY_WHILE_RUNNING}."
+        yield f"While your entry is open, the broker may refuse these; they then work only while the desk is running."
     if plan.action is Action.PROTECT or plan.quantity > protection.sellable - covered(map(Exit.of, protection.resting)):
         yield from _given_up(protection) if plan.exits_after else ()
     if plan.action is Action.PROTECT:
@@ -86,8 +99,8 @@ def exit_cautions(plan: TradePlan, snapshot: Snapshot) -> Iterator[str]:
 
 def _given_up(protection: Protection) -> Iterator[str]:
     for order in (order for group in protection.outside for order in group):
-        fixed = " It is a trailing stop, and the one that replaces it does not trail." * order.trails
-        yield f"This cancels the order that you placed elsewhere: {order_text(order)}.{fixed}"
+        fixed = " " + "It is a trailing stop, and the one that replaces it does not trail."
+        yield f"This cancels the order that you placed elsewhere: {order_text(order)}." + fixed * order.trails
 
 
 def _over_the_risk_limit(plan: TradePlan, snapshot: Snapshot) -> Iterator[str]:
@@ -103,7 +116,7 @@ def _over_the_risk_limit(plan: TradePlan, snapshot: Snapshot) -> Iterator[str]:
     if (cap := min(filter(None, caps), default=None)) and at_risk(plan.exits_after) > max(
         cap, at_risk(plan.exits_before)
     ):
-        yield f"This puts {dollars(at_risk(plan.exits_after))} at risk; your limit for one trade is {dollars(cap)}."
+        yield f"This puts {(amount := dollars(at_risk(plan.exits_after)))} at risk; your limit for one trade is {dollars(cap)}."
 
 
 def _unheld(exits: Iterable[Exit], plan: TradePlan, dealing: Dealing) -> Iterator[str]:
@@ -116,9 +129,12 @@ def _unheld(exits: Iterable[Exit], plan: TradePlan, dealing: Dealing) -> Iterato
     if not (rest := list(merged(rest))):
         return
     if plan.instrument.kind is AssetKind.OPTION:
-        yield f"No broker holds an option's exits, so they work {ONLY_WHILE_RUNNING}."
+        yield f"No broker holds an option's exits, so they work only while the desk is running."
         return
-    why = "one exit on a coin" if plan.instrument.is_crypto else "no exit on a fraction overnight"
-    why = why if dealing.holds_exits else "no exits"
-    watched = exits_text(rest, plan.instrument)
-    yield f"The broker holds {why}. The desk watches the {watched}, which works {ONLY_WHILE_RUNNING}."
+    if not dealing.holds_exits:
+        why = "The broker holds no exits."
+    elif plan.instrument.is_crypto:
+        why = "The broker holds one exit on a coin."
+    else:
+        why = "The broker holds no exit on a fraction overnight."
+    yield f"{why} {watched_text(rest, plan.instrument)}"

@@ -8,6 +8,7 @@ from functools import cached_property
 from core.errors import NoData
 from core.limits import TIGHT_ENOUGH, WIDEST_OPTION_MARKET
 from core.money import CENT, ZERO, plain
+from core.naming import leg_name
 from core.options import SHARES_A_CONTRACT, Contract, Option, quoted
 
 
@@ -28,13 +29,15 @@ class ContractQuote:
 
     @property
     def fault(self) -> str | None:
-        """Why no position should be opened at it."""
+        """Why no position should be opened at it, as a clause."""
+        leg = leg_name(self.contract)
         if self.bid <= 0 or self.ask <= 0:
-            return "has no bid" if self.bid <= 0 else "has no offer"
+            return f"the {leg} has no bid" if self.bid <= 0 else f"the {leg} has no offer"
         if self.bid > self.ask:
-            return "has a crossed quote"
-        too_wide = self.ask - self.bid > max(TIGHT_ENOUGH, self.mid * WIDEST_OPTION_MARKET)
-        return f"is quoted too wide, at {self.bid:.2f} to {self.ask:.2f}" if too_wide else None
+            return f"the {leg} has a crossed quote"
+        if self.ask - self.bid > max(TIGHT_ENOUGH, self.mid * WIDEST_OPTION_MARKET):
+            return f"the {leg} is quoted too wide, at {self.bid:.2f} to {self.ask:.2f}"
+        return None
 
 
 @dataclass(frozen=True)
@@ -80,7 +83,7 @@ class Chain:
         legs = [(self.by_contract.get(contract), side) for contract, side in option.legs]
         usable = [(each, side) for each, side in legs if each and each.ask > 0 and each.bid <= each.ask]
         if len(usable) < len(legs):
-            raise NoData(f"There is no usable quote for the {option.instrument.name}.")
+            raise NoData(f"There is no usable quote for the {name_of(option.instrument)}.")
 
         def total(values: list[Decimal]) -> Decimal:
             worth = max(ZERO, sum(values, ZERO) * SHARES_A_CONTRACT)
@@ -98,8 +101,8 @@ class Chain:
         """Why it should not be opened at these quotes, as a clause."""
         for contract, _ in option.legs:
             quote = self.by_contract.get(contract)
-            if why := quote.fault if quote else "is not listed":
-                return f"the {plain(contract.strike)} {contract.right} {why}"
+            if why := quote.fault if quote else f"the {(leg := leg_name(contract))} is not listed":
+                return why
         if option.width is None:
             return None
         # Two fair legs can still make a spread that loses most of its price between bid and offer.

@@ -6,8 +6,14 @@ from decimal import Decimal
 
 from core.instruments import AssetKind, Instrument
 from core.limits import LEAST_OPTION_DAYS, MOST_OPTION_DAYS, Rules
+from core.naming import term_name
 from core.options import base_symbol
 from core.plans import TradePlan, Violation
+
+_SOON = {
+    0: tr_later("Earnings are today ({day}); a gap can jump a stop."),
+    1: tr_later("Earnings are tomorrow ({day}); a gap can jump a stop."),
+}
 
 
 def criticise(
@@ -22,20 +28,21 @@ def criticise(
     if earnings_day is None:
         yield Violation("earnings", blackout, None, "The next earnings date is unknown.")
     elif (days := (earnings_day - today).days) <= blackout:
-        when = {0: "today", 1: "tomorrow"}.get(days, f"in {days} days")
-        sentence = f"Earnings are {when} ({earnings_day.day} {earnings_day:%b}); a gap can jump a stop."
+        form = _SOON.get(days, tr_later("Earnings are in {days} days ({day}); a gap can jump a stop."))
+        sentence = tr(form, days=days, day=date_text(earnings_day))
         yield Violation("earnings", blackout, Decimal(days), sentence)
 
 
 def criticise_expiry(days: int) -> Iterator[Violation]:
     if not LEAST_OPTION_DAYS <= days <= MOST_OPTION_DAYS:
-        sentence = f"It expires in {days} days, outside the usual {LEAST_OPTION_DAYS} to {MOST_OPTION_DAYS}."
+        sentence = f"It expires in {days} days, outside the usual {(least := LEAST_OPTION_DAYS)} to {(most := MOST_OPTION_DAYS)}."
         bound = min(max(days, LEAST_OPTION_DAYS), MOST_OPTION_DAYS)
         yield Violation("expiry", Decimal(bound), Decimal(days), sentence)
 
 
 def criticise_memo(plan: TradePlan, reason: str | None) -> Iterator[Violation]:
     """An idea must say where it is wrong, where it is right, and why."""
-    parts = {"stop": plan.stop, "target": plan.target, "reason": reason}
+    parts = {term_name("stop"): plan.stop, term_name("target"): plan.target, term_name("reason"): reason}
     if missing := [name for name, value in parts.items() if not value]:
-        yield Violation("memo", None, None, f"The idea has no {' or '.join(missing)}.")
+        names = tr_context("between things that are all missing", " or ").join(missing)
+        yield Violation("memo", None, None, f"The idea has no {names}.")

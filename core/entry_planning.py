@@ -5,7 +5,7 @@ from dataclasses import replace
 from core.errors import BadInput, NoData, Unworkable
 from core.exits import reaches
 from core.instruments import AssetKind
-from core.levels import Landmarks, side_of
+from core.levels import Landmarks, by_side
 from core.limits import Rules
 from core.money import ONE, ZERO, dollars, is_whole, percent, plain, units
 from core.option_planning import require_openable, rules_for_options, with_option_terms, worst_debit
@@ -56,13 +56,15 @@ def _with_levels(
         if reaches(entry * (1 + loss * rules.default_stop), price, gain):
             # A limit this far through the market fills near the quote, so the exits are measured from there.
             entry = price
-        assumptions.append(f"a stop {percent(rules.default_stop)} {side_of(loss)} {landmarks.shown(entry)}")
+        away, start = percent(rules.default_stop), landmarks.shown(entry)
+        assumptions.append(by_side(loss, f"a stop {away} below {start}", f"a stop {away} above {start}"))
         usual = entry * (1 + gain * rules.default_stop * rules.default_target_multiple)
         if target_level is None and dealing.exit_gap and reaches(price + 2 * gain * dealing.exit_gap, usual, gain):
-            assumptions.append(f"no target, since the broker takes none {side_of(loss)} today's price")
+            below = "no target, since the broker takes none below today's price"
+            assumptions.append(by_side(loss, below, "no target, since the broker takes none above today's price"))
         elif target_level is None:
             target_level = Level(LevelKind.RISK_MULTIPLE, rules.default_target_multiple)
-            assumptions.append(f"a target at {plain(rules.default_target_multiple)}R")
+            assumptions.append(f"a target at {(multiple := plain(rules.default_target_multiple))}R")
     stop = landmarks.price(stop_level, entry, loss)
     nearest = ("the price", price) if reaches(worst, price, gain) else ("your limit", worst)
     landmarks.require_beyond("stop", stop, loss, *nearest)
@@ -80,7 +82,7 @@ def _sized(plan: TradePlan, request: TradeRequest, rules: Rules, snapshot: Snaps
     size, assumptions, dealing = request.terms.size, plan.assumptions, snapshot.dealings[plan.symbol]
     if size is None:
         size = Size(SizeKind.PERCENT, rules.default_size * 100)
-        assumptions = (f"{percent(rules.default_size)} of the book", *assumptions)
+        assumptions = (f"{(share := percent(rules.default_size))} of the book", *assumptions)
     risked_to = ZERO if plan.instrument.kind is AssetKind.OPTION else plan.stop
     try:
         quantity = entry_quantity(
@@ -88,7 +90,8 @@ def _sized(plan: TradePlan, request: TradeRequest, rules: Rules, snapshot: Snaps
         )
     except TooSmall as error:
         least = Size(SizeKind.UNITS, error.least, fractional=not is_whole(error.least))
-        label = f"{plan.action.capitalize()} {units(error.least)} instead, for {dollars(error.least * plan.unit_cost)}"
+        trade, cost = trade_title(plan.action, units(error.least)), dollars(error.least * plan.unit_cost)
+        label = f"{trade} instead, for {cost}"
         raise Unworkable(str(error), instead(label, request, size=least)) from None
     if plan.direction == SHORT and plan.instrument.can_split and not is_whole(quantity):
         raise BadInput(f"A short sale is in whole shares, and that comes to {units(quantity)}.")

@@ -17,6 +17,13 @@ from core.sizing import fitted, is_large_enough
 from core.snapshot import Snapshot
 
 _FRACTION_STEP = Decimal("0.000001")
+_OVER_ITS_SHARE = {
+    "premium": tr_later("Its premium would be {share} of the book; the premium limit is {cap}."),
+    "options": tr_later("All options would be {share} of the book; the options limit is {cap}."),
+    "margin": tr_later("Margin in use would be {share} of the book; the margin limit is {cap}."),
+    "symbol": tr_later("{subject} would be {share} of the book; the symbol limit is {cap}."),
+    "sector": tr_later("{subject} would be {share} of the book; the sector limit is {cap}."),
+}
 
 
 @dataclass(frozen=True)
@@ -110,8 +117,8 @@ def _stoppages(plan: TradePlan, snapshot: Snapshot) -> Iterator[Violation]:
             "daily_loss",
             book.rules.daily_loss_cap,
             loss.quantize(_FRACTION_STEP),
-            f"The day's loss reached the {percent(book.rules.daily_loss_cap)} limit (the book is now at "
-            f"{percent(-loss)}), which stops entries until the next session.",
+            f"The day's loss reached the {(cap := percent(book.rules.daily_loss_cap))} limit (the book is now at "
+            f"{(change := percent(-loss))}), which stops entries until the next session.",
         )
 
 
@@ -147,12 +154,12 @@ def _house_rules(plan: TradePlan, snapshot: Snapshot) -> Iterator[Violation]:
     rules = snapshot.book.rules
     # A ban covers whatever is built on its symbol.
     for banned in rules.banned & {plan.symbol, base_symbol(plan.instrument)}:
-        yield Violation("banned", None, None, f"{banned} is on your banned list.")
+        yield Violation("banned", None, None, f"{(symbol := banned)} is on your banned list.")
     if plan.symbol == SWEEP_FUND:
         return
     if rules.trades_a_day is not None and snapshot.entries_today >= rules.trades_a_day:
         count = snapshot.entries_today + 1
-        sentence = f"This would be entry {count} today; your limit is {rules.trades_a_day} a day."
+        sentence = f"This would be entry {count} today; your limit is {(most := rules.trades_a_day)} a day."
         yield Violation("trades", Decimal(rules.trades_a_day), Decimal(count), sentence)
     if (until := paused_until(snapshot)) and (stopped := snapshot.last_stop_out):
         sentence = (
@@ -187,33 +194,35 @@ def _risk_caps(plan: TradePlan, snapshot: Snapshot) -> Iterator[_Cap]:
 def _caps(plan: TradePlan, snapshot: Snapshot) -> Iterator[_Cap]:
     rules = snapshot.book.rules
 
-    def share_cap(rule: str, subject: str, cap: Decimal, used: Decimal) -> _Cap:
+    def share_cap(rule: str, cap: Decimal, used: Decimal, subject: str = "") -> _Cap:
         share = (used + plan.worst_cost) / snapshot.sure_equity
         shown = f"{share * 100:.2f}%" if percent(share) == percent(cap) else percent(share)
-        sentence = f"{subject} would be {shown} of the book; the {rule} limit is {percent(cap)}."
+        sentence = tr(_OVER_ITS_SHARE[rule], subject=subject, share=shown, cap=percent(cap))
         return _Cap(cap * snapshot.sure_equity - used, Violation(rule, cap, share.quantize(_FRACTION_STEP), sentence))
 
     symbol, kind = underlying_symbol(plan.instrument), plan.instrument.kind
     if kind is AssetKind.OPTION:
-        yield share_cap("premium", "Its premium", rules.trade_premium_cap, ZERO)
+        yield share_cap("premium", rules.trade_premium_cap, ZERO)
         yield share_cap(
-            "options", "All options", rules.total_premium_cap, _exposure(snapshot, lambda e: e.kind is kind)
+            "options", rules.total_premium_cap, _exposure(snapshot, lambda e: e.kind is kind)
         )
     if kind is AssetKind.PERPETUAL:
-        yield share_cap("margin", "Margin in use", rules.margin_use_cap, _exposure(snapshot, lambda e: e.kind is kind))
+        yield share_cap("margin", rules.margin_use_cap, _exposure(snapshot, lambda e: e.kind is kind))
     if symbol != SWEEP_FUND:
         cap = rules.index_fund_cap if symbol in INDEX_FUNDS else rules.symbol_cap
         subject = f"The margin of {symbol}" if plan.leverage else symbol
-        yield share_cap("symbol", subject, cap, _exposure(snapshot, lambda each: underlying_symbol(each) == symbol))
+        yield share_cap("symbol", cap, _exposure(snapshot, lambda each: underlying_symbol(each) == symbol), subject)
     if sector := sector_of(plan.instrument, snapshot):
-        yield share_cap("sector", sector, sector_cap(sector, rules), _in_sector(sector, snapshot))
+        yield share_cap("sector", sector_cap(sector, rules), _in_sector(sector, snapshot), sector_name(sector))
     with_commission = 1 + snapshot.capabilities.commission_rate * (plan.leverage or 1)
     spendable = snapshot.spendable(plan.instrument)
     cash, needed = to_cents(spendable), to_cents(plan.worst_cost * with_commission)
-    free = "the broker allows {}" if rules.margin else "{} of cash is free; the desk does not borrow"
-    sentence = f"It needs {dollars(needed)} and {free.format(dollars(cash))}."
+    if rules.margin:
+        sentence = f"It needs {dollars(needed)} and the broker allows {dollars(cash)}."
+    else:
+        sentence = f"It needs {dollars(needed)} and {dollars(cash)} of cash is free; the desk does not borrow."
     if plan.instrument.is_crypto and snapshot.swept_shares and not snapshot.is_open(SWEEP_FUND):
-        sentence += f" What is in {SWEEP_FUND} can be used once its market opens."
+        sentence += " " + f"What is in {(fund := SWEEP_FUND)} can be used once its market opens."
     yield _Cap(spendable / with_commission, Violation("borrowing", cash, needed, sentence))
 
 

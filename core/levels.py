@@ -11,10 +11,18 @@ from core.errors import BadInput
 from core.instruments import ALWAYS_OPEN, AssetKind, Instrument
 from core.market import Bar
 from core.options import SHARES_A_CONTRACT, quoted
+from core.naming import term_name
 from core.requests import Level, LevelKind
 
 BELOW, ABOVE = -1, 1
 _SATURDAY = 5
+# By the side that it must be on, and whether it is there and only too near.
+_MISPLACED = {
+    (BELOW, False): tr_later("A {name} must be below {mark_name} of {mark}; {price} is not."),
+    (ABOVE, False): tr_later("A {name} must be above {mark_name} of {mark}; {price} is not."),
+    (BELOW, True): tr_later("A {name} must be at least {gap} below {mark_name} of {mark}; {price} is not."),
+    (ABOVE, True): tr_later("A {name} must be at least {gap} above {mark_name} of {mark}; {price} is not."),
+}
 
 
 @dataclass(frozen=True)
@@ -47,9 +55,9 @@ class Landmarks:
             return
         distance, gap = (price - mark) * direction, self.dealing.exit_gap
         if distance <= 0 or distance < gap:
-            by = f"at least {self.shown(gap)} " if distance > 0 else ""
-            beyond = f"{by}{side_of(direction)} {mark_name} of {self.shown(mark)}"
-            raise BadInput(f"A {name} must be {beyond}; {self.shown(price)} is not.")
+            figures = {"gap": self.shown(gap), "mark": self.shown(mark), "price": self.shown(price)}
+            name = term_name(name)
+            raise BadInput(tr(_MISPLACED[direction, distance > 0], name=name, mark_name=mark_name, **figures))
 
     def shown(self, price: Decimal) -> str:
         return quoted(self.instrument, price)
@@ -99,6 +107,11 @@ class Landmarks:
         if not week:
             raise BadInput(f"I have no {self.instrument.symbol} prices for last week; name a price.")
         return week
+
+
+def by_side(direction: int, below: str, above: str) -> str:
+    """Each is a whole message, since the word for the side has no fixed place in a translation."""
+    return above if direction == ABOVE else below
 
 
 def side_of(direction: int) -> str:

@@ -5,8 +5,8 @@ from decimal import Decimal
 from core.dates import date_text
 from core.instruments import AssetKind, Instrument
 from core.language import tr, tr_context, tr_later
-from core.money import units
-from core.options import Option, Right
+from core.money import plain, units
+from core.options import Contract, Option, Right
 
 _OPTIONS = {
     (Right.CALL, False): tr_later("{underlying} {day} {strikes} call"),
@@ -40,6 +40,11 @@ def right_name(right: Right) -> str:
     return tr_context("an option", "call") if right is Right.CALL else tr_context("an option", "put")
 
 
+def leg_name(contract: Contract) -> str:
+    """Such as `310 call`."""
+    return f"{plain(contract.strike)} {right_name(contract.right)}"
+
+
 def counted(instrument: Instrument, quantity: Decimal, by_symbol: bool = False) -> str:
     """Such as `10 KO`. Chinese has a word between them, which depends on what is counted."""
     count, name = units(quantity), instrument.symbol if by_symbol else label_of(instrument)
@@ -50,6 +55,21 @@ def counted(instrument: Instrument, quantity: Decimal, by_symbol: bool = False) 
     if option.short:
         return tr_context("spreads", "{count} {name}", count=count, name=name)
     return tr_context("contracts", "{count} {name}", count=count, name=name)
+
+
+def term_name(term: str) -> str:
+    """Of a term of an order, within a sentence."""
+    return {
+        "size": tr_context("a term of an order", "size"),
+        "limit": tr_context("a term of an order", "limit"),
+        "stop": tr_context("a term of an order", "stop"),
+        "target": tr_context("a term of an order", "target"),
+        "level": tr_context("a term of an order", "level"),
+        "risk": tr_context("a term of an order", "risk"),
+        "margin": tr_context("a term of an order", "margin"),
+        "leverage": tr_context("a term of an order", "leverage"),
+        "reason": tr_context("a term of an order", "reason"),
+    }.get(term, term)
 
 
 def trade_title(verb: str, what: str) -> str:

@@ -9,6 +9,7 @@ from core.errors import BadInput, Choice, Unworkable
 from core.instruments import AssetKind, Instrument
 from core.limits import OPTION_DAYS, OPTION_EXITS, OPTION_SIZE, UNDERLYING_STOP, Rules
 from core.money import ONE, plain, to_tick
+from core.naming import leg_name
 from core.options import Option, Right, is_expiring, quoted
 from core.plans import TradePlan
 from core.requests import Action, TradeRequest
@@ -27,8 +28,9 @@ def worst_debit(instrument: Instrument, ask: Decimal, rules: Rules, dealing: Dea
 
 
 def shares_instead(underlying: str, right: Right) -> Choice:
-    verb = Action.BUY if right is Right.CALL else Action.SHORT
-    return Choice(f"{verb.capitalize()} {underlying} shares instead", f"/{verb} ${underlying}")
+    if right is Right.CALL:
+        return Choice(f"Buy {underlying} shares instead", f"/buy ${underlying}")
+    return Choice(f"Short {underlying} shares instead", f"/short ${underlying}")
 
 
 def may_spread(snapshot: Snapshot) -> bool:
@@ -41,9 +43,10 @@ def require_level(underlying: str, right: Right, is_spread: bool, snapshot: Snap
         raise BadInput("This book's broker trades no options; /account shows your other books.")
     if level is None or level >= needed:
         return
-    single = Choice(f"Buy a single {right} instead", f"/buy ${underlying} {right}")
+    single = Choice(f"Buy a single {right_name(right)} instead", f"/buy ${underlying} {right}")
+    kind = tr_context("an option", "spread") if is_spread else right_name(right)
     raise Unworkable(
-        f"A {'spread' if is_spread else right} needs options level {needed}, and your account has level {level}. "
+        f"A {kind} needs options level {needed}, and your account has level {level}. "
         "You can ask the broker for a higher one.",
         single if level >= _LEVEL_FOR_SINGLES else shares_instead(underlying, right),
     )
@@ -54,21 +57,21 @@ def require_openable(request: TradeRequest, snapshot: Snapshot) -> None:
     underlying, right, is_spread = option.underlying, option.right, option.short is not None
     if request.action is Action.SHORT:
         other = Right.PUT if right is Right.CALL else Right.CALL
-        nearest = Choice(f"Buy a {other} spread instead", f"/spread ${underlying} {other}")
+        nearest = Choice(f"Buy a {right_name(other)} spread instead", f"/spread ${underlying} {other}")
         raise Unworkable("The desk buys options, and sells one short only as a spread's second leg.", nearest)
     require_level(underlying, right, is_spread, snapshot)
     if is_expiring(option.expiry, snapshot.now):
         command = f"/spread ${underlying} {right}" if is_spread else f"/buy ${underlying} {right}"
         raise Unworkable(
             f"That expires on {day_text(option.expiry)}, so the expiry guard would close it at once.",
-            Choice(f"About {OPTION_DAYS} days instead", command),
+            Choice(f"About {(days := OPTION_DAYS)} days instead", command),
         )
     held = [(each.instrument, each.direction) for each in snapshot.positions.values()]
     for instrument, direction in (*held, *((each.instrument, each.direction) for each in snapshot.commitments)):
         legs = Option.of(instrument).legs if instrument.kind is AssetKind.OPTION else ()
         if netted := next((leg for leg, side in legs if (leg, -side * direction) in option.legs), None):
             raise BadInput(
-                f"The {plain(netted.strike)} {right} is a leg of your {instrument.name}, the other way round, and a "
+                f"The {(leg := leg_name(netted))} is a leg of your {name_of(instrument)}, the other way round, and a "
                 "broker would net the two. Name other strikes or another expiry."
             )
 
@@ -77,7 +80,7 @@ def require_payable(instrument: Instrument, price: Decimal | None, what: str) ->
     """No spread is ever worth its whole width, so such a price is a slip: dollars a contract, or the underlying's."""
     option = Option.named(instrument.symbol)
     if option and option.width and price and price >= option.width:
-        raise BadInput(f"The spread can pay {quoted(instrument, option.width)} at most, so {what} must be less.")
+        raise BadInput(f"The spread can pay {(most := quoted(instrument, option.width))} at most, so {what} must be less.")
 
 
 def with_option_terms(plan: TradePlan, request: TradeRequest) -> TradePlan:

@@ -10,6 +10,7 @@ from typing import TypeVar
 from core.chinese_words import english_terms
 from core.errors import Ambiguous, BadInput, Choice, Unreadable
 from core.money import is_whole, plain, units
+from core.naming import term_name
 from core.requests import NO_LEVEL, Level, LevelKind, Size, SizeKind, Terms
 
 T = TypeVar("T")
@@ -76,7 +77,7 @@ def apart_from_reason(text: str) -> tuple[str, str | None]:
         r"\b(?:because\b|reason:|why:)|因为|[理原][由因]是?:?", tidy(text), maxsplit=1, flags=re.IGNORECASE
     )
     if len(words) > _LONGEST_ORDER:
-        raise Unreadable(f"An order can be {_LONGEST_ORDER} characters at most, apart from its “because”.")
+        raise Unreadable(f"An order can be {(most := _LONGEST_ORDER)} characters at most, apart from its “because”.")
     return english_terms(words), reason[0].strip() or None if reason else None
 
 
@@ -95,7 +96,7 @@ def read_order(text: str, bare_number_is_stop: bool = False, leveraged: bool = F
         if named := _named_term(reader, bare_number_is_stop):
             field, value = named
             if getattr(terms, field) not in (None, value):
-                raise Unreadable(f"That names the {field} twice; say it once.")
+                raise Unreadable(f"That names the {(name := term_name(field))} twice; say it once.")
             terms = replace(terms, **{field: value})  # type: ignore[arg-type]
         elif not reader.take(rf"(?:fraction(?:al|s)?|{_FILLER}){_END}(?!')", unless=r"(?-i:[A-Z])\b"):
             subject.append(reader.word())
@@ -107,11 +108,11 @@ def read_order(text: str, bare_number_is_stop: bool = False, leveraged: bool = F
 
 
 def read_level(text: str, name: str) -> Level:
-    return _whole(text, _level, f"“{text[:40]}” is not a {name}: use a price, a percentage or “none”.")
+    return _whole(text, _level, f"“{(typed := text[:40])}” is not a {(name := term_name(name))}: use a price, a percentage or “none”.")
 
 
 def read_size(text: str) -> Size:
-    return _whole(text, _size, f"“{text[:40]}” is not a size: try 10, $2k, 5% or risk 200.")
+    return _whole(text, _size, f"“{(typed := text[:40])}” is not a size: try 10, $2k, 5% or risk 200.")
 
 
 def terms_left_out(said: str, terms: Terms) -> list[str]:
@@ -181,7 +182,7 @@ def _required_level(reader: _Reader, name: str) -> Level:
     reader.take(_LEAD_IN)
     level = _level(reader)
     if level is None:
-        raise Unreadable(f"The {name} needs a level after it, such as “{name} 150” or “{name} 4%”.")
+        raise Unreadable(f"The {(name := term_name(name))} needs a level after it, such as “{(name := term_name(name))} 150” or “{(name := term_name(name))} 4%”.")
     return level
 
 
@@ -204,7 +205,7 @@ def _level(reader: _Reader) -> Level | None:
     ):
         days = Decimal(found["days"] or found["span"] or found["period"] or 1)
         if not 1 <= days <= _LONGEST_LOOKBACK_DAYS:
-            raise BadInput(f"A level can look back from 1 to {_LONGEST_LOOKBACK_DAYS} days.")
+            raise BadInput(f"A level can look back from 1 to {(most := _LONGEST_LOOKBACK_DAYS)} days.")
         return Level(LevelKind((found["end"] or "average").lower()), days, ticks(found))
     if found := reader.take(rf"{_SIDE}{_AMOUNT}"):
         unit = _unit(found)
@@ -214,7 +215,7 @@ def _level(reader: _Reader) -> Level | None:
             reader.take(r"(?:below|under|down|lower|above|up|higher)(?: (?:the )?(?:entry|price|market))?\b")
             return Level(LevelKind.PERCENT, amount)
         if unit not in ("", "$", "r"):
-            raise BadInput(f"“{found[0]}” is not a level: use a price or a percentage.")
+            raise BadInput(f"“{(typed := found[0])}” is not a level: use a price or a percentage.")
         return Level(LevelKind.RISK_MULTIPLE, amount) if unit == "r" else Level(LevelKind.PRICE, amount, ticks(found))
     return None
 
@@ -250,11 +251,11 @@ def _size(reader: _Reader) -> Size | None:
         return _margin(found)
     if not unit and found["scale"]:
         choices = (Choice(f"${units(amount)}", f"${plain(amount)}"), Choice(f"{units(amount)} shares", plain(amount)))
-        raise Ambiguous(f"Is {found[0]} dollars or shares?", found[0], choices)
+        raise Ambiguous(f"Is {(typed := found[0])} dollars or shares?", found[0], choices)
     if found[0].lower().endswith("x"):
         return Size(SizeKind.MULTIPLE, amount)
     if unit == "r":
-        raise BadInput(f"“{found[0]}” is not a size: for a target, say “target {found[0]}”.")
+        raise BadInput(f"“{(typed := found[0])}” is not a size: for a target, say “target {(typed := found[0])}”.")
     kind = {"$": SizeKind.DOLLARS, "%": SizeKind.PERCENT}.get(unit, SizeKind.UNITS)
     return Size(kind, amount, fractional=kind is SizeKind.UNITS and not is_whole(amount))
 
@@ -282,10 +283,10 @@ def _amount(found: re.Match[str], name: str, signed: bool = False) -> Decimal:
     elif re.fullmatch(r"\d*\.?\d+", typed):
         digits = typed
     else:
-        raise BadInput(f"I cannot read “{typed[:40]}” as a {name}; write it like 1500.25.")
+        raise BadInput(f"I cannot read “{typed[:40]}” as a {(name := term_name(name))}; write it like 1500.25.")
     if len(digits.partition(".")[0]) > _MOST_DIGITS or len(digits) > 2 * _MOST_DIGITS:
-        raise BadInput(f"That {name} has too many digits to be real.")
+        raise BadInput(f"That {(name := term_name(name))} has too many digits to be real.")
     amount = Decimal(digits) * {"k": 1000, "m": 1_000_000}.get((found["scale"] or "").lower(), 1)
     if amount == 0 or (not signed and "-" in (found["sign"], found["inner_sign"])):
-        raise BadInput(f"A {name} must be above zero.")
+        raise BadInput(f"A {(name := term_name(name))} must be above zero.")
     return amount

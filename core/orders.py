@@ -11,7 +11,7 @@ from core.money import ZERO
 
 # A position's direction.
 LONG, SHORT = 1, -1
-SESSION_ENDED = "it had not filled by the end of its session"
+SESSION_ENDED = tr_later("it had not filled by the end of its session")
 
 
 class Side(StrEnum):

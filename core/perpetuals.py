@@ -5,13 +5,27 @@ from decimal import ROUND_DOWN, Decimal
 
 from core.errors import BadInput, Choice, Unworkable
 from core.instruments import AssetKind, perpetual
-from core.levels import side_of
+from core.levels import by_side
 from core.limits import STOP_BEFORE_LIQUIDATION
 from core.money import ONE, ZERO, level, plain, to_tick, units
 from core.plans import TradePlan
 from core.requests import Level, LevelKind, SizeKind, TradeRequest
 from core.snapshot import Snapshot
 from core.wording import instead
+
+# By whether the stop is past the liquidation price.
+_AT_THAT_LEVERAGE = {
+    True: tr_later("At {times}x, the stop of {stop} is beyond the liquidation price of {liquidation}."),
+    False: tr_later("At {times}x, the stop of {stop} is too near the liquidation price of {liquidation}."),
+}
+_ONCE_ADDED = {
+    True: tr_later("With this added, the stop of {stop} is beyond the liquidation price of {liquidation}."),
+    False: tr_later("With this added, the stop of {stop} is too near the liquidation price of {liquidation}."),
+}
+_IF_MOVED = {
+    True: tr_later("The stop of {stop} is beyond the liquidation price of {liquidation}."),
+    False: tr_later("The stop of {stop} is too near the liquidation price of {liquidation}."),
+}
 
 
 def liquidation_price(cost: Decimal, direction: int, leverage: Decimal, maintenance_rate: Decimal) -> Decimal:
@@ -28,6 +42,10 @@ def perpetual_instead(request: TradeRequest, snapshot: Snapshot) -> list[Choice]
     return [instead(f"{pair.symbol} instead", replace(request, instrument=pair))]
 
 
+def leverage_instead(request: TradeRequest, times: Decimal) -> Choice:
+    return instead(f"{units(times)}x instead", request, leverage=times)
+
+
 def leverage_for(request: TradeRequest, snapshot: Snapshot) -> Decimal | None:
     """None for anything but a perpetual. A venue keeps one figure for a whole position."""
     instrument, named, size = request.instrument, request.terms.leverage, request.terms.size
@@ -39,13 +57,13 @@ def leverage_for(request: TradeRequest, snapshot: Snapshot) -> Decimal | None:
     present, most = leverage_in_use(snapshot, instrument.symbol), snapshot.dealings[instrument.symbol].most_leverage
     if present and named not in (None, present):
         raise Unworkable(
-            f"Your {instrument.symbol} is at {units(present)}x, and what is added to it must be too.",
-            instead(f"{units(present)}x instead", request, leverage=present),
+            f"Your {instrument.symbol} is at {(times := units(present))}x, and what is added to it must be too.",
+            leverage_instead(request, present),
         )
     if named and not ONE <= named <= most:
         usable = max(ONE, min(named, most, snapshot.book.rules.leverage_cap))
         message = f"The leverage on {instrument.symbol} can be from 1x to {units(most)}x at this venue."
-        raise Unworkable(message, instead(f"{units(usable)}x instead", request, leverage=usable))
+        raise Unworkable(message, leverage_instead(request, usable))
     return named or present or ONE
 
 
@@ -62,7 +80,9 @@ def with_liquidation(plan: TradePlan, request: TradeRequest, snapshot: Snapshot)
     rules, rate, loss = snapshot.book.rules, snapshot.dealings[plan.symbol].maintenance_rate, -plan.direction
     if plan.stop is None:
         usual = Level(LevelKind.PERCENT, rules.default_stop * 100)
-        choice = instead(f"Stop {units(usual.amount)}% {side_of(loss)} instead", request, stop=usual)
+        away = units(usual.amount)
+        label = by_side(loss, f"Stop {away}% below instead", f"Stop {away}% above instead")
+        choice = instead(label, request, stop=usual)
         raise Unworkable("A perpetual needs a stop, since liquidation takes all of its margin.", choice)
     cost = (plan.held * (plan.average_cost or ZERO) + plan.quantity * plan.limit) / (plan.held + plan.quantity)
     liquidation = liquidation_price(cost, plan.direction, plan.leverage, rate)
@@ -71,14 +91,15 @@ def with_liquidation(plan: TradePlan, request: TradeRequest, snapshot: Snapshot)
         choices = []
         room = abs(plan.stop / cost - 1) / STOP_BEFORE_LIQUIDATION + rate
         if (lower := min((1 / room).to_integral_value(ROUND_DOWN), rules.leverage_cap)) >= 1 and not plan.held:
-            choices.append(instead(f"{units(lower)}x instead", request, leverage=lower))
+            choices.append(leverage_instead(request, lower))
         if plan.leverage <= rules.leverage_cap and plan.quote and (furthest - plan.quote.price) * loss > 0:
             nearer = Level(LevelKind.PRICE, furthest)
-            choices.append(instead(f"Stop at {level(furthest)} instead", request, stop=nearer))
-        raise Unworkable(f"At {units(plan.leverage)}x, {_too_far(plan.stop, liquidation, furthest, loss)}", *choices)
+            choices.append(instead(f"Stop at {(price := level(furthest))} instead", request, stop=nearer))
+        why = _too_far(_AT_THAT_LEVERAGE, plan.stop, liquidation, furthest, loss, times=units(plan.leverage))
+        raise Unworkable(why, *choices)
     if left := next((e.stop for e in plan.exits_before if e.stop and (e.stop - furthest) * loss > 0), None):
         raise Unworkable(
-            f"With this added, {_too_far(left, liquidation, furthest, loss)}", _stop_instead(plan.symbol, furthest)
+            _too_far(_ONCE_ADDED, left, liquidation, furthest, loss), _stop_instead(plan.symbol, furthest)
         )
     unnamed = ("no leverage",) if plan.leverage == 1 and not request.terms.leverage else ()
     return replace(plan, liquidation=liquidation, assumptions=(*plan.assumptions, *unnamed))
@@ -92,9 +113,9 @@ def require_before_liquidation(move: TradePlan, snapshot: Snapshot) -> None:
     furthest = _furthest_stop(position.average_cost, position.liquidation, snapshot, move.symbol)
     if (move.stop - furthest) * loss <= 0:
         return
-    why = _too_far(move.stop, position.liquidation, furthest, loss)
+    why = _too_far(_IF_MOVED, move.stop, position.liquidation, furthest, loss)
     if (furthest - snapshot.price(position)) * loss > 0:
-        raise Unworkable(why[0].upper() + why[1:], _stop_instead(move.symbol, furthest))
+        raise Unworkable(why, _stop_instead(move.symbol, furthest))
     if (move.stop - position.liquidation) * loss >= 0:
         # The price is past any stop that is well clear, and a late stop is better than none.
         raise BadInput(f"A stop must come before the liquidation price of {level(position.liquidation)}.")
@@ -104,12 +125,13 @@ def _furthest_stop(cost: Decimal, liquidation: Decimal, snapshot: Snapshot, symb
     return snapshot.dealings[symbol].rounded(cost + (liquidation - cost) * STOP_BEFORE_LIQUIDATION)
 
 
-def _too_far(stop: Decimal, liquidation: Decimal, furthest: Decimal, loss: int) -> str:
-    where = "beyond" if (stop - liquidation) * loss >= 0 else "too near"
-    return (
-        f"the stop of {level(stop)} is {where} the liquidation price of {level(liquidation)}. "
-        f"It must be at {level(furthest)} or {side_of(-loss)}."
-    )
+def _too_far(
+    forms: dict[bool, str], stop: Decimal, liquidation: Decimal, furthest: Decimal, loss: int, **more: str
+) -> str:
+    fault = tr(forms[(stop - liquidation) * loss >= 0], stop=level(stop), liquidation=level(liquidation), **more)
+    price = level(furthest)
+    remedy = by_side(-loss, f"It must be at {price} or below.", f"It must be at {price} or above.")
+    return f"{fault} {remedy}"
 
 
 def _stop_instead(symbol: str, price: Decimal) -> Choice:

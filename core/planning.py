@@ -18,7 +18,7 @@ from core.snapshot import Snapshot
 
 def require_tradable(instrument: Instrument) -> None:
     if instrument.kind is AssetKind.REFERENCE:
-        raise BadInput(f"{instrument.symbol} ({instrument.name}) can be charted, but no broker here trades it.")
+        raise BadInput(f"{instrument.symbol} ({name_of(instrument)}) can be charted, but no broker here trades it.")
     if instrument.is_foreign:
         raise BadInput(
             f"{instrument.symbol} is a foreign listing, priced in {instrument.currency}, and your book trades "
@@ -55,8 +55,10 @@ def make_plan(request: TradeRequest, snapshot: Snapshot, landmarks: Landmarks) -
         and action is not Action.PROTECT
         and (action in (Action.BUY, Action.SELL)) != (blank.direction == LONG)
     ):
-        holding, command = ("hold", "sell") if blank.direction == LONG else ("are short", "cover")
-        raise BadInput(f"You {holding} {units(blank.held)} {symbol}; /{command} {symbol} closes that.")
+        holding = counted(request.instrument, blank.held, by_symbol=True)
+        if blank.direction == LONG:
+            raise BadInput(f"You hold {holding}; /sell {symbol} closes that.")
+        raise BadInput(f"You are short {holding}; /cover {symbol} closes that.")
     if action.is_entry:
         blank = replace(blank, direction=LONG if action is Action.BUY else SHORT)
         return plan_entry(blank, request, snapshot, landmarks)

@@ -12,7 +12,7 @@ from core.requests import Size, SizeKind
 
 class TooSmall(BadInput):
     def __init__(self, price: Decimal, dealing: Dealing) -> None:
-        super().__init__(f"That size is too small: an order must be {_least(price, dealing)}.")
+        super().__init__(f"That size is too small: an order must be {(least := _least(price, dealing))}.")
         by_value = (dealing.least_dollars / price / dealing.step).to_integral_value(ROUND_UP) * dealing.step
         self.least = max(dealing.least_quantity, by_value)
 
@@ -45,7 +45,7 @@ def entry_quantity(
         case SizeKind.MULTIPLE:
             raise BadInput("Say how much to buy, such as 10, $2k, 5% or risk 200.")
     if exact * worst_price > MAX_ORDER_DOLLARS:
-        raise BadInput(f"That size is beyond any book: one order can be {dollars(MAX_ORDER_DOLLARS)} at most.")
+        raise BadInput(f"That size is beyond any book: one order can be {(most := dollars(MAX_ORDER_DOLLARS))} at most.")
     quantity = fitted(exact, instrument, dealing, size.fractional)
     if not is_large_enough(quantity, worst_price, dealing):
         raise TooSmall(worst_price, dealing)
@@ -75,12 +75,12 @@ def sale_quantity(
         return held
     quantity = fitted(exact, instrument, dealing, size.fractional or not is_whole(held))
     if quantity > held:
-        raise BadInput(f"You have {units(held)} {instrument.symbol} to sell, and a sale cannot be larger.")
+        raise BadInput(f"You have {counted(instrument, held, by_symbol=True)} to sell, and a sale cannot be larger.")
     if quantity <= 0:
         raise BadInput("That size is too small to sell.")
     if price and not is_large_enough(quantity, price, dealing):
         raise BadInput(
-            f"That size is too small: unless it closes the position, an order must be {_least(price, dealing)}."
+            f"That size is too small: unless it closes the position, an order must be {(least := _least(price, dealing))}."
         )
     return quantity
 
@@ -99,4 +99,4 @@ def _least(price: Decimal, dealing: Dealing) -> str:
     quantity = max(dealing.least_quantity, dealing.step)
     if quantity * price > dealing.least_dollars:
         return f"for {units(quantity)} or more at this broker"
-    return f"worth {dollars(dealing.least_dollars)} or more"
+    return f"worth {(amount := dollars(dealing.least_dollars))} or more"

@@ -68,7 +68,7 @@ def candidates(wish: Wish, chain: Chain) -> list[Option]:
     right = wish.right or Right.CALL
     listed = sorted((each.contract for each in chain.quotes if each.contract.right is right), key=_outward)
     if not listed:
-        raise NothingFits(f"no {right} is listed")
+        raise NothingFits(f"no {right_name(right)} is listed")
     if len(wish.strikes) == 1 + bool(wish.is_spread):
         return [_as_named(wish, chain, listed)]
     long = _named(wish.strikes[0], listed[0]) if wish.strikes else _at_the_money(chain, listed)
@@ -103,8 +103,10 @@ def _as_named(wish: Wish, chain: Chain, listed: Sequence[Contract]) -> Option:
     if wish.wider and short:
         beyond = [each for each in listed if _outward(each) > _outward(long) and not chain.fault(Option(long, each))]
         steps = [each for each in beyond if (_outward(each) - _outward(short[0])) * wish.wider > 0]
+        if not steps and wish.wider > 0:
+            raise NothingFits("no wider spread has usable quotes")
         if not steps:
-            raise NothingFits(f"no {'wider' if wish.wider > 0 else 'narrower'} spread has usable quotes")
+            raise NothingFits("no narrower spread has usable quotes")
         short = [steps[0 if wish.wider > 0 else -1]]
     option = Option(long, *short)
     if fault := chain.fault(option):

@@ -192,6 +192,10 @@ def exits_text(exits: Sequence[Exit], instrument: Instrument) -> str:
     return tr_context("between exits", "; ").join(map(one, merged(exits))) or tr("no stop or target")
 
 
+def watched_text(exits: Sequence[Exit], instrument: Instrument) -> str:
+    return f"The desk watches the {exits_text(exits, instrument)}, which works only while the desk is running."
+
+
 def shortened(text: str, longest: int) -> str:
     """It is cut between words, so that no figure is cut short. Chinese can be cut anywhere but inside 4.2万亿."""
     unfinished = r" ?(?:[^ \u4e00-\u9fff]|[十百千万亿])*$"

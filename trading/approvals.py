@@ -30,7 +30,7 @@ class Closed(BadInput):
     """The card that was pressed can take no more decisions."""
 
     def __init__(self, status: ProposalStatus) -> None:
-        super().__init__(_WHY_CLOSED[status])
+        super().__init__(tr(_WHY_CLOSED[status]))
 
 
 class Approvals:

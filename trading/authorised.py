@@ -55,6 +55,7 @@ async def fan_out(tx: Transaction, book: Book, whole: Proposal, now: datetime) -
     await outcomes.tell(tx, whole, "closing", "Closing everything", text)
     shown = {part.symbol: part.held for part in whole.plan.parts if part.action.is_sale}
     held = (await stakes.of_book(tx, book.id)).values()
-    if left := [f"{units(more)} {each.symbol}" for each in held if (more := each.size - shown.get(each.symbol, 0)) > 0]:
-        title, text = f"You will still hold {', '.join(left)}", "They came after the card, so it did not cover them."
+    extra = [(each.instrument, each.size - shown.get(each.symbol, 0)) for each in held]
+    if left := [counted(instrument, more, by_symbol=True) for instrument, more in extra if more > 0]:
+        title, text = f"You will still hold {(holdings := listed(left))}", "They came after the card, so it did not cover them."
         await outcomes.announce(tx, book, f"closing:{whole.id}:left", title, text, [("Close the rest", "/close all")])

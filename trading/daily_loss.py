@@ -15,6 +15,9 @@ async def latch_daily_loss(db: Database, snapshot: Snapshot) -> None:
     if not daily_loss_reached(snapshot) or (book.loss_locked_until and now < book.loss_locked_until):
         return
     until = calendar.next_session(US_CALENDAR, now).opens
+    with speaking(await people.language_of(db.reader, book.person_id)):
+        title = f"The book is down {(loss := percent(-snapshot.day_return))} since the previous close"
+        text = "Entries are blocked until the next session. Your stops stay, and you can still sell."
     async with db.transaction() as tx:
         await people.lock_for_loss(tx, book.id, until)
         await audit.append(tx, now, book.person_id, "daily_loss", book_id=book.id, day_return=snapshot.day_return)
@@ -25,6 +28,6 @@ async def latch_daily_loss(db: Database, snapshot: Snapshot) -> None:
             f"daily_loss:{book.id}:{until}",
             "text",
             book_id=book.id,
-            title=f"The book is down {percent(-snapshot.day_return)} since the previous close",
-            text="Entries are blocked until the next session. Your stops stay, and you can still sell.",
+            title=title,
+            text=text,
         )

@@ -35,7 +35,8 @@ class Downtime:
                 held = [each for each in await notices.unsent_after(tx, outage.last_notice_id) if each.kind in _FOLDED]
                 for person_id in {book.person_id for book in await people.all_books(tx)}:
                     theirs = [each for each in held if each.person_id == person_id]
-                    await _fold(tx, person_id, theirs, outage, self._clock.now())
+                    with speaking(await people.language_of(tx, person_id)):
+                        await _fold(tx, person_id, theirs, outage, self._clock.now())
                 await outages.end(tx)
                 await outages.beat(tx, self._clock.now())
 

@@ -25,6 +25,13 @@ from trading.snapshots import Snapshots
 _OTHER_EXPIRIES_TRIED = 2
 # Half of the gap between monthly expiries.
 _NEAR_ENOUGH = timedelta(days=18)
+# By whether there were several to choose from, and whether several were asked for.
+_WOULD_COST = {
+    (False, False): tr_later("The {name} would cost {cost}."),
+    (False, True): tr_later("The {name} would cost {cost} for {count}."),
+    (True, False): tr_later("The narrowest, the {name}, would cost {cost}."),
+    (True, True): tr_later("The narrowest, the {name}, would cost {cost} for {count}."),
+}
 
 
 class Options:
@@ -112,15 +119,17 @@ class Options:
         elif cheapest.short and (
             cheaper := next((e for e in further_out(cheapest, chain) if cost_of(e) <= budget), None)
         ):
-            label = f"{cheaper.strikes}, further out, for {dollars(cost_of(cheaper))}"
+            label = f"{cheaper.strikes}, further out, for {(cost := dollars(cost_of(cheaper)))}"
             choices.append(instead(label, replace(request, instrument=cheaper.instrument)))
         if (cost := cost_of(cheapest)) <= rules.trade_premium_cap * snapshot.sure_equity:
             same = replace(request, instrument=cheapest.instrument)
             choices.append(instead(f"Buy it for {dollars(cost)}", same, size=Size(SizeKind.UNITS, count)))
-        usual = "" if wish.budget or size else f"the usual {percent(OPTION_SIZE)} of the book, "
-        what = f"The narrowest, the {cheapest.instrument.name}," if options[1:] else f"The {cheapest.instrument.name}"
+        why = f"Nothing fits {dollars(budget)}."
+        if not (wish.budget or size):
+            why = f"Nothing fits the usual {(share := percent(OPTION_SIZE))} of the book, {dollars(budget)}."
+        form = _WOULD_COST[len(options) > 1, count > 1]
         raise Unworkable(
-            f"Nothing fits {usual}{dollars(budget)}. {what} would cost {dollars(cost)}{f' for {count}' * (count > 1)}.",
+            why + " " + tr(form, name=name_of(cheapest.instrument), cost=dollars(cost), count=count),
             *choices or [shares_instead(cheapest.underlying, cheapest.right)],
         )
 
@@ -132,8 +141,10 @@ def _missed_expiry(underlying: Instrument, wish: Wish, nearest: date, now: datet
     assert wish.expiry is not None
     if is_expiring(wish.expiry, now):
         return f"The expiry guard would close an option of {day_text(wish.expiry)} at once."
-    if wish.on_the_day or abs(nearest - wish.expiry) > max(_NEAR_ENOUGH, (wish.expiry - now.date()) / 3):
-        return f"No {underlying.symbol} options expire {'on' if wish.on_the_day else 'near'} {day_text(wish.expiry)}."
+    if wish.on_the_day:
+        return f"No {underlying.symbol} options expire on {day_text(wish.expiry)}."
+    if abs(nearest - wish.expiry) > max(_NEAR_ENOUGH, (wish.expiry - now.date()) / 3):
+        return f"No {underlying.symbol} options expire near {day_text(wish.expiry)}."
     return ""
 
 
@@ -162,5 +173,5 @@ def _no_fit(underlying: Instrument, expiry: date, error: Exception) -> str:
 
 def _with_nearest(why: str, request: TradeRequest, nearest: Option) -> Unworkable:
     instrument = nearest.instrument
-    choice = instead(f"{instrument.name} instead", replace(request, instrument=instrument))
-    return Unworkable(f"{why} The nearest with usable quotes is the {instrument.name}.", choice)
+    choice = instead(f"{name_of(instrument)} instead", replace(request, instrument=instrument))
+    return Unworkable(f"{why} The nearest with usable quotes is the {name_of(instrument)}.", choice)

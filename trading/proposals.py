@@ -16,6 +16,7 @@ from core.levels import Landmarks
 from core.limits import MAX_REASON_CHARACTERS, Rules
 from core.market import Bar, MarketData, Timeframe
 from core.money import ONE, is_whole, round_down
+from core.naming import term_name
 from core.options import Option
 from core.order_words import terms_left_out
 from core.people import Book
@@ -68,7 +69,7 @@ class Proposals:
             why_not = str(error)
         if why_not:
             draft = await self.draft(asker, request)
-            warnings = (f"Shares, in place of a spread. {why_not}", *draft.review.warnings)
+            warnings = ("Shares, in place of a spread." + f" {why_not}", *draft.review.warnings)
             draft = replace(draft, review=replace(draft.review, warnings=warnings))
         async with self._db.transaction() as tx:
             return await self.store(tx, draft, cause)
@@ -201,7 +202,8 @@ class Proposals:
             return replace(review, violations=review.violations + vetoes, largest_quantity=None)
         warnings = [*(finding.sentence for finding in findings), *review.warnings]
         if asker.origin is Origin.AGENT and (dropped := terms_left_out(request.said, request.terms)):
-            warnings.append(f"You seem to have named a {' and a '.join(dropped)}, which the agent left out.")
+            names = tr_context("between terms of an order", " and a ").join(map(term_name, dropped))
+            warnings.append(f"You seem to have named a {names}, which the agent left out.")
         dealing = snapshot.dealings[plan.symbol]
         unheld = plan.stop and dealing.holds_exits and not dealing.keeps(plan.quantity)
         whole = max(ONE, round_down(plan.quantity, ONE)) if unheld else None

@@ -154,11 +154,12 @@ class Snapshots:
         if kinds:
             built_on = [each for each in built_on if is_called(each, typed.removeprefix(name))]
         if len(built_on) > 1:
-            choices = tuple(Choice(each.name, f"${each.symbol}") for each in built_on)
+            choices = tuple(Choice(name_of(each), f"${each.symbol}") for each in built_on)
             raise Ambiguous(f"You hold several on {named.symbol}; which one?", typed, choices)
         if kinds and not built_on:
-            any_held = any(each != named and base_symbol(each) == named.symbol for each in held.values())
-            raise BadInput(f"You hold no {'such ' * any_held}option on {named.symbol}.")
+            if any(each != named and base_symbol(each) == named.symbol for each in held.values()):
+                raise BadInput(f"You hold no such option on {named.symbol}.")
+            raise BadInput(f"You hold no option on {named.symbol}.")
         return built_on[0] if built_on else named
 
 
