@@ -9,6 +9,7 @@ from bot.cards.replies import unworkable_card
 from bot.commands.declare import Call
 from bot.commands.trading import edit
 from core.errors import BadInput, Unworkable
+from core.language import tr
 from core.limits import OVERRIDE_ARMS_AFTER, RESERVATION_LIFE
 from core.money import plain
 from core.options import as_quoted
@@ -38,7 +39,7 @@ async def press(call: Call, verb: str, proposal_id: int, revision: int, form: st
         return await rule_buttons.VERBS[verb](call, proposal_id, revision)
     if verb == "endrun":
         if not desk.errands.stop(lambda each: (each.number, each.place.person_id) == (proposal_id, call.person_id)):
-            raise BadInput("That run has already ended. If it was research, /reports has what came of it.")
+            raise BadInput(tr("That run has already ended. If it was research, /reports has what came of it."))
         return None
     if verb in ("approve", "confirm"):
         armed = await desk.approvals.approve(call.person_id, proposal_id, revision, confirming=verb == "confirm")
@@ -70,7 +71,7 @@ async def press(call: Call, verb: str, proposal_id: int, revision: int, form: st
                 return await edit(replace(call, words=f"#{proposal.id} {_EDITS[verb] or form}"))
             except Unworkable as error:
                 return replace(unworkable_card(error), book_id=proposal.book_id)
-    raise BadInput("I do not know that button, so nothing was done.")
+    raise BadInput(tr("I do not know that button, so nothing was done."))
 
 
 async def take_override(call: Call, offer_id: int) -> str:
@@ -80,8 +81,8 @@ async def take_override(call: Call, offer_id: int) -> str:
     async with call.desk.db.transaction() as tx:
         offer, now = await spending.override(tx, call.person_id, offer_id), call.desk.budget.clock.now()
         if offer is None or now - offer[1] > RESERVATION_LIFE:
-            raise BadInput("That override has been used, or is too old. Ask for the run again.")
+            raise BadInput(tr("That override has been used, or is too old. Ask for the run again."))
         if now - offer[1] < OVERRIDE_ARMS_AFTER:
-            raise BadInput("Override is not armed yet. Tap it again in a moment.")
+            raise BadInput(tr("Override is not armed yet. Tap it again in a moment."))
         await spending.use_override(tx, offer_id)
     return offer[0]

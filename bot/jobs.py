@@ -11,12 +11,11 @@ from typing import TypeVar
 
 from bot.books import Books
 from bot.health import Health
-from brokers.paper import PaperBroker
 from core.clock import Clock, ManualClock
 from core.errors import Unavailable
-from core.language import in_english, tr_later
+from core.language import in_english, speaking, tr_later
 from market import calendar
-from storage import documents, events, notices, replay_clock
+from storage import documents, events, notices, people, replay_clock
 from storage.db import Database
 from trading.downtime import Downtime
 from trading.execution import Executor
@@ -181,7 +180,13 @@ class Jobs:
             self._health.note_job(job.name, tr_later("failed; see the log"))
 
     async def _match(self) -> None:
-        await _for_each(self._books.papers, PaperBroker.match)
+        async def match(book_id: int) -> None:
+            # Why an order ended is stored in words.
+            sql, broker = self._db.reader, self._books.papers[book_id]
+            with speaking(await people.language_of(sql, (await people.book(sql, book_id)).person_id)):
+                await broker.match()
+
+        await _for_each({book_id: book_id for book_id in self._books.papers}, match)
 
     async def _reconcile(self) -> None:
         await _for_each(self._books.executors, _run_executor)
@@ -207,7 +212,7 @@ class Jobs:
 async def _run_executor(executor: Executor) -> None:
     await executor.run()
     if executor.trouble:
-        raise Unavailable("a broker did not answer")
+        raise Unavailable(tr_later("a broker did not answer"))
 
 
 async def _for_each(by_book: Mapping[int, T], work: Callable[[T], Awaitable[object]]) -> None:

@@ -6,9 +6,10 @@ from decimal import Decimal
 from functools import cached_property
 
 from core.errors import NoData
+from core.language import tr
 from core.limits import TIGHT_ENOUGH, WIDEST_OPTION_MARKET
-from core.money import CENT, ZERO, plain
-from core.naming import leg_name
+from core.money import CENT, ZERO
+from core.naming import leg_name, name_of
 from core.options import SHARES_A_CONTRACT, Contract, Option, quoted
 
 
@@ -32,11 +33,11 @@ class ContractQuote:
         """Why no position should be opened at it, as a clause."""
         leg = leg_name(self.contract)
         if self.bid <= 0 or self.ask <= 0:
-            return f"the {leg} has no bid" if self.bid <= 0 else f"the {leg} has no offer"
+            return tr("the {leg} has no bid", leg=leg) if self.bid <= 0 else tr("the {leg} has no offer", leg=leg)
         if self.bid > self.ask:
-            return f"the {leg} has a crossed quote"
+            return tr("the {leg} has a crossed quote", leg=leg)
         if self.ask - self.bid > max(TIGHT_ENOUGH, self.mid * WIDEST_OPTION_MARKET):
-            return f"the {leg} is quoted too wide, at {self.bid:.2f} to {self.ask:.2f}"
+            return tr("the {leg} is quoted too wide, at {bid:.2f} to {ask:.2f}", leg=leg, bid=self.bid, ask=self.ask)
         return None
 
 
@@ -83,7 +84,7 @@ class Chain:
         legs = [(self.by_contract.get(contract), side) for contract, side in option.legs]
         usable = [(each, side) for each, side in legs if each and each.ask > 0 and each.bid <= each.ask]
         if len(usable) < len(legs):
-            raise NoData(f"There is no usable quote for the {name_of(option.instrument)}.")
+            raise NoData(tr("There is no usable quote for the {name}.", name=name_of(option.instrument)))
 
         def total(values: list[Decimal]) -> Decimal:
             worth = max(ZERO, sum(values, ZERO) * SHARES_A_CONTRACT)
@@ -101,7 +102,7 @@ class Chain:
         """Why it should not be opened at these quotes, as a clause."""
         for contract, _ in option.legs:
             quote = self.by_contract.get(contract)
-            if why := quote.fault if quote else f"the {(leg := leg_name(contract))} is not listed":
+            if why := quote.fault if quote else tr("the {leg} is not listed", leg=leg_name(contract)):
                 return why
         if option.width is None:
             return None
@@ -110,5 +111,5 @@ class Chain:
         allowed = max(TIGHT_ENOUGH * SHARES_A_CONTRACT, whole.mid * WIDEST_OPTION_MARKET)
         if whole.bid <= 0 or whole.ask - whole.mid > allowed:
             bid, ask = (quoted(option.instrument, each) for each in (whole.bid, whole.ask))
-            return f"the spread is quoted too wide, at {bid} to {ask}"
-        return "it would cost all that it can pay" if whole.ask >= option.width - CENT * SHARES_A_CONTRACT else None
+            return tr("the spread is quoted too wide, at {bid} to {ask}", bid=bid, ask=ask)
+        return tr("it would cost all that it can pay") if whole.ask >= option.width - CENT * SHARES_A_CONTRACT else None

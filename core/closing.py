@@ -6,6 +6,7 @@ from decimal import Decimal
 
 from core.errors import BadInput
 from core.instruments import SWEEP_FUND, WHOLE_BOOK
+from core.language import listed, tr
 from core.planning import blank_plan
 from core.plans import Review, TradePlan
 from core.requests import Action
@@ -32,13 +33,16 @@ def plan_closing(snapshot: Snapshot, waiting: Sequence[TradePlan]) -> tuple[Trad
     ]
     unsent = [each for each in waiting if each.action.is_entry]
     if not (sales or cancels or unsent):
-        raise BadInput("There is no position or entry to close.")
-    warnings = [f"Approved but not sent, and withdrawn by this: {each.title}." for each in unsent]
+        raise BadInput(tr("There is no position or entry to close."))
+    warnings = [tr("Approved but not sent, and withdrawn by this: {title}.", title=each.title) for each in unsent]
     if closed := [each.symbol for each in sales if not snapshot.is_open(each.symbol)]:
         warnings.append(
-            f"The market is closed for {', '.join(closed)}: that waits in the desk for the open, with its stops."
+            tr(
+                "The market is closed for {symbols}: that waits in the desk for the open, with its stops.",
+                symbols=listed(closed),
+            )
         )
     if kept:
-        warnings.append(f"Left as it is: {', '.join(kept)}.")
+        warnings.append(tr("Left as it is: {symbols}.", symbols=listed(kept)))
     plan = TradePlan(Action.CLOSE_ALL, WHOLE_BOOK, Decimal(len(sales)), None, parts=(*cancels, *sales))
     return plan, Review(warnings=tuple(warnings))

@@ -5,9 +5,11 @@ from dataclasses import replace
 from core.errors import BadInput, NoData, Unworkable
 from core.exits import reaches
 from core.instruments import AssetKind
+from core.language import tr
 from core.levels import Landmarks, by_side
 from core.limits import Rules
 from core.money import ONE, ZERO, dollars, is_whole, percent, plain, units
+from core.naming import trade_title
 from core.option_planning import require_openable, rules_for_options, with_option_terms, worst_debit
 from core.orders import SHORT
 from core.perpetuals import leverage_for, perpetual_instead, with_liquidation
@@ -26,7 +28,9 @@ def plan_entry(blank: TradePlan, request: TradeRequest, snapshot: Snapshot, land
     if dealing.refusal:
         raise BadInput(dealing.refusal)
     if blank.direction == SHORT and not dealing.shortable:
-        raise Unworkable(f"Your broker cannot sell {blank.symbol} short.", *perpetual_instead(request, snapshot))
+        raise Unworkable(
+            tr("Your broker cannot sell {symbol} short.", symbol=blank.symbol), *perpetual_instead(request, snapshot)
+        )
     plan = _with_levels(blank, request, rules, snapshot, landmarks)
     plan = _sized(replace(plan, leverage=leverage_for(request, snapshot)), request, rules, snapshot)
     if kind is AssetKind.PERPETUAL:
@@ -39,7 +43,7 @@ def _with_levels(
 ) -> TradePlan:
     terms, dealing, gain, loss = request.terms, landmarks.dealing, blank.direction, -blank.direction
     if blank.quote is None:
-        raise NoData(f"There is no price for {blank.symbol} now.")
+        raise NoData(tr("There is no price for {symbol} now.", symbol=blank.symbol))
     price = likely = blank.quote.price
     worst = dealing.rounded(price * (1 + gain * rules.entry_allowance))
     if blank.instrument.kind is AssetKind.OPTION and (ask := blank.quote.ask):
@@ -50,29 +54,35 @@ def _with_levels(
 
     stop_level, target_level = terms.stop, terms.target
     if stop_level is None and snapshot.chose_no_stop(blank.symbol) and blank.instrument.kind is not AssetKind.PERPETUAL:
-        assumptions.append("no stop, as you chose for this position")
+        assumptions.append(tr("no stop, as you chose for this position"))
     elif stop_level is None:
         stop_level = Level(LevelKind.PERCENT, rules.default_stop * 100)
         if reaches(entry * (1 + loss * rules.default_stop), price, gain):
             # A limit this far through the market fills near the quote, so the exits are measured from there.
             entry = price
         away, start = percent(rules.default_stop), landmarks.shown(entry)
-        assumptions.append(by_side(loss, f"a stop {away} below {start}", f"a stop {away} above {start}"))
+        assumptions.append(
+            by_side(
+                loss,
+                tr("a stop {away} below {start}", away=away, start=start),
+                tr("a stop {away} above {start}", away=away, start=start),
+            )
+        )
         usual = entry * (1 + gain * rules.default_stop * rules.default_target_multiple)
         if target_level is None and dealing.exit_gap and reaches(price + 2 * gain * dealing.exit_gap, usual, gain):
-            below = "no target, since the broker takes none below today's price"
-            assumptions.append(by_side(loss, below, "no target, since the broker takes none above today's price"))
+            below = tr("no target, since the broker takes none below today's price")
+            assumptions.append(by_side(loss, below, tr("no target, since the broker takes none above today's price")))
         elif target_level is None:
             target_level = Level(LevelKind.RISK_MULTIPLE, rules.default_target_multiple)
-            assumptions.append(f"a target at {(multiple := plain(rules.default_target_multiple))}R")
+            assumptions.append(tr("a target at {multiple}R", multiple=plain(rules.default_target_multiple)))
     stop = landmarks.price(stop_level, entry, loss)
-    nearest = ("the price", price) if reaches(worst, price, gain) else ("your limit", worst)
+    nearest = (tr("the price"), price) if reaches(worst, price, gain) else (tr("your limit"), worst)
     landmarks.require_beyond("stop", stop, loss, *nearest)
     target = landmarks.price(target_level, entry, gain, risk=abs(entry - stop) if stop else None)
-    landmarks.require_beyond("target", target, gain, "the worst entry price", worst)
+    landmarks.require_beyond("target", target, gain, tr("the worst entry price"), worst)
     if dealing.exit_gap:
         # Such a broker measures from the market too, however far off the limit is.
-        landmarks.require_beyond("target", target, gain, "the price", price)
+        landmarks.require_beyond("target", target, gain, tr("the price"), price)
     named = named_limit is not None
     return replace(blank, limit=worst, limit_named=named, stop=stop, target=target, assumptions=tuple(assumptions))
 
@@ -82,7 +92,7 @@ def _sized(plan: TradePlan, request: TradeRequest, rules: Rules, snapshot: Snaps
     size, assumptions, dealing = request.terms.size, plan.assumptions, snapshot.dealings[plan.symbol]
     if size is None:
         size = Size(SizeKind.PERCENT, rules.default_size * 100)
-        assumptions = (f"{(share := percent(rules.default_size))} of the book", *assumptions)
+        assumptions = (tr("{share} of the book", share=percent(rules.default_size)), *assumptions)
     risked_to = ZERO if plan.instrument.kind is AssetKind.OPTION else plan.stop
     try:
         quantity = entry_quantity(
@@ -91,8 +101,8 @@ def _sized(plan: TradePlan, request: TradeRequest, rules: Rules, snapshot: Snaps
     except TooSmall as error:
         least = Size(SizeKind.UNITS, error.least, fractional=not is_whole(error.least))
         trade, cost = trade_title(plan.action, units(error.least)), dollars(error.least * plan.unit_cost)
-        label = f"{trade} instead, for {cost}"
+        label = tr("{trade} instead, for {cost}", trade=trade, cost=cost)
         raise Unworkable(str(error), instead(label, request, size=least)) from None
     if plan.direction == SHORT and plan.instrument.can_split and not is_whole(quantity):
-        raise BadInput(f"A short sale is in whole shares, and that comes to {units(quantity)}.")
+        raise BadInput(tr("A short sale is in whole shares, and that comes to {quantity}.", quantity=units(quantity)))
     return replace(plan, quantity=quantity, day_only=not dealing.keeps(quantity), assumptions=assumptions)

@@ -5,6 +5,7 @@ from decimal import Decimal
 
 from core.errors import BadInput
 from core.exits import Exit, covered, merged, reaches, shrunk_to, stop_released_by, tightest_first
+from core.language import tr
 from core.levels import Landmarks
 from core.option_planning import require_payable
 from core.orders import Role
@@ -17,10 +18,12 @@ from core.snapshot import Snapshot
 
 def plan_sale(blank: TradePlan, terms: Terms, snapshot: Snapshot, landmarks: Landmarks) -> TradePlan:
     if terms.stop or terms.target or terms.leverage:
-        raise BadInput(f"A sale takes a size and a limit; to set a stop or target, use /stoploss {blank.symbol}.")
+        raise BadInput(
+            tr("A sale takes a size and a limit; to set a stop or target, use /stoploss {symbol}.", symbol=blank.symbol)
+        )
     price, dealing = blank.quote.price if blank.quote else None, landmarks.dealing
     limit = landmarks.price(terms.limit, price, blank.direction)
-    require_payable(blank.instrument, limit, "your limit")
+    require_payable(blank.instrument, limit, tr("your limit"))
     quantity = sale_quantity(terms.size, blank.instrument, dealing, blank.quantity, limit or price)
     remaining = blank.quantity - quantity
     return replace(
@@ -55,34 +58,34 @@ def moved_exits(exits: tuple[Exit, ...], held: Decimal, terms: Terms, plan: Trad
 
 def plan_protection(blank: TradePlan, terms: Terms, snapshot: Snapshot, landmarks: Landmarks) -> TradePlan:
     if terms.size or terms.limit or terms.leverage:
-        raise BadInput("A stop covers the whole position, so it takes a level and no size or limit.")
+        raise BadInput(tr("A stop covers the whole position, so it takes a level and no size or limit."))
     if not (terms.stop or terms.target):
-        raise BadInput(f"Name the new stop, such as /stoploss {blank.symbol} 5%.")
+        raise BadInput(tr("Name the new stop, such as /stoploss {symbol} 5%.", symbol=blank.symbol))
     price = blank.quote.price if blank.quote else None
     before, gain, loss = blank.exits_before, blank.direction, -blank.direction
     stop = landmarks.price(terms.stop, price, loss)
-    landmarks.require_beyond("stop", stop, loss, "the price", price)
+    landmarks.require_beyond("stop", stop, loss, tr("the price"), price)
     risked_to = stop if terms.stop else next((each.stop for each in before), None)
     by_risk = terms.target is not None and terms.target.kind is LevelKind.RISK_MULTIPLE
     base = blank.average_cost if by_risk else price
     target = landmarks.price(terms.target, base, gain, risk=(base - risked_to) * gain if base and risked_to else None)
-    landmarks.require_beyond("target", target, gain, "the price", price)
-    require_payable(blank.instrument, target, "a target")
+    landmarks.require_beyond("target", target, gain, tr("the price"), price)
+    require_payable(blank.instrument, target, tr("a target"))
 
     plan = replace(blank, stop=stop, target=target)
     after = moved_exits(before, blank.quantity, terms, plan)
     for each in after:
-        landmarks.require_beyond("stop", each.stop, loss, "the target", each.target)
+        landmarks.require_beyond("stop", each.stop, loss, tr("the target"), each.target)
     require_before_liquidation(plan, snapshot)
     if after == merged(before) and (before or terms.stop != NO_LEVEL) and not snapshot.protection(plan.symbol).watched:
-        raise BadInput(f"Those are already the exits of {blank.symbol}.")
+        raise BadInput(tr("Those are already the exits of {symbol}.", symbol=blank.symbol))
     return replace(plan, exits_after=after)
 
 
 def plan_cancel(blank: TradePlan, client_id: str | None, snapshot: Snapshot) -> TradePlan:
     order = next((each for each in snapshot.orders if each.client_id == client_id), None)
     if order is None:
-        raise BadInput(f"That {blank.symbol} order is not open any more; see /orders.")
+        raise BadInput(tr("That {symbol} order is not open any more; see /orders.", symbol=blank.symbol))
     tied = tuple(each for each in snapshot.orders if each.group_id == order.group_id and each is not order)
     if order.role is Role.SALE and tied:
         # Taking back an offer to sell must not take away the stop that the shares had before it.

@@ -6,7 +6,9 @@ from datetime import datetime
 from decimal import Decimal
 
 from core.clock import short_time
+from core.house_rules import sector_name
 from core.instruments import INDEX_FUNDS, SWEEP_FUND, AssetKind, Instrument
+from core.language import listed, tr, tr_later
 from core.limits import STALE_AFTER, Rules
 from core.money import ZERO, dollars, is_whole, percent, to_cents, units
 from core.options import base_symbol, underlying_symbol
@@ -37,7 +39,7 @@ class _Cap:
 def review_entry(plan: TradePlan, snapshot: Snapshot) -> Review:
     """Counts the entry at its worst price, on top of all that is held, on order and in flight."""
     if snapshot.sure_equity <= 0:
-        return Review((Violation("borrowing", ZERO, snapshot.sure_equity, "The book has no equity to buy with."),))
+        return Review((Violation("borrowing", ZERO, snapshot.sure_equity, tr("The book has no equity to buy with.")),))
     stoppages = (*_stoppages(plan, snapshot), *_standing(plan, snapshot), *_house_rules(plan, snapshot))
     stoppages += tuple(_leverage(plan, snapshot))
     caps = (*_caps(plan, snapshot), *_risk_caps(plan, snapshot))
@@ -93,14 +95,17 @@ def _stoppages(plan: TradePlan, snapshot: Snapshot) -> Iterator[Violation]:
     """Blocks that no size would pass."""
     book = snapshot.book
     if snapshot.halted:
-        yield Violation("halted", None, None, "Trading is halted; /resume allows entries again.")
+        yield Violation("halted", None, None, tr("Trading is halted; /resume allows entries again."))
     if not book.reconciled:
         yield Violation(
-            "unreconciled", None, None, "The book has not been checked against the broker yet; try again in a minute."
+            "unreconciled",
+            None,
+            None,
+            tr("The book has not been checked against the broker yet; try again in a minute."),
         )
     quote = snapshot.quotes.get(plan.symbol)
     if quote is None:
-        yield Violation("missing_price", None, None, f"There is no price for {plan.symbol} now.")
+        yield Violation("missing_price", None, None, tr("There is no price for {symbol} now.", symbol=plan.symbol))
     elif not snapshot.fresh_quote(plan.symbol):
         allowed = Decimal(int(STALE_AFTER.total_seconds() // 60))
         age = Decimal(int((snapshot.now - quote.as_of).total_seconds() // 60))
@@ -108,8 +113,13 @@ def _stoppages(plan: TradePlan, snapshot: Snapshot) -> Iterator[Violation]:
             "stale_price",
             allowed,
             age,
-            f"The last {plan.symbol} price is from {short_time(quote.as_of)}; an entry needs one under "
-            f"{allowed} minutes old, or the latest close.",
+            tr(
+                "The last {symbol} price is from {time}; an entry needs one under {allowed} minutes old, or the "
+                "latest close.",
+                symbol=plan.symbol,
+                time=short_time(quote.as_of),
+                allowed=allowed,
+            ),
         )
     if daily_loss_reached(snapshot) or (book.loss_locked_until and snapshot.now < book.loss_locked_until):
         loss = -snapshot.day_return
@@ -117,26 +127,32 @@ def _stoppages(plan: TradePlan, snapshot: Snapshot) -> Iterator[Violation]:
             "daily_loss",
             book.rules.daily_loss_cap,
             loss.quantize(_FRACTION_STEP),
-            f"The day's loss reached the {(cap := percent(book.rules.daily_loss_cap))} limit (the book is now at "
-            f"{(change := percent(-loss))}), which stops entries until the next session.",
+            tr(
+                "The day's loss reached the {cap} limit (the book is now at {change}), which stops entries until the "
+                "next session.",
+                cap=percent(book.rules.daily_loss_cap),
+                change=percent(-loss),
+            ),
         )
 
 
 def _standing(plan: TradePlan, snapshot: Snapshot) -> Iterator[Violation]:
     if snapshot.balance.blocked:
-        yield Violation("broker", None, None, "The broker has blocked trading in this account; see its own app.")
+        yield Violation("broker", None, None, tr("The broker has blocked trading in this account; see its own app."))
     borrows_shares = plan.direction == SHORT and plan.instrument.kind is not AssetKind.PERPETUAL
     if borrows_shares and not snapshot.book.rules.shorting:
-        yield Violation("shorting", None, None, "Short selling is off in this book; /rules shorting on allows it.")
+        yield Violation("shorting", None, None, tr("Short selling is off in this book; /rules shorting on allows it."))
     elif borrows_shares and not snapshot.balance.can_short:
-        yield Violation("broker", None, None, "The broker does not let this account sell short.")
+        yield Violation("broker", None, None, tr("The broker does not let this account sell short."))
     opposed = [
         each
         for each in snapshot.commitments
         if each.instrument.symbol == plan.symbol and each.direction != plan.direction
     ]
     if opposed or snapshot.held(plan.symbol) * plan.direction < 0:
-        yield Violation("direction", None, None, f"You hold {plan.symbol} the other way, or have an order to.")
+        yield Violation(
+            "direction", None, None, tr("You hold {symbol} the other way, or have an order to.", symbol=plan.symbol)
+        )
 
 
 def _leverage(plan: TradePlan, snapshot: Snapshot) -> Iterator[Violation]:
@@ -144,26 +160,34 @@ def _leverage(plan: TradePlan, snapshot: Snapshot) -> Iterator[Violation]:
         return
     cap, present = snapshot.book.rules.leverage_cap, leverage_in_use(snapshot, plan.symbol)
     if plan.leverage > cap:
-        sentence = f"The leverage would be {units(plan.leverage)}x; the limit is {units(cap)}x."
+        sentence = tr(
+            "The leverage would be {leverage}x; the limit is {cap}x.", leverage=units(plan.leverage), cap=units(cap)
+        )
         yield Violation("leverage", cap, plan.leverage, sentence)
     elif present not in (None, plan.leverage):
-        yield Violation("leverage", present, plan.leverage, f"Your {plan.symbol} has another leverage by now.")
+        yield Violation(
+            "leverage", present, plan.leverage, tr("Your {symbol} has another leverage by now.", symbol=plan.symbol)
+        )
 
 
 def _house_rules(plan: TradePlan, snapshot: Snapshot) -> Iterator[Violation]:
     rules = snapshot.book.rules
     # A ban covers whatever is built on its symbol.
     for banned in rules.banned & {plan.symbol, base_symbol(plan.instrument)}:
-        yield Violation("banned", None, None, f"{(symbol := banned)} is on your banned list.")
+        yield Violation("banned", None, None, tr("{symbol} is on your banned list.", symbol=banned))
     if plan.symbol == SWEEP_FUND:
         return
     if rules.trades_a_day is not None and snapshot.entries_today >= rules.trades_a_day:
         count = snapshot.entries_today + 1
-        sentence = f"This would be entry {count} today; your limit is {(most := rules.trades_a_day)} a day."
+        sentence = tr(
+            "This would be entry {count} today; your limit is {most} a day.", count=count, most=rules.trades_a_day
+        )
         yield Violation("trades", Decimal(rules.trades_a_day), Decimal(count), sentence)
     if (until := paused_until(snapshot)) and (stopped := snapshot.last_stop_out):
-        sentence = (
-            f"Your {stopped.symbol} stop was hit, and your pause after a stop-out lasts until {short_time(until)}."
+        sentence = tr(
+            "Your {symbol} stop was hit, and your pause after a stop-out lasts until {time}.",
+            symbol=stopped.symbol,
+            time=short_time(until),
         )
         yield Violation("pause", None, None, sentence)
     if plan.max_loss is None and (rules.trade_risk_cap or rules.trade_risk_dollars):
@@ -171,7 +195,7 @@ def _house_rules(plan: TradePlan, snapshot: Snapshot) -> Iterator[Violation]:
             "risk",
             rules.trade_risk_cap or rules.trade_risk_dollars,
             None,
-            "Your limit on the risk of one trade needs a stop.",
+            tr("Your limit on the risk of one trade needs a stop."),
         )
 
 
@@ -182,12 +206,16 @@ def _risk_caps(plan: TradePlan, snapshot: Snapshot) -> Iterator[_Cap]:
     cost_a_dollar = plan.unit_cost / plan.unit_risk
     if cap := rules.trade_risk_cap:
         share, most = loss / snapshot.sure_equity, cap * snapshot.sure_equity
-        sentence = (
-            f"It risks {dollars(loss)} ({percent(share)}); your limit is {percent(cap)} a trade, {dollars(most)}."
+        sentence = tr(
+            "It risks {loss} ({share}); your limit is {cap} a trade, {most}.",
+            loss=dollars(loss),
+            share=percent(share),
+            cap=percent(cap),
+            most=dollars(most),
         )
         yield _Cap(to_cents(most * cost_a_dollar), Violation("risk", cap, share.quantize(_FRACTION_STEP), sentence))
     if cap := rules.trade_risk_dollars:
-        sentence = f"It risks {dollars(loss)}; your limit is {dollars(cap)} a trade."
+        sentence = tr("It risks {loss}; your limit is {cap} a trade.", loss=dollars(loss), cap=dollars(cap))
         yield _Cap(to_cents(cap * cost_a_dollar), Violation("risk", cap, loss, sentence))
 
 
@@ -203,14 +231,12 @@ def _caps(plan: TradePlan, snapshot: Snapshot) -> Iterator[_Cap]:
     symbol, kind = underlying_symbol(plan.instrument), plan.instrument.kind
     if kind is AssetKind.OPTION:
         yield share_cap("premium", rules.trade_premium_cap, ZERO)
-        yield share_cap(
-            "options", rules.total_premium_cap, _exposure(snapshot, lambda e: e.kind is kind)
-        )
+        yield share_cap("options", rules.total_premium_cap, _exposure(snapshot, lambda e: e.kind is kind))
     if kind is AssetKind.PERPETUAL:
         yield share_cap("margin", rules.margin_use_cap, _exposure(snapshot, lambda e: e.kind is kind))
     if symbol != SWEEP_FUND:
         cap = rules.index_fund_cap if symbol in INDEX_FUNDS else rules.symbol_cap
-        subject = f"The margin of {symbol}" if plan.leverage else symbol
+        subject = tr("The margin of {symbol}", symbol=symbol) if plan.leverage else symbol
         yield share_cap("symbol", cap, _exposure(snapshot, lambda each: underlying_symbol(each) == symbol), subject)
     if sector := sector_of(plan.instrument, snapshot):
         yield share_cap("sector", sector_cap(sector, rules), _in_sector(sector, snapshot), sector_name(sector))
@@ -218,11 +244,15 @@ def _caps(plan: TradePlan, snapshot: Snapshot) -> Iterator[_Cap]:
     spendable = snapshot.spendable(plan.instrument)
     cash, needed = to_cents(spendable), to_cents(plan.worst_cost * with_commission)
     if rules.margin:
-        sentence = f"It needs {dollars(needed)} and the broker allows {dollars(cash)}."
+        sentence = tr("It needs {needed} and the broker allows {cash}.", needed=dollars(needed), cash=dollars(cash))
     else:
-        sentence = f"It needs {dollars(needed)} and {dollars(cash)} of cash is free; the desk does not borrow."
+        sentence = tr(
+            "It needs {needed} and {cash} of cash is free; the desk does not borrow.",
+            needed=dollars(needed),
+            cash=dollars(cash),
+        )
     if plan.instrument.is_crypto and snapshot.swept_shares and not snapshot.is_open(SWEEP_FUND):
-        sentence += " " + f"What is in {(fund := SWEEP_FUND)} can be used once its market opens."
+        sentence += " " + tr("What is in {fund} can be used once its market opens.", fund=SWEEP_FUND)
     yield _Cap(spendable / with_commission, Violation("borrowing", cash, needed, sentence))
 
 
@@ -249,7 +279,7 @@ def _largest(plan: TradePlan, snapshot: Snapshot, room: Decimal) -> Decimal | No
 def _gaps(plan: TradePlan, snapshot: Snapshot) -> Iterator[str]:
     unpriced = [symbol for symbol in snapshot.unpriced if symbol != plan.symbol]
     if unpriced:
-        yield f"No fresh price for {', '.join(unpriced)}: counted at the last known one."
+        yield tr("No fresh price for {symbols}: counted at the last known one.", symbols=listed(unpriced))
     unknown = [symbol for symbol, gain in snapshot.day_gains.items() if gain is None and symbol not in unpriced]
     if unknown:
-        yield f"The daily loss check leaves out {', '.join(unknown)}: the day's change is unknown."
+        yield tr("The daily loss check leaves out {symbols}: the day's change is unknown.", symbols=listed(unknown))

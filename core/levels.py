@@ -9,9 +9,10 @@ from zoneinfo import ZoneInfo
 from core.broker import Dealing
 from core.errors import BadInput
 from core.instruments import ALWAYS_OPEN, AssetKind, Instrument
+from core.language import tr, tr_later
 from core.market import Bar
-from core.options import SHARES_A_CONTRACT, quoted
 from core.naming import term_name
+from core.options import SHARES_A_CONTRACT, quoted
 from core.requests import Level, LevelKind
 
 BELOW, ABOVE = -1, 1
@@ -44,7 +45,7 @@ class Landmarks:
         price = self.dealing.rounded(self._exact(level, base, direction, risk))
         price += level.ticks * self.dealing.tick(price)
         if price <= 0:
-            raise BadInput("That level works out at zero or less; name a price above zero.")
+            raise BadInput(tr("That level works out at zero or less; name a price above zero."))
         return price
 
     def require_beyond(
@@ -65,16 +66,23 @@ class Landmarks:
     def _exact(self, level: Level, base: Decimal | None, direction: int, risk: Decimal | None) -> Decimal:
         match level.kind:
             case LevelKind.PERCENT | LevelKind.RISK_MULTIPLE if base is None:
-                raise BadInput(f"There is no price for {self.instrument.symbol} now, so name an exact level.")
+                raise BadInput(
+                    tr("There is no price for {symbol} now, so name an exact level.", symbol=self.instrument.symbol)
+                )
             case LevelKind.PERCENT if base is not None:
                 return base * (1 + direction * level.amount / 100)
             case LevelKind.RISK_MULTIPLE:
                 if base is None or risk is None or risk <= 0:
-                    raise BadInput("R is the distance to the stop, so it suits only a target with one.")
+                    raise BadInput(tr("R is the distance to the stop, so it suits only a target with one."))
                 return base + direction * level.amount * risk
             case LevelKind.BREAKEVEN:
                 if self.average_cost is None:
-                    raise BadInput(f"I know of no cost for {self.instrument.symbol}, so there is no break-even price.")
+                    raise BadInput(
+                        tr(
+                            "I know of no cost for {symbol}, so there is no break-even price.",
+                            symbol=self.instrument.symbol,
+                        )
+                    )
                 return self.average_cost
             case LevelKind.AVERAGE:
                 return sum(bar.close for bar in self._sessions(level)) / level.amount
@@ -93,7 +101,13 @@ class Landmarks:
         count = int(level.amount)
         finished = [bar for bar in self.daily if bar.end <= self.now]
         if len(finished) < count:
-            raise BadInput(f"I have fewer than {count} days of {self.instrument.symbol} prices; name a price.")
+            raise BadInput(
+                tr(
+                    "I have fewer than {count} days of {symbol} prices; name a price.",
+                    count=count,
+                    symbol=self.instrument.symbol,
+                )
+            )
         return finished[-count:]
 
     def _last_week(self) -> Sequence[Bar]:
@@ -105,7 +119,7 @@ class Landmarks:
             monday -= timedelta(days=7)
         week = [bar for bar in self.daily if 0 <= (bar.start.astimezone(zone).date() - monday).days < 7]
         if not week:
-            raise BadInput(f"I have no {self.instrument.symbol} prices for last week; name a price.")
+            raise BadInput(tr("I have no {symbol} prices for last week; name a price.", symbol=self.instrument.symbol))
         return week
 
 

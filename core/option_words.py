@@ -9,6 +9,7 @@ from decimal import Decimal
 from core.dates import COUNT, read_day
 from core.errors import BadInput, Unreadable
 from core.instruments import Instrument
+from core.language import tr
 from core.options import Option, Right
 from core.order_words import OrderWords, apart_from_reason, read_order, read_size
 from core.plans import TradePlan
@@ -52,13 +53,13 @@ def read_option_order(text: str, today: date, has_symbol: bool = True) -> tuple[
     words, reason = apart_from_reason(text)
     rest = _Rest(words if has_symbol else f"_ {words}")
     if rest.take(rf"credit|bear call|bull put|covered|naked|calendar|{_NOT_BUILT}"):
-        raise BadInput("The desk buys single calls and puts, and debit spreads of either. It builds nothing else.")
+        raise BadInput(tr("The desk buys single calls and puts, and debit spreads of either. It builds nothing else."))
     wish = _with_expiry(Wish(budget=_budget(rest)), rest, today)
     wish = _with_strikes(wish, rest)
     said = " ".join(rest.take_all(r"calls?|puts?|spreads?|single|bull(?:ish)?|bear(?:ish)?")).lower()
     rights = [each for each, names in _RIGHTS.items() if each is wish.right or re.search(names, said)]
     if len(rights) > 1:
-        raise BadInput("That names both calls and puts; say which.")
+        raise BadInput(tr("That names both calls and puts; say which."))
     is_spread = True if "spread" in said or len(wish.strikes) > 1 or wish.width else False if "single" in said else None
     wish = replace(wish, right=next(iter(rights), None), is_spread=is_spread)
     if step := rest.take(r"wider|narrower|later|sooner"):
@@ -67,7 +68,7 @@ def read_option_order(text: str, today: date, has_symbol: bool = True) -> tuple[
     rest.take_all(r"options?|debit|vertical|on|out|away|about|around")
     order = read_order(rest.text.removeprefix("_"))
     if order.terms.size and order.terms.size.fractional:
-        raise BadInput("Options trade in whole contracts.")
+        raise BadInput(tr("Options trade in whole contracts."))
     return wish, replace(order, reason=reason)
 
 
@@ -129,7 +130,7 @@ def _with_expiry(wish: Wish, rest: _Rest, today: date) -> Wish:
         # A month's own options expire on its third Friday.
         return replace(wish, expiry=first + timedelta(days=(FRIDAY - first.weekday()) % 7 + 14))
     if rest.find(r"exp(?:ir(?:y|es|ing|ation))"):
-        raise Unreadable("I cannot read that expiry: say “30d”, “6 weeks” or “sep 18”.")
+        raise Unreadable(tr("I cannot read that expiry: say “30d”, “6 weeks” or “sep 18”."))
     return wish
 
 
@@ -140,7 +141,7 @@ def _with_strikes(wish: Wish, rest: _Rest) -> Wish:
     two = rf"(?:strikes? )?{_STRIKE} ?[/-] ?{_STRIKE}([cp])?"
     if found := rest.take(two) or rest.take(rf"strikes {_STRIKE},? (?:and |to )?{_STRIKE}()"):
         if (strikes := (Decimal(found[1]), Decimal(found[2])))[0] == strikes[1]:
-            raise BadInput("A spread needs two different strikes.")
+            raise BadInput(tr("A spread needs two different strikes."))
         return replace(wish, strikes=strikes, right=rights.get((found[3] or "").lower()))
     if found := rest.take(rf"strikes?(?: of| at|:)? {_STRIKE}|{_STRIKE} strike|{_STRIKE}([cp])"):
         strike = Decimal(found[1] or found[2] or found[3])

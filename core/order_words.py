@@ -9,6 +9,7 @@ from typing import TypeVar
 
 from core.chinese_words import english_terms
 from core.errors import Ambiguous, BadInput, Choice, Unreadable
+from core.language import tr
 from core.money import is_whole, plain, units
 from core.naming import term_name
 from core.requests import NO_LEVEL, Level, LevelKind, Size, SizeKind, Terms
@@ -77,7 +78,9 @@ def apart_from_reason(text: str) -> tuple[str, str | None]:
         r"\b(?:because\b|reason:|why:)|因为|[理原][由因]是?:?", tidy(text), maxsplit=1, flags=re.IGNORECASE
     )
     if len(words) > _LONGEST_ORDER:
-        raise Unreadable(f"An order can be {(most := _LONGEST_ORDER)} characters at most, apart from its “because”.")
+        raise Unreadable(
+            tr("An order can be {most} characters at most, apart from its “because”.", most=_LONGEST_ORDER)
+        )
     return english_terms(words), reason[0].strip() or None if reason else None
 
 
@@ -96,7 +99,7 @@ def read_order(text: str, bare_number_is_stop: bool = False, leveraged: bool = F
         if named := _named_term(reader, bare_number_is_stop):
             field, value = named
             if getattr(terms, field) not in (None, value):
-                raise Unreadable(f"That names the {(name := term_name(field))} twice; say it once.")
+                raise Unreadable(tr("That names the {name} twice; say it once.", name=term_name(field)))
             terms = replace(terms, **{field: value})  # type: ignore[arg-type]
         elif not reader.take(rf"(?:fraction(?:al|s)?|{_FILLER}){_END}(?!')", unless=r"(?-i:[A-Z])\b"):
             subject.append(reader.word())
@@ -108,11 +111,15 @@ def read_order(text: str, bare_number_is_stop: bool = False, leveraged: bool = F
 
 
 def read_level(text: str, name: str) -> Level:
-    return _whole(text, _level, f"“{(typed := text[:40])}” is not a {(name := term_name(name))}: use a price, a percentage or “none”.")
+    return _whole(
+        text,
+        _level,
+        tr("“{typed}” is not a {name}: use a price, a percentage or “none”.", typed=text[:40], name=term_name(name)),
+    )
 
 
 def read_size(text: str) -> Size:
-    return _whole(text, _size, f"“{(typed := text[:40])}” is not a size: try 10, $2k, 5% or risk 200.")
+    return _whole(text, _size, tr("“{typed}” is not a size: try 10, $2k, 5% or risk 200.", typed=text[:40]))
 
 
 def terms_left_out(said: str, terms: Terms) -> list[str]:
@@ -159,7 +166,7 @@ def _whole(text: str, read: Callable[[_Reader], T | None], complaint: str) -> T:
 def _named_term(reader: _Reader, bare_number_is_stop: bool) -> tuple[str, Size | Level | Decimal] | None:
     if found := reader.take(_LEVERAGE):
         if not (times := Decimal((found[1] or found[2] or found[3] or "1").replace(",", "."))):
-            raise BadInput("A multiple must be above zero.")
+            raise BadInput(tr("A multiple must be above zero."))
         return "leverage", times
     if found := reader.take(r"(?:no|without|remove|drop)[ -](?:a |the )?(stop|target|limit)(?:[ -]?loss)?\b"):
         return found[1].lower(), NO_LEVEL
@@ -182,7 +189,9 @@ def _required_level(reader: _Reader, name: str) -> Level:
     reader.take(_LEAD_IN)
     level = _level(reader)
     if level is None:
-        raise Unreadable(f"The {(name := term_name(name))} needs a level after it, such as “{(name := term_name(name))} 150” or “{(name := term_name(name))} 4%”.")
+        raise Unreadable(
+            tr("The {name} needs a level after it, such as “{name} 150” or “{name} 4%”.", name=term_name(name))
+        )
     return level
 
 
@@ -205,7 +214,7 @@ def _level(reader: _Reader) -> Level | None:
     ):
         days = Decimal(found["days"] or found["span"] or found["period"] or 1)
         if not 1 <= days <= _LONGEST_LOOKBACK_DAYS:
-            raise BadInput(f"A level can look back from 1 to {(most := _LONGEST_LOOKBACK_DAYS)} days.")
+            raise BadInput(tr("A level can look back from 1 to {most} days.", most=_LONGEST_LOOKBACK_DAYS))
         return Level(LevelKind((found["end"] or "average").lower()), days, ticks(found))
     if found := reader.take(rf"{_SIDE}{_AMOUNT}"):
         unit = _unit(found)
@@ -215,7 +224,7 @@ def _level(reader: _Reader) -> Level | None:
             reader.take(r"(?:below|under|down|lower|above|up|higher)(?: (?:the )?(?:entry|price|market))?\b")
             return Level(LevelKind.PERCENT, amount)
         if unit not in ("", "$", "r"):
-            raise BadInput(f"“{(typed := found[0])}” is not a level: use a price or a percentage.")
+            raise BadInput(tr("“{typed}” is not a level: use a price or a percentage.", typed=found[0]))
         return Level(LevelKind.RISK_MULTIPLE, amount) if unit == "r" else Level(LevelKind.PRICE, amount, ticks(found))
     return None
 
@@ -225,12 +234,12 @@ def _size(reader: _Reader) -> Size | None:
         reader.take(_LEAD_IN)
         found = reader.take(_AMOUNT)
         if not found or _unit(found) not in ("", "$", "%"):
-            raise Unreadable("Risk needs an amount after it, such as “risk 200” or “risk 1%”.")
+            raise Unreadable(tr("Risk needs an amount after it, such as “risk 200” or “risk 1%”."))
         return Size(SizeKind.RISK_PERCENT if _unit(found) == "%" else SizeKind.RISK_DOLLARS, _amount(found, "risk"))
     if reader.take(rf"margin ?{_LEAD_IN}(?=[$\d.])"):
         found = reader.take(_AMOUNT)
         if not found or _unit(found) not in ("", "$", "%"):
-            raise Unreadable("Margin needs an amount after it, such as “margin 500” or “margin 5%”.")
+            raise Unreadable(tr("Margin needs an amount after it, such as “margin 500” or “margin 5%”."))
         return _margin(found)
     if reader.take(r"half (?:of )?a share\b"):
         return Size(SizeKind.UNITS, Decimal("0.5"), fractional=True)
@@ -250,12 +259,15 @@ def _size(reader: _Reader) -> Size | None:
     if unit in ("$", "%") and reader.take(r"(?:as |of |in )?margin\b(?! ?[$\d])"):
         return _margin(found)
     if not unit and found["scale"]:
-        choices = (Choice(f"${units(amount)}", f"${plain(amount)}"), Choice(f"{units(amount)} shares", plain(amount)))
-        raise Ambiguous(f"Is {(typed := found[0])} dollars or shares?", found[0], choices)
+        choices = (
+            Choice(f"${units(amount)}", f"${plain(amount)}"),
+            Choice(tr("{amount} shares", amount=units(amount)), plain(amount)),
+        )
+        raise Ambiguous(tr("Is {typed} dollars or shares?", typed=found[0]), found[0], choices)
     if found[0].lower().endswith("x"):
         return Size(SizeKind.MULTIPLE, amount)
     if unit == "r":
-        raise BadInput(f"“{(typed := found[0])}” is not a size: for a target, say “target {(typed := found[0])}”.")
+        raise BadInput(tr("“{typed}” is not a size: for a target, say “target {typed}”.", typed=found[0]))
     kind = {"$": SizeKind.DOLLARS, "%": SizeKind.PERCENT}.get(unit, SizeKind.UNITS)
     return Size(kind, amount, fractional=kind is SizeKind.UNITS and not is_whole(amount))
 
@@ -283,10 +295,12 @@ def _amount(found: re.Match[str], name: str, signed: bool = False) -> Decimal:
     elif re.fullmatch(r"\d*\.?\d+", typed):
         digits = typed
     else:
-        raise BadInput(f"I cannot read “{typed[:40]}” as a {(name := term_name(name))}; write it like 1500.25.")
+        raise BadInput(
+            tr("I cannot read “{typed}” as a {name}; write it like 1500.25.", typed=typed[:40], name=term_name(name))
+        )
     if len(digits.partition(".")[0]) > _MOST_DIGITS or len(digits) > 2 * _MOST_DIGITS:
-        raise BadInput(f"That {(name := term_name(name))} has too many digits to be real.")
+        raise BadInput(tr("That {name} has too many digits to be real.", name=term_name(name)))
     amount = Decimal(digits) * {"k": 1000, "m": 1_000_000}.get((found["scale"] or "").lower(), 1)
     if amount == 0 or (not signed and "-" in (found["sign"], found["inner_sign"])):
-        raise BadInput(f"A {(name := term_name(name))} must be above zero.")
+        raise BadInput(tr("A {name} must be above zero.", name=term_name(name)))
     return amount

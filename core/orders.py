@@ -7,6 +7,7 @@ from decimal import Decimal
 from enum import StrEnum
 
 from core.instruments import Instrument
+from core.language import tr_later
 from core.money import ZERO
 
 # A position's direction.

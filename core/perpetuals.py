@@ -5,6 +5,7 @@ from decimal import ROUND_DOWN, Decimal
 
 from core.errors import BadInput, Choice, Unworkable
 from core.instruments import AssetKind, perpetual
+from core.language import tr, tr_later
 from core.levels import by_side
 from core.limits import STOP_BEFORE_LIQUIDATION
 from core.money import ONE, ZERO, level, plain, to_tick, units
@@ -39,11 +40,11 @@ def perpetual_instead(request: TradeRequest, snapshot: Snapshot) -> list[Choice]
     if coin.kind is not AssetKind.COIN or AssetKind.PERPETUAL not in snapshot.capabilities.kinds:
         return []
     pair = perpetual(coin.symbol.removesuffix("-USD"), coin.name)
-    return [instead(f"{pair.symbol} instead", replace(request, instrument=pair))]
+    return [instead(tr("{symbol} instead", symbol=pair.symbol), replace(request, instrument=pair))]
 
 
 def leverage_instead(request: TradeRequest, times: Decimal) -> Choice:
-    return instead(f"{units(times)}x instead", request, leverage=times)
+    return instead(tr("{times}x instead", times=units(times)), request, leverage=times)
 
 
 def leverage_for(request: TradeRequest, snapshot: Snapshot) -> Decimal | None:
@@ -53,16 +54,24 @@ def leverage_for(request: TradeRequest, snapshot: Snapshot) -> Decimal | None:
         if not (named or (size and size.kind in (SizeKind.MARGIN_DOLLARS, SizeKind.MARGIN_PERCENT))):
             return None
         nearest = perpetual_instead(request, snapshot)
-        raise Unworkable("Leverage and margin sizes are only for perpetuals, such as BTC-PERP.", *nearest)
+        raise Unworkable(tr("Leverage and margin sizes are only for perpetuals, such as BTC-PERP."), *nearest)
     present, most = leverage_in_use(snapshot, instrument.symbol), snapshot.dealings[instrument.symbol].most_leverage
     if present and named not in (None, present):
         raise Unworkable(
-            f"Your {instrument.symbol} is at {(times := units(present))}x, and what is added to it must be too.",
+            tr(
+                "Your {symbol} is at {times}x, and what is added to it must be too.",
+                symbol=instrument.symbol,
+                times=units(present),
+            ),
             leverage_instead(request, present),
         )
     if named and not ONE <= named <= most:
         usable = max(ONE, min(named, most, snapshot.book.rules.leverage_cap))
-        message = f"The leverage on {instrument.symbol} can be from 1x to {units(most)}x at this venue."
+        message = tr(
+            "The leverage on {symbol} can be from 1x to {most}x at this venue.",
+            symbol=instrument.symbol,
+            most=units(most),
+        )
         raise Unworkable(message, leverage_instead(request, usable))
     return named or present or ONE
 
@@ -81,9 +90,9 @@ def with_liquidation(plan: TradePlan, request: TradeRequest, snapshot: Snapshot)
     if plan.stop is None:
         usual = Level(LevelKind.PERCENT, rules.default_stop * 100)
         away = units(usual.amount)
-        label = by_side(loss, f"Stop {away}% below instead", f"Stop {away}% above instead")
+        label = by_side(loss, tr("Stop {away}% below instead", away=away), tr("Stop {away}% above instead", away=away))
         choice = instead(label, request, stop=usual)
-        raise Unworkable("A perpetual needs a stop, since liquidation takes all of its margin.", choice)
+        raise Unworkable(tr("A perpetual needs a stop, since liquidation takes all of its margin."), choice)
     cost = (plan.held * (plan.average_cost or ZERO) + plan.quantity * plan.limit) / (plan.held + plan.quantity)
     liquidation = liquidation_price(cost, plan.direction, plan.leverage, rate)
     furthest = _furthest_stop(cost, liquidation, snapshot, plan.symbol)
@@ -94,14 +103,12 @@ def with_liquidation(plan: TradePlan, request: TradeRequest, snapshot: Snapshot)
             choices.append(leverage_instead(request, lower))
         if plan.leverage <= rules.leverage_cap and plan.quote and (furthest - plan.quote.price) * loss > 0:
             nearer = Level(LevelKind.PRICE, furthest)
-            choices.append(instead(f"Stop at {(price := level(furthest))} instead", request, stop=nearer))
+            choices.append(instead(tr("Stop at {price} instead", price=level(furthest)), request, stop=nearer))
         why = _too_far(_AT_THAT_LEVERAGE, plan.stop, liquidation, furthest, loss, times=units(plan.leverage))
         raise Unworkable(why, *choices)
     if left := next((e.stop for e in plan.exits_before if e.stop and (e.stop - furthest) * loss > 0), None):
-        raise Unworkable(
-            _too_far(_ONCE_ADDED, left, liquidation, furthest, loss), _stop_instead(plan.symbol, furthest)
-        )
-    unnamed = ("no leverage",) if plan.leverage == 1 and not request.terms.leverage else ()
+        raise Unworkable(_too_far(_ONCE_ADDED, left, liquidation, furthest, loss), _stop_instead(plan.symbol, furthest))
+    unnamed = (tr("no leverage"),) if plan.leverage == 1 and not request.terms.leverage else ()
     return replace(plan, liquidation=liquidation, assumptions=(*plan.assumptions, *unnamed))
 
 
@@ -118,7 +125,12 @@ def require_before_liquidation(move: TradePlan, snapshot: Snapshot) -> None:
         raise Unworkable(why, _stop_instead(move.symbol, furthest))
     if (move.stop - position.liquidation) * loss >= 0:
         # The price is past any stop that is well clear, and a late stop is better than none.
-        raise BadInput(f"A stop must come before the liquidation price of {level(position.liquidation)}.")
+        raise BadInput(
+            tr(
+                "A stop must come before the liquidation price of {liquidation}.",
+                liquidation=level(position.liquidation),
+            )
+        )
 
 
 def _furthest_stop(cost: Decimal, liquidation: Decimal, snapshot: Snapshot, symbol: str) -> Decimal:
@@ -130,9 +142,11 @@ def _too_far(
 ) -> str:
     fault = tr(forms[(stop - liquidation) * loss >= 0], stop=level(stop), liquidation=level(liquidation), **more)
     price = level(furthest)
-    remedy = by_side(-loss, f"It must be at {price} or below.", f"It must be at {price} or above.")
+    remedy = by_side(
+        -loss, tr("It must be at {price} or below.", price=price), tr("It must be at {price} or above.", price=price)
+    )
     return f"{fault} {remedy}"
 
 
 def _stop_instead(symbol: str, price: Decimal) -> Choice:
-    return Choice(f"Move the stop to {level(price)}", f"/stoploss ${symbol} {plain(price)}")
+    return Choice(tr("Move the stop to {price}", price=level(price)), f"/stoploss ${symbol} {plain(price)}")

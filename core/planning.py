@@ -6,8 +6,10 @@ from core.entry_planning import plan_entry
 from core.errors import BadInput, Unworkable
 from core.exit_planning import plan_cancel, plan_protection, plan_sale
 from core.instruments import AssetKind, Instrument
+from core.language import tr
 from core.levels import Landmarks
-from core.money import is_whole, units
+from core.money import is_whole
+from core.naming import counted, name_of
 from core.options import as_quoted
 from core.orders import LONG, SHORT
 from core.perpetuals import perpetual_instead
@@ -18,11 +20,21 @@ from core.snapshot import Snapshot
 
 def require_tradable(instrument: Instrument) -> None:
     if instrument.kind is AssetKind.REFERENCE:
-        raise BadInput(f"{instrument.symbol} ({name_of(instrument)}) can be charted, but no broker here trades it.")
+        raise BadInput(
+            tr(
+                "{symbol} ({name}) can be charted, but no broker here trades it.",
+                symbol=instrument.symbol,
+                name=name_of(instrument),
+            )
+        )
     if instrument.is_foreign:
         raise BadInput(
-            f"{instrument.symbol} is a foreign listing, priced in {instrument.currency}, and your book trades "
-            "only US listings and coins in dollars."
+            tr(
+                "{symbol} is a foreign listing, priced in {currency}, and your book trades only US listings and coins "
+                "in dollars.",
+                symbol=instrument.symbol,
+                currency=instrument.currency,
+            )
         )
 
 
@@ -46,7 +58,9 @@ def make_plan(request: TradeRequest, snapshot: Snapshot, landmarks: Landmarks) -
     symbol, action = request.instrument.symbol, request.action
     if request.instrument.kind not in snapshot.capabilities.kinds:
         nearest = perpetual_instead(request, snapshot) if action.is_entry else []
-        raise Unworkable(f"This book's broker cannot trade {symbol}; /account shows your other books.", *nearest)
+        raise Unworkable(
+            tr("This book's broker cannot trade {symbol}; /account shows your other books.", symbol=symbol), *nearest
+        )
     blank = blank_plan(action, request.instrument, snapshot)
     if action is Action.CANCEL:
         return plan_cancel(blank, request.client_id, snapshot)
@@ -57,15 +71,19 @@ def make_plan(request: TradeRequest, snapshot: Snapshot, landmarks: Landmarks) -
     ):
         holding = counted(request.instrument, blank.held, by_symbol=True)
         if blank.direction == LONG:
-            raise BadInput(f"You hold {holding}; /sell {symbol} closes that.")
-        raise BadInput(f"You are short {holding}; /cover {symbol} closes that.")
+            raise BadInput(tr("You hold {holding}; /sell {symbol} closes that.", holding=holding, symbol=symbol))
+        raise BadInput(tr("You are short {holding}; /cover {symbol} closes that.", holding=holding, symbol=symbol))
     if action.is_entry:
         blank = replace(blank, direction=LONG if action is Action.BUY else SHORT)
         return plan_entry(blank, request, snapshot, landmarks)
     if not blank.held:
-        raise BadInput(f"You are not short {symbol}." if action is Action.COVER else f"You hold no {symbol}.")
+        raise BadInput(
+            tr("You are not short {symbol}.", symbol=symbol)
+            if action is Action.COVER
+            else tr("You hold no {symbol}.", symbol=symbol)
+        )
     if blank.quantity <= 0:
-        raise BadInput(f"All of your {symbol} is already being sold; see /orders.")
+        raise BadInput(tr("All of your {symbol} is already being sold; see /orders.", symbol=symbol))
     if action.is_sale:
         return plan_sale(blank, request.terms, snapshot, landmarks)
     return plan_protection(blank, request.terms, snapshot, landmarks)

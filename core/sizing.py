@@ -5,14 +5,16 @@ from decimal import ROUND_UP, Decimal
 from core.broker import Dealing
 from core.errors import BadInput
 from core.instruments import Instrument
+from core.language import tr
 from core.limits import MAX_ORDER_DOLLARS
 from core.money import ONE, dollars, is_whole, round_down, units
+from core.naming import counted
 from core.requests import Size, SizeKind
 
 
 class TooSmall(BadInput):
     def __init__(self, price: Decimal, dealing: Dealing) -> None:
-        super().__init__(f"That size is too small: an order must be {(least := _least(price, dealing))}.")
+        super().__init__(tr("That size is too small: an order must be {least}.", least=_least(price, dealing)))
         by_value = (dealing.least_dollars / price / dealing.step).to_integral_value(ROUND_UP) * dealing.step
         self.least = max(dealing.least_quantity, by_value)
 
@@ -39,13 +41,15 @@ def entry_quantity(
             exact = equity * size.amount / 100 * leverage / worst_price
         case SizeKind.RISK_DOLLARS | SizeKind.RISK_PERCENT:
             if stop is None:
-                raise BadInput("Sizing by risk needs a stop: name one, or give a number of shares.")
+                raise BadInput(tr("Sizing by risk needs a stop: name one, or give a number of shares."))
             risk = size.amount if size.kind is SizeKind.RISK_DOLLARS else equity * size.amount / 100
             exact = risk / abs(worst_price - stop)
         case SizeKind.MULTIPLE:
-            raise BadInput("Say how much to buy, such as 10, $2k, 5% or risk 200.")
+            raise BadInput(tr("Say how much to buy, such as 10, $2k, 5% or risk 200."))
     if exact * worst_price > MAX_ORDER_DOLLARS:
-        raise BadInput(f"That size is beyond any book: one order can be {(most := dollars(MAX_ORDER_DOLLARS))} at most.")
+        raise BadInput(
+            tr("That size is beyond any book: one order can be {most} at most.", most=dollars(MAX_ORDER_DOLLARS))
+        )
     quantity = fitted(exact, instrument, dealing, size.fractional)
     if not is_large_enough(quantity, worst_price, dealing):
         raise TooSmall(worst_price, dealing)
@@ -68,19 +72,29 @@ def sale_quantity(
         case SizeKind.DOLLARS if price is not None:
             exact = size.amount / price
         case SizeKind.DOLLARS:
-            raise BadInput(f"There is no price for {instrument.symbol} now, so name a number of shares.")
+            raise BadInput(
+                tr("There is no price for {symbol} now, so name a number of shares.", symbol=instrument.symbol)
+            )
         case _:
-            raise BadInput("Say how much to sell, such as 10, half, 25% or $500.")
+            raise BadInput(tr("Say how much to sell, such as 10, half, 25% or $500."))
     if exact == held:
         return held
     quantity = fitted(exact, instrument, dealing, size.fractional or not is_whole(held))
     if quantity > held:
-        raise BadInput(f"You have {counted(instrument, held, by_symbol=True)} to sell, and a sale cannot be larger.")
+        raise BadInput(
+            tr(
+                "You have {holding} to sell, and a sale cannot be larger.",
+                holding=counted(instrument, held, by_symbol=True),
+            )
+        )
     if quantity <= 0:
-        raise BadInput("That size is too small to sell.")
+        raise BadInput(tr("That size is too small to sell."))
     if price and not is_large_enough(quantity, price, dealing):
         raise BadInput(
-            f"That size is too small: unless it closes the position, an order must be {(least := _least(price, dealing))}."
+            tr(
+                "That size is too small: unless it closes the position, an order must be {least}.",
+                least=_least(price, dealing),
+            )
         )
     return quantity
 
@@ -98,5 +112,5 @@ def fitted(exact: Decimal, instrument: Instrument, dealing: Dealing, fractional:
 def _least(price: Decimal, dealing: Dealing) -> str:
     quantity = max(dealing.least_quantity, dealing.step)
     if quantity * price > dealing.least_dollars:
-        return f"for {units(quantity)} or more at this broker"
-    return f"worth {(amount := dollars(dealing.least_dollars))} or more"
+        return tr("for {quantity} or more at this broker", quantity=units(quantity))
+    return tr("worth {amount} or more", amount=dollars(dealing.least_dollars))

@@ -9,8 +9,10 @@ from itertools import pairwise
 from core.chains import Chain
 from core.clock import NEW_YORK
 from core.errors import BadInput
+from core.language import tr
 from core.limits import OPTION_DAYS, SPREAD_WIDTH
 from core.money import plain
+from core.naming import right_name
 from core.options import Contract, Option, Right, is_expiring
 
 # A strike with no usable quote gives way to its neighbour, if that is within this share of the price.
@@ -68,7 +70,7 @@ def candidates(wish: Wish, chain: Chain) -> list[Option]:
     right = wish.right or Right.CALL
     listed = sorted((each.contract for each in chain.quotes if each.contract.right is right), key=_outward)
     if not listed:
-        raise NothingFits(f"no {right_name(right)} is listed")
+        raise NothingFits(tr("no {right} is listed", right=right_name(right)))
     if len(wish.strikes) == 1 + bool(wish.is_spread):
         return [_as_named(wish, chain, listed)]
     long = _named(wish.strikes[0], listed[0]) if wish.strikes else _at_the_money(chain, listed)
@@ -79,7 +81,7 @@ def candidates(wish: Wish, chain: Chain) -> list[Option]:
     ideal = long.strike + right.sign * (wish.width or chain.price * SPREAD_WIDTH)
     spreads = [Option(long, each) for each in listed if _outward(each) > _outward(long)]
     if not spreads:
-        raise NothingFits(f"no strike is listed beyond {plain(long.strike)}")
+        raise NothingFits(tr("no strike is listed beyond {strike}", strike=plain(long.strike)))
     nearest = min(spreads, key=lambda each: abs(_short_strike(each) - ideal))
     reach = _outward(nearest.legs[-1][0]) + chain.price * _AS_GOOD
     usable = [each for each in spreads if _outward(each.legs[-1][0]) <= reach and not chain.fault(each)]
@@ -104,9 +106,9 @@ def _as_named(wish: Wish, chain: Chain, listed: Sequence[Contract]) -> Option:
         beyond = [each for each in listed if _outward(each) > _outward(long) and not chain.fault(Option(long, each))]
         steps = [each for each in beyond if (_outward(each) - _outward(short[0])) * wish.wider > 0]
         if not steps and wish.wider > 0:
-            raise NothingFits("no wider spread has usable quotes")
+            raise NothingFits(tr("no wider spread has usable quotes"))
         if not steps:
-            raise NothingFits("no narrower spread has usable quotes")
+            raise NothingFits(tr("no narrower spread has usable quotes"))
         short = [steps[0 if wish.wider > 0 else -1]]
     option = Option(long, *short)
     if fault := chain.fault(option):

@@ -193,7 +193,9 @@ def exits_text(exits: Sequence[Exit], instrument: Instrument) -> str:
 
 
 def watched_text(exits: Sequence[Exit], instrument: Instrument) -> str:
-    return f"The desk watches the {exits_text(exits, instrument)}, which works only while the desk is running."
+    return tr(
+        "The desk watches the {exits}, which works only while the desk is running.", exits=exits_text(exits, instrument)
+    )
 
 
 def shortened(text: str, longest: int) -> str:

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 
 from core.clock import Clock
 from core.errors import BadInput
+from core.language import tr, tr_later
 from core.plans import Proposal, ProposalStatus
 from storage import people, proposals
 from storage.db import Database
@@ -12,17 +13,17 @@ from trading.execution import Executor
 from trading.proposals import Proposals
 
 _WHY_CLOSED = {
-    ProposalStatus.PENDING: "This card has not been approved, and nothing was sent.",
-    ProposalStatus.APPROVED: "You have already approved this, and it goes out only once.",
-    ProposalStatus.WAITING: "You have already approved this, and it waits for the open.",
-    ProposalStatus.EXECUTING: "You have already approved this, and it goes out only once.",
-    ProposalStatus.DONE: "This was already approved and sent, once. See /orders and /positions.",
-    ProposalStatus.REJECTED: "You rejected this card, so nothing was sent.",
-    ProposalStatus.EXPIRED: "This card has expired, and nothing was sent.",
-    ProposalStatus.REPLACED: "A newer card has replaced this one, and nothing was sent from it.",
-    ProposalStatus.BLOCKED: "The guard blocked this, and nothing was sent.",
-    ProposalStatus.VOID: "This card is void, and nothing was sent.",
-    ProposalStatus.WITHDRAWN: "This card was withdrawn, and nothing was sent.",
+    ProposalStatus.PENDING: tr_later("This card has not been approved, and nothing was sent."),
+    ProposalStatus.APPROVED: tr_later("You have already approved this, and it goes out only once."),
+    ProposalStatus.WAITING: tr_later("You have already approved this, and it waits for the open."),
+    ProposalStatus.EXECUTING: tr_later("You have already approved this, and it goes out only once."),
+    ProposalStatus.DONE: tr_later("This was already approved and sent, once. See /orders and /positions."),
+    ProposalStatus.REJECTED: tr_later("You rejected this card, so nothing was sent."),
+    ProposalStatus.EXPIRED: tr_later("This card has expired, and nothing was sent."),
+    ProposalStatus.REPLACED: tr_later("A newer card has replaced this one, and nothing was sent from it."),
+    ProposalStatus.BLOCKED: tr_later("The guard blocked this, and nothing was sent."),
+    ProposalStatus.VOID: tr_later("This card is void, and nothing was sent."),
+    ProposalStatus.WITHDRAWN: tr_later("This card was withdrawn, and nothing was sent."),
 }
 
 
@@ -41,7 +42,7 @@ class Approvals:
         """The proposal, if it is this person's and the card shows its latest revision."""
         proposal = await proposals.get(self._db.reader, person_id, proposal_id)
         if proposal is None:
-            raise BadInput("I do not know that card, so nothing was sent.")
+            raise BadInput(tr("I do not know that card, so nothing was sent."))
         if proposal.revision != revision:
             raise Closed(ProposalStatus.REPLACED)
         return proposal
@@ -53,7 +54,7 @@ class Approvals:
         proposal = await self.on_card(person_id, proposal_id, revision)
         book, now = await people.book(self._db.reader, proposal.book_id), self._clock.now()
         if book.id not in self._executors and proposal.status is ProposalStatus.PENDING:
-            raise BadInput(f"The {book.label} is not in use now, so nothing was sent.")
+            raise BadInput(tr("The {book} is not in use now, so nothing was sent.", book=book.label))
         async with self._db.transaction() as tx:
             if book.live and not confirming:
                 if await proposals.arm(tx, proposal, now):
@@ -82,7 +83,7 @@ class Approvals:
                 raise Closed(latest.status)
             await proposals.move(tx, latest, ProposalStatus.REPLACED, self._clock.now(), "expired")
             fresh = await self._drafts.store(tx, draft, f"renew:{expired.id}")
-            await outcomes.show(tx, fresh, "That card had expired, so nothing was sent.")
+            await outcomes.show(tx, fresh, tr("That card had expired, so nothing was sent."))
 
     async def reject(self, proposal: Proposal) -> None:
         await self._end(proposal, (ProposalStatus.PENDING, ProposalStatus.EXPIRED), ProposalStatus.REJECTED)

@@ -3,7 +3,8 @@
 from datetime import datetime
 from uuid import uuid4
 
-from core.money import units
+from core.language import listed, tr
+from core.naming import counted
 from core.people import Book
 from core.plans import Origin, Proposal, ProposalStatus, Review, TradePlan
 from core.requests import Terms, TradeRequest
@@ -51,11 +52,16 @@ async def fan_out(tx: Transaction, book: Book, whole: Proposal, now: datetime) -
         await proposals.move(tx, entry, ProposalStatus.WITHDRAWN, now, "close everything")
     for part in whole.plan.parts:
         await authorise(tx, book, part, whole.as_authority, whole.request.said, now, whole)
-    text = "Each fill is reported as it comes. What cannot trade now waits for its open; /orders shows it."
-    await outcomes.tell(tx, whole, "closing", "Closing everything", text)
+    text = tr("Each fill is reported as it comes. What cannot trade now waits for its open; /orders shows it.")
+    await outcomes.tell(tx, whole, "closing", tr("Closing everything"), text)
     shown = {part.symbol: part.held for part in whole.plan.parts if part.action.is_sale}
     held = (await stakes.of_book(tx, book.id)).values()
     extra = [(each.instrument, each.size - shown.get(each.symbol, 0)) for each in held]
     if left := [counted(instrument, more, by_symbol=True) for instrument, more in extra if more > 0]:
-        title, text = f"You will still hold {(holdings := listed(left))}", "They came after the card, so it did not cover them."
-        await outcomes.announce(tx, book, f"closing:{whole.id}:left", title, text, [("Close the rest", "/close all")])
+        title, text = (
+            tr("You will still hold {holdings}", holdings=listed(left)),
+            tr("They came after the card, so it did not cover them."),
+        )
+        await outcomes.announce(
+            tx, book, f"closing:{whole.id}:left", title, text, [(tr("Close the rest"), "/close all")]
+        )

@@ -2,6 +2,7 @@
 
 from core.guard import daily_loss_reached
 from core.instruments import US_CALENDAR
+from core.language import speaking, tr
 from core.money import percent
 from core.snapshot import Snapshot
 from market import calendar
@@ -16,8 +17,8 @@ async def latch_daily_loss(db: Database, snapshot: Snapshot) -> None:
         return
     until = calendar.next_session(US_CALENDAR, now).opens
     with speaking(await people.language_of(db.reader, book.person_id)):
-        title = f"The book is down {(loss := percent(-snapshot.day_return))} since the previous close"
-        text = "Entries are blocked until the next session. Your stops stay, and you can still sell."
+        title = tr("The book is down {loss} since the previous close", loss=percent(-snapshot.day_return))
+        text = tr("Entries are blocked until the next session. Your stops stay, and you can still sell.")
     async with db.transaction() as tx:
         await people.lock_for_loss(tx, book.id, until)
         await audit.append(tx, now, book.person_id, "daily_loss", book_id=book.id, day_return=snapshot.day_return)

@@ -3,6 +3,7 @@
 from datetime import datetime, timedelta
 
 from core.clock import Clock
+from core.language import speaking
 from core.people import Notice
 from storage import notices, outages, people, proposals, stakes
 from storage.db import Database, Transaction

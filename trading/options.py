@@ -9,9 +9,11 @@ from core.clock import Clock
 from core.dates import day_text
 from core.errors import Choice, NoData, Unworkable
 from core.instruments import Instrument
+from core.language import tr, tr_later
 from core.limits import OPTION_SIZE
 from core.market import MarketData
 from core.money import ONE, dollars, percent
+from core.naming import name_of
 from core.option_planning import may_spread, require_level, shares_instead, worst_debit
 from core.options import Option, Right, is_expiring
 from core.plans import TradePlan
@@ -51,7 +53,9 @@ class Options:
         except NoData as error:
             raise Unworkable(str(error), *[shares] * (underlying.is_tradable and underlying.can_split)) from None
         if not expiries:
-            raise Unworkable(f"{underlying.symbol} has no such expiry that is more than two days away.", shares)
+            raise Unworkable(
+                tr("{symbol} has no such expiry that is more than two days away.", symbol=underlying.symbol), shares
+            )
         if wish.budget and not (request.terms.size and request.terms.size.kind is SizeKind.UNITS):
             request = replace(request, terms=replace(request.terms, size=Size(SizeKind.DOLLARS, wish.budget)))
 
@@ -68,7 +72,7 @@ class Options:
             if why:
                 raise _with_nearest(why, request, options[0])
             return replace(request, instrument=await self._within_budget(request, wish, options, chain, snapshot))
-        raise Unworkable(f"{why} The expiries near it are no better.", shares)
+        raise Unworkable(tr("{why} The expiries near it are no better.", why=why), shares)
 
     async def change(self, book_id: int, shown: TradeRequest, wish: Wish) -> TradeRequest:
         """For an edit. Exact prices were for the old legs, so they do not carry over to new ones."""
@@ -115,18 +119,22 @@ class Options:
         cheapest, choices = min(options, key=cost_of), []
         if not cheapest.short and may_spread(snapshot):
             spread = f"/spread ${cheapest.underlying} {cheapest.right} {cheapest.expiry} max {budget:.0f}"
-            choices.append(Choice("Try a spread, which costs less", spread))
+            choices.append(Choice(tr("Try a spread, which costs less"), spread))
         elif cheapest.short and (
             cheaper := next((e for e in further_out(cheapest, chain) if cost_of(e) <= budget), None)
         ):
-            label = f"{cheaper.strikes}, further out, for {(cost := dollars(cost_of(cheaper)))}"
+            label = tr("{strikes}, further out, for {cost}", strikes=cheaper.strikes, cost=dollars(cost_of(cheaper)))
             choices.append(instead(label, replace(request, instrument=cheaper.instrument)))
         if (cost := cost_of(cheapest)) <= rules.trade_premium_cap * snapshot.sure_equity:
             same = replace(request, instrument=cheapest.instrument)
-            choices.append(instead(f"Buy it for {dollars(cost)}", same, size=Size(SizeKind.UNITS, count)))
-        why = f"Nothing fits {dollars(budget)}."
+            choices.append(instead(tr("Buy it for {cost}", cost=dollars(cost)), same, size=Size(SizeKind.UNITS, count)))
+        why = tr("Nothing fits {budget}.", budget=dollars(budget))
         if not (wish.budget or size):
-            why = f"Nothing fits the usual {(share := percent(OPTION_SIZE))} of the book, {dollars(budget)}."
+            why = tr(
+                "Nothing fits the usual {share} of the book, {budget}.",
+                share=percent(OPTION_SIZE),
+                budget=dollars(budget),
+            )
         form = _WOULD_COST[len(options) > 1, count > 1]
         raise Unworkable(
             why + " " + tr(form, name=name_of(cheapest.instrument), cost=dollars(cost), count=count),
@@ -140,11 +148,11 @@ def _missed_expiry(underlying: Instrument, wish: Wish, nearest: date, now: datet
         return ""
     assert wish.expiry is not None
     if is_expiring(wish.expiry, now):
-        return f"The expiry guard would close an option of {day_text(wish.expiry)} at once."
+        return tr("The expiry guard would close an option of {day} at once.", day=day_text(wish.expiry))
     if wish.on_the_day:
-        return f"No {underlying.symbol} options expire on {day_text(wish.expiry)}."
+        return tr("No {symbol} options expire on {day}.", symbol=underlying.symbol, day=day_text(wish.expiry))
     if abs(nearest - wish.expiry) > max(_NEAR_ENOUGH, (wish.expiry - now.date()) / 3):
-        return f"No {underlying.symbol} options expire near {day_text(wish.expiry)}."
+        return tr("No {symbol} options expire near {day}.", symbol=underlying.symbol, day=day_text(wish.expiry))
     return ""
 
 
@@ -168,10 +176,12 @@ def _unless_a_price(level: Level | None) -> Level | None:
 def _no_fit(underlying: Instrument, expiry: date, error: Exception) -> str:
     if isinstance(error, NoData):
         return str(error)
-    return f"In the {underlying.symbol} options of {day_text(expiry)}, {error}."
+    return tr("In the {symbol} options of {day}, {error}.", symbol=underlying.symbol, day=day_text(expiry), error=error)
 
 
 def _with_nearest(why: str, request: TradeRequest, nearest: Option) -> Unworkable:
     instrument = nearest.instrument
-    choice = instead(f"{name_of(instrument)} instead", replace(request, instrument=instrument))
-    return Unworkable(f"{why} The nearest with usable quotes is the {name_of(instrument)}.", choice)
+    choice = instead(tr("{name} instead", name=name_of(instrument)), replace(request, instrument=instrument))
+    return Unworkable(
+        tr("{why} The nearest with usable quotes is the {name}.", why=why, name=name_of(instrument)), choice
+    )

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from datetime import datetime
 
+from core.language import tr
 from core.people import Book
 from core.plans import Origin, Proposal, ProposalStatus
 from storage import notices, proposals
@@ -37,4 +38,4 @@ async def show(tx: Transaction, proposal: Proposal, why: str) -> None:
 
 async def void(tx: Transaction, proposal: Proposal, why: str, now: datetime) -> None:
     if await proposals.move(tx, proposal, ProposalStatus.VOID, now, why) and proposal.origin is not Origin.SENTINEL:
-        await tell(tx, proposal, "void", f"Void, nothing was sent: {proposal.plan.title}", why)
+        await tell(tx, proposal, "void", tr("Void, nothing was sent: {title}", title=proposal.plan.title), why)

@@ -12,6 +12,7 @@ from core.errors import BadInput, Unavailable
 from core.guard import review_entry
 from core.holdings import require_trading
 from core.instruments import SWEEP_FUND, AssetKind
+from core.language import tr, tr_context
 from core.levels import Landmarks
 from core.limits import MAX_REASON_CHARACTERS, Rules
 from core.market import Bar, MarketData, Timeframe
@@ -69,7 +70,7 @@ class Proposals:
             why_not = str(error)
         if why_not:
             draft = await self.draft(asker, request)
-            warnings = ("Shares, in place of a spread." + f" {why_not}", *draft.review.warnings)
+            warnings = (tr("Shares, in place of a spread.") + f" {why_not}", *draft.review.warnings)
             draft = replace(draft, review=replace(draft.review, warnings=warnings))
         async with self._db.transaction() as tx:
             return await self.store(tx, draft, cause)
@@ -79,7 +80,7 @@ class Proposals:
     ) -> Proposal:
         """The next revision; or a blocked proposal, which leaves this one as it was."""
         if proposal.plan.action in (Action.CANCEL, Action.CLOSE_ALL):
-            raise BadInput("That card has nothing to edit: approve or reject it.")
+            raise BadInput(tr("That card has nothing to edit: approve or reject it."))
         request = replace(proposal.request, reason=reason or proposal.request.reason)
         if legs and legs != Wish():
             resized = edited(request.terms, Terms(change.size), proposal.plan)
@@ -100,7 +101,7 @@ class Proposals:
                 expires_at=draft.expires_at,
             )
             if not await proposals.revise(tx, revised, self._clock.now()):
-                raise BadInput("That card is closed, so there is nothing to edit.")
+                raise BadInput(tr("That card is closed, so there is nothing to edit."))
         return revised
 
     async def fit(self, blocked: Proposal) -> Proposal:
@@ -189,7 +190,7 @@ class Proposals:
         terms = request.terms
         if any(each and each.needs_history for each in (terms.limit, terms.stop, terms.target)):
             if request.instrument.kind is AssetKind.OPTION:
-                raise BadInput("An option's levels are its own price or a percentage of it, such as “stop 40%”.")
+                raise BadInput(tr("An option's levels are its own price or a percentage of it, such as “stop 40%”."))
             return await self._market.bars(request.instrument, Timeframe.DAY, _HISTORY_DAYS)
         return ()
 
@@ -203,7 +204,7 @@ class Proposals:
         warnings = [*(finding.sentence for finding in findings), *review.warnings]
         if asker.origin is Origin.AGENT and (dropped := terms_left_out(request.said, request.terms)):
             names = tr_context("between terms of an order", " and a ").join(map(term_name, dropped))
-            warnings.append(f"You seem to have named a {names}, which the agent left out.")
+            warnings.append(tr("You seem to have named a {names}, which the agent left out.", names=names))
         dealing = snapshot.dealings[plan.symbol]
         unheld = plan.stop and dealing.holds_exits and not dealing.keeps(plan.quantity)
         whole = max(ONE, round_down(plan.quantity, ONE)) if unheld else None
@@ -218,7 +219,9 @@ class Proposals:
 def _enforced(findings: Sequence[Violation], plan: TradePlan, rules: Rules) -> tuple[Violation, ...]:
     made_rules = {"earnings": rules.earnings_block, "universe": rules.universe_only and plan.symbol != SWEEP_FUND}
     broken = (each for each in findings if made_rules.get(each.rule))
-    return tuple(replace(each, sentence=f"{each.sentence} Your house rule blocks that.") for each in broken)
+    return tuple(
+        replace(each, sentence=tr("{sentence} Your house rule blocks that.", sentence=each.sentence)) for each in broken
+    )
 
 
 def _drafted(

@@ -12,8 +12,10 @@ from core.broker import Account, Dealing, Position
 from core.clock import NEW_YORK, Clock
 from core.errors import Ambiguous, BadInput, Choice, Unavailable, UnknownSymbol
 from core.instruments import AssetKind, Instrument
+from core.language import tr
 from core.market import MarketData
 from core.money import ZERO
+from core.naming import name_of
 from core.option_words import OF_OPTIONS, is_called
 from core.options import base_symbol
 from core.orders import Order, OrderStatus
@@ -49,7 +51,7 @@ class Snapshots:
         """Prices `subject` and, with `whole_book`, every holding. `without` is a proposal under review."""
         sql, account = self._db.reader, self._accounts.get(book_id)
         if account is None:
-            raise BadInput("That book has been reset or closed, or its broker is not set up, so nothing was sent.")
+            raise BadInput(tr("That book has been reset or closed, or its broker is not set up, so nothing was sent."))
         # An order moves from approved to recorded to open to held. Reading in that order can count it
         # twice while it moves, and cannot miss it.
         committed = await proposals.committed(sql, book_id)
@@ -155,11 +157,11 @@ class Snapshots:
             built_on = [each for each in built_on if is_called(each, typed.removeprefix(name))]
         if len(built_on) > 1:
             choices = tuple(Choice(name_of(each), f"${each.symbol}") for each in built_on)
-            raise Ambiguous(f"You hold several on {named.symbol}; which one?", typed, choices)
+            raise Ambiguous(tr("You hold several on {symbol}; which one?", symbol=named.symbol), typed, choices)
         if kinds and not built_on:
             if any(each != named and base_symbol(each) == named.symbol for each in held.values()):
-                raise BadInput(f"You hold no such option on {named.symbol}.")
-            raise BadInput(f"You hold no option on {named.symbol}.")
+                raise BadInput(tr("You hold no such option on {symbol}.", symbol=named.symbol))
+            raise BadInput(tr("You hold no option on {symbol}.", symbol=named.symbol))
         return built_on[0] if built_on else named
 
 

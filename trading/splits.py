@@ -6,6 +6,7 @@ from datetime import timedelta
 
 from core.clock import Clock
 from core.errors import Unavailable, UnknownSymbol
+from core.language import tr
 from core.market import MarketData
 from core.people import Book
 from core.stakes import Split, Stake
@@ -61,9 +62,12 @@ class Splits:
                     tx,
                     book,
                     f"split:{book.id}:{stake.symbol}:{split.at}",
-                    f"{stake.symbol} split {ratio_text(split.ratio)}",
-                    "That is no gain or loss. On the new shares, your exits are: "
-                    f"{exits_text(after.exits, after.instrument)}. An Alpaca paper account keeps the old quantity and "
-                    "cost, so there they cover fewer shares, and its P&L shows a loss that is not real.",
+                    tr("{symbol} split {ratio}", symbol=stake.symbol, ratio=ratio_text(split.ratio)),
+                    tr(
+                        "That is no gain or loss. On the new shares, your exits are: {exits}. An Alpaca paper account "
+                        "keeps the old quantity and cost, so there they cover fewer shares, and its P&L shows a loss "
+                        "that is not real.",
+                        exits=exits_text(after.exits, after.instrument),
+                    ),
                 )
         return after

@@ -11,40 +11,44 @@ from core.broker import Position
 from core.clock import market_time
 from core.exits import Exit
 from core.instruments import SWEEP_FUND
+from core.language import listed, tr, tr_context, tr_later, tr_plural
+from core.market import source_text
 from core.money import ZERO, dollars, signed_dollars, signed_percent, to_cents, units
+from core.naming import counted, label_of, trade_title
 from core.options import as_quoted, quoted
-from core.orders import Order, Role, grouped
+from core.orders import LONG, Order, Role, grouped
 from core.plans import Proposal
 from core.requests import Action
 from core.snapshot import Snapshot
-from core.wording import exits_text, fill_text, past_verb_of, state_of, verb_of
+from core.wording import clauses, exits_text, fill_text, past_verb_of, role_name, state_of, verb_of
 from storage.orders import Tracked
 
 MOST_BUTTONS = 24
 _SHORT_SYMBOL = 10
-_UNASKED = {Role.EXPIRY: "Settled at expiry", Role.LIQUIDATION: "Liquidated"}
+_UNASKED = {Role.EXPIRY: tr_later("Settled at expiry"), Role.LIQUIDATION: tr_later("Liquidated")}
+_AFTER_AN_ENTRY = {2: tr_later("{trade}, then one exit"), 3: tr_later("{trade}, bracket")}
 
 
 def balance_card(snapshot: Snapshot) -> Card:
     cash, equity = snapshot.balance.cash, to_cents(snapshot.equity)
     unrealised = sum(map(snapshot.unrealised, snapshot.positions.values()), ZERO)
-    rows = [("Cash", dollars(cash))]
+    rows = [(tr("Cash"), dollars(cash))]
     if snapshot.free_cash != cash:
-        rows.append(("Free to spend", dollars(snapshot.free_cash)))
+        rows.append((tr("Free to spend"), dollars(snapshot.free_cash)))
     gains = snapshot.day_gains.values()
     day = f"{signed_dollars(snapshot.known_day_gain)} ({signed_percent(snapshot.day_return)})"
     rows += [
-        ("Positions", dollars(equity - cash)),
-        ("Day", "unknown" if gains and all(gain is None for gain in gains) else day),
-        ("Unrealised P&L", signed_dollars(unrealised)),
+        (tr_context("their value", "Positions"), dollars(equity - cash)),
+        (tr_context("its gain", "Day"), tr("unknown") if gains and all(gain is None for gain in gains) else day),
+        (tr("Unrealised P&L"), signed_dollars(unrealised)),
     ]
     if snapshot.balance.realised is not None:
-        rows.append(("Realised P&L", signed_dollars(snapshot.balance.realised)))
+        rows.append((tr("Realised P&L"), signed_dollars(snapshot.balance.realised)))
     return Card(
         "balance",
-        f"Equity {dollars(equity)}",
+        tr("Equity {equity}", equity=dollars(equity)),
         [Fields(rows), *_caveats(snapshot)],
-        [[refresh("/balance"), Button("Positions", "/positions"), Button("Allocation", "/chart book")]],
+        [[refresh("/balance"), Button(tr("Positions"), "/positions"), Button(tr("Allocation"), "/chart book")]],
         {"cash": cash, "equity": equity, "unrealised": to_cents(unrealised), "realised": snapshot.balance.realised},
     )
 
@@ -54,16 +58,18 @@ def positions_card(snapshot: Snapshot) -> Card:
     symbols = [each.instrument.symbol for each in positions]
     total = sum(map(snapshot.value, positions), ZERO)
     sells = [
-        Button(f"{Action.closing(each.direction).capitalize()} {each.instrument.label}", f"/close ${symbol}")
+        Button(trade_title(Action.closing(each.direction), label_of(each.instrument)), f"/close ${symbol}")
         for symbol, each in zip(symbols[:MOST_BUTTONS], positions, strict=False)
         if each.instrument.is_tradable
     ]
-    more = Button("Allocation", "/chart book") if positions else Button("Buy", "/buy")
+    more = Button(tr("Allocation"), "/chart book") if positions else Button(tr("Buy"), "/buy")
     return Card(
         "positions",
-        f"{len(positions)} position{'s' * (len(positions) > 1)}, worth {dollars(total)}"
+        tr_plural(
+            "{count} position, worth {total}", "{count} positions, worth {total}", len(positions), total=dollars(total)
+        )
         if positions
-        else "No positions",
+        else tr("No positions"),
         [*(position_item(snapshot, each) for each in positions), *_caveats(snapshot)],
         [
             *in_rows(sells, 3 if all(len(each) <= _SHORT_SYMBOL for each in symbols) else 1),
@@ -92,7 +98,8 @@ def position_item(snapshot: Snapshot, position: Position) -> Item:
     instrument, price = position.instrument, snapshot.price(position)
     symbol, cost = instrument.symbol, quoted(instrument, position.average_cost)
     day, exits = snapshot.day_gain(symbol), snapshot.exits(symbol)
-    now = f"{'now' if snapshot.fresh_quote(symbol) else 'last known'} {quoted(instrument, price)}"
+    shown = quoted(instrument, price)
+    now = tr("now {price}", price=shown) if snapshot.fresh_quote(symbol) else tr("last known {price}", price=shown)
     change = (
         f" ({signed_percent((price / position.average_cost - 1) * position.direction)})"
         if position.average_cost
@@ -101,28 +108,34 @@ def position_item(snapshot: Snapshot, position: Position) -> Item:
     held = snapshot.protection(symbol)
     stops = _levels([(each.stop, each) for each in exits], position)
     protection = (
-        f"Stop {stops}" if stops else "No stop, by your choice" if snapshot.chose_no_stop(symbol) else "⚠️ No stop"
+        tr("Stop {stops}", stops=stops)
+        if stops
+        else tr("No stop, by your choice")
+        if snapshot.chose_no_stop(symbol)
+        else tr("⚠️ No stop")
     )
     if stops and held.unprotected:
-        protection += f" · ⚠️ {units(held.unprotected)} with none"
+        protection += " · " + tr("⚠️ {unprotected} with none", unprotected=units(held.unprotected))
     if targets := _levels([(each.target, each) for each in exits], position):
-        protection += f" · target {targets}"
+        protection += " · " + tr("target {level}", level=targets)
     if not position.instrument.is_tradable:
-        protection = "The desk counts it, and cannot trade or protect it"
+        protection = tr("The desk counts it, and cannot trade or protect it")
     elif symbol == SWEEP_FUND and snapshot.book.rules.sweep and not exits:
-        protection = "Your swept cash"
-    size, watched = "Short " * (position.quantity < 0) + units(held.size), exits_text(held.watched, instrument)
+        protection = tr("Your swept cash")
+    size, watched = counted(instrument, held.size), exits_text(held.watched, instrument)
+    if position.quantity < 0:
+        size = tr_context("a position", "Short {what}", what=size)
+    gain = signed_dollars(snapshot.unrealised(position)) + change
     return Item(
-        f"{size} {instrument.label} · {dollars(snapshot.value(position))}",
+        f"{size} · {dollars(snapshot.value(position))}",
         [
-            f"Cost {cost} · {now}"
+            tr("Cost {cost} · {now}", cost=cost, now=now)
             if position.cost_known
-            else f"Cost unknown; P&L is from {cost}, when first seen · {now}",
-            f"P&L {signed_dollars(snapshot.unrealised(position))}{change}"
-            f" · day {'unknown' if day is None else signed_dollars(day)}",
+            else tr("Cost unknown; P&L is from {cost}, when first seen · {now}", cost=cost, now=now),
+            tr("P&L {gain} · day {day}", gain=gain, day=tr("unknown") if day is None else signed_dollars(day)),
             *position_lines(position, held.stake, snapshot.now),
             *[protection] * (not snapshot.book.is_tracked),
-            *([f"Only while the desk runs: {watched}"] if held.watched else []),
+            *([tr("Only while the desk runs: {watched}", watched=watched)] if held.watched else []),
         ],
     )
 
@@ -130,14 +143,14 @@ def position_item(snapshot: Snapshot, position: Position) -> Item:
 def orders_card(orders: Sequence[Order], waiting: Sequence[Proposal], pending: Sequence[Proposal]) -> Card:
     groups = list(grouped(orders).values())
     blocks: list[Block] = [_group_item(group) for group in groups]
-    blocks += [Item(each.plan.title, ["Approved; it waits in the desk for the open."]) for each in waiting]
+    blocks += [Item(each.plan.title, [tr("Approved; it waits in the desk for the open.")]) for each in waiting]
     return Card(
         "orders",
-        f"{len(blocks)} open order{'s' * (len(blocks) > 1)}" if blocks else "No open orders",
+        tr_plural("{count} open order", "{count} open orders", len(blocks)) if blocks else tr("No open orders"),
         blocks,
         [
             *cancel_buttons(orders, waiting),
-            *([press(f"Show card: {each.plan.title}", "show", each)] for each in pending[-5:]),
+            *([press(tr("Show card: {title}", title=each.plan.title), "show", each)] for each in pending[-5:]),
             [refresh("/orders")],
         ],
         {
@@ -165,13 +178,18 @@ def orders_card(orders: Sequence[Order], waiting: Sequence[Proposal], pending: S
 def cancel_buttons(orders: Sequence[Order], waiting: Sequence[Proposal]) -> list[Sequence[Button]]:
     buttons = []
     for first, *tied in grouped(orders).values():
-        what = verb_of(first) if first.is_entry else "exits" if tied and first.role is not Role.SALE else first.role
-        label = f"Cancel {units(first.unfilled)} {first.instrument.label} {what}" + (
-            f" {quoted(first.instrument, first.price)}" if first.price else ""
-        )
+        holding = counted(first.instrument, first.unfilled)
+        label = tr("Cancel {holding} {kind}", holding=holding, kind=_kind_of(first, bool(tied)))
+        label += f" {quoted(first.instrument, first.price)}" if first.price else ""
         buttons.append(Button(label, f"/cancel #{first.client_id}"))
-    buttons += [press(f"Cancel: {each.plan.title}", "withdraw", each) for each in waiting]
+    buttons += [press(tr("Cancel: {title}", title=each.plan.title), "withdraw", each) for each in waiting]
     return in_rows(buttons[:MOST_BUTTONS], 1)
+
+
+def _kind_of(order: Order, is_tied: bool) -> str:
+    if order.is_entry:
+        return tr_context("an entry", "buy") if order.direction == LONG else tr_context("an entry", "short")
+    return tr_context("orders", "exits") if is_tied and order.role is not Role.SALE else role_name(order.role).lower()
 
 
 def history_card(fills: Sequence[Tracked], command: str, page: int, has_more: bool) -> Card:
@@ -179,16 +197,24 @@ def history_card(fills: Sequence[Tracked], command: str, page: int, has_more: bo
     for tracked in fills:
         order, fill = tracked.order, tracked.order.fill
         assert fill is not None
-        by = f", {past_verb_of(order)} by its {order.role}" if order.role in (Role.STOP, Role.TARGET) else ""
-        verb, price = past_verb_of(order).capitalize(), as_quoted(order.instrument, fill.price)
+        price = as_quoted(order.instrument, fill.price)
         lines = [market_time(fill.at)]
         if gain := gain_row(order):
-            lines.append(" ".join(gain) + by)
-        lines.append(tracked.reason or _UNASKED.get(order.role, "Placed outside the desk"))
-        blocks.append(Item(f"{verb} {fill_text(order)}", lines))
+            parts = [" ".join(gain)]
+            if order.role in (Role.STOP, Role.TARGET):
+                parts.append(tr("{sold} by its {role}", sold=past_verb_of(order), role=role_name(order.role).lower()))
+            lines.append(clauses(parts))
+        lines.append(tracked.reason or tr(_UNASKED.get(order.role, tr_later("Placed outside the desk"))))
+        blocks.append(Item(f"{past_verb_of(order).capitalize()} {fill_text(order)}", lines))
         trade = {"symbol": order.symbol, "side": order.side, "quantity": fill.quantity, "price": price}
         trades.append({**trade, "at": fill.at, "realised": fill.realised, "reason": tracked.reason})
-    title = f"Trades, page {page}" if fills else "No trades yet" if page == 1 else f"No trades on page {page}"
+    title = (
+        tr("Trades, page {page}", page=page)
+        if fills
+        else tr("No trades yet")
+        if page == 1
+        else tr("No trades on page {page}", page=page)
+    )
     return Card(
         "history",
         title,
@@ -200,18 +226,24 @@ def history_card(fills: Sequence[Tracked], command: str, page: int, has_more: bo
 
 def _group_item(group: Sequence[Order]) -> Item:
     first = group[0]
-    if first.is_entry:
-        structure = {1: "", 2: ", then one exit", 3: ", bracket"}[len(group)]
-    else:
-        structure = ", one cancels the other" if len(group) > 1 else ""
+    title = trade_title(verb_of(first), counted(first.instrument, first.quantity))
+    if len(group) > 1:
+        title = (
+            tr(_AFTER_AN_ENTRY[len(group)], trade=title)
+            if first.is_entry
+            else tr("{trade}, one cancels the other", trade=title)
+        )
+    prices = [quoted(each.instrument, each.price) if each.price else tr("at market") for each in group]
     lines = [
-        f"{each.role.capitalize()} {quoted(each.instrument, each.price) if each.price else 'at market'}: "
-        + state_of(each)
-        for each in group
+        tr("{role} {price}: {state}", role=role_name(each.role), price=price, state=state_of(each))
+        for each, price in zip(group, prices, strict=True)
     ]
-    unfilled = f"Unfilled: {units(first.unfilled)} of {units(first.quantity)}"
     return Item(
-        f"{verb_of(first).capitalize()} {units(first.quantity)} {first.instrument.label}{structure}", [*lines, unfilled]
+        title,
+        [
+            *lines,
+            tr("Unfilled: {unfilled} of {quantity}", unfilled=units(first.unfilled), quantity=units(first.quantity)),
+        ],
     )
 
 
@@ -220,21 +252,26 @@ def _levels(prices: Sequence[tuple[Decimal | None, Exit]], position: Position) -
     for price, each in prices:
         if price:
             quantities[price] = quantities.get(price, ZERO) + each.quantity
-    held, instrument = abs(position.quantity), position.instrument
-    return ", ".join(quoted(instrument, price) + f" on {units(n)}" * (n != held) for price, n in quantities.items())
+    shown = ((quoted(position.instrument, price), count) for price, count in quantities.items())
+    return listed(
+        price if count == abs(position.quantity) else tr("{levels} on {quantity}", levels=price, quantity=units(count))
+        for price, count in shown
+    )
 
 
 def _caveats(snapshot: Snapshot) -> list[Block]:
     lines = []
     if snapshot.unpriced:
-        lines.append(f"⚠️ No fresh price for {', '.join(snapshot.unpriced)}: counted at the last known one.")
+        lines.append(
+            "⚠️ " + tr("No fresh price for {symbols}: counted at the last known one.", symbols=listed(snapshot.unpriced))
+        )
     if unknown := [symbol for symbol, gain in snapshot.day_gains.items() if gain is None]:
-        lines.append(f"⚠️ The day's change is unknown for {', '.join(unknown)}.")
+        lines.append(tr("⚠️ The day's change is unknown for {symbols}.", symbols=listed(unknown)))
     if snapshot.halted:
-        lines.append("Trading is halted; /resume allows entries again.")
+        lines.append(tr("Trading is halted; /resume allows entries again."))
     return [Text("\n".join(lines)), Text(price_sources(snapshot), "quiet")]
 
 
 def price_sources(snapshot: Snapshot) -> str:
     sources = sorted({quote.source for symbol, quote in snapshot.quotes.items() if symbol in snapshot.positions})
-    return f"Prices: {'; '.join(sources)}." if sources else ""
+    return tr("Prices: {sources}.", sources=source_text("; ".join(sources))) if sources else ""

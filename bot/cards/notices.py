@@ -5,45 +5,70 @@ from decimal import Decimal
 
 from bot.cards import Block, Button, Card, Fields, Text
 from core.broker import Position
-from core.cautions import ONLY_WHILE_RUNNING
 from core.clock import market_time, short_time
 from core.exits import Exit
 from core.instruments import Instrument
+from core.language import tr, tr_context, tr_later
 from core.market import CorporateAction
 from core.money import dollars, level, signed_dollars, units
+from core.naming import counted
 from core.options import as_quoted, quoted, underlying_symbol
-from core.orders import Order, OrderStatus, Role, grouped
-from core.wording import exits_text, fill_text, order_text, past_verb_of, ratio_text, state_of, verb_of
+from core.orders import LONG, SESSION_ENDED, Order, OrderStatus, Role, grouped
+from core.wording import (
+    clauses,
+    exits_text,
+    order_text,
+    past_verb_of,
+    ratio_text,
+    role_name,
+    state_of,
+    verb_of,
+    watched_text,
+)
 
-_CAUSES = {Role.STOP: "Stop hit", Role.TARGET: "Target reached", Role.LIQUIDATION: "Liquidated"}
-_NEXT = [Button("Positions", "/positions"), Button("Orders", "/orders")]
+_CAUSES = {
+    Role.STOP: tr_later("Stop hit: {trade}"),
+    Role.TARGET: tr_later("Target reached: {trade}"),
+    Role.LIQUIDATION: tr_later("Liquidated: {trade}"),
+}
 # Slippage is a few hundredths of a percent; more than this is a gap.
 _GAP = Decimal("0.002")
 
 
 def fill_title(order: Order, outside: bool = False) -> str:
     assert order.fill is not None
-    part = f" of {units(order.quantity)}" if order.unfilled > 0 else ""
-    trade = f"{past_verb_of(order)} " + fill_text(order).replace(" ", f"{part} ", 1)
+    what = counted(order.instrument, order.filled)
+    if order.role is Role.EXPIRY and order.fill.price:
+        return tr("Expired: {what}, worth {value}", what=what, value=dollars(order.filled * order.fill.price))
     if order.role is Role.EXPIRY:
-        worth = f"worth {dollars(order.filled * order.fill.price)}" if order.fill.price else "worthless"
-        return f"Expired: {units(order.filled)} {order.instrument.label}, {worth}"
+        return tr("Expired: {what}, worthless", what=what)
+    if order.unfilled > 0:
+        whole = counted(order.instrument, order.quantity)
+        what = tr_context("a part", "{part} of {whole}", part=units(order.filled), whole=whole)
+    fill = tr_context("a fill", "{what} at {price}", what=what, price=quoted(order.instrument, order.fill.price))
+    trade = f"{past_verb_of(order)} {fill}"
     if outside and order.role is not Role.LIQUIDATION:
-        return f"Outside the desk: {trade}"
-    return f"{_CAUSES[order.role]}: {trade}" if order.role in _CAUSES else trade[0].upper() + trade[1:]
+        return tr("Outside the desk: {trade}", trade=trade)
+    if order.role in _CAUSES:
+        return tr(_CAUSES[order.role], trade=trade)
+    return f"{past_verb_of(order).capitalize()} {fill}"
 
 
 def gap_sentence(order: Order) -> str | None:
     if order.fill and order.stop and (1 - order.fill.price / order.stop) * order.direction > _GAP:
-        return f"The price gapped past your stop of {level(order.stop)}, so it {past_verb_of(order)} at the next price."
+        if order.direction == LONG:
+            return tr(
+                "The price gapped past your stop of {stop}, so it sold at the next price.", stop=level(order.stop)
+            )
+        return tr("The price gapped past your stop of {stop}, so it covered at the next price.", stop=level(order.stop))
     return None
 
 
 def gain_row(order: Order) -> tuple[str, str] | None:
     if order.fill is None or order.is_entry:
         return None
-    name = "P&L before fees" if order.fill.commission is None else "P&L"
-    return name, "unknown" if order.fill.realised is None else signed_dollars(order.fill.realised)
+    name = tr("P&L before fees") if order.fill.commission is None else tr("P&L")
+    return name, tr("unknown") if order.fill.realised is None else signed_dollars(order.fill.realised)
 
 
 def fill_card(
@@ -58,13 +83,21 @@ def fill_card(
     """`planned` are an entry's exits as its card showed them, and `why` is the sentinel's reason."""
     fill = order.fill
     assert fill is not None
-    rows = [("Value", dollars(fill.quantity * fill.price))]
+    rows = [(tr_context("of a fill", "Value"), dollars(fill.quantity * fill.price))]
     if order.is_entry and order.leverage:
-        rows.append(("Margin", f"{dollars(fill.quantity * fill.price / order.leverage)} at {units(order.leverage)}x"))
+        margin = dollars(fill.quantity * fill.price / order.leverage)
+        rows.append(
+            (
+                tr_context("of a perpetual", "Margin"),
+                tr("{margin} at {leverage}x", margin=margin, leverage=units(order.leverage)),
+            )
+        )
     if order.role is Role.LIQUIDATION:
-        why = "The price reached the liquidation price before a stop could fill, and the position's margin is lost."
+        why = tr("The price reached the liquidation price before a stop could fill, and the position's margin is lost.")
     if fill.commission:
-        rows.append(("Liquidation fee" if order.role is Role.LIQUIDATION else "Commission", dollars(fill.commission)))
+        rows.append(
+            (tr("Liquidation fee") if order.role is Role.LIQUIDATION else tr("Commission"), dollars(fill.commission))
+        )
     rows += filter(None, [gain_row(order)])
     if order.is_entry:
         rows += _exit_rows(order, group[1:], planned)
@@ -72,10 +105,10 @@ def fill_card(
     blocks += [Text(each) for each in (why, gap_sentence(order)) if each]
     blocks.append(Text(f"{book_label} · {market_time(fill.at)}", "quiet"))
     unprotected = outside and order.is_entry and not any(each.stop for each in group[1:])
-    buttons = [*([Button("Fix", f"/fix ${order.symbol}")] * unprotected), *_NEXT]
+    buttons = [*([Button(tr_context("a missing stop", "Fix"), f"/fix ${order.symbol}")] * unprotected), *_next()]
     rows_of_buttons = [
         buttons,
-        [Button("Write a thesis", f"/thesis ${underlying_symbol(order.instrument)}")] * wants_thesis,
+        [Button(tr("Write a thesis"), f"/thesis ${underlying_symbol(order.instrument)}")] * wants_thesis,
     ]
     return Card("fill", fill_title(order, outside), blocks, rows_of_buttons, order_data(order), about=[order.symbol])
 
@@ -86,49 +119,67 @@ def exits_card(instrument: Instrument, working: Sequence[Order], watched: Sequen
     groups = list(grouped(working).values())
     first = next((each for each in working if each.stop), next(iter(working), None))
     if first:
-        lines.append(f"At the broker: {exits_text([Exit.of(group) for group in groups], instrument)}.")
+        lines.append(tr("At the broker: {exits}.", exits=exits_text(list(map(Exit.of, groups)), instrument)))
     if watched:
-        lines.append(f"The desk watches the {exits_text(watched, instrument)}, which works {ONLY_WHILE_RUNNING}.")
+        lines.append(watched_text(watched, instrument))
     if first:
         return Card(
             "order",
-            f"In place: {order_text(first)}",
+            tr("In place: {order}", order=order_text(first)),
             [Text("\n".join(lines))],
-            [_NEXT],
+            [_next()],
             order_data(first),
             about=[symbol],
         )
-    title = f"The exits of {symbol} are with the desk" if watched else f"{symbol} has no exits now"
-    return Card("notice", title, [Text("\n".join(lines) or "No stop or target is working.")], [_NEXT], about=[symbol])
+    title = (
+        tr("The exits of {symbol} are with the desk", symbol=symbol)
+        if watched
+        else tr("{symbol} has no exits now", symbol=symbol)
+    )
+    return Card(
+        "notice", title, [Text("\n".join(lines) or tr("No stop or target is working."))], [_next()], about=[symbol]
+    )
 
 
 def order_card(order: Order, group: Sequence[Order]) -> Card:
     tied = [each for each in group if each.client_id != order.client_id]
     if order.status is OrderStatus.WORKING:
-        title = f"Sent, not filled yet: {order_text(order)}"
-        lines = [f"{each.role.capitalize()} {level(each.price)}: {_standing(each)}" for each in tied if each.price]
-        if order.worked:
-            lines.append("I move its limit each minute until it fills or the market closes. /orders can cancel it.")
-        elif order.expires_at:
-            lines.append(f"It is cancelled if it has not filled by {short_time(order.expires_at)}.")
-    elif order.status is OrderStatus.CANCELLED:
-        title, lines = (f"Cancelled: {order_text(order)}", [f"And with it: {order_text(each)}" for each in tied])
-    elif order.status is OrderStatus.EXPIRED:
-        title, lines = (
-            f"Ended {f'with {units(order.filled)} filled' if order.fill else 'unfilled'}: {order_text(order)}",
-            [f"It was cancelled because {order.note or 'it expired'}."],
-        )
-    else:
-        title = f"Not placed: {order_text(order)}"
+        title = tr("Sent, not filled yet: {order}", order=order_text(order))
         lines = [
-            f"The broker refused it: {order.note}."
-            if order.note
-            else "It never reached the broker, and it is too late to send."
+            tr("{role} {price}: {state}", role=role_name(each.role), price=level(each.price), state=_standing(each))
+            for each in tied
+            if each.price
         ]
-        lines.append(
-            f"Nothing was {past_verb_of(order)}." if order.is_entry else "Check that you have the stop you want."
+        if order.worked:
+            lines.append(tr("I move its limit each minute until it fills or the market closes. /orders can cancel it."))
+        elif order.expires_at:
+            lines.append(tr("It is cancelled if it has not filled by {time}.", time=short_time(order.expires_at)))
+    elif order.status is OrderStatus.CANCELLED:
+        title, lines = (
+            tr("Cancelled: {order}", order=order_text(order)),
+            [tr("And with it: {order}", order=order_text(each)) for each in tied],
         )
-    return Card("order", title, [Text("\n".join(lines))], [_NEXT], order_data(order), about=[order.symbol])
+    elif order.status is OrderStatus.EXPIRED:
+        title = tr("Ended unfilled: {order}", order=order_text(order))
+        if order.fill:
+            title = tr("Ended with {filled} filled: {order}", filled=units(order.filled), order=order_text(order))
+        # Any other note is in the words that it came in.
+        note = tr(SESSION_ENDED) if order.note == SESSION_ENDED else order.note
+        lines = [
+            tr("It was cancelled because {note}.", note=note) if note else tr("It was cancelled because it expired.")
+        ]
+    else:
+        title = tr("Not placed: {order}", order=order_text(order))
+        lines = [
+            tr("The broker refused it: {note}.", note=order.note)
+            if order.note
+            else tr("It never reached the broker, and it is too late to send.")
+        ]
+        if not order.is_entry:
+            lines.append(tr("Check that you have the stop you want."))
+        else:
+            lines.append(tr("Nothing was bought.") if order.direction == LONG else tr("Nothing was sold short."))
+    return Card("order", title, [Text("\n".join(lines))], [_next()], order_data(order), about=[order.symbol])
 
 
 def action_card(action: CorporateAction, position: Position, paid: Decimal | None) -> Card:
@@ -136,13 +187,23 @@ def action_card(action: CorporateAction, position: Position, paid: Decimal | Non
     if paid is not None:
         return Card(
             "notice",
-            f"{symbol} paid a dividend of {dollars(paid)}"
+            tr("{symbol} paid a dividend of {paid}", symbol=symbol, paid=dollars(paid))
             if paid >= 0
-            else f"Your {symbol} short owed a dividend of {dollars(-paid)}",
-            [Text(f"${units(action.value)} a share on {held}.")],
+            else tr("Your {symbol} short owed a dividend of {paid}", symbol=symbol, paid=dollars(-paid)),
+            [Text(tr("${value} a share on {held}.", value=units(action.value), held=held))],
         )
-    text = f"You now hold {held} at a cost of {level(position.average_cost)}. Your open orders were adjusted to match."
-    return Card("notice", f"{symbol} split {ratio_text(action.value)}", [Text(text)], [_NEXT], about=[symbol])
+    text = tr(
+        "You now hold {held} at a cost of {average_cost}. Your open orders were adjusted to match.",
+        held=held,
+        average_cost=level(position.average_cost),
+    )
+    return Card(
+        "notice",
+        tr("{symbol} split {ratio}", symbol=symbol, ratio=ratio_text(action.value)),
+        [Text(text)],
+        [_next()],
+        about=[symbol],
+    )
 
 
 def order_data(order: Order) -> dict[str, object]:
@@ -162,19 +223,27 @@ def order_data(order: Order) -> dict[str, object]:
     }
 
 
+def _next() -> list[Button]:
+    return [Button(tr("Positions"), "/positions"), Button(tr("Orders"), "/orders")]
+
+
 def _standing(order: Order) -> str:
-    return "live" if order.status is OrderStatus.WORKING else state_of(order)
+    return tr_context("an order's status", "live") if order.status is OrderStatus.WORKING else state_of(order)
 
 
 def _exit_rows(entry: Order, legs: Sequence[Order], planned: Exit | None) -> list[tuple[str, str]]:
     if legs and entry.status is OrderStatus.FILLED:
-        rows = [(each.role.capitalize(), f"{level(each.price)}, {_standing(each)}") for each in legs if each.price]
+        exits = [(each.role, level(each.price), _standing(each)) for each in legs if each.price]
     else:
         levels = planned.levels if planned else Exit.of(legs).levels if legs else (None, None)
-        kept = "watched by the desk" + " until the rest fills" * entry.is_open if planned else "once the rest fills"
-        rows = [
-            (name, f"{quoted(entry.instrument, price)}, {kept}")
-            for name, price in zip(("Stop", "Target"), levels, strict=True)
+        kept = tr("once the rest fills")
+        if planned:
+            kept = tr("watched by the desk until the rest fills") if entry.is_open else tr("watched by the desk")
+        exits = [
+            (role, quoted(entry.instrument, price), kept)
+            for role, price in zip((Role.STOP, Role.TARGET), levels, strict=True)
             if price
         ]
-    return rows if any(name == "Stop" for name, _ in rows) else [*rows, ("Stop", "none")]
+    rows = [(role_name(role), clauses(parts)) for role, *parts in exits]
+    has_stop = any(role is Role.STOP for role, _, _ in exits)
+    return rows if has_stop else [*rows, (role_name(Role.STOP), tr("none"))]

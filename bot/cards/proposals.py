@@ -5,31 +5,41 @@ from dataclasses import replace
 
 from bot.cards import Block, Button, Card, Text
 from bot.cards.derivatives import most_gain
+from bot.cards.layout import labelled
 from bot.cards.plans import details
 from core.clock import short_time
 from core.instruments import AssetKind
-from core.language import tr
+from core.language import tr, tr_context, tr_later
 from core.money import to_cents, units
+from core.naming import counted, trade_title
 from core.options import Option, as_quoted, quoted
 from core.orders import Side
 from core.people import Book
+from core.perpetuals import leverage_instead
 from core.plans import Proposal, ProposalStatus, TradePlan
 from core.requests import Action
-from core.wording import instead, verb_of
+from core.wording import clauses, verb_of
 
 _STANDING = {
-    ProposalStatus.PENDING: "Awaits your tap",
-    ProposalStatus.APPROVED: "✅ Approved",
-    ProposalStatus.WAITING: "✅ Approved, waiting for the open",
-    ProposalStatus.EXECUTING: "✅ Approved",
-    ProposalStatus.DONE: "✅ Approved",
-    ProposalStatus.REJECTED: "✖ Rejected",
-    ProposalStatus.EXPIRED: "✖ Expired",
-    ProposalStatus.REPLACED: "✖ Replaced by a newer card",
-    ProposalStatus.BLOCKED: "✖ Blocked",
-    ProposalStatus.VOID: "✖ Void",
-    ProposalStatus.WITHDRAWN: "✖ Withdrawn",
+    ProposalStatus.PENDING: tr_later("Awaits your tap"),
+    ProposalStatus.APPROVED: tr_later("✅ Approved"),
+    ProposalStatus.WAITING: tr_later("✅ Approved, waiting for the open"),
+    ProposalStatus.EXECUTING: tr_later("✅ Approved"),
+    ProposalStatus.DONE: tr_later("✅ Approved"),
+    ProposalStatus.REJECTED: tr_later("✖ Rejected"),
+    ProposalStatus.EXPIRED: tr_later("✖ Expired"),
+    ProposalStatus.REPLACED: tr_later("✖ Replaced by a newer card"),
+    ProposalStatus.BLOCKED: tr_later("✖ Blocked"),
+    ProposalStatus.VOID: tr_later("✖ Void"),
+    ProposalStatus.WITHDRAWN: tr_later("✖ Withdrawn"),
 }
+_BY_MANDATE = {
+    ProposalStatus.APPROVED: tr_later("✅ Approved by your mandate"),
+    ProposalStatus.WAITING: tr_later("✅ Approved by your mandate, waiting for the open"),
+    ProposalStatus.EXECUTING: tr_later("✅ Approved by your mandate"),
+    ProposalStatus.DONE: tr_later("✅ Approved by your mandate"),
+}
+_APPROVED = (ProposalStatus.APPROVED, ProposalStatus.WAITING, ProposalStatus.EXECUTING, ProposalStatus.DONE)
 
 
 def press(label: str, verb: str, proposal: Proposal) -> Button:
@@ -44,18 +54,28 @@ def pending_card(proposal: Proposal, book: Book, why: str | None = None, earlier
     if review.warnings:
         blocks.append(Text("\n".join(f"⚠️ {warning}" for warning in review.warnings)))
     if review.waits_until:
-        waits = f"The market is closed. If approved, this waits in the desk until {short_time(review.waits_until)}"
-        blocks.append(Text(f"{waits} and is checked again then. Present stops stay."))
-    notes = [f"Assumed: {', '.join(plan.assumptions)}."] if plan.assumptions else []
-    notes.append(f"{book.label}. Nothing is sent unless you approve by {short_time(proposal.expires_at)}.")
+        waits = tr(
+            "The market is closed. If approved, this waits in the desk until {time} and is checked again then. "
+            "Present stops stay.",
+            time=short_time(review.waits_until),
+        )
+        blocks.append(Text(waits))
+    notes = [tr("Assumed: {assumptions}.", assumptions=clauses(plan.assumptions))] if plan.assumptions else []
+    notes.append(
+        tr(
+            "{book}. Nothing is sent unless you approve by {time}.",
+            book=book.label,
+            time=short_time(proposal.expires_at),
+        )
+    )
     blocks.append(Text(" ".join(notes), "quiet"))
 
     decide = [replace(press(tr("Approve"), "approve", proposal), style="success")]
-    decide += [] if plan.action in (Action.CANCEL, Action.CLOSE_ALL) else [press("Edit", "edit", proposal)]
-    buttons = [[*decide, replace(press("Reject", "reject", proposal), style="danger")]]
+    decide += [] if plan.action in (Action.CANCEL, Action.CLOSE_ALL) else [press(tr("Edit"), "edit", proposal)]
+    buttons = [[*decide, replace(press(tr("Reject"), "reject", proposal), style="danger")]]
     return Card(
         "proposal",
-        f"{plan.title}?",
+        tr("{title}?", title=plan.title),
         blocks,
         [*buttons, *([each] for each in _alternatives(proposal, earlier))],
         _data(proposal),
@@ -68,13 +88,13 @@ def pending_card(proposal: Proposal, book: Book, why: str | None = None, earlier
 def confirmation_card(proposal: Proposal) -> Card:
     """A message of its own, so that a double tap on Approve cannot land on it."""
     buttons = [
-        replace(press("Reject", "reject", proposal), style="danger"),
-        replace(press("Confirm", "confirm", proposal), style="success"),
+        replace(press(tr("Reject"), "reject", proposal), style="danger"),
+        replace(press(tr("Confirm"), "confirm", proposal), style="success"),
     ]
-    blocks = [Text("This is real money. Nothing has been sent yet."), *details(proposal)]
+    blocks = [Text(tr("This is real money. Nothing has been sent yet.")), *details(proposal)]
     return Card(
         "question",
-        f"Confirm: {proposal.plan.title}?",
+        tr("Confirm: {title}?", title=proposal.plan.title),
         blocks,
         [buttons],
         _data(proposal),
@@ -84,40 +104,44 @@ def confirmation_card(proposal: Proposal) -> Card:
 
 
 def standing_of(proposal: Proposal, status: ProposalStatus) -> str:
-    standing = _STANDING[status]
-    return standing.replace("Approved", "Approved by your mandate") if proposal.mandate_id else standing
+    return tr(_BY_MANDATE[status] if proposal.mandate_id and status in _APPROVED else _STANDING[status])
 
 
 def closed_card(shown: Proposal, status: ProposalStatus) -> Card:
     """What a card becomes. One that was not approved loses its figures, so that it cannot be misread."""
     standing = standing_of(shown, status)
-    blocks = list(details(shown)) if standing.startswith("✅") else [Text("Nothing was sent from this card.")]
-    after = {ProposalStatus.EXPIRED: ("Fresh card", "renew"), ProposalStatus.WAITING: ("Withdraw", "withdraw")}
+    blocks = list(details(shown)) if status in _APPROVED else [Text(tr("Nothing was sent from this card."))]
+    after = {ProposalStatus.EXPIRED: (tr("Fresh card"), "renew"), ProposalStatus.WAITING: (tr("Withdraw"), "withdraw")}
     buttons = [[press(*after[status], shown)]] if status in after else []
-    return Card("notice", f"{standing}: {shown.plan.title}", blocks, buttons, book_id=shown.book_id)
+    return Card(
+        "notice",
+        labelled(standing, shown.plan.title),
+        blocks,
+        buttons,
+        book_id=shown.book_id,
+    )
 
 
 def blocked_card(proposal: Proposal, why: str | None = None) -> Card:
     plan, review = proposal.plan, proposal.review
     largest = review.largest_quantity
-    buttons = (
-        [press(f"{plan.action.capitalize()} {units(largest)} {plan.instrument.label} instead", "fit", proposal)]
-        if largest
-        else []
-    )
+    buttons = []
+    if largest:
+        trade = trade_title(plan.action, counted(plan.instrument, largest))
+        buttons.append(press(tr("{trade} instead", trade=trade), "fit", proposal))
     remedies = {
-        "halted": Button("Resume", "/resume"),
-        "shorting": Button("Allow shorting", "/rules shorting on"),
-        "pause": Button("Remind me then", f"/remind ${plan.symbol}"),
+        "halted": Button(tr("Resume"), "/resume"),
+        "shorting": Button(tr("Allow shorting"), "/rules shorting on"),
+        "pause": Button(tr("Remind me then"), f"/remind ${plan.symbol}"),
     }
     buttons += [remedies[each.rule] for each in review.violations if each.rule in remedies]
     if times := next((each.limit for each in review.violations if each.rule == "leverage"), None):
-        lower = instead(f"{units(times)}x instead", proposal.request, leverage=times)
+        lower = leverage_instead(proposal.request, times)
         buttons.append(Button(lower.label, lower.words))
     return Card(
         "blocked",
-        f"Blocked: {plan.title}",
-        [Text("\n".join(f"• {each.sentence}" for each in review.violations)), Text(why or "Nothing was sent.")],
+        tr("Blocked: {title}", title=plan.title),
+        [Text("\n".join(f"• {each.sentence}" for each in review.violations)), Text(why or tr("Nothing was sent."))],
         [buttons],
         {
             "symbol": plan.symbol,
@@ -131,26 +155,33 @@ def blocked_card(proposal: Proposal, why: str | None = None) -> Card:
 
 def edit_card(proposal: Proposal) -> Card:
     plan = proposal.plan
+    half = (tr_context("an edit", "Half"), "half")
+    sizes = [half, (tr_context("an edit", "Double"), "double")]
+    stops = [(tr("Stop {away}%", away=away), f"stop{away}") for away in (2, 8)]
     if plan.legs:
-        examples = "“3 contracts”, “max 500”, “strikes 310/320”, “45d”, “oct 16” or “stop 40%”"
-        strikes = [("Narrower", "narrower"), ("Wider", "wider")] * (len(plan.legs) > 1)
-        choices = [[("Half", "half"), ("Double", "double")], strikes, [("Sooner", "sooner"), ("Later", "later")]]
+        examples = tr("“3 contracts”, “max 500”, “strikes 310/320”, “45d”, “oct 16” or “stop 40%”")
+        strikes = [(tr("Narrower"), "narrower"), (tr("Wider"), "wider")] * (len(plan.legs) > 1)
+        choices = [
+            sizes,
+            strikes,
+            [(tr_context("an expiry", "Sooner"), "sooner"), (tr_context("an expiry", "Later"), "later")],
+        ]
     elif plan.leverage:
-        examples = "“margin 500”, “risk 100”, “2x”, “stop 3%” or “no target”"
-        choices = [[("Half", "half"), ("Double", "double")], [(f"{each}x", f"lev{each}") for each in (1, 3, 5)]]
+        examples = tr("“margin 500”, “risk 100”, “2x”, “stop 3%” or “no target”")
+        choices = [sizes, [(tr_context("leverage", "{times}x", times=each), f"lev{each}") for each in (1, 3, 5)]]
     elif plan.action.is_entry:
-        examples = "“20 shares”, “risk 100”, “stop 5%”, “limit 180” or “no target”"
-        target = ("No target", "notarget") if plan.target else ("Target 2R", "target2")
-        choices = [[("Half", "half"), ("Double", "double")], [("Stop 2%", "stop2"), ("Stop 8%", "stop8"), target]]
+        examples = tr("“20 shares”, “risk 100”, “stop 5%”, “limit 180” or “no target”")
+        target = (tr("No target"), "notarget") if plan.target else (tr("Target 2R"), "target2")
+        choices = [sizes, [*stops, target]]
     elif plan.action.is_sale:
-        examples, choices = "“5 shares”, “25%” or “limit 95”", [[("Half", "half"), ("All", "all")]]
+        examples, choices = tr("“5 shares”, “25%” or “limit 95”"), [[half, (tr_context("an edit", "All"), "all")]]
     else:
-        examples = "“88”, “5%” or “target 100”"
-        choices = [[("Stop 2%", "stop2"), ("Stop 8%", "stop8"), ("Break-even", "breakeven")]]
+        examples = tr("“88”, “5%” or “target 100”")
+        choices = [[*stops, (tr_context("a stop", "Break-even"), "breakeven")]]
     return Card(
         "question",
-        f"What should change? {plan.title}",
-        [Text(f"Tap one, or type something like {examples}.")],
+        tr("What should change? {title}", title=plan.title),
+        [Text(tr("Tap one, or type something like {examples}.", examples=examples))],
         [[press(label, verb, proposal) for label, verb in row] for row in choices],
         book_id=proposal.book_id,
         awaiting=f"/edit #{proposal.id} {{}}",
@@ -164,14 +195,19 @@ def _alternatives(proposal: Proposal, earlier: TradePlan | None) -> Iterator[But
     if plan.action.is_sale and (plan.quote.price - plan.limit) * plan.direction > 0:
         stop = as_quoted(plan.instrument, plan.limit)
         yield Button(
-            f"Set a stop at {quoted(plan.instrument, plan.limit)} instead", f"/stoploss ${plan.symbol} {stop:f}"
+            tr("Set a stop at {price} instead", price=quoted(plan.instrument, plan.limit)),
+            f"/stoploss ${plan.symbol} {stop:f}",
         )
     if not plan.action.is_entry:
         return
     if earlier and earlier.limit and (plan.quote.price - earlier.limit) * plan.direction > 0:
-        yield press(f"Limit at {quoted(plan.instrument, earlier.limit)} instead", "oldlimit", proposal)
+        yield press(tr("Limit at {limit} instead", limit=quoted(plan.instrument, earlier.limit)), "oldlimit", proposal)
     if proposal.review.whole_shares:
-        yield press(f"{units(proposal.review.whole_shares)} whole instead, for a stop at the broker", "whole", proposal)
+        yield press(
+            tr("{count} whole instead, for a stop at the broker", count=units(proposal.review.whole_shares)),
+            "whole",
+            proposal,
+        )
 
 
 def _data(proposal: Proposal) -> dict[str, object]:

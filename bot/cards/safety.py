@@ -7,13 +7,17 @@ from decimal import Decimal
 from bot.cards import Block, Button, Card, Fields, Item, Table, Text, in_rows, refresh
 from bot.cards.account import MOST_BUTTONS, price_sources
 from bot.cards.bursts import as_item
+from bot.cards.layout import labelled
 from core.clock import short_time
 from core.guard import sector_cap, sector_exposures
+from core.house_rules import sector_name
+from core.language import listed, tr, tr_context, tr_plural
 from core.limits import SENTINEL_EVERY, Rules
 from core.money import ZERO, dollars, percent, signed_dollars, to_cents, units
 from core.options import quoted
 from core.risk import position_risks
 from core.snapshot import Snapshot
+from core.wording import clauses
 from storage.passes import Pass
 
 _NARROW_NAME = 18
@@ -40,50 +44,60 @@ def risk_card(snapshot: Snapshot) -> Card:
     blocks: list[Block] = []
     if stopped:
         lines = [
-            f"{each.symbol}: {'no fresh price' if each.loss is None else dollars(each.loss)}"
-            f" to {', '.join(quoted(snapshot.positions[each.symbol].instrument, e) for e in each.stops)}"
-            f" · P&L then {signed_dollars(each.result)}"
+            tr(
+                "{symbol}: {loss} to {stops} · P&L then {result}",
+                symbol=each.symbol,
+                loss=tr("no fresh price") if each.loss is None else dollars(each.loss),
+                stops=listed(quoted(snapshot.positions[each.symbol].instrument, stop) for stop in each.stops),
+                result=signed_dollars(each.result),
+            )
             for each in stopped
         ]
-        blocks.append(Item("From today's price to each stop", lines))
+        blocks.append(Item(tr("From today's price to each stop"), lines))
     if unknown:
-        blocks.append(Text(f"⚠️ The total leaves out {', '.join(unknown)}."))
+        blocks.append(Text(tr("⚠️ The total leaves out {symbols}.", symbols=listed(unknown))))
     if bare:
         lines = [
-            f"{units(each.unprotected)} {each.symbol}: "
-            + ("short, so the loss has no limit" if each.is_unbounded else dollars(each.unprotected_value))
+            labelled(
+                f"{units(each.unprotected)} {each.symbol}",
+                tr("short, so the loss has no limit") if each.is_unbounded else dollars(each.unprotected_value),
+            )
             for each in bare
         ]
-        blocks.append(Item(f"⚠️ With no stop, and not in the total: {share(exposed)}", lines))
+        blocks.append(Item(tr("⚠️ With no stop, and not in the total: {exposed}", exposed=share(exposed)), lines))
     if watched := [each.symbol for each in stopped if any(e.stop for e in snapshot.protection(each.symbol).watched)]:
-        blocks.append(Text(f"Stops that work only while the desk is running: {', '.join(watched)}."))
+        blocks.append(Text(tr("Stops that work only while the desk is running: {symbols}.", symbols=listed(watched))))
     if sectors := sector_shares(snapshot):
         blocks.append(
             Table(
                 [
-                    ("Sector", "Now", "Limit"),
-                    *((name[:_NARROW_NAME], percent(now), percent(cap)) for name, now, cap in sectors),
+                    (tr("Sector"), tr_context("a share", "Now"), tr_context("a cap", "Limit")),
+                    *((sector_name(name)[:_NARROW_NAME], percent(now), percent(cap)) for name, now, cap in sectors),
                 ]
             )
         )
     if stopped:
-        blocks.append(Text(f"A gap can jump a stop, and the loss is then larger. {price_sources(snapshot)}", "quiet"))
-    fixes = [Button(f"Fix {each.symbol}", f"/fix ${each.symbol}") for each in bare if each.symbol in snapshot.stakes]
-    known = len(unknown) < len(stopped)
-    title = "No position has a stop" if bare else "No position is at risk"
-    if stopped:
-        title = (
-            f"If every stop is hit: you lose {'at least ' * bool(unknown)}{share(total)}"
-            if known
-            else "The loss at your stops is unknown"
-        )
+        gaps = tr("A gap can jump a stop, and the loss is then larger.")
+        blocks.append(Text(f"{gaps} {price_sources(snapshot)}", "quiet"))
+    fixes = [
+        Button(tr("Fix {symbol}", symbol=each.symbol), f"/fix ${each.symbol}")
+        for each in bare
+        if each.symbol in snapshot.stakes
+    ]
+    title = tr("No position has a stop") if bare else tr("No position is at risk")
+    if stopped and not unknown:
+        title = tr("If every stop is hit: you lose {total}", total=share(total))
+    elif len(unknown) < len(stopped):
+        title = tr("If every stop is hit: you lose at least {total}", total=share(total))
+    elif stopped:
+        title = tr("The loss at your stops is unknown")
     return Card(
         "risk",
         title,
         blocks,
         [
             *in_rows(fixes[:MOST_BUTTONS], 3),
-            [refresh("/risk"), Button("Positions", "/positions"), Button("Rules", "/rules")],
+            [refresh("/risk"), Button(tr("Positions"), "/positions"), Button(tr("Rules"), "/rules")],
         ],
         {
             "loss_at_stops": None if unknown else to_cents(total),
@@ -104,34 +118,41 @@ def risk_card(snapshot: Snapshot) -> Card:
 
 def sentinel_card(last: Pass | None, next_at: datetime | None, rules: Rules, trouble: str | None) -> Card:
     switches = {
-        "Stop ladder": ("ladder", rules.ladder),
-        "Automatic stops": ("autostop", rules.auto_stop),
-        "SGOV sweep": ("sweep", rules.sweep),
+        tr("Stop ladder"): ("ladder", rules.ladder),
+        tr("Automatic stops"): ("autostop", rules.auto_stop),
+        tr("SGOV sweep"): ("sweep", rules.sweep),
     }
-    rows = (
-        [("Last pass", f"{short_time(last.at)}, {last.positions} position{'s' * (last.positions != 1)}")]
-        if last
-        else []
-    )
-    rows.append(("Next pass", short_time(next_at) if next_at else "in a moment"))
-    rows += [(name, "on" if is_on else "off") for name, (_, is_on) in switches.items()]
+    rows = []
+    if last:
+        seen = tr_plural("{count} position", "{count} positions", last.positions)
+        rows.append((tr("Last pass"), clauses([short_time(last.at), seen])))
+    rows.append((tr("Next pass"), short_time(next_at) if next_at else tr("in a moment")))
+    rows += [
+        (name, tr_context("a switch", "on") if is_on else tr_context("a switch", "off"))
+        for name, (_, is_on) in switches.items()
+    ]
     findings = last.findings if last else ()
     title = (
-        "The sentinel has not looked yet"
+        tr("The sentinel has not looked yet")
         if last is None
-        else f"Sentinel: {len(findings)} to note"
+        else tr("Sentinel: {count} to note", count=len(findings))
         if findings
-        else "Sentinel: all is in order"
+        else tr("Sentinel: all is in order")
     )
     toggles = [
-        Button(f"{name} {'off' if is_on else 'on'}", f"/rules {word} {'off' if is_on else 'on'}")
+        Button(
+            tr_context("a button", "{name} off", name=name)
+            if is_on
+            else tr_context("a button", "{name} on", name=name),
+            f"/rules {word} {'off' if is_on else 'on'}",
+        )
         for name, (word, is_on) in switches.items()
     ]
     return Card(
         "sentinel",
-        "The sentinel cannot look just now" if trouble else title,
+        tr("The sentinel cannot look just now") if trouble else title,
         [Text(f"⚠️ {trouble}" if trouble else ""), Text("\n".join(f"• {each}" for each in findings)), Fields(rows)],
-        [[Button("Run now", "/sentinel now", in_place=True), Button("Risk", "/risk")], *in_rows(toggles, 2)],
+        [[Button(tr("Run now"), "/sentinel now", in_place=True), Button(tr("Risk"), "/risk")], *in_rows(toggles, 2)],
         {"at": last.at if last else None, "findings": list(findings)},
     )
 
@@ -146,34 +167,38 @@ def catch_up_card(
     unreached: Sequence[str],
 ) -> Card:
     """`events` are the cards that would each have been sent."""
-    blocks: list[Block] = [Text(f"I was down from {short_time(began)} to {short_time(ended)}.")]
+    blocks: list[Block] = [
+        Text(tr("I was down from {began} to {ended}.", began=short_time(began), ended=short_time(ended)))
+    ]
     blocks += map(as_item, events)
     if expired:
-        blocks.append(Item("Cards that expired, with nothing sent", expired))
+        blocks.append(Item(tr("Cards that expired, with nothing sent"), expired))
     if unreached:
-        blocks.append(Text(f"⚠️ I cannot yet tell what happened in the {' or the '.join(unreached)}; I keep trying."))
+        books = tr_context("between books", " or the ").join(unreached)
+        blocks.append(Text(tr("⚠️ I cannot yet tell what happened in the {books}; I keep trying.", books=books)))
     elif not events:
-        blocks.append(Text("Nothing filled."))
+        blocks.append(Text(tr("Nothing filled.")))
     missed = (
-        [f"The sentinel missed about {(ended - began) // SENTINEL_EVERY} of its passes."]
+        [tr("The sentinel missed about {count} of its passes.", count=(ended - began) // SENTINEL_EVERY)]
         if positions and ended - began >= SENTINEL_EVERY
         else []
     )
     if unwatched:
-        missed.append(f"Nobody watched the desk's own exits on {', '.join(unwatched)}.")
-    blocks.append(Text(" ".join([*missed, "No entry was sent after its approval had lapsed."]), "quiet"))
-    buttons = [[Button("Positions", "/positions"), Button("Orders", "/orders")]]
-    fixes = [button for event in events for row in event.buttons for button in row if button.label == "Fix"]
-    buttons += [[Button("Unprotected", "/risk")]] * bool(fixes)
+        missed.append(tr("Nobody watched the desk's own exits on {symbols}.", symbols=listed(unwatched)))
+    blocks.append(Text(" ".join([*missed, tr("No entry was sent after its approval had lapsed.")]), "quiet"))
+    buttons = [[Button(tr("Positions"), "/positions"), Button(tr("Orders"), "/orders")]]
+    fixes = [button for event in events for row in event.buttons for button in row if button.action.startswith("/fix ")]
+    buttons += [[Button(tr("Unprotected"), "/risk")]] * bool(fixes)
     fills = [event for event in events if event.kind == "fill"]
     data = {"began": began, "ended": ended, "fills": [each.data for each in fills], "expired": list(expired)}
     if len(fills) == 1:
         return Card(
             "fill",
-            f"While I was down: {fills[0].title}",
+            tr("While I was down: {title}", title=fills[0].title),
             blocks,
             buttons,
             {**data, **fills[0].data},
             about=fills[0].about,
         )
-    return Card("notice", f"While I was down: {len(fills) or 'no'} fills", blocks, buttons, data, about=())
+    title = tr("While I was down: {count} fills", count=len(fills)) if fills else tr("While I was down: no fills")
+    return Card("notice", title, blocks, buttons, data, about=())

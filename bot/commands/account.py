@@ -2,12 +2,13 @@
 
 from bot.cards import Button, Card, Text, tracked
 from bot.cards.account import balance_card, history_card, orders_card, positions_card
+from bot.cards.layout import labelled
 from bot.cards.notices import order_data
 from bot.cards.proposals import closed_card
 from bot.commands.declare import Call, Subject
-from core.cautions import ONLY_WHILE_RUNNING
+from core.language import tr
 from core.plans import ProposalStatus
-from core.wording import exits_text, order_text, state_of
+from core.wording import exits_text, order_text, role_name, state_of
 from storage import orders as ledger
 from storage import proposals
 from trading.finishing import protection_by_ledger
@@ -62,7 +63,11 @@ async def last(call: Call) -> Card:
         return await orders(call)
     (proposal,) = newest
     if proposal.status is ProposalStatus.PENDING:
-        return Card("notice", f"Not sent: {proposal.plan.title}", [Text("Only its Approve button sends it.")])
+        return Card(
+            "notice",
+            tr("Not sent: {title}", title=proposal.plan.title),
+            [Text(tr("Only its Approve button sends it."))],
+        )
     executor = call.desk.books.executors.get(proposal.book_id)
     if executor and call.desk.serving:
         # The answer must come from the broker, not from ten seconds ago.
@@ -72,18 +77,28 @@ async def last(call: Call) -> Card:
         return closed_card(proposal, proposal.status)
     first, *rest = sorted(placed, key=lambda each: each.symbol != proposal.plan.symbol)
     protection = await protection_by_ledger(call.desk.db.reader, proposal.book_id, first.symbol)
-    lines = [f"{each.role.capitalize()} ({order_text(each)}): {state_of(each)}" for each in rest]
+    lines = [
+        tr("{role} ({order}): {state}", role=role_name(each.role), order=order_text(each), state=state_of(each))
+        for each in rest
+    ]
     if protection.size and not any(each.is_open for each in rest):
-        lines.append(f"{first.symbol} now has {exits_text(protection.exits, first.instrument)}.")
+        lines.append(
+            tr("{symbol} now has {exits}.", symbol=first.symbol, exits=exits_text(protection.exits, first.instrument))
+        )
     if protection.watched:
-        lines.append(f"The {exits_text(protection.watched, first.instrument)} works {ONLY_WHILE_RUNNING}.")
+        lines.append(
+            tr(
+                "The {exits} works only while the desk is running.",
+                exits=exits_text(protection.watched, first.instrument),
+            )
+        )
     if executor and executor.trouble:
-        lines.append(f"⚠️ This may be out of date. {executor.trouble}")
+        lines.append(tr("⚠️ This may be out of date. {trouble}", trouble=executor.trouble))
     return Card(
         "order",
-        f"{proposal.plan.title}: {state_of(first)}",
+        labelled(proposal.plan.title, state_of(first)),
         [Text("\n".join(lines))],
-        [[Button("Positions", "/positions")]],
+        [[Button(tr("Positions"), "/positions")]],
         order_data(first),
         book_id=proposal.book_id,
         about=[first.symbol],

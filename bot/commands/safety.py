@@ -12,6 +12,7 @@ from bot.commands.trading import propose
 from core.clock import short_time
 from core.errors import BadInput
 from core.guard import paused_until
+from core.language import tr
 from core.money import ONE, is_whole
 from core.order_words import read_order
 from core.orders import LONG
@@ -40,7 +41,7 @@ async def sentinel(call: Call) -> Card:
     """The sentinel's last pass over your stops, or run one now."""
     desk, executor = call.desk, call.desk.books.executors.get(call.book.id)
     if call.words.lower() not in ("", "now", "run", "run now"):
-        raise BadInput("/sentinel shows the last pass, and /sentinel now runs one. Its switches are under /rules.")
+        raise BadInput(tr("/sentinel shows the last pass, and /sentinel now runs one. Its switches are under /rules."))
     if call.words and executor:
         call.require_serving()
         async with desk.db.transaction() as tx:
@@ -52,8 +53,10 @@ async def sentinel(call: Call) -> Card:
     held = (await stakes.of_book(desk.db.reader, call.book.id)).values()
     offers = [
         [
-            *[Button(f"Fix {each.symbol}", f"/fix ${each.symbol}")] * (each.told_unprotected and not each.no_stop),
-            *[Button(f"{each.symbol} thesis", f"/thesis ${each.symbol}")] * (each.symbol not in written),
+            *[Button(tr("Fix {symbol}", symbol=each.symbol), f"/fix ${each.symbol}")]
+            * (each.told_unprotected and not each.no_stop),
+            *[Button(tr("{symbol} thesis", symbol=each.symbol), f"/thesis ${each.symbol}")]
+            * (each.symbol not in written),
         ]
         for each in sorted(held, key=lambda each: each.opened_at, reverse=True)
         if not each.opened_by_desk
@@ -66,7 +69,9 @@ async def downtime(call: Call) -> Card:
     """When the desk was last down, and what happened meanwhile."""
     facts = await outages.last_catch_up(call.desk.db.reader, call.person_id)
     if facts is None:
-        return Card("notice", "I have no outage on record", [Text("Anything under five minutes counts as a restart.")])
+        return Card(
+            "notice", tr("I have no outage on record"), [Text(tr("Anything under five minutes counts as a restart."))]
+        )
     return await call.desk.presenter.catch_up(facts)
 
 
@@ -78,13 +83,15 @@ async def fix(call: Call) -> Card:
     instrument = await call.resolve(call.words)
     snapshot = await call.desk.snapshots.take(call.book.id, instrument, whole_book=False)
     if (position := snapshot.positions.get(instrument.symbol)) is None:
-        raise BadInput(f"You hold no {instrument.symbol}.")
+        raise BadInput(tr("You hold no {symbol}.", symbol=instrument.symbol))
     if not snapshot.protection(instrument.symbol).unprotected:
-        return Card("notice", f"{instrument.symbol} has its stop", [position_item(snapshot, position)])
+        return Card(
+            "notice", tr("{symbol} has its stop", symbol=instrument.symbol), [position_item(snapshot, position)]
+        )
     return Card(
         "question",
-        f"Protect {instrument.symbol}?",
-        [position_item(snapshot, position), Text("Tap one, or type a price. You get a card to approve.")],
+        tr("Protect {symbol}?", symbol=instrument.symbol),
+        [position_item(snapshot, position), Text(tr("Tap one, or type a price. You get a card to approve."))],
         in_rows([Button(*each) for each in stop_choices(snapshot, instrument.symbol)], 1),
         about=[instrument.symbol],
         awaiting=f"/stoploss ${instrument.symbol} {{}}",
@@ -98,15 +105,20 @@ async def buy_back(call: Call) -> Card:
     symbol = (await call.resolve(words.subject)).symbol if words.subject else None
     stopped = await orders.last_stop_out(call.desk.db.reader, call.book.id, symbol)
     if stopped is None or stopped.fill is None:
-        raise BadInput(f"No stop has closed {symbol or 'anything'} in this book; /buy makes a card for a new trade.")
+        if symbol:
+            raise BadInput(
+                tr("No stop has closed {symbol} in this book; /buy makes a card for a new trade.", symbol=symbol)
+            )
+        raise BadInput(tr("No stop has closed anything in this book; /buy makes a card for a new trade."))
     size = words.terms.size or Size(SizeKind.MULTIPLE, ONE)
     if size.kind is SizeKind.MULTIPLE:
         size = Size(SizeKind.UNITS, stopped.filled * size.amount, fractional=not is_whole(stopped.filled))
     action = Action.BUY if stopped.direction == LONG else Action.SHORT
     card = await propose(call, action, stopped.instrument, replace(words, terms=replace(words.terms, size=size)))
-    story = f"{fill_title(stopped)}, on {short_time(stopped.fill.at)}. {gap_sentence(stopped) or ''}".strip()
+    story = tr("{trade}, on {time}.", trade=fill_title(stopped), time=short_time(stopped.fill.at))
+    story = f"{story} {gap_sentence(stopped) or ''}".strip()
     has_reminder = any(button.action.startswith("/remind") for row in card.buttons for button in row)
-    later = [] if has_reminder else [[Button("Remind me in an hour", f"/remind ${stopped.symbol}")]]
+    later = [] if has_reminder else [[Button(tr("Remind me in an hour"), f"/remind ${stopped.symbol}")]]
     return replace(card, blocks=[Text(story), *card.blocks], buttons=[*card.buttons, *later])
 
 
@@ -114,7 +126,7 @@ async def buy_back(call: Call) -> Card:
 async def remind(call: Call) -> Card:
     """Be reminded of a symbol when the pause after a stop-out ends, or in an hour."""
     if not call.words:
-        return await call.ask_which("Remind you of what?")
+        return await call.ask_which(tr("Remind you of what?"))
     symbol = (await call.resolve(call.words)).symbol
     snapshot = await call.desk.snapshots.take(call.book.id, whole_book=False)
     due = paused_until(snapshot) or snapshot.now + _SECOND_THOUGHTS
@@ -124,9 +136,9 @@ async def remind(call: Call) -> Card:
             call.person_id,
             f"reminder:{symbol}:{due:%F %H:%M}",
             due,
-            title=f"You asked me to remind you of {symbol}",
-            text="Nothing was sent. Is it still a good idea?",
-            buttons=[("Quote", f"/quote ${symbol}"), ("New card", f"/buy ${symbol}")],
+            title=tr("You asked me to remind you of {symbol}", symbol=symbol),
+            text=tr("Nothing was sent. Is it still a good idea?"),
+            buttons=[(tr("Quote"), f"/quote ${symbol}"), (tr("New card"), f"/buy ${symbol}")],
             book_id=call.book.id,
         )
-    return Card("notice", f"I will remind you of {symbol} on {short_time(due)}")
+    return Card("notice", tr("I will remind you of {symbol} on {time}", symbol=symbol, time=short_time(due)))

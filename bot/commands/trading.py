@@ -9,7 +9,8 @@ from bot.cards.proposals import closed_card, edit_card
 from bot.commands.declare import Call, Subject
 from core.errors import BadInput, Unavailable
 from core.instruments import WHOLE_BOOK, AssetKind, Instrument
-from core.levels import side_of
+from core.language import tr, tr_context, tr_later
+from core.levels import by_side
 from core.option_words import names_an_option, read_edit, read_option_order
 from core.options import Option, base_symbol
 from core.order_words import OrderWords, read_order
@@ -27,6 +28,16 @@ from trading.proposals import Asker
 commands = Subject("Trading")
 
 _EVERYTHING = r"everything|(?:it )?all(?: (?:of )?(?:my )?(?:positions|holdings))?"
+_WHICH = {
+    "sell": tr_later("Sell which position?"),
+    "cover": tr_later("Cover which position?"),
+    "close": tr_later("Close which position?"),
+}
+_HOW_MUCH = {
+    "sell": tr_later("Sell how much?"),
+    "cover": tr_later("Cover how much?"),
+    "close": tr_later("Close how much?"),
+}
 
 
 @commands.command(
@@ -80,17 +91,20 @@ async def stoploss(call: Call) -> Card:
     """Set, move or remove a position's stop or target."""
     words = read_order(call.words, bare_number_is_stop=True)
     if not words.subject:
-        return await _ask_which_position(call, "Which position's stop?")
+        return await _ask_which_position(call, tr("Which position's stop?"))
     instrument = await call.resolve_held(words.subject)
     snapshot = await call.desk.snapshots.take(call.book.id, instrument, whole_book=False)
     if words.terms == Terms() and (position := snapshot.positions.get(instrument.symbol)):
         command = f"/stoploss ${instrument.symbol}"
         distances = ("20%", "35%", "50%") if instrument.kind is AssetKind.OPTION else ("2%", "5%", "8%")
-        choices = {f"{away} {side_of(-position.direction)}": away for away in distances}
-        choices |= {"Break-even": "breakeven", "No stop": "none"}
+        choices = {
+            by_side(-position.direction, tr("{away} below", away=away), tr("{away} above", away=away)): away
+            for away in distances
+        }
+        choices |= {tr_context("a stop", "Break-even"): "breakeven", tr("No stop"): "none"}
         buttons = in_rows([Button(label, f"{command} {level}") for label, level in choices.items()], 3)
-        blocks = (position_item(snapshot, position), Text("Tap one, or type a price."))
-        return Card("question", "Where should the stop be?", blocks, buttons, awaiting=f"{command} {{}}")
+        blocks = (position_item(snapshot, position), Text(tr("Tap one, or type a price.")))
+        return Card("question", tr("Where should the stop be?"), blocks, buttons, awaiting=f"{command} {{}}")
     return await propose(call, Action.PROTECT, instrument, words)
 
 
@@ -110,11 +124,11 @@ async def cancel(call: Call) -> Card:
         orders = tuple(o for group in grouped(orders).values() if entry in (None, group[0].is_entry) for o in group)
         waiting = [proposal for proposal in waiting if proposal.plan.symbol == symbol]
     if not orders and not waiting:
-        raise BadInput("There is no such open order; see /orders." if named else "You have no open orders.")
+        raise BadInput(tr("There is no such open order; see /orders.") if named else tr("You have no open orders."))
     if named and not waiting and len(grouped(orders)) == 1:
         words = OrderWords(Terms(), named, None)
         return await propose(call, Action.CANCEL, orders[0].instrument, words, orders[0].client_id)
-    return Card("question", "Cancel which order?", buttons=cancel_buttons(orders, waiting))
+    return Card("question", tr("Cancel which order?"), buttons=cancel_buttons(orders, waiting))
 
 
 @commands.command("edit", "/edit half · /edit stop 200", listed=False)
@@ -124,7 +138,9 @@ async def edit(call: Call) -> Card:
     words, legs = read_edit(rest, proposal.plan, call.today)
     own = {proposal.plan.symbol, base_symbol(proposal.plan.instrument)}
     if words.subject and not own & {words.subject.upper(), known_symbol(words.subject)}:
-        raise BadInput(f"An edit changes the size, stop, target or limit; I cannot place “{words.subject[:40]}”.")
+        raise BadInput(
+            tr("An edit changes the size, stop, target or limit; I cannot place “{typed}”.", typed=words.subject[:40])
+        )
     if words.terms == Terms() and legs == Wish() and not words.reason:
         return edit_card(proposal)
     return await call.desk.presenter.proposal(
@@ -144,7 +160,7 @@ async def reject(call: Call) -> Card:
 async def halt(call: Call) -> Card:
     """Stop all new entries; stops stay in place."""
     withdrawn = await halts.halt(call.desk.db, call.desk.clock, call.person_id)
-    lines = ["No entry can be sent until /resume, even after a restart. Your stops stay, and you can still sell."]
+    lines = [tr("No entry can be sent until /resume, even after a restart. Your stops stay, and you can still sell.")]
     try:
         books = await people.books_of(call.desk.db.reader, call.person_id)
         cancelled = 0
@@ -153,21 +169,32 @@ async def halt(call: Call) -> Card:
             # The process that serves the book cancels them at its next reconciliation.
             cancelled += await executor.cancel_entries() if executor else 0
         if cancelled or withdrawn:
-            lines.append(f"Unfilled entries cancelled: {cancelled}. Entry cards withdrawn: {withdrawn}.")
+            lines.append(
+                tr(
+                    "Unfilled entries cancelled: {cancelled}. Entry cards withdrawn: {withdrawn}.",
+                    cancelled=cancelled,
+                    withdrawn=withdrawn,
+                )
+            )
     except Unavailable:
-        lines.append("⚠️ The broker did not answer, so unfilled entries may still be open. I keep trying; see /orders.")
-    lines.append("Nothing was sold. Do you want to sell anything?")
-    buttons = [[Button("Sell…", "/close"), Button("Positions", "/positions"), Button("Resume", "/resume")]]
-    return Card("notice", "Trading is halted", [Text(line) for line in lines], buttons, {"halted": True})
+        lines.append(
+            tr("⚠️ The broker did not answer, so unfilled entries may still be open. I keep trying; see /orders.")
+        )
+    lines.append(tr("Nothing was sold. Do you want to sell anything?"))
+    buttons = [[Button(tr("Sell…"), "/close"), Button(tr("Positions"), "/positions"), Button(tr("Resume"), "/resume")]]
+    return Card("notice", tr("Trading is halted"), [Text(line) for line in lines], buttons, {"halted": True})
 
 
 @commands.command("resume")
 async def resume(call: Call) -> Card:
     """Allow entries again after a halt."""
     was_halted = await halts.resume(call.desk.db, call.desk.clock, call.person_id)
-    text = "Entries are allowed again. What the halt cancelled stays cancelled." if was_halted else ""
+    text = tr("Entries are allowed again. What the halt cancelled stays cancelled.") if was_halted else ""
     return Card(
-        "notice", "Trading is resumed" if was_halted else "Trading was not halted", [Text(text)], data={"halted": False}
+        "notice",
+        tr("Trading is resumed") if was_halted else tr("Trading was not halted"),
+        [Text(text)],
+        data={"halted": False},
     )
 
 
@@ -187,14 +214,14 @@ async def _enter(call: Call, action: Action) -> Card:
         return await _enter_option(call, action, is_spread=False)
     words = read_order(call.words, leveraged=True)
     if not words.subject:
-        return await call.ask_which(f"{action.capitalize()} what?")
+        return await call.ask_which(tr("Buy what?") if action is Action.BUY else tr("Short what?"))
     return await propose(call, action, await call.resolve(words.subject), words)
 
 
 async def _enter_option(call: Call, action: Action, is_spread: bool) -> Card:
     wish, words = read_option_order(call.words, call.today)
     if not words.subject:
-        return await call.ask_which(f"{'A spread' if is_spread else 'An option'} on what?")
+        return await call.ask_which(tr("A spread on what?") if is_spread else tr("An option on what?"))
     request = TradeRequest(action, await call.resolve(words.subject), words.terms, call.said, words.reason)
     if request.instrument.kind is not AssetKind.OPTION:
         wish = replace(wish, is_spread=is_spread or bool(wish.is_spread))
@@ -206,19 +233,22 @@ async def _exit(call: Call, action: Action | None) -> Card:
     """With no action, whichever closes the position."""
     if named := await _option_by_its_legs(call):
         return await propose(call, action or Action.closing(named[0].direction), named[0].instrument, named[1])
-    words, verb = read_order(call.words), (action or call.name).capitalize()
+    words, verb = read_order(call.words), action or "close"
     # ALL in capitals may be Allstate.
     is_held = "ALL" in call.words.split() and "ALL" in await stakes.of_book(call.desk.db.reader, call.book.id)
     if action is not Action.COVER and not is_held and re.fullmatch(_EVERYTHING, call.words, re.IGNORECASE):
         return await propose(call, Action.CLOSE_ALL, WHOLE_BOOK, OrderWords(Terms(), "", None))
     if not words.subject:
-        card = await _ask_which_position(call, f"{verb} which position?")
-        return replace(card, buttons=[*card.buttons, [Button("Close everything", "/close everything")]])
+        card = await _ask_which_position(call, tr(_WHICH[verb]))
+        return replace(card, buttons=[*card.buttons, [Button(tr("Close everything"), "/close everything")]])
     some = re.compile(r"\bsome\b", re.IGNORECASE)
     if not words.terms.size and some.search(call.words):
         command = f"/{call.name} {some.sub('{}', call.words, count=1)}"
-        buttons = [Button(size.capitalize(), command.replace("{}", size)) for size in ("25%", "half", "all")]
-        return Card("question", f"{verb} how much?", [Text("Tap one, or type a number.")], [buttons], awaiting=command)
+        sizes = {"25%": "25%", tr_context("an edit", "Half"): "half", tr_context("an edit", "All"): "all"}
+        buttons = [Button(label, command.replace("{}", size)) for label, size in sizes.items()]
+        return Card(
+            "question", tr(_HOW_MUCH[verb]), [Text(tr("Tap one, or type a number."))], [buttons], awaiting=command
+        )
     instrument = await call.resolve_held(words.subject)
     stake = await stakes.get(call.desk.db.reader, call.book.id, instrument.symbol)
     return await propose(call, action or Action.closing(stake.direction if stake else LONG), instrument, words)
@@ -245,7 +275,7 @@ async def _pending_card(call: Call) -> tuple[Proposal, str]:
     else:
         proposal = await proposals.newest_pending(call.desk.db.reader, call.thread.id)
     if proposal is None:
-        raise BadInput("No card is waiting for a decision.")
+        raise BadInput(tr("No card is waiting for a decision."))
     if proposal.status is not ProposalStatus.PENDING:
         raise Closed(proposal.status)
     return proposal, call.words[numbered.end() if numbered else 0 :]
@@ -254,5 +284,5 @@ async def _pending_card(call: Call) -> tuple[Proposal, str]:
 async def _ask_which_position(call: Call, question: str) -> Card:
     held = list((await call.desk.snapshots.take(call.book.id, whole_book=False)).positions)
     if not held:
-        raise BadInput("You hold no positions.")
+        raise BadInput(tr("You hold no positions."))
     return await call.ask_which(question, held)
