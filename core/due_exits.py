@@ -7,7 +7,9 @@ from decimal import Decimal
 from core.dates import day_text
 from core.exits import Exit, covered, reaches, without
 from core.instruments import AssetKind
+from core.language import tr
 from core.money import level
+from core.naming import label_of, name_of, term_name
 from core.option_closing import being_worked, closing_now
 from core.options import Option, is_expiring, quoted
 from core.orders import Role
@@ -73,8 +75,16 @@ def _at_a_level(stake: Stake, snapshot: Snapshot) -> DueExit | None:
     promised = bool(protection.entries) or any(dealing.holdable(each) != each for each in reached)
     at = reached[0].stop if stops else reached[0].target
     assert at is not None
-    why = f"{instrument.label} reached {quoted(instrument, price)}, past your {role} of {quoted(instrument, at)}"
-    why += ", and no order at the broker would fill." if dealing.holds_exits else "."
+    name, term, now, mark = label_of(instrument), term_name(role), quoted(instrument, price), quoted(instrument, at)
+    why = tr("{name} reached {now}, past your {term} of {mark}.", name=name, now=now, term=term, mark=mark)
+    if dealing.holds_exits:
+        why = tr(
+            "{name} reached {now}, past your {term} of {mark}, and no order at the broker would fill.",
+            name=name,
+            now=now,
+            term=term,
+            mark=mark,
+        )
     return DueExit(role, at, quantity, why, stake.authority if stake.opened_by_desk or promised else None)
 
 
@@ -95,14 +105,23 @@ def _of_an_option(stake: Stake, snapshot: Snapshot) -> Iterator[DueExit]:
     whole, option = _whole(snapshot, stake.symbol), Option.of(stake.instrument)
     authority = stake.authority if stake.opened_by_desk else None
     if stake.quantity < 0 and stake.opened_by_desk:
-        why = f"The short {option.instrument.name} had lost the leg that covered it."
+        why = tr("The short {name} had lost the leg that covered it.", name=name_of(option.instrument))
         yield DueExit(Role.SALE, None, whole, why, authority)
     if is_expiring(option.expiry, snapshot.now):
-        why = f"The expiry guard: the {option.instrument.name} expires on {day_text(option.expiry)}."
+        why = tr(
+            "The expiry guard: the {name} expires on {day}.",
+            name=name_of(option.instrument),
+            day=day_text(option.expiry),
+        )
         yield DueExit(Role.SALE, None, whole, why, authority)
     price = snapshot.quotes[stake.symbol].underlying if live_price(snapshot, stake.symbol) is not None else None
     if price and (stop := stake.underlying_stop) and not stake.no_stop and reaches(price, stop, -option.right.sign):
-        why = f"{option.underlying} reached {level(price)}, past your stop of {level(stop)} on the underlying."
+        why = tr(
+            "{underlying} reached {price}, past your stop of {stop} on the underlying.",
+            underlying=option.underlying,
+            price=level(price),
+            stop=level(stop),
+        )
         yield DueExit(Role.STOP, None, whole, why, authority)
 
 

@@ -48,11 +48,6 @@ class Instrument:
         return self.kind in (AssetKind.STOCK, AssetKind.FUND)
 
     @property
-    def label(self) -> str:
-        """For a title. An option's symbol is hard to read."""
-        return self.name if self.kind is AssetKind.OPTION else self.symbol
-
-    @property
     def exchange_symbol(self) -> str:
         """As exchanges write it: BRK.B and BTC/USD, where the desk has BRK-B and BTC-USD."""
         return self.symbol.replace("-", "/" if self.kind is AssetKind.COIN else ".")

@@ -126,7 +126,3 @@ class Landmarks:
 def by_side(direction: int, below: str, above: str) -> str:
     """Each is a whole message, since the word for the side has no fixed place in a translation."""
     return above if direction == ABOVE else below
-
-
-def side_of(direction: int) -> str:
-    return "above" if direction == ABOVE else "below"

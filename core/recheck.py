@@ -10,11 +10,13 @@ from core.exit_planning import moved_exits
 from core.exits import reaches
 from core.guard import review_entry
 from core.instruments import AssetKind
-from core.levels import side_of
+from core.language import tr
+from core.levels import by_side
 from core.limits import OPTION_REPRICE_AFTER, Rules
 from core.mandates import loosens
 from core.market import Quote
-from core.money import dollars, level, percent, to_tick, units
+from core.money import dollars, level, percent, to_tick
+from core.naming import counted, term_name
 from core.option_closing import closing_now
 from core.option_planning import require_openable
 from core.options import quoted, underlying_symbol
@@ -54,7 +56,9 @@ def recheck(proposal: Proposal, snapshot: Snapshot) -> Ruling:
         goes_on = plan.cancels[0].worked and closing_now(snapshot.stakes.get(plan.symbol), snapshot)
         if goes_on or any(order.client_id == plan.cancels[0].client_id for order in snapshot.orders):
             return Ruling(Next.SEND)
-        return Ruling(Next.VOID, f"That {plan.symbol} order had already ended, so nothing was cancelled.")
+        return Ruling(
+            Next.VOID, tr("That {symbol} order had already ended, so nothing was cancelled.", symbol=plan.symbol)
+        )
     if plan.action is Action.RESTORE:
         return Ruling(Next.SEND if restoring(snapshot, plan.symbol) else Next.VOID)
     if proposal.origin is Origin.SENTINEL and plan.action.is_sale:
@@ -67,27 +71,37 @@ def recheck(proposal: Proposal, snapshot: Snapshot) -> Ruling:
 def _entry_objection(proposal: Proposal, snapshot: Snapshot) -> Ruling | None:
     plan, rules = proposal.plan, snapshot.book.rules
     if snapshot.now >= proposal.expires_at:
-        return Ruling(Next.OFFER_AGAIN, "The approval lapsed before it could be sent.")
+        return Ruling(Next.OFFER_AGAIN, tr("The approval lapsed before it could be sent."))
     if quote := snapshot.fresh_quote(plan.symbol):
         if not plan.limit_named and (why := _moved(plan, quote, rules)):
             return Ruling(Next.OFFER_AGAIN, why)
         if plan.stop is not None and reaches(quote.price, plan.stop, -plan.direction):
-            beyond = f"at or {side_of(-plan.direction)} the stop of {quoted(plan.instrument, plan.stop)}"
-            return Ruling(Next.VOID, f"{plan.symbol} is at {quoted(plan.instrument, quote.price)}, {beyond}.")
+            price, stop = quoted(plan.instrument, quote.price), quoted(plan.instrument, plan.stop)
+            below = tr(
+                "{symbol} is at {price}, at or below the stop of {stop}.", symbol=plan.symbol, price=price, stop=stop
+            )
+            above = tr(
+                "{symbol} is at {price}, at or above the stop of {stop}.", symbol=plan.symbol, price=price, stop=stop
+            )
+            return Ruling(Next.VOID, by_side(-plan.direction, below, above))
         dealing = snapshot.dealings[plan.symbol]
         if dealing.exit_gap and reaches(
             quote.price + plan.direction * dealing.exit_gap / 2, plan.target, plan.direction
         ):
             return Ruling(
                 Next.VOID,
-                f"{plan.symbol} is at {quoted(plan.instrument, quote.price)}, which has reached the card's target.",
+                tr(
+                    "{symbol} is at {price}, which has reached the card's target.",
+                    symbol=plan.symbol,
+                    price=quoted(plan.instrument, quote.price),
+                ),
             )
     review = review_entry(plan, snapshot)
     if not review.violations:
         if why := _no_longer_workable(proposal, snapshot):
             return Ruling(Next.VOID, why)
         lifts = sets_exits_aside(plan, snapshot.protection(plan.symbol), snapshot.dealings[plan.symbol])
-        unsaid = f"Your {plan.symbol} exits would have to make way, which the card did not say."
+        unsaid = tr("Your {symbol} exits would have to make way, which the card did not say.", symbol=plan.symbol)
         return Ruling(Next.OFFER_AGAIN, unsaid) if lifts and not proposal.review.lifts_exits else None
     just_opened = snapshot.now - snapshot.sessions[plan.symbol].opens < _FIRST_PRICE_GRACE
     only_the_price = {violation.rule for violation in review.violations} <= _NO_PRICE
@@ -117,15 +131,25 @@ def _moved(plan: TradePlan, quote: Quote, rules: Rules) -> str | None:
     before, after = plan.quote.underlying, quote.underlying
     if before and after and abs(move := after / before - 1) > rules.reprice_after_move:
         name = underlying_symbol(plan.instrument)
-        return f"{name} has moved {percent(abs(move))}, from {level(before)} to {level(after)}."
+        return tr(
+            "{symbol} has moved {move}, from {was} to {now}.",
+            symbol=name,
+            move=percent(abs(move)),
+            was=level(before),
+            now=level(after),
+        )
     move, is_option = quote.price / plan.quote.price - 1, plan.instrument.kind is AssetKind.OPTION
     if abs(move) <= (OPTION_REPRICE_AFTER if is_option else rules.reprice_after_move):
         return None
     was, now = (quoted(plan.instrument, each.price) for each in (plan.quote, quote))
-    why = f"{plan.symbol} has moved {percent(abs(move))}, from {was} to {now}."
+    why = tr(
+        "{symbol} has moved {move}, from {was} to {now}.", symbol=plan.symbol, move=percent(abs(move)), was=was, now=now
+    )
     worst = to_tick(quote.price * (1 + plan.direction * rules.entry_allowance))
     if plan.stop is not None and move * plan.direction > 0 and not is_option:
-        why += f" The same order would now risk {dollars(plan.quantity * abs(worst - plan.stop))}."
+        why += " " + tr(
+            "The same order would now risk {amount}.", amount=dollars(plan.quantity * abs(worst - plan.stop))
+        )
     return why
 
 
@@ -134,28 +158,49 @@ def _exit_objection(proposal: Proposal, snapshot: Snapshot) -> Ruling | None:
     protection = snapshot.protection(plan.symbol)
     sellable = protection.sellable
     if sellable <= 0 or protection.direction != plan.direction:
-        return Ruling(Next.VOID, f"You have no {plan.symbol} left.")
+        return Ruling(Next.VOID, tr("You have no {symbol} left.", symbol=plan.symbol))
     if plan.held_since and protection.stake and protection.stake.opened_at != plan.held_since:
-        return Ruling(Next.OFFER_AGAIN, f"The {plan.symbol} that you hold now are not those on the card.")
+        return Ruling(
+            Next.OFFER_AGAIN, tr("The {symbol} that you hold now are not those on the card.", symbol=plan.symbol)
+        )
     if plan.action.is_sale and snapshot.now - proposal.expires_at > _STALE_SALE:
-        return Ruling(Next.OFFER_AGAIN, "It could not be sent for over a day, so I am asking again.")
+        return Ruling(Next.OFFER_AGAIN, tr("It could not be sent for over a day, so I am asking again."))
     if plan.action.is_sale:
         # "Close everything" is an approval of whatever is left, up to what its card showed.
         if plan.quantity <= sellable or proposal.authority:
             return None
         rest = replace(request, terms=replace(request.terms, size=Size(SizeKind.UNITS, sellable)))
-        return Ruling(Next.OFFER_AGAIN, f"Only {units(sellable)} {plan.symbol} are left to sell.", instead=rest)
+        return Ruling(
+            Next.OFFER_AGAIN,
+            tr("Only {holding} are left to sell.", holding=counted(plan.instrument, sellable, by_symbol=True)),
+            instead=rest,
+        )
     if proposal.mandate_id and loosens(plan, protection.exits):
-        return Ruling(Next.VOID, "The stop has been tightened since, and a mandate never loosens one.")
+        return Ruling(Next.VOID, tr("The stop has been tightened since, and a mandate never loosens one."))
     after = moved_exits(protection.exits, sellable, request.terms, plan)
     if sellable > plan.quantity or any(each.stop and reaches(each.stop, each.target, plan.direction) for each in after):
-        return Ruling(Next.OFFER_AGAIN, f"Your {plan.symbol} position or its exits changed after the card was made.")
+        return Ruling(
+            Next.OFFER_AGAIN,
+            tr("Your {symbol} position or its exits changed after the card was made.", symbol=plan.symbol),
+        )
     quote = snapshot.fresh_quote(plan.symbol)
     for name, price, way in (("stop", plan.stop, -plan.direction), ("target", plan.target, plan.direction)):
         if quote and reaches(quote.price, price, way):
-            beyond = f"at or {side_of(way)} the new {name}"
-            why = (
-                f"{plan.symbol} is at {quoted(plan.instrument, quote.price)}, {beyond}, so your exits were not changed."
+            now, term = quoted(plan.instrument, quote.price), term_name(name)
+            why = by_side(
+                way,
+                tr(
+                    "{symbol} is at {now}, at or below the new {term}, so your exits were not changed.",
+                    symbol=plan.symbol,
+                    now=now,
+                    term=term,
+                ),
+                tr(
+                    "{symbol} is at {now}, at or above the new {term}, so your exits were not changed.",
+                    symbol=plan.symbol,
+                    now=now,
+                    term=term,
+                ),
             )
             closing = replace(request, action=Action.closing(plan.direction), terms=Terms())
             return Ruling(Next.OFFER_AGAIN, why, instead=closing)

@@ -9,6 +9,7 @@ from core.broker import Dealing
 from core.exit_planning import moved_exits, stop_kept_by_sale
 from core.exits import Exit, covered, merged, reaches, shrunk_to, without
 from core.instruments import SWEEP_FUND, AssetKind
+from core.language import tr
 from core.mending import cancelling, mend
 from core.money import ONE
 from core.option_closing import being_worked, closing_limit, closing_now, spent_closing_orders
@@ -168,7 +169,7 @@ def _worked(course: Course, proposal: Proposal, snapshot: Snapshot) -> Course:
     if plan.limit:
         return course
     quantity, unasked = min(plan.quantity, protection.sellable), proposal.origin is Origin.SENTINEL
-    why = proposal.request.said if unasked else "You approved this sale, and I moved its limit until it filled."
+    why = proposal.request.said if unasked else tr("You approved this sale, and I moved its limit until it filled.")
     closing = Closing(quantity, plan.role, plan.stop or plan.target, why, proposal.as_authority, snapshot.now)
     if (earlier := closing_now(protection.stake, snapshot)) and unasked:
         left = max(earlier.left, being_worked(snapshot, plan.symbol) + quantity)

@@ -8,6 +8,7 @@ from datetime import datetime, timedelta
 from core.broker import Broker
 from core.clock import Clock, short_time
 from core.errors import BadInput, Unavailable
+from core.language import speaking, tr
 from core.market import MarketData
 from core.people import Book
 from core.plans import Origin, Proposal, ProposalStatus, Review
@@ -65,6 +66,11 @@ class Executor:
 
     async def run(self) -> None:
         """Reconciles, takes each approval as far as it can go, and lets the sentinel look. Safe to call at any time."""
+        # Whoever woke it, what it writes is for the book's own person.
+        with speaking(await people.language_of(self._db.reader, self._book.person_id)):
+            await self._run()
+
+    async def _run(self) -> None:
         await self._work()
         # The sentinel waits on prices, so it looks without holding up the next approval.
         for _ in range(_LOOKS_IN_A_ROW):
@@ -121,7 +127,7 @@ class Executor:
         except Exception:
             # A reply that cannot be read must not keep an exit from going out.
             log.exception("Book %s could not be reconciled", self._book.id)
-            self.trouble = "The broker's answer could not be read; it is in the log."
+            self.trouble = tr("The broker's answer could not be read; it is in the log.")
         reconciled = self.trouble is None
         if reconciled != (await people.book(self._db.reader, self._book.id)).reconciled:
             async with self._db.transaction() as tx:
@@ -134,10 +140,15 @@ class Executor:
         now = self._clock.now()
         since = self._out_of_touch_since = self._out_of_touch_since or now
         if now - since >= _OUTAGE_WORTH_TELLING:
-            text = f"{self.trouble} Orders that it holds still work. Entries, and exits that the desk watches, wait."
+            text = tr(
+                "{trouble} Orders that it holds still work. Entries, and exits that the desk watches, wait.",
+                trouble=self.trouble,
+            )
             async with self._db.transaction() as tx:
                 key = f"failed:{self._book.id}:{since}"
-                await outcomes.announce(tx, self._book, key, "I cannot reach the broker", text, [("Status", "/status")])
+                await outcomes.announce(
+                    tx, self._book, key, tr("I cannot reach the broker"), text, [(tr("Status"), "/status")]
+                )
 
     async def _advance(self, proposal: Proposal, reconciled: bool, behind_another: bool) -> bool:
         """False when the broker has left it unfinished."""
@@ -168,7 +179,7 @@ class Executor:
                 return False
         if proposal.origin is Origin.SENTINEL and ruling.next is not Next.SEND:
             # The next pass will see whatever still needs doing.
-            ruling = Ruling(Next.VOID, "It was no longer needed.")
+            ruling = Ruling(Next.VOID, tr("It was no longer needed."))
         if ruling.next is Next.OFFER_AGAIN:
             await self._offer_again(proposal, ruling)
             return True
@@ -211,7 +222,7 @@ class Executor:
             if await proposals.move(
                 tx, replace(proposal, review=ruling.review), ProposalStatus.BLOCKED, now, ruling.review
             ):
-                await outcomes.show(tx, proposal, "The guard checked again, and nothing was sent.")
+                await outcomes.show(tx, proposal, tr("The guard checked again, and nothing was sent."))
         elif proposal.status is ProposalStatus.APPROVED:
             session = calendar.next_session(proposal.plan.instrument.calendar, now)
             waiting = replace(proposal, expires_at=session.closes)
@@ -220,9 +231,12 @@ class Executor:
                     tx,
                     proposal,
                     "waiting",
-                    f"Approved, waiting for the open: {proposal.plan.title}",
-                    f"Nothing is sent until {short_time(session.opens)}, when it is checked again. Your present "
-                    "stops stay in place. The desk must be running then; /orders can withdraw it.",
+                    tr("Approved, waiting for the open: {title}", title=proposal.plan.title),
+                    tr(
+                        "Nothing is sent until {time}, when it is checked again. Your present stops stay in place. "
+                        "The desk must be running then; /orders can withdraw it.",
+                        time=short_time(session.opens),
+                    ),
                 )
 
     async def _offer_again(self, proposal: Proposal, ruling: Ruling) -> None:
@@ -239,7 +253,9 @@ class Executor:
         async with self._db.transaction() as tx:
             if await proposals.move(tx, proposal, ProposalStatus.REPLACED, now, ruling.why):
                 fresh = await self._drafts.store(tx, draft, f"renew:{proposal.id}")
-                await outcomes.show(tx, fresh, f"Not sent: {proposal.plan.title}. {ruling.why}")
+                await outcomes.show(
+                    tx, fresh, tr("Not sent: {title}. {why}", title=proposal.plan.title, why=ruling.why)
+                )
 
 
 def _is_due(queued: Proposal, now: datetime) -> bool:

@@ -5,7 +5,9 @@ from dataclasses import replace
 from datetime import datetime
 
 from core.exits import covered
+from core.language import tr
 from core.money import ZERO, units
+from core.naming import label_of
 from core.orders import Order, OrderStatus
 from core.people import Book
 from core.plans import Origin, Proposal, ProposalStatus, Step, StepKind
@@ -27,7 +29,7 @@ async def finish(tx: Transaction, book: Book, proposal: Proposal, now: datetime)
         await proposals.move(tx, proposal, ProposalStatus.DONE, now)
     plan, protection = proposal.plan, await protection_by_ledger(tx, book.id, proposal.plan.symbol)
     refusals = [
-        each.note or "it never reached the broker"
+        each.note or tr("it never reached the broker")
         for each in placed
         if each.status in (OrderStatus.REFUSED, OrderStatus.UNSENT)
     ]
@@ -68,17 +70,19 @@ async def tell_of_delay(tx: Transaction, proposal: Proposal, now: datetime) -> N
     if proposal.origin is Origin.SENTINEL and now < proposal.expires_at:
         return
     sent = bool(await orders.of_proposal(tx, proposal.id))
-    fate = "An order may have reached it." if sent else "No order has been sent yet."
+    fate = tr("An order may have reached it.") if sent else tr("No order has been sent yet.")
     touched = [
         await orders.get(tx, step.client_id) for step in await proposals.steps(tx, proposal.id) if step.client_id
     ]
     bare = any(each and each.cancel_asked and each.order.stop for each in touched)
     if plan.action is Action.CANCEL:
-        fate = "Until it does, the order can still fill."
+        fate = tr("Until it does, the order can still fill.")
     elif bare:
-        fate += f" ⚠️ Your {plan.symbol} stop had to make way, and may not be at the broker now."
-    text = f"The broker has not confirmed this. {fate} I keep checking, so do not place it again."
-    await outcomes.tell(tx, proposal, f"delayed:{sent}:{bare}", f"Not confirmed yet: {plan.title}", text)
+        fate += " " + tr("⚠️ Your {symbol} stop had to make way, and may not be at the broker now.", symbol=plan.symbol)
+    text = tr("The broker has not confirmed this. {fate} I keep checking, so do not place it again.", fate=fate)
+    await outcomes.tell(
+        tx, proposal, f"delayed:{sent}:{bare}", tr("Not confirmed yet: {title}", title=plan.title), text
+    )
 
 
 async def _why_nothing_happened(
@@ -91,15 +95,15 @@ async def _why_nothing_happened(
         happened = target.status is OrderStatus.CANCELLED and not any(
             order.status is OrderStatus.FILLED and not order.is_entry for order in group
         )
-        return None if happened else "The order ended before it could be cancelled."
+        return None if happened else tr("The order ended before it could be cancelled.")
     main = [proposal.client_id(i) for i, step in enumerate(steps) if step.kind in (StepKind.ENTER, StepKind.SELL)]
     if not main or any(order.client_id == main[0] for order in placed):
         return None
     if plan.action.is_sale:
-        return f"An exit filled first, which left fewer than {units(plan.quantity)} to sell."
+        return tr("An exit filled first, which left fewer than {quantity} to sell.", quantity=units(plan.quantity))
     if steps[0].kind is StepKind.FUND and not any(order.status is OrderStatus.FILLED for order in placed):
-        return "The sweep fund was not sold to pay for it, and the desk does not borrow."
-    return "Trading was halted, or the approval lapsed, before it could be sent."
+        return tr("The sweep fund was not sold to pay for it, and the desk does not borrow.")
+    return tr("Trading was halted, or the approval lapsed, before it could be sent.")
 
 
 async def _changed_exits(
@@ -134,8 +138,13 @@ async def _tell_of_other_entries(tx: Transaction, book: Book, sale: Proposal, st
     """No card has named them, and nothing that is said of the sale will."""
     for tracked in [await orders.get(tx, step.client_id) for step in steps if step.client_id]:
         if tracked and (order := tracked.order).symbol != sale.plan.symbol and order.status is OrderStatus.CANCELLED:
-            text = f"It shares a contract with your {sale.plan.instrument.label}, which could not be closed beside it."
-            await outcomes.announce(tx, book, f"order:{order.client_id}:aside", f"Cancelled: {order_text(order)}", text)
+            text = tr(
+                "It shares a contract with your {name}, which could not be closed beside it.",
+                name=label_of(sale.plan.instrument),
+            )
+            await outcomes.announce(
+                tx, book, f"order:{order.client_id}:aside", tr("Cancelled: {order}", order=order_text(order)), text
+            )
 
 
 async def _tell_of_failure(
@@ -144,19 +153,23 @@ async def _tell_of_failure(
     """Once a day, however often it is tried."""
     plan = proposal.plan
     if plan.action.is_entry:
-        title, after = f"The sweep could not buy {plan.symbol}", "Your cash stays as it is."
+        title, after = tr("The sweep could not buy {symbol}", symbol=plan.symbol), tr("Your cash stays as it is.")
     elif not protection.size:
         return
     elif plan.action is Action.RESTORE:
         title, after = (
-            f"The broker would not take the exits of {plan.symbol}",
-            "I watch the levels myself while I am running, and keep trying.",
+            tr("The broker would not take the exits of {symbol}", symbol=plan.symbol),
+            tr("I watch the levels myself while I am running, and keep trying."),
         )
     else:
         title, after = (
-            f"Not done: {plan.title}",
-            f"{proposal.request.said} I keep trying; you can also use the broker's own app.",
+            tr("Not done: {title}", title=plan.title),
+            tr("{said} I keep trying; you can also use the broker's own app.", said=proposal.request.said),
         )
     await outcomes.announce(
-        tx, book, f"failed:{book.id}:{plan.symbol}:{plan.action}:{now.date()}", title, f"The reason: {refusal}. {after}"
+        tx,
+        book,
+        f"failed:{book.id}:{plan.symbol}:{plan.action}:{now.date()}",
+        title,
+        tr("The reason: {refusal}. {after}", refusal=refusal, after=after),
     )

@@ -16,9 +16,10 @@ async def announce(
     key: str,
     title: str,
     text: str,
-    buttons: Sequence[tuple[str, str]] = (("Positions", "/positions"),),
+    buttons: Sequence[tuple[str, str]] | None = None,
 ) -> None:
-    """Once for each `key`. A button is a label and a command."""
+    """Once for each `key`. A button is a label and a command; with none named, there is one for the positions."""
+    buttons = [(tr("Positions"), "/positions")] if buttons is None else buttons
     await notices.add(tx, book.person_id, None, key, "text", title=title, text=text, buttons=buttons, book_id=book.id)
 
 

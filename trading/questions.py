@@ -8,10 +8,12 @@ from decimal import Decimal
 from core.due_exits import DueExit
 from core.exits import Exit, reaches
 from core.findings import ladder_stop, offered_exits
-from core.levels import side_of
+from core.language import listed, tr, tr_context
+from core.levels import by_side
 from core.limits import STALE_AFTER
 from core.mending import lapses_soon
-from core.money import percent, plain, units
+from core.money import percent, plain
+from core.naming import counted, label_of, term_name
 from core.options import as_quoted, quoted, underlying_symbol
 from core.people import Book
 from core.snapshot import Snapshot
@@ -30,20 +32,30 @@ def stop_choices(snapshot: Snapshot, symbol: str) -> list[tuple[str, str]]:
     instrument = snapshot.positions[symbol].instrument
     stop, target = map(percent, offered_exits(instrument))
     choices = [
-        (f"Stop {stop} {side_of(-protection.direction)}", f"{command} {stop}"),
-        (f"Stop {stop}, target {target}", f"{command} {stop} target {target}"),
+        (
+            by_side(-protection.direction, tr("Stop {stop} below", stop=stop), tr("Stop {stop} above", stop=stop)),
+            f"{command} {stop}",
+        ),
+        (
+            tr("Stop {stop}, target {target}", stop=stop, target=target),
+            f"{command} {stop} target {target}",
+        ),
     ]
     if present := next((each.stop for each in protection.exits), None):
-        label = f"Stop at {quoted(instrument, present)}, like the rest"
+        label = tr("Stop at {price}, like the rest", price=quoted(instrument, present))
         return [(label, f"{command} {plain(as_quoted(instrument, present))}"), *choices]
-    return [*choices, ("No stop", f"{command} none")]
+    return [*choices, (tr("No stop"), f"{command} none")]
 
 
 def why_restore(snapshot: Snapshot, symbol: str) -> str:
     own = snapshot.protection(symbol).own
     if any(lapses_soon(group, snapshot.now) for group in own):
-        return "The broker was about to drop these exits for their age, so I renewed them."
-    return "The exits at the broker did not match the position." if own else "The position had no exit at the broker."
+        return tr("The broker was about to drop these exits for their age, so I renewed them.")
+    return (
+        tr("The exits at the broker did not match the position.")
+        if own
+        else tr("The position had no exit at the broker.")
+    )
 
 
 async def offer_stops(tx: Transaction, snapshot: Snapshot, bare: Sequence[Stake]) -> None:
@@ -51,12 +63,16 @@ async def offer_stops(tx: Transaction, snapshot: Snapshot, bare: Sequence[Stake]
     if not bare:
         return
     book, first = snapshot.book, bare[0].symbol
-    counts = [f"{units(snapshot.protection(each.symbol).unprotected)} {each.symbol}" for each in bare]
+    counts = [counted(each.instrument, snapshot.protection(each.symbol).unprotected, by_symbol=True) for each in bare]
     if len(bare) == 1:
-        title, text, buttons = f"{counts[0]} with no stop", "Nothing limits the loss.", [("Fix", f"/fix ${first}")]
+        title, text = tr("{holding} with no stop", holding=counts[0]), tr("Nothing limits the loss.")
+        buttons = [(tr_context("a missing stop", "Fix"), f"/fix ${first}")]
     else:
-        title, text = f"{len(bare)} positions with no stop", f"Nothing limits the loss on {', '.join(counts)}."
-        buttons = [(f"Fix {each.symbol}", f"/fix ${each.symbol}") for each in bare[:_MOST_BUTTONS]]
+        title, text = (
+            tr("{count} positions with no stop", count=len(bare)),
+            tr("Nothing limits the loss on {holdings}.", holdings=listed(counts)),
+        )
+        buttons = [(tr("Fix {symbol}", symbol=each.symbol), f"/fix ${each.symbol}") for each in bare[:_MOST_BUTTONS]]
     await announce(tx, book, f"unprotected:{book.id}:{first}:{snapshot.now}", title, text, buttons)
     for each in bare:
         if latest := await stakes.get(tx, book.id, each.symbol):
@@ -65,20 +81,26 @@ async def offer_stops(tx: Transaction, snapshot: Snapshot, bare: Sequence[Stake]
 
 async def ask_about_dropped(tx: Transaction, snapshot: Snapshot, stake: Stake) -> None:
     book, symbol, first = snapshot.book, stake.symbol, stake.dropped[0]
-    levels = " ".join(
-        f"{name} {plain(price)}" for name, price in (("stop", first.stop), ("target", first.target)) if price
-    )
-    again = "Put it back" if len(stake.dropped) == 1 else f"{levels.capitalize()} on all"
+    named = {name: plain(price) for name, price in (("stop", first.stop), ("target", first.target)) if price}
+    levels = " ".join(f"{name} {price}" for name, price in named.items())
+    shown = " ".join(f"{term_name(name)} {price}" for name, price in named.items())
+    again = tr("Put it back") if len(stake.dropped) == 1 else tr("{levels} on all", levels=shown.capitalize())
     left = exits_text(snapshot.exits(symbol), stake.instrument)
-    unless = "" if snapshot.is_open(symbol) else " If a split is the cause, I restore them at the open, rescaled."
+    unless = (
+        "" if snapshot.is_open(symbol) else " " + tr("If a split is the cause, I restore them at the open, rescaled.")
+    )
     await announce(
         tx,
         book,
         f"unprotected:{book.id}:{symbol}:dropped:{stake.dropped_at}",
-        f"Your {symbol} exits were cancelled at the broker",
-        f"It was not the desk that cancelled the {exits_text(stake.dropped, stake.instrument)}, "
-        f"so I have not put anything back. What is left: {left}.{unless}",
-        [(again, f"/stoploss ${symbol} {levels}"), ("Other choices", f"/fix ${symbol}")],
+        tr("Your {symbol} exits were cancelled at the broker", symbol=symbol),
+        tr(
+            "It was not the desk that cancelled the {exits}, so I have not put anything back. What is left: {left}.",
+            exits=exits_text(stake.dropped, stake.instrument),
+            left=left,
+        )
+        + unless,
+        [(again, f"/stoploss ${symbol} {levels}"), (tr("Other choices"), f"/fix ${symbol}")],
     )
 
 
@@ -91,11 +113,11 @@ async def offer_the_rung(tx: Transaction, snapshot: Snapshot, stake: Stake) -> N
             tx,
             book,
             f"exits:{book.id}:{symbol}:rung:{snapshot.now}",
-            f"{symbol} has reached a rung of your ladder",
-            f"You placed the {exits_text(behind, stake.instrument)} elsewhere, so I have not moved it.",
+            tr("{symbol} has reached a rung of your ladder", symbol=symbol),
+            tr("You placed the {exits} elsewhere, so I have not moved it.", exits=exits_text(behind, stake.instrument)),
             [
                 (
-                    f"Stop at {quoted(stake.instrument, stop)}",
+                    tr("Stop at {price}", price=quoted(stake.instrument, stop)),
                     f"/stoploss ${symbol} {plain(as_quoted(stake.instrument, stop))}",
                 )
             ],
@@ -106,14 +128,18 @@ async def ask_about_breach(
     tx: Transaction, snapshot: Snapshot, stake: Stake, due: DueExit, could_be_a_split: bool
 ) -> None:
     book, symbol = snapshot.book, stake.symbol
-    held_back = "I cannot rule out a split just now" if could_be_a_split else "You opened this position elsewhere"
+    held_back = tr("You opened this position elsewhere, so nothing was sent.")
+    if could_be_a_split:
+        held_back = tr("I cannot rule out a split just now, so nothing was sent.")
     await announce(
         tx,
         book,
         f"breach:{book.id}:{symbol}:{due.level}:{snapshot.sessions[symbol].day}",
-        f"{symbol} is past your {due.role}. Close it?" if due.level else f"Close {symbol}?",
-        f"{due.why} {held_back}, so nothing was sent.",
-        [("Close it", f"/close ${symbol}"), *[("New stop", f"/stoploss ${symbol}")] * bool(due.level)],
+        tr("{symbol} is past your {term}. Close it?", symbol=symbol, term=term_name(due.role))
+        if due.level
+        else tr("Close {symbol}?", symbol=symbol),
+        f"{due.why} {held_back}",
+        [(tr("Close it"), f"/close ${symbol}"), *[(tr("New stop"), f"/stoploss ${symbol}")] * bool(due.level)],
     )
 
 
@@ -124,15 +150,29 @@ async def warn_of_stop(tx: Transaction, snapshot: Snapshot, stake: Stake, stop: 
         tx,
         book,
         f"near:{book.id}:{symbol}:{snapshot.now}",
-        f"{symbol} is near your stop",
-        f"It is at {at}, {percent(abs(stop / price - 1))} from the stop of {stopped_at}, which stays.",
-        [("Chart", f"/chart ${underlying_symbol(stake.instrument)}"), ("Close it", f"/close ${symbol}")],
+        tr("{symbol} is near your stop", symbol=symbol),
+        tr(
+            "It is at {at}, {away} from the stop of {stopped_at}, which stays.",
+            at=at,
+            away=percent(abs(stop / price - 1)),
+            stopped_at=stopped_at,
+        ),
+        [(tr("Chart"), f"/chart ${underlying_symbol(stake.instrument)}"), (tr("Close it"), f"/close ${symbol}")],
     )
 
 
 async def tell_of_watched_change(tx: Transaction, snapshot: Snapshot, stake: Stake, why: str) -> None:
-    book, text = snapshot.book, f"{why} The desk now watches the {exits_text(stake.exits, stake.instrument)}."
-    await announce(tx, book, f"exits:{book.id}:{stake.symbol}:{snapshot.now}", f"New exits for {stake.symbol}", text)
+    book, text = (
+        snapshot.book,
+        tr("{why} The desk now watches the {exits}.", why=why, exits=exits_text(stake.exits, stake.instrument)),
+    )
+    await announce(
+        tx,
+        book,
+        f"exits:{book.id}:{stake.symbol}:{snapshot.now}",
+        tr("New exits for {symbol}", symbol=stake.symbol),
+        text,
+    )
 
 
 async def tell_of_blindness(tx: Transaction, snapshot: Snapshot, stake: Stake) -> None:
@@ -141,22 +181,33 @@ async def tell_of_blindness(tx: Transaction, snapshot: Snapshot, stake: Stake) -
     stops = [each for each in snapshot.protection(symbol).watched if each.stop]
     if stops and not snapshot.fresh_quote(symbol) and snapshot.now - session.opens > STALE_AFTER:
         watched = exits_text(stops, stake.instrument)
-        text = f"I have no fresh price, so the {watched} cannot work until one comes. Nothing was sent."
+        text = tr(
+            "I have no fresh price, so the {watched} cannot work until one comes. Nothing was sent.", watched=watched
+        )
         await announce(
-            tx, book, f"unprotected:{book.id}:{symbol}:blind:{session.day}", f"I cannot watch your {symbol} stop", text
+            tx,
+            book,
+            f"unprotected:{book.id}:{symbol}:blind:{session.day}",
+            tr("I cannot watch your {symbol} stop", symbol=symbol),
+            text,
         )
 
 
 async def tell_of_slow_closing(tx: Transaction, snapshot: Snapshot, stake: Stake) -> None:
     book, symbol = snapshot.book, stake.symbol
     if stake.closing and snapshot.is_open(symbol) and snapshot.now - stake.closing.since >= _SLOW_TO_CLOSE:
-        text = (
-            "I keep trying until the close, and give up no more than half of its middle price. "
-            "To take less, cancel the order and name a limit."
+        text = tr(
+            "I keep trying until the close, and give up no more than half of its middle price. To take less, cancel "
+            "the order and name a limit."
         )
         key = f"unprotected:{book.id}:{symbol}:slow:{stake.closing.since}"
         await announce(
-            tx, book, key, f"The order to close {stake.instrument.label} has not filled", text, [("Orders", "/orders")]
+            tx,
+            book,
+            key,
+            tr("The order to close {name} has not filled", name=label_of(stake.instrument)),
+            text,
+            [(tr("Orders"), "/orders")],
         )
 
 
@@ -165,10 +216,13 @@ async def tell_of_cancelled_closing(tx: Transaction, book: Book, stake: Stake, n
         tx,
         book,
         f"unprotected:{book.id}:{stake.symbol}:cancelled:{now}",
-        f"The order to close {stake.instrument.label} was cancelled at the broker",
-        "It was not the desk that cancelled it, so I have not sent it again. Its exits and the expiry guard wait "
-        f"{CLOSING_PAUSE.seconds // 60} minutes, and then close it if they still call for it.",
-        [("Close it", f"/close ${stake.symbol}"), ("Positions", "/positions")],
+        tr("The order to close {name} was cancelled at the broker", name=label_of(stake.instrument)),
+        tr(
+            "It was not the desk that cancelled it, so I have not sent it again. Its exits and the expiry guard wait "
+            "{minutes} minutes, and then close it if they still call for it.",
+            minutes=CLOSING_PAUSE.seconds // 60,
+        ),
+        [(tr("Close it"), f"/close ${stake.symbol}"), (tr("Positions"), "/positions")],
     )
 
 
@@ -179,7 +233,7 @@ async def tell_of_unfinished_closing(tx: Transaction, snapshot: Snapshot, stake:
         tx,
         book,
         f"unprotected:{book.id}:{symbol}:unfilled:{stake.closing.since}",
-        f"You still hold {units(stake.size)} {stake.instrument.label}",
-        "The order to close it had not filled by the end of its session. Its exits are checked again at the open.",
-        [("Close it", f"/close ${symbol}"), ("Positions", "/positions")],
+        tr("You still hold {holdings}", holdings=counted(stake.instrument, stake.size)),
+        tr("The order to close it had not filled by the end of its session. Its exits are checked again at the open."),
+        [(tr("Close it"), f"/close ${symbol}"), (tr("Positions"), "/positions")],
     )

@@ -8,8 +8,10 @@ from decimal import Decimal
 from core.broker import Broker, Position
 from core.clock import Clock
 from core.instruments import Instrument
+from core.language import tr
 from core.market import MarketData
 from core.money import ZERO, units
+from core.naming import label_of
 from core.options import Option
 from core.orders import Order, OrderStatus
 from core.people import Book
@@ -153,16 +155,25 @@ class Reconciler:
             await audit.append(tx, now, book.person_id, "position_adopted", book_id=book.id, before=stake, after=after)
             if not quietly:
                 had = units(stake.quantity if stake else ZERO)
-                text = f"The broker shows {units(after.quantity)}, where the orders that I have seen make {had}."
+                text = tr(
+                    "The broker shows {quantity}, where the orders that I have seen make {had}.",
+                    quantity=units(after.quantity),
+                    had=had,
+                )
                 if spread and position:
-                    fate = (
-                        "I buy it back"
-                        if after.opened_by_desk and after.quantity < 0
-                        else "its exits do not carry over"
-                    )
-                    text += f" It is what is left of your {spread.instrument.label}, and {fate}."
+                    name = label_of(spread.instrument)
+                    if after.opened_by_desk and after.quantity < 0:
+                        text += " " + tr("It is what is left of your {name}, and I buy it back.", name=name)
+                    else:
+                        text += " " + tr(
+                            "It is what is left of your {name}, and its exits do not carry over.", name=name
+                        )
                 await outcomes.announce(
-                    tx, book, f"outside:{book.id}:{symbol}:{now}", f"Your {symbol} changed outside the desk", text
+                    tx,
+                    book,
+                    f"outside:{book.id}:{symbol}:{now}",
+                    tr("Your {symbol} changed outside the desk", symbol=symbol),
+                    text,
                 )
 
     async def _save(self, tx: Transaction, stake: Stake) -> None:

@@ -7,6 +7,7 @@ from decimal import Decimal
 from core.broker import Broker
 from core.clock import Clock
 from core.errors import Refused, Unavailable
+from core.language import tr
 from core.orders import Order, OrderStatus, Ticket
 from core.people import Book
 from storage import audit, orders
@@ -90,7 +91,7 @@ class Sender:
         try:
             await self.store(await self._broker.submit(ticket))
         except Refused as refusal:
-            await self._note(ticket.client_id, str(refusal) or "no reason given", missed=False)
+            await self._note(ticket.client_id, str(refusal) or tr("no reason given"), missed=False)
         except Unavailable:
             # The broker may have it all the same. It stays recorded, and the look-up decides.
             return

@@ -18,6 +18,7 @@ from core.findings import (
     with_automatic_stop,
 )
 from core.instruments import SWEEP_FUND, US_CALENDAR
+from core.language import tr
 from core.limits import SENTINEL_EVERY, WATCHED_EXITS_EVERY
 from core.market import MarketData
 from core.money import dollars, units
@@ -82,7 +83,7 @@ class Sentinel:
             for symbol in sorted(look.snapshot.dealings):
                 if symbol in busy:
                     look.soon = True
-                    look.findings.append(f"{symbol}: an order is on its way.")
+                    look.findings.append(tr("{symbol}: an order is on its way.", symbol=symbol))
                 else:
                     await self._look_at(symbol, look)
             if not in_hand and not look.acted:
@@ -98,7 +99,7 @@ class Sentinel:
         protection, stake = snapshot.protection(symbol), snapshot.stakes.get(symbol)
         if not protection.is_settled:
             look.soon = True
-            look.findings.append(f"{symbol}: the broker's quantity has not settled yet.")
+            look.findings.append(tr("{symbol}: the broker's quantity has not settled yet.", symbol=symbol))
             return
         due = due_exit(snapshot, symbol)
         # However lately it was checked: a source can list a split some time after the open.
@@ -122,7 +123,7 @@ class Sentinel:
         if restoring(look.snapshot, symbol):
             protection = look.snapshot.protection(symbol)
             plan = blank_plan(Action.RESTORE, protection.orders[0].instrument, look.snapshot)
-            why = "The position has gone, so I cancelled its exits."
+            why = tr("The position has gone, so I cancelled its exits.")
             await self._act(tx, look, plan, await _who_placed(tx, self._book, protection), why)
 
     async def _close(self, tx: Transaction, stake: Stake, due: DueExit, no_split: bool, look: _Look) -> Stake:
@@ -133,11 +134,11 @@ class Sentinel:
         )
         look.soon = True
         if could_be_a_split or due.authority is None:
-            look.findings.append(f"{why} I have asked you.")
+            look.findings.append(tr("{why} I have asked you.", why=why))
             await questions.ask_about_breach(tx, snapshot, stake, due, could_be_a_split)
             return stake
         if not may_try(stake, "exit", snapshot.now):
-            look.findings.append(f"{why} The broker has refused to close it; I will try again.")
+            look.findings.append(tr("{why} The broker has refused to close it; I will try again.", why=why))
             return stake
         plan = replace(
             blank_plan(Action.closing(stake.direction), stake.instrument, snapshot),
@@ -172,10 +173,16 @@ class Sentinel:
         if protection.watched:
             look.soon |= snapshot.is_open(symbol)
             look.findings.append(
-                f"{symbol}: the desk itself watches the {exits_text(protection.watched, stake.instrument)}."
+                tr(
+                    "{symbol}: the desk itself watches the {exits}.",
+                    symbol=symbol,
+                    exits=exits_text(protection.watched, stake.instrument),
+                )
             )
         if live_price(snapshot, symbol) is None and snapshot.is_open(symbol):
-            look.findings.append(f"{symbol}: there is no fresh price, so its levels were not checked.")
+            look.findings.append(
+                tr("{symbol}: there is no fresh price, so its levels were not checked.", symbol=symbol)
+            )
             await questions.tell_of_blindness(tx, snapshot, stake)
         if stake.dropped:
             await questions.ask_about_dropped(tx, snapshot, stake)
@@ -186,7 +193,9 @@ class Sentinel:
             await questions.warn_of_stop(tx, snapshot, stake, near)
         bare = protection.unprotected > 0 and not stake.no_stop and symbol != SWEEP_FUND
         if bare:
-            look.findings.append(f"{symbol}: {units(protection.unprotected)} have no stop.")
+            look.findings.append(
+                tr("{symbol}: {unprotected} have no stop.", symbol=symbol, unprotected=units(protection.unprotected))
+            )
             look.unprotected += [] if stake.told_unprotected else [stake]
         # One that is yet to be offered a stop is marked with its notice.
         return replace(stake, warned_of=near, told_unprotected=stake.told_unprotected and bare)
@@ -196,10 +205,10 @@ class Sentinel:
         snapshot, symbol = look.snapshot, stake.symbol
         assert stake.closing is not None
         look.soon = True
-        look.findings.append(f"{symbol}: I am working an order to close it.")
+        look.findings.append(tr("{symbol}: I am working an order to close it.", symbol=symbol))
         if restoring(snapshot, symbol):
             plan = blank_plan(Action.RESTORE, stake.instrument, snapshot)
-            await self._act(tx, look, plan, stake.closing.authority, "Its closing order had not filled.")
+            await self._act(tx, look, plan, stake.closing.authority, tr("Its closing order had not filled."))
         elif closing_now(stake, snapshot):
             stake = replace(stake, closing=giving_way(stake.closing, snapshot, symbol))
         elif not being_worked(snapshot, symbol):
@@ -212,8 +221,8 @@ class Sentinel:
         if stake.symbol == SWEEP_FUND:
             return stake, None
         rules = (
-            ("ladder", climbed, "The gain has reached a rung of your stop ladder."),
-            ("auto_stop", with_automatic_stop, "It had no stop, and you have asked me to attach one."),
+            ("ladder", climbed, tr("The gain has reached a rung of your stop ladder.")),
+            ("auto_stop", with_automatic_stop, tr("It had no stop, and you have asked me to attach one.")),
         )
         for name, rule, why in rules:
             before, stake = stake, rule(stake, snapshot)
@@ -238,17 +247,17 @@ class Sentinel:
             fund = await self._market.lookup(SWEEP_FUND)
             snapshot = await self._snapshots.take(self._book.id, fund)
         except (Unavailable, BadInput):
-            look.findings.append(f"The sweep waits: there is no data for {SWEEP_FUND}.")
+            look.findings.append(tr("The sweep waits: there is no data for {fund}.", fund=SWEEP_FUND))
             return
         if plan := sweep_plan(fund, snapshot):
             self._swept_at = now
             async with self._db.transaction() as tx:
-                why = f"{dollars(cash)} was idle above your reserve, and the sweep is on."
+                why = tr("{cash} was idle above your reserve, and the sweep is on.", cash=dollars(cash))
                 await self._act(tx, look, plan, "rule:sweep", why)
 
     async def _act(self, tx: Transaction, look: _Look, plan: TradePlan, authority: str, why: str) -> None:
         await authorise(tx, look.snapshot.book, plan, authority, why, look.snapshot.now)
-        look.findings.append(f"{plan.title}: {why}")
+        look.findings.append(tr("{label}: {value}", label=plan.title, value=why))
         look.acted = True
 
 

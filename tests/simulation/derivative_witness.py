@@ -109,7 +109,7 @@ class DerivativeWitness(Witness):
         held = self.run.stakes()
         for symbol in self._held_before_the_fall.keys() & held.keys() - LISTED.keys():
             option = Option.named(symbol)
-            label = option and option.instrument.label
+            label = option and option.instrument.name
             unsaleable = option and self.run.market_in(symbol)[0] <= self.run.price_of(symbol) / 2 + 1
             excuses = "position elsewhere, so nothing was sent" + "|has not filled" * bool(unsaleable)
             told = self._was_warned_of(symbol, label) or self._was_told(symbol, re.compile(excuses), label)
@@ -183,7 +183,7 @@ class DerivativeWitness(Witness):
     async def _check_notices(self, placed):
         seen = await self._all_that_was_said()
         for order in (each for each in placed if each.filled):
-            label = re.escape(option.instrument.label if (option := Option.named(order.symbol)) else order.symbol)
+            label = re.escape(option.instrument.name if (option := Option.named(order.symbol)) else order.symbol)
             # A broker can split one exit into several orders, which the desk tells as one.
             quantity = r"\S+" if order.kind in ("stop", "target") else re.escape(units(order.filled))
             verb = {"expiry": "expired:", "liquidation": "liquidated: (sold|covered)"}.get(
