@@ -5,7 +5,7 @@ PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c const
 # pip compiles what it installs, but not an editable project, which would start slowly where Python may write no cache.
 COMPILE := $(BIN)/python -m compileall -q bot agent trading brokers market storage core
 
-.PHONY: demo setup doctor run test simulate bench check wheel-check docs catalogue embedding-model
+.PHONY: demo setup doctor run test simulate bench check wheel-check docs catalogue embedding-model speech-model
 
 demo: $(VENV)/.installed
 	@$(BIN)/pocketdesk demo --tour
@@ -13,12 +13,16 @@ demo: $(VENV)/.installed
 setup doctor run: $(VENV)/.installed
 	@$(BIN)/pocketdesk $@
 
-test: embedding-model
+test: embedding-model speech-model
 	$(BIN)/python -m pytest -n auto
 
 # The suite cannot download it. If this fails it says so and goes on, and the tests of meaning skip.
 embedding-model: $(VENV)/.installed-dev
 	@$(BIN)/python -m tests.embedding_model
+
+# The same for Whisper, and the tests of local transcription.
+speech-model: $(VENV)/.installed-dev
+	@$(BIN)/python -m tests.speech_model
 
 simulate: $(VENV)/.installed-dev
 	$(BIN)/python -m tests.simulation 2500

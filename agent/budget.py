@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from datetime import datetime, time, timedelta
 from decimal import Decimal
 from enum import StrEnum
+from typing import TypeVar
 
 from agent.models.faults import ModelDown
 from agent.models.plan_faults import owners_only
@@ -20,6 +21,8 @@ from core.messages import Usage
 from core.money import ZERO, cost_text
 from storage import people, spending
 from storage.db import Database, Transaction
+
+T = TypeVar("T")
 
 # Figures and JSON run to about 2.5 bytes a token, and prose to 4.
 _FEWEST_BYTES_A_TOKEN, _USUAL_BYTES_A_TOKEN = 2, 3
@@ -37,6 +40,7 @@ class Feature(StrEnum):
     AUTOPILOT = "autopilot"
     MONITORING = "monitoring"
     CHECKS = "checks"
+    VOICE = "voice"
 
     @property
     def label(self) -> str:
@@ -50,6 +54,7 @@ class Feature(StrEnum):
             Feature.AUTOPILOT: tr_context("a use of a model", "autopilot"),
             Feature.MONITORING: tr_context("a use of a model", "monitoring"),
             Feature.CHECKS: tr_context("a use of a model", "checks"),
+            Feature.VOICE: tr_context("a use of a model", "voice"),
         }[self]
 
 
@@ -150,6 +155,19 @@ class Tab:
         finally:
             guess = Usage(size // _USUAL_BYTES_A_TOKEN, len(written.encode()) // _USUAL_BYTES_A_TOKEN)
             cost = budget.prices.cost(profile, usage or guess, budget.clock.now()) if billed else ZERO
+            await asyncio.shield(self._settle(worst, cost))
+
+    async def pay_up_to(self, worst: Decimal, call: Callable[[], Awaitable[tuple[T, Decimal]]]) -> T:
+        """For a call that is not priced by tokens, and gives its own cost. Raises `OverBudget`."""
+        await self._reserve(more=worst)
+        cost = worst
+        try:
+            result, cost = await call()
+            return result
+        except Fault:
+            cost = ZERO
+            raise
+        finally:
             await asyncio.shield(self._settle(worst, cost))
 
     async def _require_the_owner(self) -> None:

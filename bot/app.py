@@ -33,6 +33,7 @@ from bot.outbox import Outbox
 from bot.presenter import Presenter
 from bot.settings import Settings
 from bot.studies import Studies
+from bot.transcribers import Transcribers
 from bot.webhooks.endpoints import endpoints_in
 from bot.webhooks.sending import Webhooks
 from brokers.alpaca.client import AlpacaClient
@@ -183,6 +184,7 @@ async def assemble(
         db, clock, market, snapshots, drafts, news, recall, briefs, timetable, watching, performance, scanner, ideas
     )
     budget = Budget(db, wall or SystemClock(), Prices(settings.agent_prices), configuration.cost_caps)
+    transcribers = Transcribers(settings, configuration, budget)
     errands = Errands(outbox)
     studies = Studies(services, configuration, budget, errands)
     autopilot = Autopilot(services, settings, configuration, budget, books, redact)
@@ -236,6 +238,7 @@ async def assemble(
             studies=studies,
             autopilot=autopilot,
             budget=budget,
+            transcribers=transcribers,
             redact=redact,
             owner_id=owner.id,
             serving=serving,
@@ -247,6 +250,7 @@ async def assemble(
         await brokers.close()
         await recall.meaning.close()
         await configuration.close()
+        await transcribers.close()
         charts.close()
 
 

@@ -19,6 +19,8 @@ class Attachment:
     size: int | None
     # Raises `Unavailable`.
     download: Callable[[], Awaitable[bytes]]
+    # Of audio; None where the platform does not say.
+    seconds: float | None = None
 
     async def read(self) -> bytes:
         """Raises `BadInput` for one that is too large, before the download where its size is known."""
@@ -28,7 +30,10 @@ class Attachment:
         return content
 
 
-def kind_of(media_type: str | None) -> Kind:
+def kind_of(media_type: str | None, name: str) -> Kind:
+    # Python knows no type for these unless the system has a list.
+    if name.lower().endswith((".ogg", ".oga", ".opus", ".m4a")):
+        return "audio"
     kinds: dict[str, Kind] = {"audio": "audio", "image": "picture", "video": "picture"}
     return kinds.get((media_type or "").partition("/")[0], "document")
 

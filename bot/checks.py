@@ -171,6 +171,8 @@ async def for_desk(desk: Desk, settings: Settings) -> dict[str, Check]:
     for name in desk.configuration.names_in_use:
         if name != DEFAULT_MODEL or default_provider(settings):
             checks[f"Model “{name}”"] = partial(named_model, name)
+    if desk.transcribers.is_configured:
+        checks["Voice notes"] = desk.transcribers.check
     checks["Prices"] = prices
     if not isinstance(desk.market, ReplayMarket):
         checks["FRED"] = partial(fred, settings, desk.clock)

@@ -19,6 +19,7 @@ from bot.jobs import Jobs
 from bot.outbox import Outbox
 from bot.presenter import Presenter
 from bot.studies import Studies
+from bot.transcribers import Transcribers
 from bot.webhooks.sending import Webhooks
 from core.clock import Clock
 from core.market import MarketData
@@ -72,6 +73,7 @@ class Desk:
     studies: Studies
     autopilot: Autopilot
     budget: Budget
+    transcribers: Transcribers
     redact: Redactor
     owner_id: int
     # False beside the process that serves the home, where only reading and halting are allowed.

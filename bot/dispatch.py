@@ -111,7 +111,7 @@ class Exchange:
             with_it = replace(self, call=replace(call, attachment=file))
             return await with_it._command(tidy(call.said) if call.said.startswith("/") else "/import")
         if incoming.text is None:
-            raise BadInput(tr("I can read only text, so please type it."))
+            raise BadInput(tr("I can read only text, voice notes and tables, so please type it."))
         if is_only_a_code(call.said):
             raise BadInput(
                 tr("You are already on this desk here, so that code was not used. It is for another account.")
@@ -119,7 +119,7 @@ class Exchange:
         if (text := tidy(call.said)).startswith("/"):
             return await self._command(text)
 
-        meaning = understand(call.said, await self._situation())
+        meaning = understand(call.said, await self.situation())
         why_no_agent = call.desk.configuration.why_no_agent_for(call.person_id)
         if meaning and (meaning.sure or why_no_agent):
             return await self._command(meaning.command)
@@ -247,7 +247,7 @@ class Exchange:
             )
         return call.book
 
-    async def _situation(self) -> Situation:
+    async def situation(self) -> Situation:
         call, desk, thread, message = self.call, self.call.desk, self.call.thread, self.incoming.message
         familiar = [each.symbol for each in await desk.snapshots.familiar(call.book)]
         if desk.answers.is_busy(thread.id):

@@ -15,7 +15,7 @@ from storage.home import Home
 
 CHATGPT = PROVIDERS["chatgpt"]
 # The SDKs insist on one.
-_NO_KEY = "no-key-needed"
+NO_KEY = "no-key-needed"
 
 
 @dataclass(frozen=True)
@@ -58,21 +58,25 @@ def model_profile(settings: Settings, saved: SavedModel | None = None) -> Profil
         )
     # These two belong to the provider that they were set for, and must not reach another.
     key, base_url = (settings.agent_api_key, settings.agent_base_url) if saved.provider == default else (None, None)
-    key = key or (getattr(settings, provider.key_setting.lower()) if provider.key_setting else SecretStr(_NO_KEY))
+    key = key or (getattr(settings, provider.key_setting.lower()) if provider.key_setting else SecretStr(NO_KEY))
     model, base_url = saved.model or provider.default_model, base_url or provider.base_url
     if not (key and model and base_url):
         needed = {provider.key_setting: key, "AGENT_MODEL": model, "AGENT_BASE_URL": base_url}
         first, *second = (str(name) for name, value in needed.items() if not value)
         missing = tr("{first} and {second}", first=first, second=second[0]) if second else first
         raise BadInput(tr("The {provider} model needs {missing} to be set.", provider=provider.name, missing=missing))
-    if provider.key_setting is None and base_url.rstrip("/").count("/") == 2:
-        # Local servers print their address without the path.
-        base_url = f"{base_url.rstrip('/')}/v1"
+    if provider.key_setting is None:
+        base_url = with_path(base_url)
     return Profile(provider, model, base_url, key.get_secret_value(), saved.max_tokens, saved.temperature)
+
+
+def with_path(base_url: str) -> str:
+    """Local servers print their address without it."""
+    return f"{base_url.rstrip('/')}/v1" if base_url.rstrip("/").count("/") == 2 else base_url
 
 
 def _plan_profile(session: Session, saved: SavedModel) -> Profile:
     """An AGENT_BASE_URL left over from another provider must never get the token. A plan takes no temperature."""
     if not (model := saved.model or next(iter(session.vault.registration().models), None)):
         raise BadInput(session.trouble or tr("Your ChatGPT plan’s models are not known yet. Run `pocketdesk doctor`."))
-    return Profile(CHATGPT, model, session.service.api_url, _NO_KEY, saved.max_tokens, login=session)
+    return Profile(CHATGPT, model, session.service.api_url, NO_KEY, saved.max_tokens, login=session)

@@ -14,6 +14,7 @@ from bot.commands.declare import Call
 from bot.desk import Desk
 from bot.dispatch import BUTTON, Exchange, command_named_by
 from bot.incoming import Incoming
+from bot.voice_notes import as_if_typed, is_voice_note
 from core.clock import times_shown_in
 from core.errors import Unavailable
 from core.language import speaking, tr
@@ -54,6 +55,8 @@ class Router:
                     with times_shown_in(self.desk.configuration.zone_of(call.person)), speaking(call.person.language):
                         if overtaken:
                             await self._tell(incoming, still_halted_card())
+                        elif is_voice_note(incoming):
+                            await self._hear(Exchange(call, incoming), halts_on_arrival)
                         else:
                             await Exchange(call, incoming).answer()
                 if call and repeatable:
@@ -63,6 +66,16 @@ class Router:
             log.warning("A reply could not be delivered: %s", error)
         except Exception:
             log.exception("A message could not be handled")
+
+    async def _hear(self, note: Exchange, halts_on_arrival: int) -> None:
+        """Only now is it known whether the note is a halt, or a resume that a halt has overtaken."""
+        if not (typed := await as_if_typed(note)):
+            return
+        command, person_id = COMMANDS.get(command_named_by(typed.call.said)), note.call.person_id
+        if command is COMMANDS["resume"] and self._halts[person_id] != halts_on_arrival:
+            await self._tell(note.incoming, still_halted_card())
+        else:
+            await typed.answer()
 
     async def _too_fast(self, incoming: Incoming) -> bool:
         recent, now = self._recent[incoming.person_id], time.monotonic()

@@ -34,7 +34,7 @@ async def chat(settings: Settings, mode: Mode, as_json: bool, language: Language
 async def demo(as_json: bool, tour: bool, language: Language | None = None) -> int:
     """Ignores the settings, so that it can use no key and no network."""
     with tempfile.TemporaryDirectory(prefix="pocketdesk-demo-") as home:
-        settings = Settings.model_construct(pocketdesk_home=Path(home), recall_model_folder="off")
+        settings = Settings.model_construct(pocketdesk_home=Path(home), recall_model_folder="off", voice_provider="off")
         mode = Mode(at=DEMO_START, simulated=True)
         async with open_desk(settings, mode) as desk, keep_up(desk, mode):
             # Outside the throwaway home, so that the charts can still be opened afterwards.

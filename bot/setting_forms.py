@@ -31,6 +31,8 @@ _FORMS = {
     ("_home",): "the path of a folder, such as ~/pocketdesk",
     ("_folder",): "the path of a folder, or off",
     ("_timezone",): "a time zone's full name, such as Europe/London",
+    ("voice_provider",): "one of auto, openai, local, off",
+    ("_hourly_price",): "dollars for an hour of audio, such as 0.27",
     ("_provider",): f"one of {', '.join(PROVIDERS)}",
     ("_temperature",): "a number from 0 to 2, such as 0.7",
     ("_descriptions",): 'a JSON object, such as {"quote": "The latest price."}',

@@ -107,6 +107,17 @@ class Settings(BaseSettings):
     chatgpt_auth_url: Address = Field("https://auth.openai.com", description="Where `pocketdesk login chatgpt` logs in")
     chatgpt_base_url: Address | None = Field(None, description="Where that login is used. Default: OpenAI's API")
 
+    voice_provider: Annotated[str, Lowered] = Field(
+        "auto", pattern="^(auto|openai|local|off)$", description="Who transcribes: auto, openai, local or off"
+    )
+    voice_base_url: Address | None = Field(None, description="Any server with OpenAI's transcription endpoint")
+    voice_api_key: Secret = Field(None, description="For that server, or in place of the provider's own key")
+    voice_model: str | None = Field(None, description="Default: gpt-transcribe at OpenAI, whisper-1 elsewhere")
+    voice_hourly_price: Amount | None = Field(None, ge=0, description="Default: OpenAI's list price, 0 elsewhere")
+    voice_local_model: str | None = Field(
+        None, description="For the `voice` extra: a faster-whisper model's name or folder. Default: small"
+    )
+
     broker_service: Annotated[str, Lowered] = Field(
         "paper",
         pattern=f"^{_some_of('paper', *REAL_BROKERS)}$",

@@ -26,6 +26,7 @@ _SETTINGS = (
     "CHATGPT_",
     "WEBHOOK_",
     "COST_",
+    "VOICE_",
     "TELEGRAM_",
     "DISCORD_",
     "NEWS_",
@@ -49,6 +50,7 @@ def own_environment(monkeypatch, tmp_path):
             monkeypatch.delenv(name)
     monkeypatch.setenv("POCKETDESK_HOME", str(tmp_path / "home"))
     monkeypatch.setenv("RECALL_MODEL_FOLDER", "off")
+    monkeypatch.setenv("VOICE_PROVIDER", "off")
     monkeypatch.setenv("TMPDIR", str(tmp_path))
     monkeypatch.setenv("PYTHON_KEYRING_BACKEND", "keyring.backends.fail.Keyring")
     monkeypatch.chdir(tmp_path)
@@ -96,6 +98,16 @@ async def bot_api():
 @pytest.fixture
 async def model_server():
     async with ModelServer().serving() as server:
+        yield server
+    assert server.violations == []
+
+
+@pytest.fixture
+async def ears():
+    # Here, since it loads FFmpeg.
+    from tests.standins.transcription import TranscriptionServer
+
+    async with TranscriptionServer().serving() as server:
         yield server
     assert server.violations == []
 

@@ -34,6 +34,10 @@ def is_passing(fault: BaseException) -> bool:
     return fault.status in (408, 409, 429) or fault.status >= 500
 
 
+def is_out_of_money(fault: Fault) -> bool:
+    return fault.status == 402 or bool(_OUT_OF_MONEY.search(str(fault)))
+
+
 def asked_wait_seconds(fault: Fault) -> float | None:
     return (
         float(fault.retry_after)

@@ -30,6 +30,7 @@ class Price:
 
 
 CEILING = Price(Decimal(10), Decimal(50))
+CEILING_AUDIO_HOUR = Decimal(1)
 # Newer than the price list.
 _UNLISTED = {"claude-sonnet-5-6": Price(Decimal(2), Decimal(10)), "claude-opus-5-6": Price(Decimal(4), Decimal(20))}
 _LISTED_AS = {"gemini": "google"}
@@ -45,6 +46,20 @@ class Prices:
 
     def is_known(self, profile: Profile, now: datetime) -> bool:
         return self._known(profile, Usage(1, 1), now) is not None
+
+    def audio_hour(self, profile: Profile, override: Decimal | None) -> Decimal:
+        """Dollars to transcribe an hour."""
+        if override is not None or profile.provider.key_setting is None:
+            return override or ZERO
+        import genai_prices
+
+        hour = genai_prices.Usage(audio_seconds=3600, input_audio_seconds=3600)
+        try:
+            listed = genai_prices.calc_price(hour, profile.model, provider_id=profile.provider.name).total_price
+        except LookupError:
+            return CEILING_AUDIO_HOUR
+        # A model that is priced by tokens comes to zero.
+        return listed or CEILING_AUDIO_HOUR
 
     def _known(self, profile: Profile, usage: Usage, now: datetime) -> Decimal | None:
         # A price that is set for this model is its price by API key.

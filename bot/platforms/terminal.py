@@ -206,4 +206,4 @@ def _file_at(typed: str) -> Attachment:
         except OSError:
             raise BadInput(tr("The file at “{path}” cannot be opened.", path=typed[:200])) from None
 
-    return Attachment(path.name, kind_of(mimetypes.guess_type(path)[0]), path.stat().st_size, read)
+    return Attachment(path.name, kind_of(mimetypes.guess_type(path)[0], path.name), path.stat().st_size, read)

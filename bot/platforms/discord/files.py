@@ -15,4 +15,4 @@ def attachment_of(sent: discord.Attachment) -> Attachment:
         except (discord.HTTPException, aiohttp.ClientError, TimeoutError):
             raise Unavailable(tr("I could not download that file; send it again.")) from None
 
-    return Attachment(sent.filename, kind_of(sent.content_type), sent.size, download)
+    return Attachment(sent.filename, kind_of(sent.content_type, sent.filename), sent.size, download, sent.duration)

@@ -1,5 +1,7 @@
 """The file in a Telegram message."""
 
+from datetime import timedelta
+
 from telegram import Message
 from telegram.error import TelegramError
 
@@ -23,5 +25,8 @@ def attachment_of(message: Message) -> Attachment | None:
             raise Unavailable(tr("I could not download that file; send it again.")) from None
 
     # The name and the type come from the message, since getFile may lose them.
-    kind = kind_of(sent.mime_type) if message.document else "audio"
-    return Attachment(getattr(sent, "file_name", None) or "", kind, sent.file_size, download)
+    name = getattr(sent, "file_name", None) or ""
+    kind = kind_of(sent.mime_type, name) if message.document else "audio"
+    length = getattr(sent, "duration", None)
+    seconds = length.total_seconds() if isinstance(length, timedelta) else length
+    return Attachment(name, kind, sent.file_size, download, seconds)

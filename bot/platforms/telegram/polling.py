@@ -170,7 +170,10 @@ class Telegram:
         addressee = first.partition("@")[2] if first.startswith("/") else ""
         if person is None or addressee.lower() not in ("", self._bot.username.lower()):
             return
-        if text is None and not (message.effective_attachment and private):
+        # A voice note cannot name the bot, so in a group it must be a reply to one of the bot's messages.
+        answered = message.reply_to_message.from_user if message.voice and message.reply_to_message else None
+        spoken_to = answered is not None and answered.id == self._bot.id
+        if text is None and not (message.effective_attachment and (private or spoken_to)):
             return
         # A bot that administers a group is shown every file in it, and most are not for the desk.
         if message.document and not private and not (first.startswith("/") or f"@{self._bot.username}" in (text or "")):
