@@ -30,10 +30,10 @@ class Standing:
 async def listen(tx: Transaction, endpoints: Sequence[str], now: datetime) -> None:
     """To these alone, from now on. What waits is due at once, since a restart often follows a repair."""
     await tx.run("UPDATE endpoints SET listening = 0, rests_until = NULL")
-    await tx.run_many(
-        "INSERT INTO endpoints (id, listening) VALUES (?, 1) ON CONFLICT DO UPDATE SET listening = 1",
-        [[each] for each in endpoints],
-    )
+    for each in endpoints:
+        await tx.run(
+            "INSERT INTO endpoints (id, listening) VALUES (?, 1) ON CONFLICT DO UPDATE SET listening = 1", each
+        )
     await tx.run("UPDATE notices SET due_at = ? WHERE endpoint IS NOT NULL", now)
 
 
