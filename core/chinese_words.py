@@ -15,7 +15,7 @@ _SCALES = {"十": 10, "百": 100, "千": 1000}
 _NUMERAL = r"(?:\d+(?:\.\d+)?|[零〇一二两三四五六七八九十百千万])+(?:点[零〇一二三四五六七八九]+)?"
 _FIGURE = r"\d[\d,]*(?:\.\d+)?"
 _UNITS = r"股|个|枚|张|份|美元|美金|刀|倍|%|天|日|周|星期|月"
-_LEADS = r"止损|止盈|目标|限价|风险|保证金|杠杆|最多|预算|行权价|百分之|跌破|突破|涨到|跌到|低于|高于"
+_LEADS = r"止损|止盈|目标|限价|风险|保证金|杠杆|最多|预算|行权价|跌破|突破|涨到|跌到|低于|高于"
 _AT = r"价?(?:位|格)?(?:设置?|定|放|改|移|调)?(?:在|为|到|成|至)? ?:? ?"
 
 # In order: the longer phrase of any two that overlap comes first.
@@ -63,7 +63,8 @@ def english_terms(text: str) -> str:
     if not HAN.search(text):
         return text
     # A numeral counts only beside a unit or a term, since names such as 三星 have them too.
-    for pattern in (rf"(?<![\d,.])(?<!分之)({_NUMERAL})(?= ?(?:{_UNITS}))", rf"(?:{_LEADS}){_AT}({_NUMERAL})"):
+    before_a_unit = rf"(?<![\d.])(?<!\d,)({_NUMERAL})(?= ?(?:{_UNITS}))"
+    for pattern in (rf"百分之({_NUMERAL})", before_a_unit, rf"(?:{_LEADS}){_AT}({_NUMERAL})(?!分之)"):
         text = re.sub(pattern, lambda found: found[0].removesuffix(found[1]) + _figure(found[1]), text)
     text = re.sub(r"\d+(?:\.\d+)?[千万](?![\d一二三四五六七八九])", _in_thousands, text)
     for pattern, words in _TERMS.items():

@@ -1,5 +1,6 @@
-"""The same conversations on Telegram, Discord and the terminal."""
+"""The same conversations on Telegram, Discord and the terminal, in English and in Chinese."""
 
+from contextlib import AsyncExitStack
 from itertools import count
 from types import SimpleNamespace
 
@@ -7,6 +8,7 @@ import pytest
 
 from bot.commands import COMMANDS
 from tests.apps import DiscordUser, TelegramUser, TerminalUser, on_discord, on_telegram
+from tests.in_chinese import InChinese
 from tests.standins.models import calling
 from tests.world import MONDAY, bar
 
@@ -18,16 +20,25 @@ async def world(open_world, model_server):
     return world
 
 
-@pytest.fixture(params=["telegram", "discord", "terminal"])
-async def me(request, world, bot_api, capsys, tmp_path):
-    if request.param == "telegram":
-        async with on_telegram(world, bot_api):
-            yield TelegramUser(bot_api)
-    elif request.param == "discord":
-        async with on_discord(world) as env:
-            yield DiscordUser(env, world)
-    else:
-        yield TerminalUser(world, capsys, tmp_path)
+@pytest.fixture(params=[f"{app}{language}" for app in ("telegram", "discord", "terminal") for language in ("", "-zh")])
+async def me(request, world, bot_api, model_server, capsys, tmp_path, monkeypatch):
+    app, _, in_chinese = request.param.partition("-")
+    async with AsyncExitStack() as stack:
+        if app == "telegram":
+            await stack.enter_async_context(on_telegram(world, bot_api))
+            person = TelegramUser(bot_api)
+        elif app == "discord":
+            person = DiscordUser(await stack.enter_async_context(on_discord(world)), world)
+        else:
+            person = TerminalUser(world, capsys, tmp_path)
+        if in_chinese:
+            person = InChinese(person, monkeypatch)
+            await person.say("/lang zh")
+            await person.sees("I will speak")
+        yield person
+    if in_chinese:
+        given = (world.market.source, world.market.headlines, model_server.replies, model_server.settings("together"))
+        assert ", ".join(person.left_in_english(map(str, given))) == ""
 
 
 async def test_a_call_spread_in_words(me, world):

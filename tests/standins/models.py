@@ -59,7 +59,7 @@ def _json(arguments):
 class ModelServer(LoopbackServer):
     def __init__(self):
         super().__init__()
-        self.script, self.requests, self.headers = [], [], []
+        self.script, self.requests, self.headers, self.replies = [], [], [], []
         self.provider = "custom"
         # Answers whatever the script does not, from the request.
         self.improviser = None
@@ -101,6 +101,7 @@ class ModelServer(LoopbackServer):
             self.violations.append(str(error))
             return web.json_response({"error": {"type": "invalid_request_error", "message": str(error)}}, status=400)
         reply = self.script.pop(0) if self.script else await self.improviser(body)
+        self.replies.append(reply)
         if isinstance(reply, Failure):
             return web.json_response(reply.body, status=reply.status, headers=reply.headers)
         response = web.StreamResponse(headers={"Content-Type": "text/event-stream"})
