@@ -155,13 +155,12 @@ async def for_desk(desk: Desk, settings: Settings) -> dict[str, Check]:
     async def font() -> str:
         if found := await asyncio.to_thread(chinese_font):
             return found.name
-        missing = f"There is none, so charts come out in English. {HOW_TO_INSTALL}"
-        everyone = [await people.get(desk.db.reader, desk.owner_id), *await people.members(desk.db.reader)]
-        if any(each.language is Language.CHINESE for each in everyone):
-            raise DeskError(missing)
-        return f"nobody here needs it yet. {missing}"
+        raise DeskError(f"There is none, so charts come out in English. {HOW_TO_INSTALL}")
 
-    checks: dict[str, Check] = {"Database": database, "Chinese font": font}
+    checks: dict[str, Check] = {"Database": database}
+    everyone = [await people.get(desk.db.reader, desk.owner_id), *await people.members(desk.db.reader)]
+    if any(each.language is Language.CHINESE for each in everyone):
+        checks["Chinese font"] = font
     if settings.telegram_bot_token:
         checks["Telegram"] = partial(on_telegram, settings.telegram_bot_token.get_secret_value())
     if settings.discord_bot_token:

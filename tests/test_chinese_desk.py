@@ -276,7 +276,7 @@ async def test_with_no_font_charts_are_in_english_and_doctor_says_what_to_instal
     with pytest.raises(DeskError, match="fonts-wqy-microhei"):
         await check()
     await zh.say("/lang en")
-    assert "fonts-wqy-microhei" in await check()
+    assert "Chinese font" not in await checks.for_desk(zh.desk, zh.settings)
 
 
 def test_the_tour_plays_in_chinese_and_press_takes_either_label():
