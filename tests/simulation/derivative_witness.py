@@ -10,6 +10,7 @@ from core.clock import NEW_YORK
 from core.exits import reaches
 from core.money import units
 from core.options import Contract, Option
+from core.requests import Action
 from storage import orders, proposals
 from tests.simulation.derivatives import LISTED, PERPETUALS
 from tests.simulation.promises import APPROVED, COVERED, NO_LARGER, ONCE, PROTECTED, TOLD, TRACKED, Witness, require
@@ -79,7 +80,8 @@ class DerivativeWitness(Witness):
         self._excused_at[run.clock.now()] |= self._excused
 
     def _plans(self):
-        return [plan for each in self.approved.values() for plan in each.plan.parts or [each.plan]]
+        cards = (each.plan for each in self.approved.values())
+        return [plan for card in cards for plan in (card.parts if card.action == Action.CLOSE_ALL else [card])]
 
     def _has_a_reason_to_close(self, symbol):
         """By the levels of any card that was tapped for it."""
@@ -207,7 +209,7 @@ class DerivativeWitness(Witness):
             tally[f"{kind}: close sent again"] += bool(option) and not (each.is_entry or each.filled or each.is_open)
         for plan in self._plans():
             tally["partial close cards"] += plan.action.is_sale and plan.quantity < plan.held
-            tally["stop move cards"] += plan.action == "protect"
+            tally["stop move cards"] += plan.action == Action.PROTECT
         tally["stops hit"] += said.count("Stop hit")
         tally["expiry guards"] += sum(
             "The expiry guard:" in str(e.blocks) for e in self.run.screen.cards if e.kind == "fill"
