@@ -16,6 +16,9 @@ from tests import catalogue
 from tests.apps import Person
 
 _ENGLISH = re.compile(r"(?<![\w/$.-])[A-Za-z][a-z']+(?: [a-z][a-z']*)*(?![\w.]?[A-Za-z0-9_])")
+_COMMAND = re.compile(r"/[a-z]+[ -~]*")
+# The heading of /lang is in both languages, and a model's profile goes by its name.
+_NAMES = "Language default"
 
 
 class Loose(str):
@@ -68,9 +71,14 @@ class InChinese(Person):
 
     def left_in_english(self, given):
         """`given` is what came from outside the desk, such as a model's words and headlines."""
-        allowed = " ".join([_kept_on_purpose(), *self._said, *given]).casefold()
+        allowed = " ".join([_kept_on_purpose(), _NAMES, *self._said, *given]).casefold()
         return sorted(
-            {each for text in self._seen for each in _ENGLISH.findall(text) if each.casefold() not in allowed}
+            {
+                each
+                for text in self._seen
+                for each in _ENGLISH.findall(_COMMAND.sub("", text))
+                if each.casefold() not in allowed
+            }
         )
 
     def _back(self, shown):

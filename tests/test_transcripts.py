@@ -1,7 +1,9 @@
 """The same conversations on Telegram, Discord and the terminal, in English and in Chinese."""
 
 from contextlib import AsyncExitStack
+from inspect import getsource
 from itertools import count
+from time import monotonic
 from types import SimpleNamespace
 
 import pytest
@@ -10,7 +12,7 @@ from bot.commands import COMMANDS
 from tests.apps import DiscordUser, TelegramUser, TerminalUser, on_discord, on_telegram
 from tests.in_chinese import InChinese
 from tests.standins.models import calling
-from tests.world import MONDAY, bar
+from tests.world import MONDAY, SetMarket, bar
 
 
 @pytest.fixture
@@ -37,7 +39,7 @@ async def me(request, world, bot_api, model_server, capsys, tmp_path, monkeypatc
             await person.sees("I will speak")
         yield person
     if in_chinese:
-        given = (world.market.source, world.market.headlines, model_server.replies, model_server.settings("together"))
+        given = (getsource(SetMarket), world.market.headlines, model_server.replies, model_server.settings("together"))
         assert ", ".join(person.left_in_english(map(str, given))) == ""
 
 
@@ -98,7 +100,7 @@ async def test_a_question_a_block_a_late_tap_and_a_halt(me, world):
 
 async def test_every_command_is_there_and_answers(me, world, monkeypatch):
     # There are more commands than one person may send in a minute, so they come two seconds apart.
-    monkeypatch.setattr("bot.router.time", SimpleNamespace(monotonic=count(step=2).__next__))
+    monkeypatch.setattr("bot.router.time", SimpleNamespace(monotonic=count(monotonic(), 2).__next__))
     for name in COMMANDS:
         await me.say(f"/{name}")
         assert "went wrong" not in (await me.sees("")).text, name
