@@ -21,6 +21,8 @@ _SPARE_ROWS = 20
 _ROWS_OF_A_WORKSHEET = 1 << 20
 # For a file with no byte-order mark. The last two are what Excel saves in China and in the West.
 _ENCODINGS = ["utf-8", "gb18030", "cp1252"]
+# A real workbook grows about tenfold. One that grows far more is empty cells, each of which takes memory to read.
+_MOST_GROWTH, _ALWAYS_UNPACKED = 100, 2_000_000
 _END = "\ufdd0"
 
 
@@ -79,8 +81,9 @@ def _in_workbook(content: bytes, is_header: Callable[[Sequence[str]], bool]) -> 
     try:
         # No member is ever unpacked beyond the size that it declares.
         with ZipFile(BytesIO(content)) as archive:
-            if sum(each.file_size for each in archive.infolist()) > MAX_UNPACKED_BYTES:
-                limit = MAX_UNPACKED_BYTES // 1_000_000
+            most = min(MAX_UNPACKED_BYTES, max(_ALWAYS_UNPACKED, _MOST_GROWTH * len(content)))
+            if sum(each.file_size for each in archive.infolist()) > most:
+                limit = most // 1_000_000
                 raise BadInput(tr("That workbook unpacks to more than {limit} MB; save it as CSV.", limit=limit))
         with closing(load_workbook(BytesIO(content), read_only=True, data_only=True, keep_links=False)) as workbook:
             shown = [each for each in workbook.worksheets if each.sheet_state == "visible"]

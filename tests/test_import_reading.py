@@ -4,6 +4,7 @@ import csv
 import time
 from datetime import date
 from io import BytesIO, StringIO
+from random import Random
 from zipfile import ZIP_DEFLATED, ZipFile
 
 import pytest
@@ -188,12 +189,17 @@ def test_a_history_is_folded_whichever_way_it_runs(rows, wanted, order):
     assert wanted or len(reasons(text)) == len(lines)
 
 
+def test_a_column_of_opinions_is_no_history():
+    assert held("Symbol,Qty,Avg cost,Action\nAMD,1,9,Hold\nKO,5,60,Sell") == {"AMD": (1, 9), "KO": (5, 60)}
+
+
 def test_the_lots_under_a_summary_are_not_counted_twice():
     assert held("DataDiscriminator,Symbol,Quantity,Cost Price\nSummary,KO,10,60\nLot,KO,10,60") == {"KO": (10, 60)}
 
 
-def packed(size):
+def packed(size, noise=0):
     with ZipFile(saved := BytesIO(), "w", ZIP_DEFLATED) as archive:
+        archive.writestr("xl/media/logo.png", Random(0).randbytes(noise))
         archive.writestr("xl/sharedStrings.xml", bytes(size))
     return saved.getvalue()
 
@@ -207,7 +213,8 @@ def packed(size):
         (lambda: 'Symbol,Qty,Name\nKO,1,"Coca\nAMD,2,x', "Row 2 opens a quotation mark"),
         (lambda: bytes(range(256)) * 9, "as a table|no table"),
         (lambda: packed(10), "CSV or xlsx"),
-        (lambda: packed(MAX_UNPACKED_BYTES + 1), "more than 25 MB"),
+        (lambda: packed(MAX_UNPACKED_BYTES, noise=300_000), "more than 25 MB"),
+        (lambda: packed(3_000_000), "more than 2 MB"),
         (lambda: "Symbol,Qty\n" + "KO,1\n" * 900_000, "50,000 rows"),
         (lambda: "Symbol,Qty\n" + "".join(f"A{n}X,1\n" for n in range(501)), "500 symbols"),
     ],

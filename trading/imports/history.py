@@ -35,7 +35,9 @@ class _NoShares(LeftOut):
 def action_column(table: Table) -> Column | None:
     """ "Type" can be Buy or Sell, or Cash or Margin. Long or Short is no history either."""
     for column in table.labels:
-        if {act_in(column.of(row.cells)) for row in table.rows} - {None, Act.SHORT, Act.CASH}:
+        words = {column.of(row.cells).casefold() for row in table.rows}
+        # Buy, Hold and Sell are opinions.
+        if set(map(act_in, words)) - {None, Act.SHORT, Act.CASH} and not words & {"hold", "持有"}:
             return column
     return None
 
