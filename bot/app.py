@@ -42,7 +42,6 @@ from core.broker import Broker
 from core.clock import NEW_YORK, Clock, ManualClock, SystemClock, market_time
 from core.errors import CannotStart
 from core.instruments import US_CALENDAR
-from core.language import tr_later
 from core.limits import WATCH_EVERY
 from core.market import MarketData
 from core.people import Book
@@ -194,7 +193,7 @@ async def assemble(
     judge = Judge(db, clock, watching.watcher, news, budget, configuration.chat_model)
     tracked = TrackedBooks(db, market, clock)
     other_jobs = [
-        Job(tr_later("tracked books"), 60, tracked.tend, is_slow=True),
+        Job("tracked books", 60, tracked.tend, is_slow=True),
         Job("criteria", WATCH_EVERY.seconds, watching.check, next_look=watching.watcher.next_price, is_slow=True),
         Job("earnings alerts", 60, watching.earnings.run, is_slow=True),
         Job("judgements", 60, judge.run, is_slow=True),

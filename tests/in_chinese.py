@@ -16,7 +16,7 @@ from tests import catalogue
 from tests.apps import Person
 
 _ENGLISH = re.compile(r"(?<![\w/$.-])[A-Za-z][a-z']+(?: [a-z][a-z']*)*(?![\w.]?[A-Za-z0-9_])")
-_COMMAND = re.compile(r"/[a-z]+[ -~]*")
+_COMMAND = re.compile(r"(?:https:/)?/[a-z]+[ -~]*")
 # The heading of /lang is in both languages, and a model's profile goes by its name.
 _NAMES = "Language default"
 

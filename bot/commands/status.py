@@ -21,6 +21,7 @@ commands = Subject("The desk")
 _JOBS = {
     name.lower(): name
     for name in (
+        tr_later("Tracked books"),
         tr_later("Paper matching"),
         tr_later("Reconciliation"),
         tr_later("Card expiry"),
