@@ -150,7 +150,7 @@ class DeskClient(discord.Client):
         async def with_words(interaction: discord.Interaction, words: str = "") -> None:
             await self._slash(interaction, command, words)
 
-        @app_commands.describe(words=such_as, file="CSV, xlsx")
+        @app_commands.describe(words=such_as, file=in_each_language(lambda: tr("A CSV or xlsx file")))
         async def with_a_file(
             interaction: discord.Interaction, file: discord.Attachment | None = None, words: str = ""
         ) -> None:
