@@ -2,6 +2,7 @@
 
 import asyncio
 import base64
+from dataclasses import replace
 from datetime import timedelta
 
 import pytest
@@ -220,3 +221,11 @@ async def test_typed_words_that_come_with_audio_are_the_message(world, ears):
 async def test_no_audio_is_stored(world, ears, tmp_path):
     await speak(world, ears, ORDER)
     assert not any(clip("buy")[2000:2040] in each.read_bytes() for each in tmp_path.rglob("*") if each.is_file())
+
+
+async def test_imported_holdings_are_hints(world, ears):
+    table = replace(note(b"symbol,quantity,average cost\nFCX,5,40"), kind="document", name="mine.csv")
+    await world.send(attachment=table)
+    await world.send(press=world.screen.cards[-1].buttons[0][0].action)
+    await speak(world, ears, "Positions.")
+    assert "FCX" in ears.notes[0]["keywords[]"], text(world.screen.cards[-3])

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from agent.voice.hints import LEAST_MEAN_LOG_PROBABILITY, Hints
 from agent.voice.recording import require_short_enough, unplayable
 
-# It knows Chinese too. Those above it take several times as long on a CPU, and those below mishear more.
+# Multilingual, and a few seconds a note on one core. The next size up is three times as large.
 DEFAULT_MODEL = "small"
 _RATE = 16_000
 # Told the wrong language, Whisper translates. Left to guess from two words, it is often wrong.
