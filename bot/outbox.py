@@ -11,8 +11,8 @@ from bot.cards.tracked import leads_to_an_order
 from core.clock import Clock
 from core.errors import Unavailable
 from core.language import in_english, speaking, tr
-from core.market import source_text
 from core.people import Chat
+from core.sources import source_text
 from storage import cards, notices, people, threads
 from storage.db import Database, Transaction
 

@@ -9,9 +9,9 @@ from core.facts import Fact, Section
 from core.horizons import horizon_text
 from core.house_rules import sector_name
 from core.language import Language, in_english, listed, spoken, tr, tr_later
-from core.market import source_text
 from core.regime import Regime, Strategy
 from core.research import Rating
+from core.sources import source_text
 
 # fmt: off
 # The first that fits is taken, and what stands in its places is looked up in turn.

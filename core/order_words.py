@@ -12,20 +12,14 @@ from core.errors import Ambiguous, BadInput, Choice, Unreadable
 from core.language import tr
 from core.money import is_whole, plain, units
 from core.naming import term_name
+from core.order_reader import AMOUNT, END, Reader, amount_in, unit_in
 from core.requests import NO_LEVEL, Level, LevelKind, Size, SizeKind, Terms
 
 T = TypeVar("T")
 
 _LONGEST_ORDER = 300
-_MOST_DIGITS = 15
 _LONGEST_LOOKBACK_DAYS = 250
 
-_END = r"(?![\w%]|[./-]\w|,\d)"
-_NUMBER = r"(?:\d[\d.,]*\d|\d|\.\d+)(?:e[+-]?\d+)?"
-_AMOUNT = (
-    rf"(?P<sign>[-+])?(?P<dollar>\$ ?)?(?P<inner_sign>-)?(?P<number>{_NUMBER})(?P<scale>k|m)?"
-    rf"(?P<unit> ?(?:%|percent|pct|\$(?!\w)|usd|dollars?|bucks|shares?|shs?|units?|coins?|contracts?)|r|x)?{_END}"
-)
 _MULTIPLES = {
     "all": Decimal(1),
     "everything": Decimal(1),
@@ -49,7 +43,7 @@ _LEAD_IN = r"(?:(?:at|to|of|is|price|@|=|:) ?)*"
 _TIMES = r"(\d{1,3}(?:[.,]\d{1,2})?)"
 _LEVERAGE = (
     rf"(?:(?:at )?{_TIMES} ?[x×](?: lev(?:erage)?)?|[x×]{_TIMES}|lev(?:erage)? ?{_LEAD_IN}{_TIMES} ?[x×]?"
-    rf"|no leverage){_END}"
+    rf"|no leverage){END}"
 )
 _SIDE = r"(?:just )?(?:(?P<side>under|below|beneath|above|over) )?(?:the |my )?"
 
@@ -90,7 +84,7 @@ def read_order(text: str, bare_number_is_stop: bool = False, leveraged: bool = F
     Unless it is `leveraged`, a `3x` with no other size is three times the size.
     """
     words, reason = apart_from_reason(text)
-    reader = _Reader(words)
+    reader = Reader(words)
     terms, subject = Terms(), []
     while reader.more():
         if reader.take(r"with a stop(?:[ -]?loss)?\.?$"):
@@ -101,7 +95,7 @@ def read_order(text: str, bare_number_is_stop: bool = False, leveraged: bool = F
             if getattr(terms, field) not in (None, value):
                 raise Unreadable(tr("That names the {name} twice; say it once.", name=term_name(field)))
             terms = replace(terms, **{field: value})  # type: ignore[arg-type]
-        elif not reader.take(rf"(?:fraction(?:al|s)?|{_FILLER}){_END}(?!')", unless=r"(?-i:[A-Z])\b"):
+        elif not reader.take(rf"(?:fraction(?:al|s)?|{_FILLER}){END}(?!')", unless=r"(?-i:[A-Z])\b"):
             subject.append(reader.word())
     if terms.leverage and not (leveraged or terms.size or re.search(r"lev", words, re.IGNORECASE)):
         terms = replace(terms, size=Size(SizeKind.MULTIPLE, terms.leverage), leverage=None)
@@ -132,38 +126,15 @@ def terms_left_out(said: str, terms: Terms) -> list[str]:
     ]
 
 
-class _Reader:
-    def __init__(self, text: str) -> None:
-        self._text, self._at = text, 0
-
-    def more(self) -> bool:
-        while self._text[self._at : self._at + 1] in (" ", ",", ";"):
-            self._at += 1
-        return self._at < len(self._text)
-
-    def take(self, pattern: str, unless: str | None = None) -> re.Match[str] | None:
-        self.more()
-        guard = f"(?!{unless})" if unless else ""
-        found = re.compile(guard + pattern, re.IGNORECASE).match(self._text, self._at)
-        if found:
-            self._at = found.end()
-        return found
-
-    def word(self) -> str:
-        found = self.take(r"[^ ,;]+")
-        assert found is not None
-        return found[0].rstrip(".!")
-
-
-def _whole(text: str, read: Callable[[_Reader], T | None], complaint: str) -> T:
-    reader = _Reader(english_terms(tidy(text)[:_LONGEST_ORDER]))
+def _whole(text: str, read: Callable[[Reader], T | None], complaint: str) -> T:
+    reader = Reader(english_terms(tidy(text)[:_LONGEST_ORDER]))
     value = read(reader)
     if value is None or reader.more():
         raise BadInput(complaint)
     return value
 
 
-def _named_term(reader: _Reader, bare_number_is_stop: bool) -> tuple[str, Size | Level | Decimal] | None:
+def _named_term(reader: Reader, bare_number_is_stop: bool) -> tuple[str, Size | Level | Decimal] | None:
     if found := reader.take(_LEVERAGE):
         if not (times := Decimal((found[1] or found[2] or found[3] or "1").replace(",", "."))):
             raise BadInput(tr("A multiple must be above zero."))
@@ -185,7 +156,7 @@ def _named_term(reader: _Reader, bare_number_is_stop: bool) -> tuple[str, Size |
     return ("size", size) if size else None
 
 
-def _required_level(reader: _Reader, name: str) -> Level:
+def _required_level(reader: Reader, name: str) -> Level:
     reader.take(_LEAD_IN)
     level = _level(reader)
     if level is None:
@@ -195,7 +166,7 @@ def _required_level(reader: _Reader, name: str) -> Level:
     return level
 
 
-def _level(reader: _Reader) -> Level | None:
+def _level(reader: Reader) -> Level | None:
     def ticks(found: re.Match[str]) -> int:
         side = (found["side"] or "").lower()
         return 1 if side in ("above", "over") else -1 if side else 0
@@ -216,10 +187,10 @@ def _level(reader: _Reader) -> Level | None:
         if not 1 <= days <= _LONGEST_LOOKBACK_DAYS:
             raise BadInput(tr("A level can look back from 1 to {most} days.", most=_LONGEST_LOOKBACK_DAYS))
         return Level(LevelKind((found["end"] or "average").lower()), days, ticks(found))
-    if found := reader.take(rf"{_SIDE}{_AMOUNT}"):
-        unit = _unit(found)
+    if found := reader.take(rf"{_SIDE}{AMOUNT}"):
+        unit = unit_in(found)
         # "Stop -4%" and "stop 4%" mean the same.
-        amount = _amount(found, "level", signed=unit == "%")
+        amount = amount_in(found, "level", signed=unit == "%")
         if unit == "%":
             reader.take(r"(?:below|under|down|lower|above|up|higher)(?: (?:the )?(?:entry|price|market))?\b")
             return Level(LevelKind.PERCENT, amount)
@@ -229,31 +200,31 @@ def _level(reader: _Reader) -> Level | None:
     return None
 
 
-def _size(reader: _Reader) -> Size | None:
+def _size(reader: Reader) -> Size | None:
     if reader.take(r"risk(?:ing)?(?![a-z])"):
         reader.take(_LEAD_IN)
-        found = reader.take(_AMOUNT)
-        if not found or _unit(found) not in ("", "$", "%"):
+        found = reader.take(AMOUNT)
+        if not found or unit_in(found) not in ("", "$", "%"):
             raise Unreadable(tr("Risk needs an amount after it, such as “risk 200” or “risk 1%”."))
-        return Size(SizeKind.RISK_PERCENT if _unit(found) == "%" else SizeKind.RISK_DOLLARS, _amount(found, "risk"))
+        return Size(SizeKind.RISK_PERCENT if unit_in(found) == "%" else SizeKind.RISK_DOLLARS, amount_in(found, "risk"))
     if reader.take(rf"margin ?{_LEAD_IN}(?=[$\d.])"):
-        found = reader.take(_AMOUNT)
-        if not found or _unit(found) not in ("", "$", "%"):
+        found = reader.take(AMOUNT)
+        if not found or unit_in(found) not in ("", "$", "%"):
             raise Unreadable(tr("Margin needs an amount after it, such as “margin 500” or “margin 5%”."))
         return _margin(found)
     if reader.take(r"half (?:of )?a share\b"):
         return Size(SizeKind.UNITS, Decimal("0.5"), fractional=True)
     if reader.take(r"(?:a|one) share\b"):
         return Size(SizeKind.UNITS, Decimal(1))
-    if found := reader.take(rf"(?:one[ -])?({'|'.join(_MULTIPLES)}){_END}"):
+    if found := reader.take(rf"(?:one[ -])?({'|'.join(_MULTIPLES)}){END}"):
         return Size(SizeKind.MULTIPLE, _MULTIPLES[found[1].lower()])
-    if found := reader.take(rf"({'|'.join(_COUNTS)}){_END}"):
+    if found := reader.take(rf"({'|'.join(_COUNTS)}){END}"):
         return Size(SizeKind.UNITS, _COUNTS[found[1].lower()])
     # 3M is a company.
-    found = reader.take(_AMOUNT, unless=r"3m\b")
+    found = reader.take(AMOUNT, unless=r"3m\b")
     if not found:
         return None
-    amount, unit = _amount(found, "size"), _unit(found)
+    amount, unit = amount_in(found, "size"), unit_in(found)
     if unit in ("$", "%") and reader.take(r"(?:at |of )?risk\b(?! ?[$\d])"):
         return Size(SizeKind.RISK_PERCENT if unit == "%" else SizeKind.RISK_DOLLARS, amount)
     if unit in ("$", "%") and reader.take(r"(?:as |of |in )?margin\b(?! ?[$\d])"):
@@ -273,34 +244,6 @@ def _size(reader: _Reader) -> Size | None:
 
 
 def _margin(found: re.Match[str]) -> Size:
-    return Size(SizeKind.MARGIN_PERCENT if _unit(found) == "%" else SizeKind.MARGIN_DOLLARS, _amount(found, "margin"))
-
-
-def _unit(found: re.Match[str]) -> str:
-    """One of `$`, `%`, `r`, `units` or nothing."""
-    unit = (found["unit"] or "").strip().lower()
-    if found["dollar"] or unit in ("$", "usd", "dollar", "dollars", "bucks"):
-        return "$"
-    if unit in ("%", "percent", "pct"):
-        return "%"
-    return unit if unit in ("", "r") else "units"
-
-
-def _amount(found: re.Match[str], name: str, signed: bool = False) -> Decimal:
-    typed = found["number"]
-    if re.fullmatch(r"[1-9]\d{0,2}(,\d{3})+(\.\d+)?", typed):
-        digits = typed.replace(",", "")
-    elif re.fullmatch(r"\d+,\d+", typed) and not re.fullmatch(r"[1-9]\d*,\d{3,}", typed):
-        digits = typed.replace(",", ".")
-    elif re.fullmatch(r"\d*\.?\d+", typed):
-        digits = typed
-    else:
-        raise BadInput(
-            tr("I cannot read “{typed}” as a {name}; write it like 1500.25.", typed=typed[:40], name=term_name(name))
-        )
-    if len(digits.partition(".")[0]) > _MOST_DIGITS or len(digits) > 2 * _MOST_DIGITS:
-        raise BadInput(tr("That {name} has too many digits to be real.", name=term_name(name)))
-    amount = Decimal(digits) * {"k": 1000, "m": 1_000_000}.get((found["scale"] or "").lower(), 1)
-    if amount == 0 or (not signed and "-" in (found["sign"], found["inner_sign"])):
-        raise BadInput(tr("A {name} must be above zero.", name=term_name(name)))
-    return amount
+    return Size(
+        SizeKind.MARGIN_PERCENT if unit_in(found) == "%" else SizeKind.MARGIN_DOLLARS, amount_in(found, "margin")
+    )

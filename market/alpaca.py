@@ -15,7 +15,6 @@ from core.errors import NoData, Unavailable
 from core.instruments import AssetKind, Instrument
 from core.limits import STALE_AFTER
 from core.market import (
-    LIVE_WITHIN,
     Bar,
     CorporateAction,
     Earnings,
@@ -30,6 +29,7 @@ from core.market import (
     Timeframe,
 )
 from core.options import Option
+from core.sources import LIVE_WITHIN
 from market import calendar
 from market.alpaca_bars import Bars
 from market.alpaca_chains import Chains

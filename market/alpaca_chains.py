@@ -11,8 +11,9 @@ from core.clock import Clock
 from core.errors import Unavailable
 from core.instruments import AssetKind, Instrument
 from core.limits import STALE_AFTER
-from core.market import Quote, Session, with_delay
+from core.market import Quote, Session
 from core.options import Contract
+from core.sources import with_delay
 from market import calendar
 from market.alpaca_feeds import Feeds, Quoted
 from market.alpaca_prices import close_before

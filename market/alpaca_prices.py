@@ -5,7 +5,8 @@ from datetime import date, datetime, timedelta
 from decimal import ROUND_UP, Context, Decimal
 
 from core.instruments import AssetKind, Instrument
-from core.market import Bar, CorporateAction, Quote, Session, with_delay
+from core.market import Bar, CorporateAction, Quote, Session
+from core.sources import with_delay
 from market import calendar
 from market.alpaca_feeds import Action, Candle, Quoted, Snapshot
 from market.series import local_day

@@ -23,9 +23,9 @@ from core.market import (
     Quote,
     Series,
     Timeframe,
-    feed_of,
 )
 from core.options import Option
+from core.sources import feed_of
 from market.derivatives import perpetual_named, subject_of
 from market.fred import Fred
 from market.memo import Memo

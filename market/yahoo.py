@@ -26,9 +26,9 @@ from core.market import (
     Quote,
     Series,
     Timeframe,
-    with_delay,
 )
 from core.options import Option
+from core.sources import with_delay
 from market import calendar
 from market.directory import DIRECTORY
 from market.exchanges import listing_abroad

@@ -7,8 +7,9 @@ from typing import Any
 
 from core.chains import Chain, ContractQuote
 from core.instruments import Instrument
-from core.market import Session, with_delay
+from core.market import Session
 from core.options import Contract
+from core.sources import with_delay
 from market import calendar
 from market.option_quotes import no_options
 from market.series import from_float

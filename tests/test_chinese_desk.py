@@ -20,7 +20,7 @@ from bot.charts.pictures import Allocation, Gauges, Growth, draw
 from bot.commands import COMMANDS
 from core.errors import DeskError
 from core.language import Language, speaking
-from core.market import source_text
+from core.sources import source_text
 from market.directory import CHINESE_NAMES, DIRECTORY
 from market.symbols import completions, spelled
 from storage import people

@@ -9,7 +9,8 @@ import pytest
 from brokers.alpaca.client import AlpacaClient
 from core.clock import ManualClock
 from core.errors import Ambiguous, NoData, UnknownSymbol
-from core.market import Earnings, Timeframe, with_delay
+from core.market import Earnings, Timeframe
+from core.sources import with_delay
 from market import calendar, indicators
 from market.alpaca import AlpacaMarket
 from market.directory import DIRECTORY

@@ -15,10 +15,11 @@ from core.errors import DeskError
 from core.facts import Fact, FactSheet, Section
 from core.instruments import AssetKind, Instrument
 from core.language import Language, speaking, spoken
-from core.market import Bar, Coverage, Earnings, Fundamentals, Observation, Quote, Series, Timeframe, sources_of
+from core.market import Bar, Coverage, Earnings, Fundamentals, Observation, Quote, Series, Timeframe
 from core.money import ZERO, dollars, level, percent, priced, signed_dollars, signed_percent, units
 from core.people import Book
 from core.snapshot import Snapshot
+from core.sources import sources_of
 from core.wording import figure_text
 from market import calendar
 from market.directory import DIRECTORY

@@ -13,9 +13,10 @@ from core.clock import NEW_YORK
 from core.errors import BadInput, Unavailable
 from core.instruments import AssetKind, Instrument
 from core.language import tr_later
-from core.market import Timeframe, sources_of
+from core.market import Timeframe
 from core.money import level, signed_percent
 from core.options import as_quoted
+from core.sources import sources_of
 from core.wording import figure_text
 from market import calendar
 from market.indicators import readings

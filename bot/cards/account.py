@@ -12,7 +12,6 @@ from core.clock import market_time
 from core.exits import Exit
 from core.instruments import SWEEP_FUND
 from core.language import listed, tr, tr_context, tr_later, tr_plural
-from core.market import source_text
 from core.money import ZERO, dollars, signed_dollars, signed_percent, to_cents, units
 from core.naming import counted, label_of, trade_title
 from core.options import as_quoted, quoted
@@ -20,6 +19,7 @@ from core.orders import LONG, Order, Role, grouped
 from core.plans import Proposal
 from core.requests import Action
 from core.snapshot import Snapshot
+from core.sources import source_text
 from core.wording import clauses, exits_text, fill_text, past_verb_of, role_name, state_of, verb_of
 from storage.orders import Tracked
 

@@ -10,9 +10,9 @@ from core.holdings import held_text
 from core.horizons import horizon_text
 from core.language import listed, tr, tr_context, tr_later, tr_plural
 from core.limits import LEAST_CONFIDENCE
-from core.market import source_text
 from core.money import percent, units
 from core.options import quoted
+from core.sources import source_text
 from core.stakes import Stake
 from core.tripwires import Firing, Purpose, Response, Status, Tripwire
 from core.wording import exits_text, request_text, shortened

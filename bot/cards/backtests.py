@@ -12,10 +12,10 @@ from core.dates import date_text
 from core.instruments import AssetKind
 from core.language import listed, tr, tr_context, tr_later
 from core.limits import AUTO_SPREAD_CONSENSUS, AUTO_SPREAD_RSI, OPTION_EXITS, OPTION_SIZE, UNDERLYING_STOP, Routing
-from core.market import source_text
 from core.metrics import CurveMetrics
 from core.money import ONE, dollars, exactly, percent, signed_dollars, signed_percent, units
 from core.options import SHARES_A_CONTRACT, as_quoted
+from core.sources import source_text
 from core.wording import size_text
 from trading.backtest.account import Trade
 from trading.backtest.report import Part, Report

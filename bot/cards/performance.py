@@ -9,11 +9,11 @@ from core.briefs import BENCHMARK
 from core.dates import day_text, month_text
 from core.language import listed, tr, tr_context, tr_later, tr_plural
 from core.limits import SLIPPAGE
-from core.market import source_text
 from core.metrics import CurveMetrics
 from core.money import cost_text, dollars, percent, signed_dollars, signed_percent
 from core.people import Book
 from core.performance import ENOUGH, HINDSIGHT, Period, Record, Stretch
+from core.sources import source_text
 
 _ROWS = 10
 _VIEWS = {Period.DAY: tr_later("By day"), Period.WEEK: tr_later("By week"), Period.MONTH: tr_later("By month")}

@@ -10,13 +10,13 @@ from core.exits import covered
 from core.house_rules import sector_name
 from core.instruments import AssetKind
 from core.language import tr, tr_context, tr_later, tr_plural
-from core.market import source_text
 from core.money import ZERO, dollars, level, percent, priced, signed_dollars, signed_percent, units
 from core.naming import counted, name_of
 from core.options import Option, quoted, underlying_symbol
 from core.orders import LONG, SHORT, OrderStatus, Role
 from core.plans import Origin, Proposal, TradePlan
 from core.requests import Action
+from core.sources import source_text
 from core.wording import clauses, exits_text, order_text, role_name
 
 _LIMIT_LASTS = {

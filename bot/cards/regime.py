@@ -5,8 +5,9 @@ from bot.charts.pictures import Gauges
 from core.daily import Dated, days_of
 from core.dates import date_text
 from core.language import tr, tr_context
-from core.market import Series, source_text
+from core.market import Series
 from core.regime import BEAR_SPREAD, BEAR_VIX, BULL_SPREAD, BULL_VIX, PANIC_VIX, Regime
+from core.sources import source_text
 from trading.scanner.outlook import Outlook
 
 _SPREAD = Series.HIGH_YIELD_SPREAD

@@ -11,9 +11,9 @@ from core.fact_words import phrase_text
 from core.house_rules import sector_name
 from core.language import listed, tr, tr_context, tr_plural
 from core.limits import ADMITTED_AT, MAX_ERRANDS_AT_ONCE
-from core.market import source_text
 from core.plans import Violation
 from core.regime import Regime
+from core.sources import source_text
 from core.universes import Choice, Universe
 from trading.scanner.ideas import Standing
 from trading.scanner.ranking import NEAREST, Ranking, Scored

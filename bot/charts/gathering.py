@@ -17,11 +17,12 @@ from core.errors import BadInput, NoData
 from core.exits import Exit
 from core.instruments import Instrument
 from core.language import listed, tr, tr_context, tr_later
-from core.market import Bar, MarketData, Quote, Timeframe, source_text, sources_of
+from core.market import Bar, MarketData, Quote, Timeframe
 from core.money import ZERO, dollars
 from core.people import Book
 from core.plans import TradePlan
 from core.snapshot import Snapshot
+from core.sources import source_text, sources_of
 from market.series import local_day
 from storage import orders, stakes
 from storage.db import Database

@@ -6,9 +6,10 @@ from bot.charts.pictures import Payoff
 from core.clock import dated_time
 from core.dates import day_text
 from core.language import tr
-from core.market import source_text
+from core.naming import label_of
 from core.options import Option
 from core.plans import TradePlan
+from core.sources import source_text
 
 _LEAST_SPAN = Decimal("0.05")
 
@@ -24,7 +25,7 @@ async def payoff_of(plan: TradePlan) -> Payoff:
     prices = sorted({max(Decimal(0), min(marks) - margin), *corners, even, max(marks) + margin})
     source = source_text(plan.quote.source)
     return Payoff(
-        plan.instrument.name,
+        label_of(plan.instrument),
         tr("Profit by {symbol}'s price at expiry, {day}", symbol=option.underlying, day=day_text(option.expiry)),
         f"{source[0].upper()}{source[1:]} · {dated_time(plan.quote.as_of)}",
         [(each, plan.quantity * (option.payoff(each) - plan.limit)) for each in prices],

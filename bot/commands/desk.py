@@ -11,8 +11,8 @@ from core.clock import ManualClock, market_time
 from core.errors import BadInput
 from core.instruments import US_CALENDAR
 from core.language import tr, tr_context
-from core.market import source_text
 from core.money import dollars, percent
+from core.sources import source_text
 from market import calendar
 from market.replay import ReplayMarket
 

@@ -14,9 +14,10 @@ from core.dates import date_text
 from core.errors import Unavailable
 from core.instruments import AssetKind, Instrument
 from core.language import listed, tr, tr_context, tr_later, tr_plural
-from core.market import Quote, source_text, sources_of
+from core.market import Quote
 from core.money import dollars, level, plain, priced, signed_percent
 from core.options import as_quoted, underlying_symbol
+from core.sources import source_text, sources_of
 from core.wording import figure_text
 from market import calendar
 from storage import stakes

@@ -11,8 +11,8 @@ from core.clock import market_time, short_time
 from core.errors import DeskError
 from core.instruments import US_CALENDAR
 from core.language import in_english, tr, tr_context, tr_later
-from core.market import source_text
 from core.plans import ProposalStatus
+from core.sources import source_text
 from market import calendar
 from storage import notices, people, proposals
 

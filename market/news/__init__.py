@@ -8,7 +8,8 @@ from core.clock import Clock
 from core.errors import NoData, Unavailable
 from core.instruments import Instrument
 from core.language import listed, tr, tr_later
-from core.market import Coverage, Headline, WebPage, source_text
+from core.market import Coverage, Headline, WebPage
+from core.sources import source_text
 from market.derivatives import subject_of
 from market.news.brave import Brave
 from market.news.merging import merged

@@ -15,8 +15,9 @@ from core.errors import NoData, Unavailable, UnknownSymbol
 from core.instruments import AssetKind, Instrument
 from core.language import tr
 from core.limits import ADMITTED_AT, CLOSE_SETTLES_AFTER, LIVE_FETCHES_A_PASS, MAX_WATCHED
-from core.market import MarketData, Timeframe, sources_of
+from core.market import MarketData, Timeframe
 from core.regime import Regime
+from core.sources import sources_of
 from market import calendar
 from market.directory import BENCHMARK
 from market.memo import Memo
