@@ -17,6 +17,9 @@ _FIGURE = r"\d[\d,]*(?:\.\d+)?"
 _UNITS = r"股|个|枚|张|份|美元|美金|刀|倍|%|天|日|周|星期|月"
 _LEADS = r"止损|止盈|目标|限价|风险|保证金|杠杆|最多|预算|行权价|跌破|突破|涨到|跌到|低于|高于"
 _AT = r"价?(?:位|格)?(?:设置?|定|放|改|移|调)?(?:在|为|到|成|至)? ?:? ?"
+# As in 跌破95止损. Only at the end of a clause, since the 95 of 止损95止盈110 is the stop's.
+_LEVEL = rf"{_FIGURE} ?(?:%|美元|美金|刀)?"
+_LEVEL_FIRST = rf"(?:跌破|跌到|涨到)?({_LEVEL})就?(止损|止盈)(?= ?(?:{_LEVEL}止[损盈] ?)?(?:$|[,。;]))"
 
 # In order: the longer phrase of any two that overlap comes first.
 _TERMS = {
@@ -67,6 +70,10 @@ def english_terms(text: str) -> str:
     for pattern in (rf"百分之({_NUMERAL})", before_a_unit, rf"(?:{_LEADS}){_AT}({_NUMERAL})(?!分之)"):
         text = re.sub(pattern, lambda found: found[0].removesuffix(found[1]) + _figure(found[1]), text)
     text = re.sub(r"\d+(?:\.\d+)?[千万](?![\d一二三四五六七八九])", _in_thousands, text)
+    text = re.sub(_LEVEL_FIRST, r" \2\1 ", text)
+    if not re.search("期权|价差|看[涨跌]|认[购沽]", text):
+        # What an option can lose is its cost, which is its budget.
+        text = text.replace("最多亏", "风险")
     for pattern, words in _TERMS.items():
         text = re.sub(pattern, f" {words} ", text)
     return " ".join(re.sub(f"({HAN.pattern}+)", r" \1 ", text).split())

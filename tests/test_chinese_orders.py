@@ -38,6 +38,18 @@ def test_numerals(numeral, figure):
         ("买入0.1个比特币", "buy 0.1 btc"),
         ("英伟达看涨价差，一个月，最多500美元", "/spread nvda 1 month max 500"),
         ("买2张KO看跌期权，行权价95，4月17日到期", "/buy 2 ko puts strike 95 apr 17"),
+        ("买10股KO，95止损，110止盈", "buy 10 ko stop 95 target 110"),
+        ("买10股KO 95止损110止盈", "buy 10 ko stop 95 target 110"),
+        ("买10股KO止损95止盈110", "buy 10 ko stop 95 target 110"),
+        ("买KO，跌破95就止损，2000美元", "buy $2k ko stop 95"),
+        ("止损95买入10股KO", "buy 10 ko stop 95"),
+        ("KO 98买入10股", "buy 10 ko at 98"),
+        ("98.5美元买10股KO", "buy 10 ko at 98.5"),
+        ("苹果310卖出一半", "sell half aapl at 310"),
+        ("用两千美元买KO", "buy $2k ko"),
+        ("买KO，最多亏100美元", "buy ko risk 100"),
+        ("苹果减仓一半", "sell half aapl"),
+        ("取消苹果的止损", "/stoploss aapl none"),
         ("全部平仓", "close everything"),
     ],
 )
@@ -69,6 +81,7 @@ async def test_an_order_gives_the_card_that_its_english_does(world, chinese, eng
             "暂停交易？",
         ),
         *("买入100元KO", "别清仓", "暂停"),
+        *("KO 110卖出", "KO 110美元卖出", "98买入KO", "KO减仓", "ETH永续加仓一倍", "3天后卖出KO", "取消KO止损？"),
     ],
 )
 def test_a_negation_a_musing_or_an_unknown_word_is_never_acted_on(said):

@@ -40,9 +40,14 @@ _VERBS = {
     r"卖空|做空|开空": "short",
     r"平空|回补": "cover",
     r"买入|买进|购买|加仓|做多|开多|买": "buy",
-    r"卖出|卖掉|出售|卖": "sell",
+    r"卖出|卖掉|出售|卖|减仓(?= (?:half|third|quarter|\d))": "sell",
     r"平仓|平掉|清仓": "close",
 }
+_ANY_VERB = "|".join(_VERBS)
+# As in KO 98买入10股. A figure that a term has named is that term's.
+_BEFORE_THE_VERB = (
+    rf"(?:\b(at|stop|target|limit|risk|margin|leverage|max|strike) )?(?<![\w.$])(\$?\d[\d,.]*) (?={_ANY_VERB})"
+)
 _ABOUT_ONE = {
     r"(.+?)的?(?:现在|今天)?(?:多少钱|什么价|价格|股价|报价|行情)(?:是?多少)?": "price of {0}",
     r"(.+?)(?:现在|今天)?(?:怎么样|如何)了?": "how is {0} doing",
@@ -50,6 +55,7 @@ _ABOUT_ONE = {
     r"(.+?)的?新闻": "{0} news",
     r"(.+?)的?财报": "{0} earnings",
     r"关注(.+)|把(.+?)加入?到?自选股?": "watch {0}",
+    r"(?:取消|撤销|去掉)(.+?)的?止损": "move {0} no stop",
     r"分析(?:一下)?(.+)": "analyze {0}",
     r"(?:如果|当)?(.+?)(?:跌破|跌到|低于)(.+?)时?就?,? ?(?:提醒|通知|告诉)我": "tell me if {0} drops below {1}",
     r"(?:如果|当)?(.+?)(?:突破|涨破|涨到|高于)(.+?)时?就?,? ?(?:提醒|通知|告诉)我": "tell me if {0} rises above {1}",
@@ -71,8 +77,27 @@ def in_english(text: str) -> str | None:
         order, reason = apart_from_reason(short)
     except Unreadable:
         return None
-    words = _with_symbols(_verb_first(order))
+    priced = None if _has_another_sense(order) else _with_its_price(order)
+    words = priced and _with_symbols(_verb_first(priced))
     return words and words + (f" because {reason}" if reason else "") + asked
+
+
+def _has_another_sense(order: str) -> bool:
+    """加仓一倍 is no leverage, and 3天后 is an expiry only for an option."""
+    of_an_option = re.search(r"\d (?:days|weeks|months)\b|\bmax \d", order)
+    is_an_option = re.search(r"(?i)\b(?:call|put|spread)", order)
+    return bool(re.search(r"加仓 .*\dx\b", order) or (of_an_option and not is_an_option))
+
+
+def _with_its_price(order: str) -> str | None:
+    """A figure just before the verb is a price if there is a size as well. Alone it could be either."""
+    if spent := re.fullmatch(rf"[用花拿] (\$[\d,.]+ (?:{_ANY_VERB}).*)", order):
+        return spent[1]
+    found = re.search(_BEFORE_THE_VERB, order)
+    if not found or found[1]:
+        return order
+    has_a_size = re.search(r"\b(?:units|half|third|quarter|all)\b", order)
+    return f"{order[: found.start()]}at {order[found.start() :]}" if has_a_size else None
 
 
 def _verb_first(order: str) -> str:
