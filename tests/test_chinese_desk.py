@@ -142,6 +142,24 @@ async def test_help_and_the_desks_own_cards_are_in_chinese(zh):
         assert all(CHINESE.search(each) for each in (card.title or text(card), *labels(card))), command
 
 
+async def test_status_names_every_job_in_chinese(zh):
+    lines = text(await zh.say("/status")).partition("后台任务")[2].strip().splitlines()[: len(zh.desk.jobs.all)]
+    assert len(lines) == len(zh.desk.jobs.all)
+    assert [each for each in lines if not CHINESE.match(each)] == []
+
+
+async def test_borrowing_is_not_called_a_perpetuals_margin(zh):
+    assert "融资：关 → 开" in text(await zh.say("/rules margin on"))
+
+
+@needs_a_font
+async def test_the_risk_chart_names_its_sectors_in_chinese(zh, drawn):
+    await zh.say("/buy 10 KO")
+    await zh.press("批准")
+    await zh.say("/risk")
+    assert "必需消费" in repr(drawn[-1])
+
+
 async def test_data_for_scripts_stays_english(zh):
     await zh.say("/settings 时区 北京")
     assert (await zh.say("/settings")).data["notices"] == {"value": "all on", "from": "default"}

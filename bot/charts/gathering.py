@@ -15,6 +15,7 @@ from core.clock import Clock, dated_time, short_time
 from core.dates import date_text
 from core.errors import BadInput, NoData
 from core.exits import Exit
+from core.house_rules import sector_name
 from core.instruments import Instrument
 from core.language import listed, tr, tr_context, tr_later
 from core.market import Bar, MarketData, Quote, Timeframe
@@ -152,7 +153,8 @@ class Charts:
     async def exposure(self, snapshot: Snapshot, sectors: Sequence[tuple[str, Decimal, Decimal]]) -> Allocation:
         """Each sector's share of the book, against its limit."""
         subtitle = tr("Held and on order · equity {equity}", equity=dollars(snapshot.equity))
-        shares, limits = [(name, share) for name, share, _ in sectors], [limit for *_, limit in sectors]
+        shares = [(sector_name(name), share) for name, share, _ in sectors]
+        limits = [limit for *_, limit in sectors]
         return Allocation(
             tr("Sectors and their limits"), subtitle, self._source(*snapshot.quotes.values()), shares, limits
         )

@@ -29,6 +29,7 @@ _JOBS = {
         tr_later("Reminders"),
         tr_later("Daily loss"),
         tr_later("Housekeeping"),
+        tr_later("Tracked books"),
         tr_later("Criteria"),
         tr_later("Earnings alerts"),
         tr_later("Judgements"),
