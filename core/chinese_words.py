@@ -20,6 +20,11 @@ _AT = r"价?(?:位|格)?(?:设置?|定|放|改|移|调)?(?:在|为|到|成|至)?
 # As in 跌破95止损. Only at the end of a clause, since the 95 of 止损95止盈110 is the stop's.
 _LEVEL = rf"{_FIGURE} ?(?:%|美元|美金|刀)?"
 _LEVEL_FIRST = rf"(?:跌破|跌到|涨到)?({_LEVEL})就?(止损|止盈)(?= ?(?:{_LEVEL}止[损盈] ?)?(?:$|[,。;]))"
+# Chinese has no space after a comma, so one that parts two figures looks like part of one: 止损95,100股.
+_PARTING_COMMA = (
+    rf"\d,(?=\d)(?!\d{{3}}(?!\d))|\.\d+,(?=\d)"
+    rf"|(?:{_LEADS}){_AT}{_FIGURE},(?=[1-9]\d\d(?:\.\d+)? ?(?:[股个枚张份天]|止[损盈] ?(?:$|[,。;])))"
+)
 
 # In order: the longer phrase of any two that overlap comes first.
 _TERMS = {
@@ -65,10 +70,7 @@ def english_terms(text: str) -> str:
     """`text` has been tidied, so its digits and most of its punctuation are plain."""
     if not HAN.search(text):
         return text
-    # A numeral counts only beside a unit or a term, since names such as 三星 have them too.
-    before_a_unit = rf"(?<![\d.])(?<!\d,)({_NUMERAL})(?= ?(?:{_UNITS}))"
-    for pattern in (rf"百分之({_NUMERAL})", before_a_unit, rf"(?:{_LEADS}){_AT}({_NUMERAL})(?!分之)"):
-        text = re.sub(pattern, lambda found: found[0].removesuffix(found[1]) + _figure(found[1]), text)
+    text = with_digits(re.sub(_PARTING_COMMA, r"\g<0> ", text))
     text = re.sub(r"\d+(?:\.\d+)?[千万](?![\d一二三四五六七八九])", _in_thousands, text)
     text = re.sub(_LEVEL_FIRST, r" \2\1 ", text)
     if not re.search("期权|价差|看[涨跌]|认[购沽]", text):
@@ -77,6 +79,14 @@ def english_terms(text: str) -> str:
     for pattern, words in _TERMS.items():
         text = re.sub(pattern, f" {words} ", text)
     return " ".join(re.sub(f"({HAN.pattern}+)", r" \1 ", text).split())
+
+
+def with_digits(text: str) -> str:
+    # A numeral counts only beside a unit or a term, since names such as 三星 have them too.
+    before_a_unit = rf"(?<![\d.])(?<!\d,)({_NUMERAL})(?= ?(?:{_UNITS}))"
+    for pattern in (rf"百分之({_NUMERAL})", before_a_unit, rf"(?:{_LEADS}){_AT}({_NUMERAL})(?!分之)"):
+        text = re.sub(pattern, lambda found: found[0].removesuffix(found[1]) + _figure(found[1]), text)
+    return text
 
 
 def _in_thousands(found: re.Match[str]) -> str:

@@ -50,6 +50,14 @@ def test_numerals(numeral, figure):
         ("买KO，最多亏100美元", "buy ko risk 100"),
         ("苹果减仓一半", "sell half aapl"),
         ("取消苹果的止损", "/stoploss aapl none"),
+        ("做多ETH永续，保证金500，2倍杠杆", "/buy eth-perp margin 500 2x"),
+        ("买KO，限价98，5股", "buy 5 ko at 98"),
+        ("买KO，限价90，100股", "buy 100 ko at 90"),
+        ("买KO，限价90.5，100股", "buy 100 ko at 90.5"),
+        ("买10股KO，止损95，110止盈", "buy 10 ko stop 95 target 110"),
+        ("买KO，风险200，5%止损", "buy ko risk 200 stop 5%"),
+        ("买1，000美元KO", "buy $1000 ko"),
+        ("买0.1个比特币，止损48,500止盈55,500", "buy 0.1 btc stop 48500 target 55500"),
         ("全部平仓", "close everything"),
     ],
 )
@@ -107,11 +115,20 @@ def test_questions_and_switches(said, command):
     assert (meaning.command, meaning.sure) == (command, True)
 
 
+@pytest.mark.parametrize(
+    ("chinese", "english"),
+    [("KO跌破七十提醒我", "tell me if KO drops below 70"), ("提醒我苹果涨到300", "tell me if AAPL rises above 300")],
+)
+def test_alerts(chinese, english):
+    assert understand(chinese, Situation()).command == understand(english, Situation()).command
+
+
 async def test_a_conversation(world):
     assert (await world.say("买1万KO")).kind == "question"
     card = await world.say("买入10股KO，因为品牌很强")
     assert card.proposal.request.reason == "品牌很强"
     assert (await world.say("改成一半")).data["quantity"] == 5
+    assert (await world.say("15股")).data["quantity"] == 15
     assert (await world.say("止损改到92.5")).data["stop"] == D("92.5")
     await world.say("确认")
     assert await world.tickets_at_broker() == 0

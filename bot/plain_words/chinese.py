@@ -2,7 +2,7 @@
 
 import re
 
-from core.chinese_words import HAN, english_terms
+from core.chinese_words import HAN, english_terms, with_digits
 from core.errors import Unreadable
 from core.order_words import apart_from_reason
 from market.symbols import known_symbol
@@ -59,6 +59,8 @@ _ABOUT_ONE = {
     r"分析(?:一下)?(.+)": "analyze {0}",
     r"(?:如果|当)?(.+?)(?:跌破|跌到|低于)(.+?)时?就?,? ?(?:提醒|通知|告诉)我": "tell me if {0} drops below {1}",
     r"(?:如果|当)?(.+?)(?:突破|涨破|涨到|高于)(.+?)时?就?,? ?(?:提醒|通知|告诉)我": "tell me if {0} rises above {1}",
+    r"(?:提醒|通知)我,? ?(.+?)(?:跌破|跌到|低于)(.+)": "tell me if {0} drops below {1}",
+    r"(?:提醒|通知)我,? ?(.+?)(?:突破|涨破|涨到|高于)(.+)": "tell me if {0} rises above {1}",
 }
 
 
@@ -70,7 +72,7 @@ def in_english(text: str) -> str | None:
         if re.fullmatch(pattern, bare) or re.fullmatch(pattern, short):
             return None if asked and phrase in _NEVER_ASKED else phrase + asked
     for pattern, template in _ABOUT_ONE.items():
-        if found := re.fullmatch(pattern, re.sub(r"^(?:查看|查询|查|看看|看)(?:一下)?", "", short)):
+        if found := re.fullmatch(pattern, re.sub(r"^(?:查看|查询|查|看看|看)(?:一下)?", "", with_digits(short))):
             words = _with_symbols(template.format(*(english_terms(each).strip() for each in found.groups() if each)))
             return words and words + asked
     try:

@@ -46,7 +46,7 @@ def read_change(text: str, situation: Situation) -> Meaning | None:
             terms == Terms(size=terms.size)
             and terms.size
             and terms.size.kind is SizeKind.UNITS
-            and "share" not in words
+            and not re.search("share|units", words)
         )
         return Meaning(f"/edit #{pending.id} {words}") if explicit or not bare_number else None
     if terms.size or terms.limit or (situation.awaiting and not editing):
