@@ -114,7 +114,7 @@ async def test_a_scheduled_brief_the_day_explained_and_the_review(world):
     brief = the("brief", await world.tick(to="2026-03-10T08:30"))
     assert brief.title == "简报：KO 没有止损"
     assert "美股尚未开盘" in text(brief)
-    assert labels(brief) == ["保护 KO"]
+    assert labels(brief) == ["补止损 KO"]
 
     await world.tick(to="2026-03-10T09:40")
     await world.trade("KO", 95)
