@@ -139,7 +139,7 @@ class DerivativeWitness(Witness):
         for each in placed:
             is_a_short_leg = each.sign > 0 and Option.named(each.symbol)
             if each.client_id and not each.is_entry and each.kind == "trade" and not is_a_short_leg:
-                excused = self._excused_at[max(moment for moment in self._excused_at if moment <= each.at)]
+                excused = self._excused_at[max((at for at in self._excused_at if at <= each.at), default=each.at)]
                 closed[each.symbol] += each.filled * (each.symbol not in excused)
         for symbol, quantity in closed.items():
             asked = sum(each.quantity for each in self._plans() if each.symbol == symbol and each.action.is_sale)
