@@ -122,6 +122,12 @@ async def test_the_same_file_again_changes_nothing(tracked):
     assert (await held(tracked), await tracked.count("uploads")) == ({"KO": (6, 60), "NVDA": (5, None)}, 0)
 
 
+async def test_adding_with_no_cost_never_undoes_a_known_one(tracked):
+    assert "Name it" in text(await tracked.say("/import add 5 KO"))
+    await tracked.say("/import add 5 NVDA")
+    assert await held(tracked) == {"KO": (10, 60), "NVDA": (10, None)}
+
+
 async def test_a_newer_file_replaces_all_but_what_was_added_by_hand(tracked):
     await tracked.say("/import add 2 amd for 300")
     preview = await send(tracked, "Symbol,Quantity,Avg cost\nKO,20,70")

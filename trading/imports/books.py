@@ -75,6 +75,13 @@ class TrackedBooks:
         before = await holdings.get(tx, book.id, more.symbol)
         if before and before.quantity * more.quantity < 0:
             raise BadInput(tr("You hold {symbol} on the other side; use /import remove first.", symbol=more.symbol))
+        if before and before.cost and not more.cost:
+            raise BadInput(
+                tr(
+                    "With no cost, this would make the cost of all your {symbol} unknown. Name it, as in “at 60”.",
+                    symbol=more.symbol,
+                )
+            )
         after = before.with_more(more) if before else more
         await self._record(tx, book, after)
         await _require_room(tx, book)
