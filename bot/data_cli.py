@@ -2,6 +2,7 @@
 
 import asyncio
 import gc
+import os
 import re
 import signal
 from collections.abc import Iterator
@@ -39,6 +40,8 @@ def early_painter() -> Iterator[Executor]:
     """Loading matplotlib takes as long as a whole test, so another process does that meanwhile."""
     # Imports make many objects and no garbage, and nothing needs collecting on the way out.
     gc.set_threshold(200_000)
+    # Nothing here multiplies matrices, and BLAS's idle threads would spin on both cores as NumPy loads.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     with ProcessPoolExecutor(1, initializer=_prepare_to_paint) as painter:
         painter.submit(int)
         try:
