@@ -1,11 +1,12 @@
 """All that a tool can reach, for one person in one turn."""
 
 from dataclasses import dataclass, field
+from datetime import date
 
 from agent.budget import Tab
 from agent.recall.search import Recall
 from core.charts import ChartRequest
-from core.clock import Clock
+from core.clock import NEW_YORK, Clock
 from core.instruments import Instrument
 from core.market import MarketData
 from core.people import Book, Thread
@@ -77,6 +78,10 @@ class ToolContext:
     # What the turn was about.
     instruments: set[Instrument] = field(default_factory=set)
     quoted: set[Instrument] = field(default_factory=set)
+
+    @property
+    def today(self) -> date:
+        return self.services.clock.now().astimezone(NEW_YORK).date()
 
     async def resolve(self, symbol: str) -> Instrument:
         instrument = await self.services.snapshots.resolve(self.book, symbol)

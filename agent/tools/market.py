@@ -9,7 +9,6 @@ from pydantic import Field
 from agent.tools.context import ToolContext
 from agent.tools.registry import Category
 from core.charts import ChartRequest, read_span
-from core.clock import NEW_YORK
 from core.errors import BadInput, Unavailable
 from core.instruments import AssetKind, Instrument
 from core.language import tr_later
@@ -83,7 +82,7 @@ async def fundamentals(context: ToolContext, symbol: Symbol) -> object:
     except Unavailable as error:
         figures = f"unknown: {error}"
     earnings = (await known(market.earnings, [instrument])).get(instrument.symbol)
-    coming, today = "unknown", context.services.clock.now().astimezone(NEW_YORK).date()
+    coming, today = "unknown", context.today
     if earnings and earnings.day:
         coming = f"{earnings.day}, in {(earnings.day - today).days} days{' (estimated)' * earnings.estimated}"
     return {

@@ -1,6 +1,5 @@
 """Tools that put a card before the person. Code works out every figure, from the same words as `/buy`."""
 
-from datetime import date
 from decimal import Decimal
 from typing import Annotated
 
@@ -8,7 +7,6 @@ from pydantic import Field
 
 from agent.tools.context import ToolContext
 from agent.tools.registry import Category
-from core.clock import NEW_YORK
 from core.errors import BadInput
 from core.instruments import Instrument
 from core.money import dollars, exactly, level, plain
@@ -72,7 +70,7 @@ async def propose_option(
 ) -> object:
     """Show a card to buy a call, a put or a debit spread. Code picks whatever strikes and expiry are not named."""
     underlying = await context.resolve(symbol)
-    wish, words = read_option_order(order, _today(context), has_symbol=False)
+    wish, words = read_option_order(order, context.today, has_symbol=False)
     if words.subject and words.subject.upper() != underlying.symbol:
         raise BadInput(f"I cannot place “{words.subject[:40]}” in an order for an option.")
     request = TradeRequest(Action.BUY, underlying, words.terms, context.said, reason)
@@ -123,7 +121,7 @@ async def edit_card(
     pending = next((p for p in recent if p.status is ProposalStatus.PENDING and card in (None, p.id)), None)
     if pending is None:
         raise BadInput("No such card is pending.")
-    words, legs = read_edit(change, pending.plan, _today(context))
+    words, legs = read_edit(change, pending.plan, context.today)
     if words.subject or (words.terms == Terms() and legs == Wish()):
         raise BadInput("A change names only a size, a stop, a target, a limit, leverage, strikes or an expiry.")
     context.instruments.add(pending.plan.instrument)
@@ -138,10 +136,6 @@ def level_in(words: str | None, name: str) -> Level | None:
 async def closing_action(context: ToolContext, instrument: Instrument) -> Action:
     stake = await stakes.get(context.services.db.reader, context.book.id, instrument.symbol)
     return Action.closing(stake.direction) if stake else Action.SELL
-
-
-def _today(context: ToolContext) -> date:
-    return context.services.clock.now().astimezone(NEW_YORK).date()
 
 
 async def _propose(context: ToolContext, request: TradeRequest, own_idea: bool = False) -> object:

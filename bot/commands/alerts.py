@@ -5,7 +5,6 @@ import re
 from bot.cards import Button, Card, Text, in_rows
 from bot.cards.alerts import A_PAGE, alert_set_card, alert_text, alerts_card, fired_card
 from bot.commands.declare import Call, Subject
-from core.clock import NEW_YORK
 from core.criteria import BELOW, Measure
 from core.criteria.readings import Check
 from core.criteria.words import FORMS
@@ -104,7 +103,7 @@ async def alerts(call: Call) -> Card:
 
 
 def _read(call: Call) -> AlertWords:
-    return read_alert(call.words, call.desk.clock.now().astimezone(NEW_YORK).date())
+    return read_alert(call.words, call.today)
 
 
 async def _set(call: Call, unset: Tripwire) -> Card:

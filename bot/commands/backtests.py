@@ -7,7 +7,6 @@ from dataclasses import dataclass, replace
 from bot.backtesting import Job, backtest_apart
 from bot.cards import Card, Text
 from bot.commands.declare import Call, Subject
-from core.clock import NEW_YORK
 from core.instruments import AssetKind
 from core.language import tr
 from core.universes import universe_in
@@ -28,7 +27,7 @@ commands = Subject("Research")
 async def backtest(call: Call) -> Card | None:
     """Test a strategy on past daily bars, against SPY."""
     desk = call.desk
-    setup, names = read_setup(call.words, Setup(rules=call.book.rules), desk.clock.now().astimezone(NEW_YORK).date())
+    setup, names = read_setup(call.words, Setup(rules=call.book.rules), call.today)
     universe = universe_in(names)
     named = await desk.ideas.members(call.person_id, universe) if universe else names and await call.resolve_each(names)
     setup = replace(setup, symbols=tuple(each.symbol for each in named or ()), all_needed=universe is None)

@@ -208,7 +208,7 @@ async def earnings(call: Call) -> Card:
     only = instruments[0] if len(instruments) == 1 else None
     found = {only.symbol: await market.earnings(only)} if only else await known(market.earnings, instruments)
     days = {symbol: each.day for symbol, each in found.items() if each.day}
-    today = call.desk.clock.now().astimezone(NEW_YORK).date()
+    today = call.today
 
     def when(instrument: Instrument) -> str:
         if day := days.get(instrument.symbol):
