@@ -9,9 +9,9 @@ from decimal import Decimal
 
 from rich.cells import cell_len, set_cell_size
 
-from bot.charts.pictures import Allocation, Candles, Comparison, Line, Marker, Picture, draw
+from bot.charts.pictures import Allocation, Candles, Comparison, Line, Marker, Picture, draw, footer
 from core.charts import Span, padded_date
-from core.clock import Clock, dated_time, short_time
+from core.clock import Clock, short_time
 from core.dates import date_text
 from core.errors import BadInput, NoData
 from core.exits import Exit
@@ -161,7 +161,7 @@ class Charts:
 
     def _source(self, *figures: Bar | Quote) -> str:
         source = source_text(sources_of(figures, self._market.source, width=50))
-        return f"{source[0].upper()}{source[1:]} · {dated_time(self._clock.now())}"
+        return footer(source, self._clock.now())
 
     async def _bars(self, instruments: Sequence[Instrument], span: Span) -> tuple[Span, list[Sequence[Bar]]]:
         """The span comes back changed where only daily bars exist."""

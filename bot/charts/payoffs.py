@@ -2,8 +2,7 @@
 
 from decimal import Decimal
 
-from bot.charts.pictures import Payoff
-from core.clock import dated_time
+from bot.charts.pictures import Payoff, footer
 from core.dates import day_text
 from core.language import tr
 from core.naming import label_of
@@ -23,11 +22,10 @@ async def payoff_of(plan: TradePlan) -> Payoff:
     marks = [*corners, even, now or even]
     margin = max(max(marks) - min(marks), even * _LEAST_SPAN) * Decimal("0.6")
     prices = sorted({max(Decimal(0), min(marks) - margin), *corners, even, max(marks) + margin})
-    source = source_text(plan.quote.source)
     return Payoff(
         label_of(plan.instrument),
         tr("Profit by {symbol}'s price at expiry, {day}", symbol=option.underlying, day=day_text(option.expiry)),
-        f"{source[0].upper()}{source[1:]} · {dated_time(plan.quote.as_of)}",
+        footer(source_text(plan.quote.source), plan.quote.as_of),
         [(each, plan.quantity * (option.payoff(each) - plan.limit)) for each in prices],
         corners,
         even,

@@ -6,6 +6,7 @@ from datetime import date, datetime
 from decimal import Decimal
 from typing import Literal
 
+from core.clock import dated_time
 from core.language import Language, spoken
 from core.market import Bar, Timeframe
 from core.orders import Side
@@ -92,6 +93,10 @@ class Payoff(_Titled):
 
 
 Picture = Candles | Comparison | Allocation | Growth | Gauges | Payoff
+
+
+def footer(source: str, moment: datetime) -> str:
+    return f"{source[0].upper()}{source[1:]} · {dated_time(moment)}"
 
 
 def draw(picture: Picture) -> bytes:
