@@ -170,3 +170,15 @@ class TerminalUser(Person):
     def shown(self):
         self._cards += map(json.loads, self._capsys.readouterr().out.splitlines())
         return [Seen(each["text"], each["buttons"], bool(each["files"]), each["card"]) for each in self._cards]
+
+
+@asynccontextmanager
+async def person_on(app, world, bot_api, capsys, folder):
+    if app == "telegram":
+        async with on_telegram(world, bot_api):
+            yield TelegramUser(bot_api)
+    elif app == "discord":
+        async with on_discord(world) as env:
+            yield DiscordUser(env, world)
+    else:
+        yield TerminalUser(world, capsys, folder)

@@ -4,7 +4,7 @@ import pytest
 
 from core.errors import BadInput, Unavailable
 from core.limits import MAX_FILE_BYTES
-from tests.apps import DiscordUser, TelegramUser, TerminalUser, on_discord, on_telegram
+from tests.apps import on_telegram, person_on
 from tests.standins.telegram import GROUP, TOKEN
 from tests.world import until
 
@@ -27,14 +27,8 @@ def arrived(monkeypatch):
 
 @pytest.fixture(params=["telegram", "discord", "terminal"])
 async def me(request, world, bot_api, capsys, tmp_path):
-    if request.param == "telegram":
-        async with on_telegram(world, bot_api):
-            yield TelegramUser(bot_api)
-    elif request.param == "discord":
-        async with on_discord(world) as env:
-            yield DiscordUser(env, world)
-    else:
-        yield TerminalUser(world, capsys, tmp_path)
+    async with person_on(request.param, world, bot_api, capsys, tmp_path) as person:
+        yield person
 
 
 async def test_a_file_arrives_with_its_name_size_and_content(me, arrived):

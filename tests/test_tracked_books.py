@@ -11,7 +11,7 @@ from core.instruments import AssetKind, Instrument
 from core.market import CorporateAction
 from core.requests import Action, Terms, TradeRequest
 from storage import people
-from tests.apps import DiscordUser, TelegramUser, TerminalUser, on_discord, on_telegram
+from tests.apps import DiscordUser, on_discord, on_telegram, person_on
 from tests.standins.models import calling
 from tests.standins.telegram import GROUP, OWNER, words
 from tests.world import D, at, kinds, labels, text
@@ -47,14 +47,8 @@ async def tracked(world):
 @pytest.fixture(params=["telegram", "discord", "terminal"])
 async def me(request, open_world, bot_api, capsys, tmp_path):
     world = await open_world(screen=False)
-    if request.param == "telegram":
-        async with on_telegram(world, bot_api):
-            yield TelegramUser(bot_api)
-    elif request.param == "discord":
-        async with on_discord(world) as env:
-            yield DiscordUser(env, world)
-    else:
-        yield TerminalUser(world, capsys, tmp_path)
+    async with person_on(request.param, world, bot_api, capsys, tmp_path) as person:
+        yield person
 
 
 async def test_from_a_file_to_a_tracked_book_on_each_platform(me):

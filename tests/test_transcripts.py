@@ -1,6 +1,5 @@
 """The same conversations on Telegram, Discord and the terminal, in English and in Chinese."""
 
-from contextlib import AsyncExitStack
 from inspect import getsource
 from itertools import count
 from time import monotonic
@@ -9,7 +8,7 @@ from types import SimpleNamespace
 import pytest
 
 from bot.commands import COMMANDS
-from tests.apps import DiscordUser, TelegramUser, TerminalUser, on_discord, on_telegram
+from tests.apps import person_on
 from tests.in_chinese import InChinese
 from tests.standins.models import calling
 from tests.world import MONDAY, SetMarket, bar
@@ -25,14 +24,7 @@ async def world(open_world, model_server):
 @pytest.fixture(params=[f"{app}{language}" for app in ("telegram", "discord", "terminal") for language in ("", "-zh")])
 async def me(request, world, bot_api, model_server, capsys, tmp_path, monkeypatch):
     app, _, in_chinese = request.param.partition("-")
-    async with AsyncExitStack() as stack:
-        if app == "telegram":
-            await stack.enter_async_context(on_telegram(world, bot_api))
-            person = TelegramUser(bot_api)
-        elif app == "discord":
-            person = DiscordUser(await stack.enter_async_context(on_discord(world)), world)
-        else:
-            person = TerminalUser(world, capsys, tmp_path)
+    async with person_on(app, world, bot_api, capsys, tmp_path) as person:
         if in_chinese:
             person = InChinese(person, monkeypatch)
             await person.say("/lang zh")
