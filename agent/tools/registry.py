@@ -7,7 +7,7 @@ from collections.abc import Awaitable, Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, replace
 from datetime import date, datetime
 from decimal import Decimal
-from functools import cached_property
+from functools import cache
 from typing import Any, TypeVar, get_type_hints
 
 from pydantic import BaseModel, ConfigDict, ValidationError, create_model
@@ -37,12 +37,9 @@ class Tool:
     function: Callable[..., Awaitable[object]]
     arguments: type[BaseModel]
 
-    @cached_property
+    @property
     def spec(self) -> ToolSpec:
-        schema = self.arguments.model_json_schema()
-        properties = {name: _portable(each) for name, each in schema["properties"].items()}
-        parameters = {"type": "object", "properties": properties, "required": schema.get("required", [])}
-        return ToolSpec(self.name, self.description, parameters)
+        return ToolSpec(self.name, self.description, _parameters(self.arguments))
 
 
 class Category(list[Tool]):
@@ -142,6 +139,13 @@ def _plain(value: object) -> str:
     if isinstance(value, date):
         return value.isoformat()
     raise TypeError(f"{type(value).__name__} is not data")
+
+
+@cache
+def _parameters(arguments: type[BaseModel]) -> dict[str, Any]:
+    schema = arguments.model_json_schema()
+    properties = {name: _portable(each) for name, each in schema["properties"].items()}
+    return {"type": "object", "properties": properties, "required": schema.get("required", [])}
 
 
 def _portable(schema: dict[str, Any]) -> dict[str, Any]:
