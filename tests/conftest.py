@@ -1,8 +1,11 @@
+import gc
 import logging
 import os
+import shutil
 from contextlib import AsyncExitStack
 from datetime import timedelta
 from functools import partial
+from pathlib import Path
 
 import pytest
 from hypothesis import settings
@@ -11,6 +14,7 @@ import tests.offline.sitecustomize  # noqa: F401
 from bot.setting_forms import REAL_BROKERS
 from storage.db import open_database
 from tests.broker_worlds import BROKERS
+from tests.databases import create_if_missing
 from tests.standins.models import ModelServer
 from tests.standins.seats import Seats
 from tests.standins.telegram import BotApi
@@ -41,6 +45,20 @@ _SETTINGS = (
     "ANTHROPIC_",
 )
 
+_MEMORY = Path("/dev/shm")
+
+
+def pytest_configure():
+    # Each commit waits for the disk, and no test cuts the power. A container's share of memory can be tiny.
+    if _MEMORY.is_dir() and shutil.disk_usage(_MEMORY).free > 2**31:
+        os.environ.setdefault("PYTEST_DEBUG_TEMPROOT", str(_MEMORY))
+    # At Python's own thresholds, a tenth of the suite's time goes on looking through modules for garbage.
+    gc.set_threshold(50_000, 10, 10)
+
+
+def pytest_collection_finish():
+    gc.freeze()
+
 
 @pytest.fixture(autouse=True)
 def own_environment(monkeypatch, tmp_path):
@@ -66,7 +84,7 @@ def no_fault_is_swallowed(caplog):
 
 @pytest.fixture
 async def db(tmp_path):
-    async with open_database(tmp_path / "test.db") as opened:
+    async with open_database(await create_if_missing(tmp_path / "test.db")) as opened:
         yield opened
 
 

@@ -26,6 +26,7 @@ from market.modelled_chains import fridays, modelled_quotes
 from market.option_quotes import option_quote
 from storage import audit, people
 from storage.db import open_database
+from tests.databases import create_if_missing
 
 D = Decimal
 PATIENCE_SECONDS = int(os.environ.get("TEST_PATIENCE_SECONDS", "90"))
@@ -228,6 +229,7 @@ class World:
 
     async def start(self):
         self._stack = AsyncExitStack()
+        await create_if_missing(self.path)
         self.db = await self._stack.enter_async_context(self.open_database())
         parts = assemble(
             self.settings,
