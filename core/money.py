@@ -75,10 +75,11 @@ def signed_percent(fraction: Decimal) -> str:
 
 def compact(amount: Decimal, currency: str) -> str:
     """Such as `$4.51T`."""
+    minus, size = "-" * (round(amount) < 0), abs(amount)
     for power, suffix in ((12, "T"), (9, "B"), (6, "M")):
-        if abs(amount) >= 10**power:
-            return _in_currency(f"{amount.scaleb(-power):.2f}{suffix}", currency)
-    return _in_currency(f"{amount:,.0f}", currency)
+        if size >= 10**power:
+            return minus + _in_currency(f"{size.scaleb(-power):.2f}{suffix}", currency)
+    return minus + _in_currency(f"{size:,.0f}", currency)
 
 
 def _in_currency(figure: str, currency: str) -> str:
