@@ -128,7 +128,7 @@ def _given_up(protection: Protection) -> Iterator[str]:
 
 def _over_the_risk_limit(plan: TradePlan, snapshot: Snapshot) -> Iterator[str]:
     """No rule blocks a change of exits, so the card must say when one undoes the rule."""
-    rules, cost = snapshot.book.rules, plan.average_cost or ZERO
+    rules, cost = snapshot.book.rules, snapshot.positions[plan.symbol].average_cost
     caps = (rules.trade_risk_dollars, rules.trade_risk_cap and rules.trade_risk_cap * snapshot.equity)
 
     def at_risk(exits: Iterable[Exit]) -> Decimal:

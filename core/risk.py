@@ -14,8 +14,8 @@ class PositionRisk:
     symbol: str
     # From the present price to the stops, over the shares that have one. None if there is no fresh price.
     loss: Decimal | None
-    # The same shares' gain over their cost, at the stops.
-    result: Decimal
+    # The same shares' gain over their cost, at the stops. None if their cost is unknown.
+    result: Decimal | None
     stopped: Decimal
     stops: tuple[Decimal, ...]
     unprotected: Decimal
@@ -33,12 +33,13 @@ def position_risks(snapshot: Snapshot) -> list[PositionRisk]:
         protection, price, gain = snapshot.protection(symbol), snapshot.price(position), position.direction
         lots = [(each.quantity, each.stop) for each in protection.exits if each.stop]
         loss = sum((quantity * max(ZERO, (price - stop) * gain) for quantity, stop in lots), ZERO)
+        result = sum((quantity * (stop - position.average_cost) * gain for quantity, stop in lots), ZERO)
         stopped = covered(each for each in protection.exits if each.stop)
         risks.append(
             PositionRisk(
                 symbol,
                 loss=loss if snapshot.fresh_quote(symbol) or not lots else None,
-                result=sum((quantity * (stop - position.average_cost) * gain for quantity, stop in lots), ZERO),
+                result=result if position.cost_known else None,
                 stopped=stopped,
                 stops=tuple(dict.fromkeys(stop for _, stop in lots)),
                 unprotected=protection.size - stopped,

@@ -126,3 +126,23 @@ async def test_widening_a_stop_past_the_risk_limit_is_warned_of(world):
     await world.do("buy 90 ko stop 99.5")
     assert "$1,800.00 at risk; your limit for one trade is $100.00" in text(await world.say("/stoploss ko 80"))
     assert "your limit" not in text(await world.say("/stoploss ko 99"))
+
+
+@pytest.fixture
+async def transferred(open_at):
+    """10 SOL that came from a wallet, so that nobody knows their cost. They were first seen at 100."""
+    world = await open_at("robinhood", lambda world: world.venue.coins.update({"SOL-USD": D(10)}))
+    await world.settle()
+    return world
+
+
+async def test_with_no_known_cost_the_risk_of_a_wider_stop_counts_from_the_first_price_seen(transferred):
+    await transferred.rule("risk $100")
+    await transferred.do("/stoploss solana 95")
+    card = await transferred.say("/stoploss solana 80")
+    assert "$200.00 at risk; your limit for one trade is $100.00" in text(card)
+
+
+async def test_with_no_known_cost_the_result_at_the_stop_is_unknown(transferred):
+    await transferred.do("/stoploss solana 95")
+    assert "P&L then unknown" in text(await transferred.say("/risk"))

@@ -49,7 +49,7 @@ def risk_card(snapshot: Snapshot) -> Card:
                 symbol=each.symbol,
                 loss=tr("no fresh price") if each.loss is None else dollars(each.loss),
                 stops=listed(quoted(snapshot.positions[each.symbol].instrument, stop) for stop in each.stops),
-                result=signed_dollars(each.result),
+                result=tr("unknown") if each.result is None else signed_dollars(each.result),
             )
             for each in stopped
         ]
