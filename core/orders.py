@@ -45,6 +45,10 @@ class OrderType(StrEnum):
     STOP = "stop"
 
 
+# For an order that closes, where a broker tells only its type.
+EXIT_ROLES = {OrderType.MARKET: Role.SALE, OrderType.LIMIT: Role.TARGET, OrderType.STOP: Role.STOP}
+
+
 class OrderClass(StrEnum):
     SIMPLE = "simple"
     BRACKET = "bracket"

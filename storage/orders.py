@@ -31,7 +31,8 @@ async def save(
     await tx.run(
         "INSERT INTO orders (client_id, book_id, proposal_id, group_id, status, role, placed_at, filled_at, "
         "order_json, ticket_json) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (client_id) DO UPDATE "
-        "SET status = excluded.status, filled_at = excluded.filled_at, order_json = excluded.order_json",
+        "SET status = excluded.status, role = excluded.role, filled_at = excluded.filled_at, "
+        "order_json = excluded.order_json",
         order.client_id,
         book_id,
         proposal_id,

@@ -254,6 +254,33 @@ async def test_a_part_that_is_sold_in_bybits_app_leaves_the_rest_its_exits(world
     assert at_bybit(world) == (D("0.15"), [(48000, D("0.15")), (54000, D("0.15"))])
 
 
+async def test_a_sale_in_bybits_app_from_an_entry_that_filled_while_the_desk_was_off_opens_no_short(world):
+    await world.do("/buy 0.2 BTC-PERP at 49000 stop 48000 target 54000 5x")
+    await world.stop()
+    wait(world, hours=1)
+    move_price(world, 49000)
+    wait(world, hours=1)
+    move_price(world, 50000)
+    world.venue.by_hand("BTCUSDT", "Sell", "0.05")
+    cards = await world.start() + await world.tick(minutes=2) + await world.settle()
+    assert at_bybit(world) == (D("0.15"), [(48000, D("0.15")), (54000, D("0.15"))])
+    assert [(card.data["side"], card.data["realised"]) for card in cards if card.kind == "fill"][1:] == [("sell", 50)]
+    await quiet(world)
+
+
+async def test_an_offer_from_before_the_desk_closes_its_position_and_opens_no_short(open_at):
+    def already_offered(world):
+        world.venue.by_hand("BTCUSDT", "Buy", "0.2")
+        wait(world, hours=1)
+        world.venue.by_hand("BTCUSDT", "Sell", "0.05", D(51000))
+        wait(world, hours=1)
+
+    world = await open_at("bybit", already_offered)
+    fill, *_ = await world.trade(BTC, 51000)
+    assert (fill.data["side"], fill.data["realised"], await world.held()) == ("sell", 50, {BTC: D("0.15")})
+    assert await world.count("orders", "role = 'target'") == 1
+
+
 async def test_a_position_from_before_the_desk_is_closed_with_its_own_exits(open_at):
     def already_short(world):
         world.venue.by_hand("BTCUSDT", "Sell", "0.1", stop_loss=D(52000), take_profit=D(45000), mode="Full")

@@ -7,7 +7,7 @@ from decimal import Decimal
 
 from core.exits import Exit, covered, shrunk_to, split_off, without
 from core.money import ZERO, to_cents
-from core.orders import SESSION_ENDED, Order, OrderStatus, Role
+from core.orders import EXIT_ROLES, SESSION_ENDED, Order, OrderStatus, Role
 from core.people import Book
 from core.plans import Origin, Proposal
 from core.stakes import Stake
@@ -50,6 +50,8 @@ async def track(tx: Transaction, book: Book, reports: Sequence[Order], now: date
         # What filled before the account was connected is in its positions already.
         is_news = order.fill and (book.connected_at is None or order.fill.at >= book.connected_at or proposal)
         filled = order.filled - (before.filled if before else ZERO) if is_news else ZERO
+        if filled and not proposal and _closes_after_all(order, stake):
+            order = replace(order, role=EXIT_ROLES[order.type])
         if filled:
             stake, order = _booked(stake, before, order, filled, context)
         elif stake and proposal and before:
@@ -80,6 +82,13 @@ def _accepted(before: Order | None, report: Order, now: datetime) -> Order:
         and (before.is_open or after.status is not before.status or after.filled > before.filled)
         else before
     )
+
+
+def _closes_after_all(order: Order, stake: Stake | None) -> bool:
+    """An order placed elsewhere need not say that it closes, and can be read before the position that it is against."""
+    if not (order.is_entry and order.fill and stake and stake.quantity):
+        return False
+    return stake.direction != order.direction and order.fill.at >= stake.opened_at
 
 
 def _booked(

@@ -12,7 +12,7 @@ from core.instruments import AssetKind, Instrument, coin
 from core.language import tr
 from core.money import CENT, ONE, ZERO, is_whole, plain
 from core.options import as_quoted
-from core.orders import Fill, Order, OrderClass, OrderStatus, OrderType, Role, Side, Ticket
+from core.orders import EXIT_ROLES, Fill, Order, OrderClass, OrderStatus, OrderType, Role, Side, Ticket
 
 _LEAST_COIN_DOLLARS = Decimal(10)
 # Coins have no plain stop. This far past its trigger, a stop-limit still fills in all but a crash.
@@ -169,7 +169,6 @@ def _opens(order: Json) -> bool:
 def _order(placed: Json, raw: Json, group_id: str, is_entry: bool, waits: bool) -> Order:
     stop, limit = number(raw, "stop_price"), number(raw, "limit_price")
     kind = OrderType.STOP if "stop" in raw["type"] else OrderType.MARKET if limit is None else OrderType.LIMIT
-    roles = {OrderType.STOP: Role.STOP, OrderType.LIMIT: Role.TARGET, OrderType.MARKET: Role.SALE}
     # Any status that is not an ending, even one that Alpaca adds later, can still fill.
     status = _ENDED.get(raw["status"], OrderStatus.HELD if waits else OrderStatus.WORKING)
     filled, price = number(raw, "filled_qty") or ZERO, number(raw, "filled_avg_price")
@@ -187,7 +186,7 @@ def _order(placed: Json, raw: Json, group_id: str, is_entry: bool, waits: bool) 
         price=stop if kind is OrderType.STOP else limit,
         status=status,
         placed_at=datetime.fromisoformat(placed["created_at"]),
-        role=Role.ENTRY if is_entry else roles[kind],
+        role=Role.ENTRY if is_entry else EXIT_ROLES[kind],
         fill=Fill(filled, price, last_change(raw)) if filled and price else None,
         note=tr("Alpaca rejected it and gave no reason") if status is OrderStatus.REFUSED else None,
         lapses_at=moment(raw, "expires_at") if raw.get("time_in_force") == "gtc" else None,

@@ -11,13 +11,12 @@ from core.instruments import Instrument, coin
 from core.language import tr
 from core.limits import MIN_ORDER_DOLLARS
 from core.money import ZERO, plain, round_down
-from core.orders import Fill, Order, OrderClass, OrderStatus, OrderType, Role, Side, Ticket
+from core.orders import EXIT_ROLES, Fill, Order, OrderClass, OrderStatus, OrderType, Role, Side, Ticket
 
 # The API gives no date on which a good-till-cancelled order lapses, so the desk assumes the usual term.
 ORDER_LIFE = timedelta(days=90)
 _ENDED = {"filled": OrderStatus.FILLED, "canceled": OrderStatus.CANCELLED, "failed": OrderStatus.REFUSED}
 _TYPES = {OrderType.MARKET: "market", OrderType.LIMIT: "limit", OrderType.STOP: "stop_loss"}
-_EXIT_ROLES = {OrderType.MARKET: Role.SALE, OrderType.LIMIT: Role.TARGET, OrderType.STOP: Role.STOP}
 
 # They come padded to 18 places.
 Figure = Annotated[Decimal, AfterValidator(lambda figure: Decimal(plain(figure)))]
@@ -158,7 +157,7 @@ def order_from(row: OrderRow, client_id: str) -> Order:
         price=price,
         status=status,
         placed_at=row.created_at,
-        role=Role.ENTRY if row.side is Side.BUY else _EXIT_ROLES[kind],
+        role=Role.ENTRY if row.side is Side.BUY else EXIT_ROLES[kind],
         fill=fill,
         note=tr("Robinhood marked it as failed and gave no reason") if status is OrderStatus.REFUSED else None,
         lapses_at=row.created_at + ORDER_LIFE if price else None,
