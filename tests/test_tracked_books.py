@@ -209,6 +209,12 @@ async def test_research_knows_the_holding(studio):
     assert "Your average cost" in text(await studio.say("/reports 1 facts"))
 
 
+async def test_a_verdict_on_a_holding_with_no_cost_says_that_its_gain_is_unknown(studio):
+    await bring(studio)
+    verdict = await studio.study("/debate NVDA")
+    assert (verdict.kind, "P&L unknown" in text(verdict)) == ("verdict", True)
+
+
 async def test_holdings_added_later_are_no_profit(tracked):
     await tracked.say("/import add 10 msft at 1")
     await tracked.trade("KO", 110)

@@ -137,7 +137,8 @@ def _advice(rating: Rating, sheet: FactSheet) -> str:
 def _holding(sheet: FactSheet) -> str:
     own = {each.label: fact_text(each) for each in sheet.of(Section.PERSON)}
     weight = [tr("{share} of the book", share=own["Your weight"])] if "Your weight" in own else []
-    gain, stop = tr("P&L {gain}", gain=own["Your P&L"]), tr("stop {price}", price=own["Your stop"])
+    gain = tr("P&L {gain}", gain=own.get("Your P&L", tr("unknown")))
+    stop = tr("stop {price}", price=own["Your stop"])
     return " · ".join([own["Your position"], *weight, gain, stop])
 
 
