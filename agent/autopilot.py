@@ -144,7 +144,7 @@ def _held(position: Position, snapshot: Snapshot) -> dict[str, object]:
     return {
         **_watched(position.instrument, snapshot.fresh_quote(symbol)),
         "quantity": position.quantity,
-        "average_cost": quoted(position.instrument, position.average_cost),
+        "average_cost": quoted(position.instrument, position.average_cost) if position.cost_known else "unknown",
         "stop": [quoted(position.instrument, each.stop) for each in exits if each.stop] or "none",
         "target": [quoted(position.instrument, each.target) for each in exits if each.target] or "none",
     }

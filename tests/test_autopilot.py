@@ -14,7 +14,7 @@ from core.instruments import Instrument
 from storage import watchlists
 from tests.piloting import at_once, buy, close, fly, grant, held_up, move, outcomes, titles, tool_results, wait
 from tests.standins.models import Failure, Reply, calling
-from tests.world import at, kinds, labels, text, until
+from tests.world import D, at, kinds, labels, text, until
 from trading.timetable import Timetable
 
 TUESDAY = "2026-03-10T10:00"
@@ -71,6 +71,15 @@ async def test_it_is_shown_the_book_and_given_only_tools_that_read_or_propose(wo
     names = {each["function"]["name"] for each in model_server.requests[0]["tools"]}
     assert {"quote", "news", "positions", "propose_trade", "propose_close", "propose_stop", "wait"} <= names
     assert names.isdisjoint({"watch", "remember", "research", "edit_card", "schedule_brief", "chart"})
+
+
+async def test_it_is_not_told_a_cost_that_is_unknown(open_at, model_server):
+    world = await open_at("robinhood", **model_server.settings("together"))
+    world.venue.coins["SOL-USD"] = D(10)
+    await world.tick(minutes=1)
+    await world.settle()
+    await fly(world, model_server, wait())
+    assert '"quantity":"10","average_cost":"unknown"' in model_server.sent(0)
 
 
 async def test_a_tool_that_is_switched_off_is_off_in_a_run(open_pilot, model_server):
