@@ -7,6 +7,7 @@ from string import Formatter
 
 import pytest
 
+from agent.tools import ALL_TOOLS
 from bot.locales import FILES
 from bot.logs import _Redacting
 from core.errors import BadInput
@@ -84,6 +85,10 @@ def test_each_translation_is_chinese_and_has_the_places_and_commands_of_its_engl
         assert places(translated) == places(english), english
         assert set(re.findall(r"(?<![\w}])/[a-z]+", english)) <= set(re.findall(r"/[a-z]+", translated)), english
         assert not translated.isascii() or not re.search(r"[a-z]{3} [a-z]", re.sub(r"{.*?}|/.*", "", english)), english
+
+
+def test_what_each_tool_shows_while_it_runs_has_its_chinese(chinese):
+    assert [each.name for each in ALL_TOOLS if each.progress not in chinese] == []
 
 
 def test_no_english_is_shown_without_going_through_the_catalogue():

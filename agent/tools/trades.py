@@ -9,6 +9,7 @@ from agent.tools.context import ToolContext
 from agent.tools.registry import Category
 from core.errors import BadInput
 from core.instruments import Instrument
+from core.language import tr_later
 from core.money import dollars, exactly, level, plain
 from core.option_words import read_edit, read_option_order
 from core.options import Option, quoted
@@ -29,7 +30,7 @@ Limit = Annotated[str | None, Field(description="Only if a price to trade at was
 Reason = Annotated[str | None, Field(description="Why, in a sentence")]
 
 
-@tools.tool("preparing a card for {symbol}")
+@tools.tool(tr_later("preparing a card for {symbol}"))
 async def propose_trade(
     context: ToolContext,
     symbol: str,
@@ -60,7 +61,7 @@ async def propose_trade(
     return await _propose(context, request, own_idea)
 
 
-@tools.tool("preparing a card for {symbol}")
+@tools.tool(tr_later("preparing a card for {symbol}"))
 async def propose_option(
     context: ToolContext,
     symbol: Annotated[str, Field(description="The underlying")],
@@ -79,7 +80,7 @@ async def propose_option(
     )
 
 
-@tools.tool("preparing a card for {symbol}")
+@tools.tool(tr_later("preparing a card for {symbol}"))
 async def propose_close(
     context: ToolContext,
     symbol: str,
@@ -93,7 +94,7 @@ async def propose_close(
     return await _propose(context, TradeRequest(await closing_action(context, held), held, terms, context.said, reason))
 
 
-@tools.tool("preparing a card for {symbol}")
+@tools.tool(tr_later("preparing a card for {symbol}"))
 async def propose_stop(
     context: ToolContext,
     symbol: str,
@@ -108,7 +109,7 @@ async def propose_stop(
     )
 
 
-@tools.tool("changing the card")
+@tools.tool(tr_later("changing the card"))
 async def edit_card(
     context: ToolContext,
     change: Annotated[
