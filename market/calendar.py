@@ -8,6 +8,7 @@ from zoneinfo import ZoneInfo
 
 from core.instruments import ALWAYS_OPEN, US_CALENDAR, Instrument
 from core.market import Session
+from market.us_sessions import YEARS, us_sessions
 
 _DAY = timedelta(days=1)
 _YEARS_AT_ONCE = 8
@@ -81,7 +82,13 @@ def _era(calendar: str, era: int) -> list[Session]:
     if calendar == ALWAYS_OPEN:
         midnights = (datetime.combine(first + n * _DAY, time(), UTC) for n in range((last - first).days + 1))
         return [Session(midnight.date(), midnight, midnight + _DAY) for midnight in midnights]
+    if calendar == US_CALENDAR and first.year in YEARS and last.year in YEARS:
+        return us_sessions(first, last)
+    return published_sessions(calendar, first, last)
 
+
+def published_sessions(calendar: str, first: date, last: date) -> list[Session]:
+    """Straight from exchange-calendars, which is slow."""
     import exchange_calendars
 
     try:

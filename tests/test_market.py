@@ -9,6 +9,7 @@ import pytest
 from brokers.alpaca.client import AlpacaClient
 from core.clock import ManualClock
 from core.errors import Ambiguous, NoData, UnknownSymbol
+from core.instruments import US_CALENDAR
 from core.market import Earnings, Timeframe
 from core.sources import with_delay
 from market import calendar, indicators
@@ -19,6 +20,7 @@ from market.replay import ReplayMarket
 from market.simulated import SimulatedArchive
 from market.symbols import resolve, spelled
 from market.yahoo import Yahoo
+from tests import us_sessions
 from tests.folders import make_folder, write
 from tests.shared import MARKET, needs_recordings
 from tests.standins.alpaca import KEY, SECRET, AlpacaServer, Venue
@@ -114,6 +116,11 @@ def test_gold_is_asked_about():
     with pytest.raises(Ambiguous) as asked:
         spelled("gold")
     assert [spelled(choice.words) for choice in asked.value.choices] == ["GLD", "GC=F", "GOLD"]
+
+
+def test_the_table_of_us_sessions_is_what_exchange_calendars_publishes():
+    span = (US_CALENDAR, us_sessions.FIRST - timedelta(days=30), us_sessions.LAST + timedelta(days=30))
+    assert calendar.sessions_between(*span) == calendar.published_sessions(*span), "run `make calendar`"
 
 
 def test_hours_know_holidays_early_closes_and_the_turn_of_an_era():
