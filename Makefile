@@ -4,8 +4,10 @@ BIN := $(VENV)/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt
 # pip compiles what it installs, but not an editable project, which would start slowly where Python may write no cache.
 COMPILE := $(BIN)/python -m compileall -q bot agent trading brokers market storage core
+# Where Python may write no cache, each worker and each program that a test starts would compile the source anew.
+PYTEST := PYTHONDONTWRITEBYTECODE= $(BIN)/python -m pytest -n auto --dist worksteal
 
-.PHONY: demo setup doctor run test simulate bench check wheel-check docs catalogue embedding-model speech-model
+.PHONY: demo setup doctor run test test-long simulate bench check wheel-check docs catalogue calendar embedding-model speech-model
 
 demo: $(VENV)/.installed
 	@$(BIN)/pocketdesk demo --tour
@@ -14,7 +16,10 @@ setup doctor run: $(VENV)/.installed
 	@$(BIN)/pocketdesk $@
 
 test: embedding-model speech-model
-	$(BIN)/python -m pytest -n auto
+	$(PYTEST) -m "not long"
+
+test-long: embedding-model speech-model
+	$(PYTEST) -m long
 
 # The suite cannot download it. If this fails it says so and goes on, and the tests of meaning skip.
 embedding-model: $(VENV)/.installed-dev
@@ -45,6 +50,9 @@ docs: $(VENV)/.installed-dev
 
 catalogue: $(VENV)/.installed-dev
 	$(BIN)/python -m tests.catalogue
+
+calendar: $(VENV)/.installed-dev
+	$(BIN)/python -m tests.us_sessions > market/us_sessions.json
 
 # Set-up talks on standard error, so that `make demo` can be piped.
 $(BIN)/python:

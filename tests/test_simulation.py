@@ -5,6 +5,7 @@ from collections import Counter
 
 import pytest
 
+from tests.lengths import seeds
 from tests.simulation import promises, shortcuts
 from tests.simulation.runs import RUNS
 
@@ -37,11 +38,18 @@ async def played(kind, seed, folder):
     return run.tally
 
 
-@pytest.mark.parametrize("seed", range(SEEDS["stocks"]))
+@pytest.mark.parametrize("seed", seeds(SEEDS["stocks"], short=10))
 async def test_every_promise_holds(seed, tmp_path):
     await played("stocks", seed, tmp_path)
 
 
+@pytest.mark.parametrize("seed", range(2))
+@pytest.mark.parametrize("kind", EXERCISED)
+async def test_every_promise_holds_for_options_and_perpetuals(kind, seed, tmp_path):
+    await played(kind, seed, tmp_path)
+
+
+@pytest.mark.long
 @pytest.mark.parametrize("kind", EXERCISED)
 async def test_every_promise_holds_through_all_that_can_happen_to_options_and_perpetuals(kind, tmp_path):
     met = Counter()
@@ -62,6 +70,7 @@ async def test_a_seed_always_tells_the_same_story(kind, tmp_path):
     assert runs[0].tally["orders"] > 0
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(
     ("kind", "mistake", "promise"),
     [
