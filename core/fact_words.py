@@ -7,10 +7,10 @@ from datetime import date
 from core.dates import date_text, month_text
 from core.facts import Fact, Section
 from core.horizons import horizon_text
-from core.house_rules import sector_name
 from core.language import Language, in_english, listed, spoken, tr, tr_later
 from core.regime import Regime, Strategy
 from core.research import Rating
+from core.sectors import sector_name
 from core.sources import source_text
 
 # fmt: off

@@ -1,88 +1,41 @@
 """The guard: the limits that block an entry. It never looks at an exit."""
 
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator
 from datetime import datetime
 from decimal import Decimal
 
+from core.caps import caps_on, exposure_of, largest_within
 from core.clock import short_time
-from core.house_rules import sector_name
-from core.instruments import INDEX_FUNDS, SWEEP_FUND, AssetKind, Instrument
-from core.language import listed, tr, tr_later
-from core.limits import STALE_AFTER, Rules
-from core.money import ZERO, dollars, is_whole, percent, to_cents, units
-from core.options import base_symbol, underlying_symbol
+from core.instruments import SWEEP_FUND, AssetKind
+from core.language import listed, tr
+from core.limits import STALE_AFTER
+from core.money import ZERO, percent, units
+from core.options import base_symbol
 from core.orders import SHORT
 from core.perpetuals import leverage_in_use
-from core.plans import Exposure, Review, TradePlan, Violation
-from core.sizing import fitted, is_large_enough
+from core.plans import Review, TradePlan, Violation
 from core.snapshot import Snapshot
-
-_FRACTION_STEP = Decimal("0.000001")
-_OVER_ITS_SHARE = {
-    "premium": tr_later("Its premium would be {share} of the book; the premium limit is {cap}."),
-    "options": tr_later("All options would be {share} of the book; the options limit is {cap}."),
-    "margin": tr_later("Margin in use would be {share} of the book; the margin limit is {cap}."),
-    "symbol": tr_later("{subject} would be {share} of the book; the symbol limit is {cap}."),
-    "sector": tr_later("{subject} would be {share} of the book; the sector limit is {cap}."),
-}
-
-
-@dataclass(frozen=True)
-class _Cap:
-    """A limit that a smaller order could meet. `room` is the dollars left under it."""
-
-    room: Decimal
-    violation: Violation
 
 
 def review_entry(plan: TradePlan, snapshot: Snapshot) -> Review:
     """Counts the entry at its worst price, on top of all that is held, on order and in flight."""
     if snapshot.sure_equity <= 0:
         return Review((Violation("borrowing", ZERO, snapshot.sure_equity, tr("The book has no equity to buy with.")),))
-    stoppages = (*_stoppages(plan, snapshot), *_standing(plan, snapshot), *_house_rules(plan, snapshot))
-    stoppages += tuple(_leverage(plan, snapshot))
-    caps = (*_caps(plan, snapshot), *_risk_caps(plan, snapshot))
-    broken = tuple(cap.violation for cap in caps if plan.worst_cost > cap.room)
-    largest = _largest(plan, snapshot, min(cap.room for cap in caps)) if broken and not stoppages else None
-    sector = sector_of(plan.instrument, snapshot)
-    in_sector = _in_sector(sector, snapshot)
+    checks = (_stoppages, _account_blocks, _house_rules, _leverage)
+    at_any_size = tuple(violation for check in checks for violation in check(plan, snapshot))
+    caps = caps_on(plan, snapshot)
+    too_large = tuple(cap.violation for cap in caps if plan.worst_cost > cap.room)
+    room = min(cap.room for cap in caps)
     return Review(
-        violations=stoppages + broken,
+        violations=at_any_size + too_large,
         warnings=tuple(_gaps(plan, snapshot)),
-        largest_quantity=largest,
-        exposure=Exposure(
-            order=plan.worst_cost / snapshot.sure_equity,
-            sector_name=sector,
-            sector_before=in_sector / snapshot.sure_equity,
-            sector_after=(in_sector + plan.worst_cost) / snapshot.sure_equity,
-        ),
+        largest_quantity=largest_within(plan, snapshot, room) if too_large and not at_any_size else None,
+        exposure=exposure_of(plan, snapshot),
     )
-
-
-def sector_of(instrument: Instrument, snapshot: Snapshot) -> str | None:
-    """None for what the sector cap leaves out."""
-    if underlying_symbol(instrument) in INDEX_FUNDS or instrument.symbol == SWEEP_FUND:
-        return None
-    if instrument.is_crypto:
-        return None if snapshot.capabilities.kinds <= {AssetKind.COIN, AssetKind.PERPETUAL} else "Coins"
-    return snapshot.sectors.get(instrument.symbol, "Unknown sector")
 
 
 def daily_loss_reached(snapshot: Snapshot) -> bool:
     return -snapshot.day_return >= snapshot.book.rules.daily_loss_cap
-
-
-def sector_cap(sector: str, rules: Rules) -> Decimal:
-    return rules.sector_caps.get(sector, rules.sector_cap)
-
-
-def sector_exposures(snapshot: Snapshot) -> dict[str, Decimal]:
-    """In dollars, as the guard counts them."""
-    instruments = [each.instrument for each in snapshot.positions.values()]
-    instruments += [each.instrument for each in snapshot.commitments]
-    sectors = dict.fromkeys(sector for each in instruments if (sector := sector_of(each, snapshot)))
-    return {sector: _in_sector(sector, snapshot) for sector in sectors}
 
 
 def paused_until(snapshot: Snapshot) -> datetime | None:
@@ -92,7 +45,7 @@ def paused_until(snapshot: Snapshot) -> datetime | None:
 
 
 def _stoppages(plan: TradePlan, snapshot: Snapshot) -> Iterator[Violation]:
-    """Blocks that no size would pass."""
+    """Blocks that pass with time, or with /resume."""
     book = snapshot.book
     if snapshot.halted:
         yield Violation("halted", None, None, tr("Trading is halted; /resume allows entries again."))
@@ -126,7 +79,7 @@ def _stoppages(plan: TradePlan, snapshot: Snapshot) -> Iterator[Violation]:
         yield Violation(
             "daily_loss",
             book.rules.daily_loss_cap,
-            loss.quantize(_FRACTION_STEP),
+            round(loss, 6),
             tr(
                 "The day's loss reached the {cap} limit (the book is now at {change}), which stops entries until the "
                 "next session.",
@@ -136,7 +89,7 @@ def _stoppages(plan: TradePlan, snapshot: Snapshot) -> Iterator[Violation]:
         )
 
 
-def _standing(plan: TradePlan, snapshot: Snapshot) -> Iterator[Violation]:
+def _account_blocks(plan: TradePlan, snapshot: Snapshot) -> Iterator[Violation]:
     if snapshot.balance.blocked:
         yield Violation("broker", None, None, tr("The broker has blocked trading in this account; see its own app."))
     borrows_shares = plan.direction == SHORT and plan.instrument.kind is not AssetKind.PERPETUAL
@@ -197,83 +150,6 @@ def _house_rules(plan: TradePlan, snapshot: Snapshot) -> Iterator[Violation]:
             None,
             tr("Your limit on the risk of one trade needs a stop."),
         )
-
-
-def _risk_caps(plan: TradePlan, snapshot: Snapshot) -> Iterator[_Cap]:
-    rules, loss = snapshot.book.rules, plan.max_loss
-    if not loss or not plan.unit_risk:
-        return
-    cost_a_dollar = plan.unit_cost / plan.unit_risk
-    if cap := rules.trade_risk_cap:
-        share, most = loss / snapshot.sure_equity, cap * snapshot.sure_equity
-        sentence = tr(
-            "It risks {loss} ({share}); your limit is {cap} a trade, {most}.",
-            loss=dollars(loss),
-            share=percent(share),
-            cap=percent(cap),
-            most=dollars(most),
-        )
-        yield _Cap(to_cents(most * cost_a_dollar), Violation("risk", cap, share.quantize(_FRACTION_STEP), sentence))
-    if cap := rules.trade_risk_dollars:
-        sentence = tr("It risks {loss}; your limit is {cap} a trade.", loss=dollars(loss), cap=dollars(cap))
-        yield _Cap(to_cents(cap * cost_a_dollar), Violation("risk", cap, loss, sentence))
-
-
-def _caps(plan: TradePlan, snapshot: Snapshot) -> Iterator[_Cap]:
-    rules = snapshot.book.rules
-
-    def share_cap(rule: str, cap: Decimal, used: Decimal, subject: str = "") -> _Cap:
-        share = (used + plan.worst_cost) / snapshot.sure_equity
-        shown = f"{share * 100:.2f}%" if percent(share) == percent(cap) else percent(share)
-        sentence = tr(_OVER_ITS_SHARE[rule], subject=subject, share=shown, cap=percent(cap))
-        return _Cap(cap * snapshot.sure_equity - used, Violation(rule, cap, share.quantize(_FRACTION_STEP), sentence))
-
-    symbol, kind = underlying_symbol(plan.instrument), plan.instrument.kind
-    if kind is AssetKind.OPTION:
-        yield share_cap("premium", rules.trade_premium_cap, ZERO)
-        yield share_cap("options", rules.total_premium_cap, _exposure(snapshot, lambda e: e.kind is kind))
-    if kind is AssetKind.PERPETUAL:
-        yield share_cap("margin", rules.margin_use_cap, _exposure(snapshot, lambda e: e.kind is kind))
-    if symbol != SWEEP_FUND:
-        cap = rules.index_fund_cap if symbol in INDEX_FUNDS else rules.symbol_cap
-        subject = tr("The margin of {symbol}", symbol=symbol) if plan.leverage else symbol
-        yield share_cap("symbol", cap, _exposure(snapshot, lambda each: underlying_symbol(each) == symbol), subject)
-    if sector := sector_of(plan.instrument, snapshot):
-        yield share_cap("sector", sector_cap(sector, rules), _in_sector(sector, snapshot), sector_name(sector))
-    with_commission = 1 + snapshot.capabilities.commission_rate * (plan.leverage or 1)
-    spendable = snapshot.spendable(plan.instrument)
-    cash, needed = to_cents(spendable), to_cents(plan.worst_cost * with_commission)
-    if rules.margin:
-        sentence = tr("It needs {needed} and the broker allows {cash}.", needed=dollars(needed), cash=dollars(cash))
-    else:
-        sentence = tr(
-            "It needs {needed} and {cash} of cash is free; the desk does not borrow.",
-            needed=dollars(needed),
-            cash=dollars(cash),
-        )
-    if plan.instrument.is_crypto and snapshot.swept_shares and not snapshot.is_open(SWEEP_FUND):
-        sentence += " " + tr("What is in {fund} can be used once its market opens.", fund=SWEEP_FUND)
-    yield _Cap(spendable / with_commission, Violation("borrowing", cash, needed, sentence))
-
-
-def _in_sector(sector: str | None, snapshot: Snapshot) -> Decimal:
-    return _exposure(snapshot, lambda each: sector_of(each, snapshot) == sector)
-
-
-def _exposure(snapshot: Snapshot, counts: Callable[[Instrument], bool]) -> Decimal:
-    held = (each.exposure(snapshot.price(each)) for each in snapshot.positions.values() if counts(each.instrument))
-    promised = (each.value for each in snapshot.commitments if counts(each.instrument))
-    return sum(held, ZERO) + sum(promised, ZERO)
-
-
-def _largest(plan: TradePlan, snapshot: Snapshot, room: Decimal) -> Decimal | None:
-    assert plan.limit is not None
-    in_fractions = plan.instrument.is_crypto or not is_whole(plan.quantity)
-    if room < plan.unit_cost and not in_fractions:
-        return None
-    dealing = snapshot.dealings[plan.symbol]
-    quantity = fitted(max(room, ZERO) / plan.unit_cost, plan.instrument, dealing, in_fractions)
-    return quantity if is_large_enough(quantity, plan.limit, dealing) else None
 
 
 def _gaps(plan: TradePlan, snapshot: Snapshot) -> Iterator[str]:

@@ -10,23 +10,7 @@ from core.limits import LIVE_COOLING, MAX_ORDER_DOLLARS, Rules
 from core.money import ZERO
 from core.people import Book
 from core.rule_values import COUNT, DAYS, DOLLARS, MULTIPLE, PERCENT, PERIOD, ROUTING, SWITCH, TIMES, Kind, as_figure
-
-# By the name that the directory and Yahoo use: a pattern for what else people call it.
-SECTORS = {
-    tr_later("Technology"): "tech",
-    tr_later("Communication Services"): "communications?|comms|telecoms?|media",
-    tr_later("Consumer Cyclical"): "(?:consumer )?(?:cyclicals?|discretionary)",
-    tr_later("Consumer Defensive"): "(?:consumer )?(?:defensives?|staples)",
-    tr_later("Financial Services"): "financials?|finance|banks?|banking",
-    tr_later("Healthcare"): "health(?: care)?|pharma",
-    tr_later("Industrials"): "industrial",
-    tr_later("Energy"): "oil & gas",
-    tr_later("Basic Materials"): "materials",
-    tr_later("Utilities"): "utility",
-    tr_later("Real Estate"): "reits?|property",
-    tr_later("Coins"): "cryptos?|cryptocurrenc(?:y|ies)",
-}
-_UNKNOWN_SECTOR = tr_later("Unknown sector")
+from core.sectors import sector_name
 
 _ANY_SHARE = ("0.1%", "100%")
 _MOST_DOLLARS = f"${MAX_ORDER_DOLLARS}"
@@ -165,11 +149,6 @@ class Change:
     @property
     def shown(self) -> str:
         return SWITCH.show(ZERO) if self.figure is None else self.rule.kind.show(self.figure)
-
-
-def sector_name(sector: str) -> str:
-    """As the person reads it. One that the desk does not know stays as its source gave it."""
-    return tr(sector) if sector in SECTORS or sector == _UNKNOWN_SECTOR else sector
 
 
 def cooling_of(book: Book) -> timedelta:

@@ -2,8 +2,8 @@
 
 import re
 
-from core.house_rules import SECTORS
 from core.rule_values import MONEY, NUMBER, PERCENTAGE, STRETCH
+from core.sectors import SECTORS
 
 _ANY_SECTOR = "|".join(f"{name.lower()}|{others}" for name, others in SECTORS.items())
 

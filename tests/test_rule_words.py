@@ -8,9 +8,10 @@ from hypothesis import strategies as st
 
 from bot.plain_words import Situation, understand
 from core.errors import BadInput
-from core.house_rules import RULES, SECTORS
+from core.house_rules import RULES
 from core.limits import Rules
 from core.rule_words import read_rules
+from core.sectors import SECTORS
 from market.directory import DIRECTORY
 from market.symbols import known_symbol
 

@@ -7,7 +7,6 @@ from bot.cards import Block, Fields, Text
 from bot.cards.derivatives import greeks_text, option_exits, option_rows, perpetual_rows
 from core.clock import short_time
 from core.exits import covered
-from core.house_rules import sector_name
 from core.instruments import AssetKind
 from core.language import tr, tr_context, tr_later, tr_plural
 from core.money import ZERO, dollars, level, percent, priced, signed_dollars, signed_percent, units
@@ -16,6 +15,7 @@ from core.options import Option, quoted, underlying_symbol
 from core.orders import LONG, SHORT, OrderStatus, Role
 from core.plans import Origin, Proposal, TradePlan
 from core.requests import Action
+from core.sectors import sector_name
 from core.sources import source_text
 from core.wording import clauses, exits_text, order_text, role_name
 

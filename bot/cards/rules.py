@@ -5,10 +5,11 @@ from collections.abc import Sequence
 from bot.cards import Block, Button, Card, Item, Table, Text, in_rows
 from core.clock import short_time
 from core.cooling import REVISION, Confirmed, Effect, ReadBack, Standing, Waiting
-from core.house_rules import EARNINGS, RULES, SECTORS, Change, in_force, present, sector_name
+from core.house_rules import EARNINGS, RULES, Change, in_force, present
 from core.language import listed, tr, tr_context, tr_later, tr_plural
 from core.people import Book
 from core.rule_values import period
+from core.sectors import SECTORS, sector_name
 
 # With one more row, this is all that Discord shows.
 _MOST_CANCEL_BUTTONS = 12

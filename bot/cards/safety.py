@@ -8,14 +8,14 @@ from bot.cards import Block, Button, Card, Fields, Item, Table, Text, in_rows, r
 from bot.cards.account import MOST_BUTTONS, price_sources
 from bot.cards.bursts import as_item
 from bot.cards.layout import labelled
+from core.caps import sector_cap, sector_exposures
 from core.clock import short_time
-from core.guard import sector_cap, sector_exposures
-from core.house_rules import sector_name
 from core.language import listed, tr, tr_context, tr_plural
 from core.limits import SENTINEL_EVERY, Rules
 from core.money import ZERO, dollars, percent, signed_dollars, to_cents, units
 from core.options import quoted
 from core.risk import position_risks
+from core.sectors import sector_name
 from core.snapshot import Snapshot
 from core.wording import clauses
 from storage.passes import Pass

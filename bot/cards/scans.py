@@ -8,11 +8,11 @@ from bot.cards.regime import missing_text
 from bot.spreadsheets import sheet
 from core.dates import date_text
 from core.fact_words import phrase_text
-from core.house_rules import sector_name
 from core.language import listed, tr, tr_context, tr_plural
 from core.limits import ADMITTED_AT, MAX_ERRANDS_AT_ONCE
 from core.plans import Violation
 from core.regime import Regime
+from core.sectors import sector_name
 from core.sources import source_text
 from core.universes import Choice, Universe
 from trading.scanner.ideas import Standing

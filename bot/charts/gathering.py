@@ -15,13 +15,13 @@ from core.clock import Clock, short_time
 from core.dates import date_text
 from core.errors import BadInput, NoData
 from core.exits import Exit
-from core.house_rules import sector_name
 from core.instruments import Instrument
 from core.language import listed, tr, tr_context, tr_later
 from core.market import Bar, MarketData, Quote, Timeframe
 from core.money import ZERO, dollars
 from core.people import Book
 from core.plans import TradePlan
+from core.sectors import sector_name
 from core.snapshot import Snapshot
 from core.sources import source_text, sources_of
 from market.series import local_day
