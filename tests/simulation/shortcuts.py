@@ -13,6 +13,7 @@ from trading import reconcile, snapshots, tracking
 from trading.execution import Executor
 from trading.sending import Sender
 from trading.sentinel import Sentinel
+from trading.tending import Tending
 
 
 def a_new_id_on_retry(patch):
@@ -86,7 +87,7 @@ def exits_left_behind(patch):
     async def mistaken(self, *_):
         return
 
-    patch(Sentinel, "_remove_orphans", mistaken)
+    patch(Tending, "remove_orphans", mistaken)
 
 
 def no_word_of_an_exit(patch):
