@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
-from datetime import datetime, time, timedelta
+from datetime import datetime, timedelta
 from decimal import Decimal
 from enum import StrEnum
 from typing import TypeVar
@@ -14,7 +14,7 @@ from agent.models.plan_faults import owners_only
 from agent.models.prices import Prices
 from agent.models.protocol import Completion, Fault, OnText, Prompt
 from agent.models.providers import Profile
-from core.clock import NEW_YORK, Clock, short_time
+from core.clock import Clock, day_start, short_time
 from core.language import tr, tr_context, tr_later, tr_plural
 from core.limits import MEMBER_SHARE, MONITORING_SHARE, RESERVATION_LIFE, CostCaps
 from core.messages import Usage
@@ -89,7 +89,7 @@ class Budget:
 
     def periods(self) -> list[Period]:
         caps = self.caps()
-        day = datetime.combine(self.clock.now().astimezone(NEW_YORK).date(), time(), NEW_YORK)
+        day = day_start(self.clock.now())
         week, month = day - timedelta(days=day.weekday()), day.replace(day=1)
         return [
             Period("day", day, day + timedelta(days=1), caps.day),

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from datetime import UTC, datetime
+from datetime import UTC, date, datetime, time
 from typing import Protocol
 from zoneinfo import ZoneInfo
 
@@ -42,6 +42,15 @@ def times_shown_in(zone: ZoneInfo) -> Iterator[None]:
         yield
     finally:
         _shown_zone.reset(token)
+
+
+def market_day(moment: datetime) -> date:
+    """The date in New York, by which the desk counts its days."""
+    return moment.astimezone(NEW_YORK).date()
+
+
+def day_start(moment: datetime) -> datetime:
+    return datetime.combine(market_day(moment), time(), NEW_YORK)
 
 
 def market_time(moment: datetime) -> str:

@@ -77,10 +77,6 @@ class Standing:
     exits: Sequence[Exit]
 
 
-def day_start(now: datetime) -> datetime:
-    return datetime.combine(now.astimezone(NEW_YORK).date(), time(), NEW_YORK)
-
-
 def objection(terms: MandateTerms, proposal: Proposal, standing: Standing) -> str | None:
     """Why the mandate does not cover it, to follow “Outside your mandate:”; None if it does."""
     plan = proposal.plan

@@ -14,7 +14,7 @@ from decimal import Decimal
 from enum import StrEnum
 from functools import lru_cache
 
-from core.clock import NEW_YORK
+from core.clock import market_day
 from core.instruments import AssetKind, Instrument
 from core.limits import EXPIRY_GUARD_DAYS
 from core.money import ZERO, level, plain, to_cents
@@ -120,7 +120,7 @@ class Option:
         return Instrument(symbol, name, AssetKind.OPTION)
 
     def days_left(self, now: datetime) -> int:
-        return (self.expiry - now.astimezone(NEW_YORK).date()).days
+        return (self.expiry - market_day(now)).days
 
     def payoff(self, price: Decimal) -> Decimal:
         """In dollars, with the underlying at that price at expiry."""
@@ -132,7 +132,7 @@ class Option:
 
 def is_expiring(expiry: date, now: datetime) -> bool:
     """Whether the expiry guard applies. For a Monday's it starts on Friday, so that it has more than the last day."""
-    today = now.astimezone(NEW_YORK).date()
+    today = market_day(now)
     return (expiry - today).days <= EXPIRY_GUARD_DAYS + (today.weekday() == FRIDAY)
 
 

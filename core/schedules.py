@@ -7,7 +7,7 @@ from itertools import count
 from typing import Literal
 from zoneinfo import ZoneInfo
 
-from core.clock import NEW_YORK
+from core.clock import NEW_YORK, market_day
 from core.han import closed_up
 from core.language import listed, tr, tr_later
 from core.market import Session
@@ -93,7 +93,7 @@ class Schedule:
 
 def is_holiday(moment: datetime, session_on: SessionOn) -> bool:
     """Whether it is then a weekday without a session in New York."""
-    day = moment.astimezone(NEW_YORK).date()
+    day = market_day(moment)
     return day.weekday() in WEEKDAYS and session_on(day) is None
 
 

@@ -7,7 +7,7 @@ from decimal import Decimal
 from itertools import pairwise
 
 from core.chains import Chain
-from core.clock import NEW_YORK
+from core.clock import market_day
 from core.errors import BadInput
 from core.language import tr
 from core.limits import OPTION_DAYS, SPREAD_WIDTH
@@ -59,7 +59,7 @@ class NothingFits(BadInput):
 def expiries_for(wish: Wish, listed: Sequence[date], now: datetime) -> list[date]:
     """The nearest to the wish first, without any that the expiry guard would close at once."""
     usable = [each for each in listed if not is_expiring(each, now)]
-    wanted = wish.expiry or now.astimezone(NEW_YORK).date() + timedelta(days=OPTION_DAYS)
+    wanted = wish.expiry or market_day(now) + timedelta(days=OPTION_DAYS)
     if wish.later:
         usable = [each for each in usable if (each - wanted).days * wish.later > 0]
     return sorted(usable, key=lambda each: (abs(each - wanted), wanted - each))

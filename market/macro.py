@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from datetime import date, datetime, timedelta
 
-from core.clock import NEW_YORK
+from core.clock import market_day
 from core.errors import NoData
 from core.instruments import US_CALENDAR, AssetKind, Instrument
 from core.language import tr
@@ -33,7 +33,7 @@ def known_at(series: Series, day: date) -> datetime:
 
 
 def first_day(now: datetime, days: int) -> date:
-    return now.astimezone(NEW_YORK).date() - timedelta(days=days)
+    return market_day(now) - timedelta(days=days)
 
 
 def vix_closes(bars: Iterable[Bar], source: str) -> list[Observation]:

@@ -5,10 +5,10 @@ from collections.abc import Callable
 from datetime import datetime
 from decimal import Decimal
 
-from core.clock import Clock
+from core.clock import Clock, day_start
 from core.errors import BadInput
 from core.language import speaking, tr, tr_context, tr_later
-from core.mandates import Mandate, MandateTerms, Standing, day_start, objection
+from core.mandates import Mandate, MandateTerms, Standing, objection
 from core.people import Book
 from core.plans import Proposal, ProposalStatus
 from market import calendar

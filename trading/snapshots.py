@@ -4,12 +4,12 @@ import asyncio
 import re
 from collections.abc import Awaitable, Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from datetime import datetime, time, timedelta
+from datetime import datetime, timedelta
 from decimal import Decimal
 from typing import TypeVar
 
 from core.broker import Account, Dealing, Position
-from core.clock import NEW_YORK, Clock
+from core.clock import Clock, day_start
 from core.errors import Ambiguous, BadInput, Choice, Unavailable, UnknownSymbol
 from core.instruments import AssetKind, Instrument
 from core.language import tr
@@ -95,7 +95,7 @@ class Snapshots:
         if account.capabilities.lookup_lag:
             commitments += _not_yet_shown(held_here, [each.order for each in ledger], positions, open_orders)
         book = await people.book(sql, book_id)
-        midnight = datetime.combine(now.astimezone(NEW_YORK).date(), time(), NEW_YORK)
+        midnight = day_start(now)
         counts_trades = book.rules.trades_a_day is not None
         snapshot = Snapshot(
             now=now,

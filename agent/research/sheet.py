@@ -10,7 +10,7 @@ from typing import TypeVar
 from agent.record import record_lines
 from agent.research import price_facts, strategy_facts
 from agent.tools.context import Services
-from core.clock import NEW_YORK
+from core.clock import NEW_YORK, market_day
 from core.errors import DeskError
 from core.facts import Fact, FactSheet, Section
 from core.instruments import AssetKind, Instrument
@@ -117,7 +117,7 @@ class _Gatherer:
         if (day := earnings.day) is None:
             self.gaps.append("Earnings date: none is announced.")
             return
-        days = (day - self.now.astimezone(NEW_YORK).date()).days
+        days = (day - market_day(self.now)).days
         text = f"{day.day} {day:%b %Y}, in {days} days" + " (estimated)" * earnings.estimated
         yield Fact(
             "Next earnings", text, earnings.source or self.services.market.source, self.now, Section.FUNDAMENTALS

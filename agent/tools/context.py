@@ -6,7 +6,7 @@ from datetime import date
 from agent.budget import Tab
 from agent.recall.search import Recall
 from core.charts import ChartRequest
-from core.clock import NEW_YORK, Clock
+from core.clock import Clock, market_day
 from core.instruments import Instrument
 from core.market import MarketData
 from core.people import Book, Thread
@@ -81,7 +81,7 @@ class ToolContext:
 
     @property
     def today(self) -> date:
-        return self.services.clock.now().astimezone(NEW_YORK).date()
+        return market_day(self.services.clock.now())
 
     async def resolve(self, symbol: str) -> Instrument:
         instrument = await self.services.snapshots.resolve(self.book, symbol)

@@ -8,12 +8,11 @@ from bot.cards.autopilot import Decided, State, history_card, read_back_card, st
 from bot.commands.declare import Call, Subject
 from bot.local_time import zone_label
 from core.autopilot import AUTOPILOT
-from core.clock import NEW_YORK
+from core.clock import day_start, market_day
 from core.errors import BadInput, Unreadable
 from core.holdings import require_trading
 from core.language import tr, tr_context, tr_later
 from core.mandate_words import EXAMPLE, Incomplete, read_mandate
-from core.mandates import day_start
 from core.schedule_words import read_schedule
 from storage import autopilot as runs
 from storage import mandates, people, proposals
@@ -134,7 +133,7 @@ async def _read_back(call: Call, words: str) -> Card:
     desk, book, now = call.desk, call.book, call.desk.clock.now()
     desk.autopilot.mandates.require_paper(book)
     try:
-        terms = read_mandate(words, now.astimezone(NEW_YORK).date())
+        terms = read_mandate(words, market_day(now))
     except Incomplete as missing:
         question, choices = _QUESTIONS[missing.part]
         start = f"/autopilot mandate {words}, " if words else "/autopilot mandate "

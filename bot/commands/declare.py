@@ -10,7 +10,7 @@ from bot.attachments import Attachment
 from bot.cards import Button, Card, Text, in_rows
 from bot.desk import Desk
 from bot.errands import Place
-from core.clock import NEW_YORK
+from core.clock import market_day
 from core.errors import BadInput, UnknownSymbol
 from core.instruments import Instrument
 from core.language import tr, tr_context
@@ -56,7 +56,7 @@ class Call:
 
     @property
     def today(self) -> date:
-        return self.desk.clock.now().astimezone(NEW_YORK).date()
+        return market_day(self.desk.clock.now())
 
     def require_owner(self) -> None:
         if self.person.role != "owner":

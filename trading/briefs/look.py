@@ -7,7 +7,7 @@ from datetime import date
 
 from core.briefs import BENCHMARK, Point
 from core.broker import Position
-from core.clock import NEW_YORK
+from core.clock import market_day
 from core.dates import day_text
 from core.instruments import US_CALENDAR, Instrument
 from core.language import tr
@@ -43,7 +43,7 @@ class Look:
     @property
     def today(self) -> date:
         """In New York."""
-        return self.snapshot.now.astimezone(NEW_YORK).date()
+        return market_day(self.snapshot.now)
 
     @property
     def session(self) -> Session:

@@ -7,7 +7,7 @@ from datetime import date, datetime
 
 import numpy as np
 
-from core.clock import NEW_YORK
+from core.clock import market_day
 from core.daily import NOTHING_DATED, Dated, days_of
 from core.dates import date_text
 from core.errors import Unavailable
@@ -33,7 +33,7 @@ class Outlook:
 
 
 async def read_outlook(market: MarketData, now: datetime) -> Outlook:
-    today, found, missing = now.astimezone(NEW_YORK).date(), {}, {}
+    today, found, missing = market_day(now), {}, {}
 
     async def read(series: Series) -> Dated:
         try:

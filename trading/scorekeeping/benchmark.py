@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from datetime import date, datetime, timedelta
 from decimal import Decimal
 
-from core.clock import NEW_YORK
+from core.clock import NEW_YORK, market_day
 from core.instruments import US_CALENDAR, Instrument
 from core.limits import STALE_AFTER
 from core.market import Bar, CorporateAction, MarketData, Timeframe
@@ -35,11 +35,11 @@ class Benchmark:
 
         found, quotes = await asyncio.gather(known(history, [SPY]), known(self._market.quote, [SPY]))
         bars, actions = found.get(SPY.symbol, ((), ()))
-        closes = {_day(each.start): each.close for each in bars if each.end <= now}
+        closes = {market_day(each.start): each.close for each in bars if each.end <= now}
         session, quote = calendar.session_at(US_CALENDAR, now), quotes.get(SPY.symbol)
         if quote and not quote.is_stale(session, now):
             closes[session.day] = quote.price
-        dividends = sorted((_day(each.effective), each.value) for each in actions if each.kind == "dividend")
+        dividends = sorted((market_day(each.effective), each.value) for each in actions if each.kind == "dividend")
         index, shares = {}, ONE
         for day, close in sorted(closes.items()):
             while dividends and dividends[0][0] <= day:
@@ -69,7 +69,3 @@ class Benchmark:
 def _reaches(bar: Bar, moment: datetime) -> bool:
     """Whether it holds the price of that moment, which for a coin may be one when New York is closed."""
     return min(moment, calendar.session_at(US_CALENDAR, moment).closes) - bar.end <= STALE_AFTER
-
-
-def _day(moment: datetime) -> date:
-    return moment.astimezone(NEW_YORK).date()

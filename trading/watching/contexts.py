@@ -1,6 +1,6 @@
 """What a person's words about a symbol are read against."""
 
-from core.clock import NEW_YORK, Clock
+from core.clock import Clock, market_day
 from core.criteria.context import Context
 from core.errors import BadInput
 from core.instruments import AssetKind, Instrument
@@ -18,7 +18,7 @@ from trading.snapshots import known
 async def context_for(
     sql: Sql, market: MarketData, clock: Clock, book: Book, instrument: Instrument | None, is_thesis: bool = False
 ) -> Context:
-    today = clock.now().astimezone(NEW_YORK).date()
+    today = market_day(clock.now())
     if instrument is None:
         # Whatever needs a price will be refused for want of a symbol.
         return Context(today, price=ONE)

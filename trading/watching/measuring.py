@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from datetime import date, timedelta
 from decimal import Decimal
 
-from core.clock import NEW_YORK
+from core.clock import NEW_YORK, market_day
 from core.criteria import FIGURES, OF_PRICES, REPORTED, Condition, Due, Measure
 from core.criteria.readings import Check, DeadlineReading, Reading, Verdict
 from core.criteria.wording import check_text
@@ -132,7 +132,7 @@ class Measurer:
                 return self._prices.each_session(goal, due), is_over
             if goal.measure is Measure.VIX:
                 days = [each.day for each in had(self.evidence.vix) if each.day <= self.evidence.vix_settled_through]
-                set_on = self.tripwire.set_at.astimezone(NEW_YORK).date()
+                set_on = market_day(self.tripwire.set_at)
                 return [self._vix(goal, day) for day in days if set_on <= day <= due], max([date.min, *days]) >= due
             if self._today > due:
                 # A source keeps no earlier figures, so the first look after the day stands for it.
