@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from core.briefs import BENCHMARK
+from core.instruments import BENCHMARK
 from core.money import signed_percent
 from core.performance import ENOUGH
 from core.scorecard import Score, Settlement, by_fate, by_rating, score

@@ -92,12 +92,12 @@ async def record(settings: "Settings", folder: Path, symbols: str, first: str) -
     from bot.archives import Source
     from core.clock import SystemClock
     from market import recording
-    from market.directory import BENCHMARK, BLUE_CHIPS
+    from market.directory import BLUE_CHIPS, SPY
     from trading.backtest.words import read_bound
 
     source = Source.of(settings, None)
     named = await _members(symbols, source) or _symbols(symbols) or BLUE_CHIPS
-    wanted = list(dict.fromkeys([*named, BENCHMARK.symbol]))
+    wanted = list(dict.fromkeys([*named, SPY.symbol]))
     archive, failures = source.open(SystemClock()), 0
     async for name, outcome in recording.record(archive, folder, wanted, read_bound(first, is_last=False)):
         failures += not isinstance(outcome, str)

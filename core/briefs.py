@@ -13,7 +13,6 @@ CLOSE_TO_STOP = Decimal("0.02")
 EARNINGS_WITHIN_DAYS = 7
 # How many holdings get headlines, and how many each.
 MOST_EXPLAINED, MOST_HEADLINES = 3, 2
-BENCHMARK = "SPY"
 
 
 @dataclass(frozen=True)

@@ -8,6 +8,7 @@ ALWAYS_OPEN = "24/7"
 
 INDEX_FUNDS = frozenset({"SPY", "VOO", "IVV", "VTI", "ITOT", "VT", "QQQ", "DIA", "IWM"})
 SWEEP_FUND = "SGOV"
+BENCHMARK = "SPY"
 
 
 class AssetKind(StrEnum):

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from core.instruments import AssetKind, Instrument, coin, perpetual
+from core.instruments import BENCHMARK, AssetKind, Instrument, coin, perpetual
 
 # Each entry is "SYMBOL Name", then any other names after slashes.
 _STOCKS = {
@@ -87,4 +87,4 @@ DIRECTORY: dict[str, Entry] = {
     **_perpetuals(),
 }
 BLUE_CHIPS = tuple(symbol for symbol, entry in DIRECTORY.items() if entry.instrument.kind is AssetKind.STOCK)
-BENCHMARK = DIRECTORY["SPY"].instrument
+SPY = DIRECTORY[BENCHMARK].instrument

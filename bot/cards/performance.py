@@ -5,8 +5,8 @@ from decimal import Decimal
 
 from bot.cards import Block, Button, Card, Fields, Table, Text, paging
 from bot.charts.pictures import Growth
-from core.briefs import BENCHMARK
 from core.dates import day_text, month_text
+from core.instruments import BENCHMARK
 from core.language import listed, tr, tr_context, tr_later, tr_plural
 from core.limits import SLIPPAGE
 from core.metrics import CurveMetrics

@@ -17,8 +17,8 @@ from bot.cards.scorecard_words import (
     verdicts_method,
     verdicts_title,
 )
-from core.briefs import BENCHMARK
 from core.clock import short_date
+from core.instruments import BENCHMARK
 from core.language import listed, tr, tr_context, tr_later
 from core.money import level, signed_percent, units
 from core.orders import LONG

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from decimal import Decimal
 
 from bot.cards.performance import beside_benchmark, change_text
-from core.briefs import BENCHMARK
+from core.instruments import BENCHMARK
 from core.language import listed, tr, tr_context, tr_later, tr_plural
 from core.limits import SLIPPAGE
 from core.money import percent, signed_dollars, signed_percent

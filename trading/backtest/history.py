@@ -13,7 +13,7 @@ from core.language import tr
 from core.market import Series
 from core.options import Option, base_symbol
 from market.derivatives import perpetual_named
-from market.directory import BENCHMARK, BLUE_CHIPS
+from market.directory import BLUE_CHIPS, SPY
 from market.replay import Archive
 from trading.backtest.setup import Method, Setup
 
@@ -65,7 +65,7 @@ async def read_history(archive: Archive, setup: Setup, known_through: Mapping[As
     if not daily:
         causes = " ".join(dict.fromkeys(each for each in unread.values() if each.endswith(".")))[:300]
         raise NoData(causes or tr("The data has none of the built-in list's stocks; name the symbols to test."))
-    spy = await bars(BENCHMARK.symbol)
+    spy = await bars(SPY.symbol)
 
     needed = [Series.THREE_MONTH_YIELD] * setup.pays_interest
     needed += [Series.VIX] * (setup.needs_consensus or setup.is_hybrid)

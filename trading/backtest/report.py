@@ -13,7 +13,7 @@ from core.language import listed, tr, tr_later, tr_plural
 from core.market import Series
 from core.metrics import SESSIONS_A_YEAR, CurveMetrics, TradeMetrics, curve_metrics, trade_metrics
 from core.money import ZERO
-from market.directory import BENCHMARK
+from market.directory import SPY
 from trading.backtest.account import Trade
 from trading.backtest.history import History
 from trading.backtest.setup import Method, Setup
@@ -114,7 +114,7 @@ def _faults(tested: dict[Instrument, Daily], history: History, days: Days) -> It
     }
     # SPY shows up the days that all the tested stocks lack.
     of_spy = history.spy.days[(history.spy.days >= days[0]) & (history.spy.days <= days[-1])]
-    sessions[BENCHMARK.calendar] = np.union1d(sessions.get(BENCHMARK.calendar, of_spy), of_spy)
+    sessions[SPY.calendar] = np.union1d(sessions.get(SPY.calendar, of_spy), of_spy)
     for instrument, daily in tested.items():
         symbol, usual = instrument.symbol, sessions[instrument.calendar]
         if not len(daily):

@@ -1,7 +1,6 @@
 """The daily brief: only what matters to one book. Each gatherer finds one sort of thing."""
 
 from core.briefs import (
-    BENCHMARK,
     BIG_COIN_MOVE,
     BIG_FOR_THE_BOOK,
     BIG_MOVE,
@@ -12,7 +11,7 @@ from core.briefs import (
     aside,
 )
 from core.dates import day_text
-from core.instruments import AssetKind
+from core.instruments import BENCHMARK, AssetKind
 from core.language import listed, tr, tr_context, tr_later
 from core.money import dollars, percent, signed_dollars, signed_percent, units
 from core.options import base_symbol, quoted

@@ -5,21 +5,19 @@ from collections.abc import Awaitable, Callable, Iterable, Sequence
 from dataclasses import dataclass
 from datetime import date
 
-from core.briefs import BENCHMARK, Point
+from core.briefs import Point
 from core.broker import Position
 from core.clock import market_day
 from core.dates import day_text
-from core.instruments import US_CALENDAR, Instrument
+from core.instruments import BENCHMARK, US_CALENDAR, Instrument
 from core.language import tr
 from core.market import MarketData, Quote, Session
 from core.snapshot import Snapshot
 from market import calendar
-from market.directory import DIRECTORY
+from market.directory import SPY
 from storage.db import Database
 from trading.snapshots import known
 from trading.watching.theses import Theses
-
-SPY: Instrument = DIRECTORY[BENCHMARK].instrument
 
 
 @dataclass(frozen=True)

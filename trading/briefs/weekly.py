@@ -5,19 +5,20 @@ from collections.abc import Sequence
 from datetime import datetime, timedelta
 from decimal import Decimal
 
-from core.briefs import BENCHMARK, Brief, Point, aside, in_cents
+from core.briefs import Brief, Point, aside, in_cents
 from core.clock import short_time
 from core.dates import day_text
-from core.instruments import US_CALENDAR, Instrument
+from core.instruments import BENCHMARK, US_CALENDAR, Instrument
 from core.language import listed, tr, tr_later
 from core.market import Session, Timeframe
 from core.money import ZERO, dollars, signed_dollars, signed_percent
 from core.orders import Order, Role
 from core.wording import fill_text, past_verb_of
 from market import calendar
+from market.directory import SPY
 from storage import orders
 from trading.briefs.daily import earnings, missing_stops
-from trading.briefs.look import SPY, Gatherer, Look, gather
+from trading.briefs.look import Gatherer, Look, gather
 from trading.briefs.theses import alerts_since, near_breaking, without_a_thesis
 from trading.snapshots import known
 

@@ -5,17 +5,18 @@ from collections.abc import Sequence
 from datetime import timedelta
 from decimal import Decimal
 
-from core.briefs import BENCHMARK, MOST_EXPLAINED, MOST_HEADLINES, Brief, Point, aside, in_cents
+from core.briefs import MOST_EXPLAINED, MOST_HEADLINES, Brief, Point, aside, in_cents
 from core.clock import short_time
 from core.dates import day_text
 from core.errors import NoData, Unavailable
-from core.instruments import Instrument
+from core.instruments import BENCHMARK, Instrument
 from core.language import listed, tr, tr_context, tr_later
 from core.market import Bar, Headline, Quote
 from core.money import ZERO, dollars, signed_dollars, signed_percent, to_cents
 from market import calendar
+from market.directory import SPY
 from market.news import News
-from trading.briefs.look import SPY, Look
+from trading.briefs.look import Look
 from trading.snapshots import known
 
 # By its sign, and whether the question took another for granted.

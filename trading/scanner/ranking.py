@@ -19,7 +19,7 @@ from core.market import MarketData, Timeframe
 from core.regime import Regime
 from core.sources import sources_of
 from market import calendar
-from market.directory import BENCHMARK
+from market.directory import SPY
 from market.memo import Memo
 from market.tables import Malformed
 from trading.scanner.option_flow import read_flow
@@ -156,7 +156,7 @@ class Scanner:
 
     async def _spy(self) -> Dated:
         try:
-            return (await self._daily(BENCHMARK))[0].closes
+            return (await self._daily(SPY))[0].closes
         except (Unavailable, UnknownSymbol):
             return NOTHING_DATED
 

@@ -11,7 +11,7 @@ from core.limits import STALE_AFTER
 from core.market import Bar, CorporateAction, MarketData, Timeframe
 from core.money import ONE, ZERO
 from market import calendar
-from trading.briefs.look import SPY
+from market.directory import SPY
 from trading.snapshots import known
 
 # Longer than any run of days without a session.

@@ -19,13 +19,12 @@ from core.market import Earnings, Figure, MarketData, Observation, Quote, Series
 from core.stakes import Split
 from core.tripwires import Tripwire
 from market import calendar
-from market.directory import DIRECTORY
+from market.directory import SPY
 from trading.watching.history import History
 from trading.watching.unknowns import Missing
 
 T = TypeVar("T")
 
-BENCHMARK = DIRECTORY["SPY"].instrument
 # As the charts ask, so that one fetch serves both.
 _HISTORY_DAYS = 380
 _VIX_DAYS = 45
@@ -127,7 +126,7 @@ class Gatherer:
         kept, now = self._of_the_market, evidence.now
         async with kept.lock:
             if Measure.STRENGTH in measures:
-                evidence.benchmark = await self._history(BENCHMARK, kept, now)
+                evidence.benchmark = await self._history(SPY, kept, now)
             if Measure.VIX in measures:
                 settled = self._session(US_CALENDAR, now, finished=True)
                 life = timedelta(minutes=1) if self._session(US_CALENDAR, now) != settled else SLOW_CHECKS_EVERY
