@@ -91,6 +91,7 @@ class Dealing:
     shortable: bool = False
     least_quantity: Decimal = ZERO
     least_dollars: Decimal = MIN_ORDER_DOLLARS
+    most_quantity: Decimal | None = None
     price_step: Decimal = ZERO
     # How far an exit must be from the market and from its entry.
     exit_gap: Decimal = ZERO

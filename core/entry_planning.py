@@ -94,9 +94,11 @@ def _sized(plan: TradePlan, request: TradeRequest, rules: Rules, snapshot: Snaps
         size = Size(SizeKind.PERCENT, rules.default_size * 100)
         assumptions = (tr("{share} of the book", share=percent(rules.default_size)), *assumptions)
     risked_to = ZERO if plan.instrument.kind is AssetKind.OPTION else plan.stop
+    by_margin = size.kind in (SizeKind.MARGIN_DOLLARS, SizeKind.MARGIN_PERCENT)
+    price = plan.costliest_price if by_margin else plan.limit
     try:
         quantity = entry_quantity(
-            size, plan.instrument, dealing, snapshot.sure_equity, plan.limit, risked_to, plan.leverage or ONE
+            size, plan.instrument, dealing, snapshot.sure_equity, price, risked_to, plan.leverage or ONE
         )
     except TooSmall as error:
         least = Size(SizeKind.UNITS, error.least, fractional=not is_whole(error.least))

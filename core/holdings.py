@@ -84,7 +84,7 @@ def require_trading(book: Book) -> None:
     if book.is_tracked:
         raise Unworkable(
             tr(
-                "“{name}” is a tracked book, so no order can be made in it and nothing was sent. Trade at your broker, "
+                "“{name}” is a tracked book, so no order can be made in it. Trade at your broker, "
                 "then send its new file or use /import add and /import remove. /alert can watch a level for you, and "
                 "/account switches to a book that trades.",
                 name=book.name,

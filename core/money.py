@@ -70,7 +70,8 @@ def percent(fraction: Decimal) -> str:
 
 
 def signed_percent(fraction: Decimal) -> str:
-    return f"{round(fraction * 100, 2) + 0:+,.2f}%"
+    """A loss too small to show keeps its sign; the noise of a division does not."""
+    return f"{round(fraction * 100, 9) + 0:+,.2f}%"
 
 
 def compact(amount: Decimal, currency: str) -> str:

@@ -61,10 +61,17 @@ class TradePlan:
         return self.instrument.symbol
 
     @property
-    def unit_cost(self) -> Decimal:
-        """What each unit ties up at the worst price: for a perpetual, its margin."""
+    def costliest_price(self) -> Decimal:
+        """The worst price, except that a short perpetual's margin grows with its price, and it fills at the quote."""
         assert self.limit is not None, "only an entry has a cost"
-        return self.limit / self.leverage if self.leverage else self.limit
+        return (
+            max(self.limit, self.quote.price) if self.leverage and self.quote and self.direction != LONG else self.limit
+        )
+
+    @property
+    def unit_cost(self) -> Decimal:
+        """What each unit ties up: for a perpetual, its margin."""
+        return self.costliest_price / self.leverage if self.leverage else self.costliest_price
 
     @property
     def worst_cost(self) -> Decimal:

@@ -73,7 +73,7 @@ def _entry_objection(proposal: Proposal, snapshot: Snapshot) -> Ruling | None:
     if snapshot.now >= proposal.expires_at:
         return Ruling(Next.OFFER_AGAIN, tr("The approval lapsed before it could be sent."))
     if quote := snapshot.fresh_quote(plan.symbol):
-        if not plan.limit_named and (why := _moved(plan, quote, rules)):
+        if not plan.limit_named and (why := price_move(plan, quote, rules)):
             return Ruling(Next.OFFER_AGAIN, why)
         if plan.stop is not None and reaches(quote.price, plan.stop, -plan.direction):
             price, stop = quoted(plan.instrument, quote.price), quoted(plan.instrument, plan.stop)
@@ -125,7 +125,7 @@ def _no_longer_workable(proposal: Proposal, snapshot: Snapshot) -> str | None:
     return None
 
 
-def _moved(plan: TradePlan, quote: Quote, rules: Rules) -> str | None:
+def price_move(plan: TradePlan, quote: Quote, rules: Rules) -> str | None:
     """How the price has left the card's behind, if it has."""
     assert plan.quote is not None
     before, after = plan.quote.underlying, quote.underlying

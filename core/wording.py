@@ -170,6 +170,7 @@ def instead(label: str, request: TradeRequest, **terms: Any) -> Choice:
     """The command for the same request with other terms."""
     with speaking(Language.ENGLISH):
         words = request_text(replace(request, terms=replace(request.terms, **terms)), "$")
+    words = re.sub("^protect", "stoploss", words)
     return Choice(label, f"/{words} because {request.reason}" if request.reason else f"/{words}")
 
 

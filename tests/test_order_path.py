@@ -113,10 +113,12 @@ async def test_a_late_tap_gives_one_fresh_card_and_no_order(world, swept):
     assert kinds(await world.press("Approve")) == ["fill"]
 
 
-async def test_a_moved_price_gives_a_card_with_the_same_risk_or_the_old_limit(world):
+@pytest.mark.parametrize("minutes", [0, 40])
+async def test_a_moved_price_gives_a_card_with_the_same_risk_or_the_old_limit(world, minutes):
     world.market.prices["NVDA"] = D("179.10")
     await world.say("buy nvda risk 200 stop 172")
     await world.say("make it half")
+    world.clock.move_to(world.clock.now().replace(minute=minutes))
     world.market.trade("NVDA", D("183.08"))
     (fresh,) = await world.press("Approve")
     assert (fresh.data["quantity"], fresh.data["limit"]) == (8, 184)

@@ -226,3 +226,15 @@ async def test_the_recorded_sell_off_ends_a_long_where_arithmetic_says(has_stop,
         (closed, _), (cash, equity, _) = (await world.say("/history")).data["trades"], await figures(world)
     assert (closed["price"], closed["realised"], closed["at"].replace(second=0)) == (price, -loss, last["time"])
     assert cash == equity == pytest.approx(100_000 - loss - funding, abs=D("0.01"))
+
+
+async def test_a_shorts_margin_is_reckoned_at_the_quote_where_it_will_fill(world):
+    card = await world.say("/short ETH-PERP margin 1000 4x stop 4%")
+    assert (card.data["quantity"], card.data["limit"], card.data["margin"]) == (2, 1990, 1000)
+    await world.press("Approve")
+    assert (await position(world))["margin"] == 1000
+
+
+async def test_the_gain_is_a_share_of_the_margin_beside_it(long):
+    await long.trade("BTC-PERP", 51000)
+    assert "P&L +$500.00 (+10.00% on margin)" in text(await long.say("/positions"))

@@ -40,7 +40,7 @@ async def test_a_kill_in_mid_order_leaves_one_order_with_its_stop_and_one_notice
 
     bot_api.tap(card, approve)
     async with running("run", **settings) as second:
-        await bot_api.sees("In place: sell 0.09975 BTC-USD")
+        await bot_api.sees(" on 0.09975 BTC-USD")
         assert await second.end() == 0
 
     assert [each["side"] for each in venue.accepted] == ["buy", "sell"]

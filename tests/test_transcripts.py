@@ -84,7 +84,7 @@ async def test_a_question_a_block_a_late_tap_and_a_halt(me, world):
     await me.sees("Bought 62 AMD")
     await me.say("sell half amd let the rest ride")
     await me.press(await me.sees("Sell 31 AMD?"), "Approve")
-    await me.sees("In place: sell 31 AMD, stop 144.00")
+    await me.sees("Stop in place: 144.00 on 31 AMD")
     await me.say("STOP EVERYTHING")
     await me.press(await me.sees("Trading is halted"), "Resume")
     await me.sees("Trading is resumed")
@@ -116,7 +116,7 @@ async def test_rules_risk_and_closing_everything(me, world):
     assert (await me.sees("you lose $950.00")).has_image
     await me.say("move nvda stop to 195")
     await me.press(await me.sees("After: stop 195.00 on 19"), "Approve")
-    await me.sees("In place: sell 19 NVDA, stop 195.00")
+    await me.sees("Stop in place: 195.00 on 19 NVDA")
     await me.say("close everything")
     await me.press(await me.sees("Close everything?"), "Approve")
     await me.sees("Sold 19 NVDA")

@@ -6,6 +6,7 @@ from core.clock import Clock
 from core.errors import BadInput
 from core.language import tr, tr_later
 from core.plans import Proposal, ProposalStatus
+from core.recheck import price_move
 from storage import people, proposals
 from storage.db import Database
 from trading import outcomes
@@ -76,6 +77,10 @@ class Approvals:
         if expired.status not in (ProposalStatus.PENDING, ProposalStatus.EXPIRED):
             raise Closed(expired.status)
         draft = await self._drafts.redraft(expired)
+        why, plan, quote = tr("That card had expired, so nothing was sent."), expired.plan, draft.plan.quote
+        if plan.action.is_entry and not plan.limit_named and quote:
+            book = await people.book(self._db.reader, expired.book_id)
+            why = f"{why} {price_move(plan, quote, book.rules) or ''}".strip()
         async with self._db.transaction() as tx:
             latest = await proposals.get(tx, expired.person_id, expired.id)
             assert latest is not None
@@ -83,7 +88,7 @@ class Approvals:
                 raise Closed(latest.status)
             await proposals.move(tx, latest, ProposalStatus.REPLACED, self._clock.now(), "expired")
             fresh = await self._drafts.store(tx, draft, f"renew:{expired.id}")
-            await outcomes.show(tx, fresh, tr("That card had expired, so nothing was sent."))
+            await outcomes.show(tx, fresh, why)
 
     async def reject(self, proposal: Proposal) -> None:
         await self._end(proposal, (ProposalStatus.PENDING, ProposalStatus.EXPIRED), ProposalStatus.REJECTED)

@@ -24,6 +24,7 @@ from core.people import Book
 from core.planning import edited, make_plan, require_tradable
 from core.plans import Origin, Proposal, ProposalStatus, Review, TradePlan, Violation
 from core.requests import Action, Size, SizeKind, Terms, TradeRequest
+from core.slips import require_a_clear_stop, require_one_order
 from core.snapshot import Snapshot
 from core.spreads import Wish
 from core.steps import sets_exits_aside
@@ -146,7 +147,9 @@ class Proposals:
             await self._history(request),
             position.average_cost if position and position.cost_known else None,
         )
+        require_a_clear_stop(request, snapshot, landmarks)
         plan = make_plan(request, snapshot, landmarks)
+        require_one_order(plan, request, landmarks.dealing)
         plan = self.options.described(plan, chain) if chain else plan
 
         review = (

@@ -24,6 +24,7 @@ from storage.db import Transaction
 from trading.outcomes import announce
 
 _MOST_BUTTONS = 12
+_JUST_FILLED = timedelta(minutes=2)
 _SLOW_TO_CLOSE = timedelta(minutes=10)
 
 
@@ -51,6 +52,10 @@ def why_restore(snapshot: Snapshot, symbol: str) -> str:
     own = snapshot.protection(symbol).own
     if any(lapses_soon(group, snapshot.now) for group in own):
         return tr("The broker was about to drop these exits for their age, so I renewed them.")
+    entries = (each.fill for each in snapshot.session_fills if each.symbol == symbol and each.is_entry)
+    is_new = any(fill and snapshot.now - fill.at < _JUST_FILLED for fill in entries)
+    if is_new and not snapshot.dealings[symbol].links_orders:
+        return tr("This broker takes a stop only once the entry has filled.")
     return (
         tr("The exits at the broker did not match the position.")
         if own

@@ -100,11 +100,6 @@ def position_item(snapshot: Snapshot, position: Position) -> Item:
     day, exits = snapshot.day_gain(symbol), snapshot.exits(symbol)
     shown = quoted(instrument, price)
     now = tr("now {price}", price=shown) if snapshot.fresh_quote(symbol) else tr("last known {price}", price=shown)
-    change = (
-        f" ({signed_percent((price / position.average_cost - 1) * position.direction)})"
-        if position.average_cost
-        else ""
-    )
     held = snapshot.protection(symbol)
     stops = _levels([(each.stop, each) for each in exits], position)
     protection = (
@@ -125,7 +120,7 @@ def position_item(snapshot: Snapshot, position: Position) -> Item:
     size, watched = counted(instrument, held.size), exits_text(held.watched, instrument)
     if position.quantity < 0:
         size = tr_context("a position", "Short {what}", what=size)
-    gain = signed_dollars(snapshot.unrealised(position)) + change
+    gain = _gain_text(position, snapshot.unrealised(position))
     return Item(
         f"{size} · {dollars(snapshot.value(position))}",
         [
@@ -138,6 +133,13 @@ def position_item(snapshot: Snapshot, position: Position) -> Item:
             *([tr("Only while the desk runs: {watched}", watched=watched)] if held.watched else []),
         ],
     )
+
+
+def _gain_text(position: Position, gain: Decimal) -> str:
+    amount, cost = signed_dollars(gain), abs(position.quantity) * position.average_cost
+    if position.margin:
+        return tr("{gain} ({share} on margin)", gain=amount, share=signed_percent(gain / position.margin))
+    return f"{amount} ({signed_percent(gain / cost)})" if cost else amount
 
 
 def orders_card(orders: Sequence[Order], waiting: Sequence[Proposal], pending: Sequence[Proposal]) -> Card:

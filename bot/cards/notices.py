@@ -123,9 +123,13 @@ def exits_card(instrument: Instrument, working: Sequence[Order], watched: Sequen
     if watched:
         lines.append(watched_text(watched, instrument))
     if first:
+        assert first.price is not None, "an exit rests at a price"
+        price, holding = quoted(instrument, first.price), counted(instrument, first.quantity)
         return Card(
             "order",
-            tr("In place: {order}", order=order_text(first)),
+            tr("Stop in place: {price} on {holding}", price=price, holding=holding)
+            if first.stop
+            else tr("Target in place: {price} on {holding}", price=price, holding=holding),
             [Text("\n".join(lines))],
             [_next()],
             order_data(first),

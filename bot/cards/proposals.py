@@ -10,6 +10,7 @@ from bot.cards.plans import details
 from core.clock import short_time
 from core.instruments import AssetKind
 from core.language import tr, tr_context, tr_later
+from core.limits import Rules
 from core.money import to_cents, units
 from core.naming import counted, trade_title
 from core.options import Option, as_quoted, quoted
@@ -17,8 +18,8 @@ from core.orders import Side
 from core.people import Book
 from core.perpetuals import leverage_instead
 from core.plans import Proposal, ProposalStatus, TradePlan
-from core.requests import Action
-from core.wording import clauses, verb_of
+from core.requests import Action, Level, LevelKind
+from core.wording import clauses, instead, verb_of
 
 _STANDING = {
     ProposalStatus.PENDING: tr_later("Awaits your tap"),
@@ -135,6 +136,10 @@ def blocked_card(proposal: Proposal, why: str | None = None) -> Card:
         "pause": Button(tr("Remind me then"), f"/remind ${plan.symbol}"),
     }
     buttons += [remedies[each.rule] for each in review.violations if each.rule in remedies]
+    if any(each.rule == "risk" and each.actual is None for each in review.violations):
+        usual = Level(LevelKind.PERCENT, Rules().default_stop * 100)
+        stopped = instead(tr("With a {away}% stop", away=units(usual.amount)), proposal.request, stop=usual)
+        buttons.append(Button(stopped.label, stopped.words))
     if times := next((each.limit for each in review.violations if each.rule == "leverage"), None):
         lower = leverage_instead(proposal.request, times)
         buttons.append(Button(lower.label, lower.words))

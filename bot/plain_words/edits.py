@@ -42,6 +42,9 @@ def read_change(text: str, situation: Situation) -> Meaning | None:
         return None
     subject = known_symbol(order.subject) or order.subject.upper() if order.subject else None
     if pending and (subject or situation.focus) == pending.plan.symbol:
+        takes_exits = pending.plan.action.is_entry or pending.plan.action is Action.PROTECT
+        if not takes_exits and terms == Terms(stop=terms.stop, target=terms.target):
+            return Meaning(f"/stoploss {words}" if subject else f"/stoploss ${pending.plan.symbol} {words}")
         bare_number = (
             terms == Terms(size=terms.size)
             and terms.size
