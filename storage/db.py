@@ -2,11 +2,14 @@
 
 import asyncio
 import sqlite3
-from collections.abc import AsyncIterator, Iterable, Sequence
-from contextlib import AsyncExitStack, asynccontextmanager
+from abc import ABC, abstractmethod
+from collections.abc import AsyncIterator, Awaitable, Iterable, Sequence
+from contextlib import AsyncExitStack, asynccontextmanager, closing
+from dataclasses import dataclass
 from datetime import UTC, datetime
 from decimal import Decimal
 from importlib.resources import files
+from itertools import count
 from pathlib import Path
 from typing import Any
 from uuid import UUID
@@ -17,15 +20,13 @@ from core.errors import CannotStart
 
 Row = sqlite3.Row
 
+# A task that only reads would otherwise never let another run.
+_READS_IN_A_TURN = 64
 
-class Sql:
-    """Runs statements. `Database.reader` sees only what is committed, and cannot write."""
 
-    def __init__(self, connection: aiosqlite.Connection) -> None:
-        self._connection = connection
-
-    async def all(self, statement: str, *values: object) -> list[Row]:
-        return list(await self._connection.execute_fetchall(statement, [_stored(each) for each in values]))
+class Sql(ABC):
+    @abstractmethod
+    async def all(self, statement: str, *values: object) -> list[Row]: ...
 
     async def one(self, statement: str, *values: object) -> Row | None:
         rows = await self.all(statement, *values)
@@ -36,41 +37,92 @@ class Sql:
         return row[0] if row else None
 
 
+class _QuickReader(Sql):
+    def __init__(self, connection: sqlite3.Connection) -> None:
+        self._connection, self._reads = connection, count(1)
+
+    async def all(self, statement: str, *values: object) -> list[Row]:
+        if next(self._reads) % _READS_IN_A_TURN == 0:
+            await asyncio.sleep(0)
+        return self._connection.execute(statement, _stored(values)).fetchall()
+
+
+class _SlowReader(Sql):
+    def __init__(self, thread: aiosqlite.Connection) -> None:
+        self._thread = thread
+
+    async def all(self, statement: str, *values: object) -> list[Row]:
+        return list(await self._thread.execute_fetchall(statement, _stored(values)))
+
+
 class Transaction(Sql):
+    def __init__(self, connection: sqlite3.Connection) -> None:
+        self._connection = connection
+
+    async def all(self, statement: str, *values: object) -> list[Row]:
+        return self._connection.execute(statement, _stored(values)).fetchall()
+
     async def run(self, statement: str, *values: object) -> int:
         """Returns the number of rows changed."""
-        async with self._connection.execute(statement, [_stored(each) for each in values]) as cursor:
-            return cursor.rowcount
+        return self._connection.execute(statement, _stored(values)).rowcount
 
     async def run_many(self, statement: str, rows: Iterable[Sequence[object]]) -> None:
-        await self._connection.executemany(statement, [[_stored(each) for each in row] for row in rows])
+        self._connection.executemany(statement, map(_stored, rows))
+
+
+@dataclass(frozen=True)
+class Connection:
+    """A trip to a thread costs ten indexed statements, so only what waits on the disk, or scans, makes it."""
+
+    here: sqlite3.Connection
+    in_a_thread: aiosqlite.Connection
 
 
 class Database:
-    def __init__(self, writer: aiosqlite.Connection, reader: aiosqlite.Connection) -> None:
+    """Both readers see only what is committed, and cannot write. `slow_reader` is for what no index bounds."""
+
+    def __init__(self, writer: Connection, reader: sqlite3.Connection, slow_reader: aiosqlite.Connection) -> None:
         self._writer = writer
         self._lock = asyncio.Lock()
-        self.reader = Sql(reader)
+        self.reader: Sql = _QuickReader(reader)
+        self.slow_reader: Sql = _SlowReader(slow_reader)
 
     @asynccontextmanager
     async def transaction(self) -> AsyncIterator[Transaction]:
         """All or nothing. Tasks share the connection, so they take turns: never wait on a service inside."""
-        async with self._lock:
-            try:
-                await self._writer.execute("BEGIN IMMEDIATE")
-                yield Transaction(self._writer)
-                await self._writer.commit()
-            except BaseException:
-                # A cancelled task's statement still runs, so the rollback must queue behind it.
-                await asyncio.shield(self._writer.rollback())
-                raise
+        connection = self._writer.here
+        await self._lock.acquire()
+        try:
+            changes = connection.total_changes
+            connection.execute("BEGIN IMMEDIATE")
+            yield Transaction(connection)
+            if connection.total_changes == changes:
+                connection.commit()
+        except BaseException:
+            self._end_turn()
+            raise
+        if connection.in_transaction:
+            await self._last_in_turn(self._writer.in_a_thread.commit())
+        else:
+            self._end_turn()
 
     async def scrub(self) -> None:
         """Rewrites the file and empties the write-ahead log, so that no deleted row lingers in either."""
-        async with self._lock:
-            # `secure_delete` misses the copies that a row left behind when it moved between pages.
-            await self._writer.execute_fetchall("VACUUM")
-            await self._writer.execute_fetchall("PRAGMA wal_checkpoint(TRUNCATE)")
+        await self._lock.acquire()
+        # `secure_delete` misses the copies that a row left behind when it moved between pages.
+        await self._last_in_turn(self._writer.in_a_thread.executescript("VACUUM; PRAGMA wal_checkpoint(TRUNCATE);"))
+
+    async def _last_in_turn(self, work: Awaitable[object]) -> None:
+        """The thread goes on if its caller is cancelled, so the next writer must still wait for it."""
+        running = asyncio.ensure_future(work)
+        running.add_done_callback(lambda _: self._end_turn())
+        await asyncio.shield(running)
+
+    def _end_turn(self) -> None:
+        try:
+            self._writer.here.rollback()
+        finally:
+            self._lock.release()
 
 
 def shipped_migrations() -> list[str]:
@@ -85,18 +137,29 @@ async def open_database(
     """Raises `CannotStart` for a file that is damaged, or newer than this program."""
     async with AsyncExitStack() as stack:
         try:
-            writer = await stack.enter_async_context(aiosqlite.connect(path, isolation_level=None, timeout=15))
-            await _migrate(writer, path, migrations or shipped_migrations(), may_migrate)
-            reader = await stack.enter_async_context(aiosqlite.connect(path, isolation_level=None, timeout=15))
-            await reader.execute("PRAGMA query_only = ON")
+            writer = _connect(path)
+            writers_thread = await stack.enter_async_context(_thread_for(writer))
+            await _migrate(writers_thread, path, migrations or shipped_migrations(), may_migrate)
+            reader = stack.enter_context(closing(_connect(path, query_only=True)))
+            slow_reader = await stack.enter_async_context(_thread_for(_connect(path, query_only=True)))
         except sqlite3.Error as error:
             raise CannotStart(f"The database {path} cannot be opened: {error}. Nothing was sent.") from error
-        writer.row_factory = reader.row_factory = sqlite3.Row
-        yield Database(writer, reader)
+        yield Database(Connection(writer, writers_thread), reader, slow_reader)
+
+
+def _connect(path: Path, query_only: bool = False) -> sqlite3.Connection:
+    connection = sqlite3.connect(path, isolation_level=None, timeout=15, check_same_thread=False, cached_statements=512)
+    connection.row_factory = sqlite3.Row
+    connection.execute(f"PRAGMA query_only = {query_only:d}")
+    return connection
+
+
+def _thread_for(connection: sqlite3.Connection) -> aiosqlite.Connection:
+    return aiosqlite.Connection(lambda: connection, iter_chunk_size=64)
 
 
 async def _migrate(writer: aiosqlite.Connection, path: Path, scripts: Sequence[str], may_migrate: bool) -> None:
-    version = await Sql(writer).value("PRAGMA user_version")
+    version = await _SlowReader(writer).value("PRAGMA user_version")
     if version > len(scripts):
         raise CannotStart(
             f"{path} was written by a newer Pocketdesk (format {version}; this one reads up to {len(scripts)}). "
@@ -123,7 +186,8 @@ def marks(values: Sequence[object]) -> str:
     return ", ".join("?" * len(values))
 
 
-def _stored(value: object) -> object:
-    if isinstance(value, datetime):
-        return stamp(value)
-    return str(value) if isinstance(value, Decimal | UUID) else value
+def _stored(values: Sequence[object]) -> list[object]:
+    return [
+        stamp(each) if isinstance(each, datetime) else str(each) if isinstance(each, (Decimal, UUID)) else each
+        for each in values
+    ]

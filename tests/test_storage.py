@@ -44,6 +44,28 @@ async def test_one_tasks_commit_never_saves_anothers_half_and_a_cancel_rolls_bac
     assert await keys(db) == ["whole"]
 
 
+async def test_a_commit_outlives_its_cancelled_task_and_the_next_writer_waits_for_it(db):
+    async def write(key, fail=False):
+        async with db.transaction() as tx:
+            await tx.run(INSERT, key)
+            if fail:
+                raise ValueError
+
+    first = asyncio.create_task(write("committing"))
+    await asyncio.sleep(0)
+    first.cancel()
+    with pytest.raises(ValueError):  # noqa: PT011
+        await write("undone", fail=True)
+    assert (first.cancelled(), await keys(db)) == (True, ["committing"])
+
+
+async def test_a_task_that_only_reads_lets_others_run(db):
+    other = asyncio.create_task(asyncio.sleep(0))
+    for _ in range(1000):
+        await keys(db)
+    assert other.done()
+
+
 async def test_a_migration_commits_with_its_version_or_not_at_all(tmp_path):
     path, shipped = tmp_path / "desk.db", shipped_migrations()
     with pytest.raises(CannotStart):

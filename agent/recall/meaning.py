@@ -67,7 +67,7 @@ class Meaning:
             for each, cosine in zip(batch, (vectors @ np.frombuffer(wanted, "<f4")).tolist(), strict=True):
                 nearest[each.document_id] = max(nearest.get(each.document_id, (-1.0, 0)), (cosine, each.start))
 
-        async for batch in document_search.passages(self._db.reader, scope):
+        async for batch in document_search.passages(self._db.slow_reader, scope):
             await asyncio.to_thread(compare, batch)
         return nearest
 

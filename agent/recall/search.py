@@ -64,7 +64,7 @@ class Recall:
         self, book: Book, query: str, kind: Kind | None, offset: int, count: int, width: int, asked_in: str = ""
     ) -> Found:
         """Best first, with excerpts of `width` characters. The message `asked_in` is left out: it always matches."""
-        sql, scope = self.db.reader, Scope(book.person_id, self.clock.now(), kind)
+        sql, scope = self.db.slow_reader, Scope(book.person_id, self.clock.now(), kind)
         query, familiar = storable(query[:LONGEST_QUERY]), await self.snapshots.familiar(book)
         terms = terms_in(query, familiar)
         total, unembedded = await document_search.count(sql, scope)
@@ -91,8 +91,8 @@ class Recall:
         return await asyncio.to_thread(choose)
 
     async def _having(self, term: Term, scope: Scope) -> dict[int, float]:
-        found = await document_search.holding(self.db.reader, scope, term.phrases)
-        filed = await document_search.filed_under(self.db.reader, scope, term.symbol) if term.symbol else []
+        found = await document_search.holding(self.db.slow_reader, scope, term.phrases)
+        filed = await document_search.filed_under(self.db.slow_reader, scope, term.symbol) if term.symbol else []
         return dict.fromkeys(filed, 0.0) | found
 
     def _hit(

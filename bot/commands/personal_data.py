@@ -15,7 +15,7 @@ commands = Subject("Books and data")
 @commands.command("export", "/export · /export trades · /export audit", reads=True)
 async def export(call: Call) -> Card:
     """Get your data, your trades or your audit trail as a file."""
-    sql, person_id = call.desk.db.reader, call.person_id
+    sql, person_id = call.desk.db.slow_reader, call.person_id
     match call.words.lower().removeprefix("my ").split():
         case [] | ["all" | "data" | "everything" | "json"]:
             file = await asyncio.to_thread(exports.everything, await personal_data.export(sql, person_id))

@@ -2,15 +2,14 @@
 
 import asyncio
 import sqlite3
-from contextlib import asynccontextmanager, closing, nullcontext
+from contextlib import asynccontextmanager, closing
 from datetime import timedelta
 from functools import partial
-from types import SimpleNamespace
 from urllib.parse import unquote
 
 from brokers.perps.client import Declined
 from core.errors import Refused, Unavailable
-from storage.db import Database, open_database
+from storage.db import Connection, Database, open_database
 from tests.standins.bybit.venue import Malformed, No
 from tests.world import Screen
 
@@ -153,8 +152,8 @@ class Phone(Screen):
         return sent
 
 
-class Connection:
-    """SQLite with no thread, so that a seed always gives the same run. The process can die around any commit."""
+class NoThread:
+    """In place of SQLite's, so that a seed always gives the same run. The process can die around any commit."""
 
     def __init__(self, connection, luck):
         connection.row_factory = sqlite3.Row
@@ -163,23 +162,10 @@ class Connection:
     async def execute_fetchall(self, statement, values):
         return self.connection.execute(statement, values).fetchall()
 
-    def execute(self, statement, values=None):
-        if values is None:
-            return self._begin(statement)
-        return nullcontext(SimpleNamespace(rowcount=self.connection.execute(statement, values).rowcount))
-
-    async def _begin(self, statement):
-        await asyncio.sleep(0)
-        self.connection.execute(statement)
-
     async def commit(self):
         self.luck.may_crash(0.008)
         self.connection.commit()
         self.luck.may_crash(0.008)
-        await asyncio.sleep(0)
-
-    async def rollback(self):
-        self.connection.rollback()
 
 
 @asynccontextmanager
@@ -193,4 +179,4 @@ async def mortal_database(path, luck):
     ):
         # It is the process that dies here and never the disk, so there is no need to wait for one.
         writer.executescript("PRAGMA foreign_keys = ON; PRAGMA synchronous = OFF")
-        yield Database(Connection(writer, luck), Connection(reader, luck))
+        yield Database(Connection(writer, NoThread(writer, luck)), reader, NoThread(reader, luck))
