@@ -161,6 +161,7 @@ class ProposalStatus(StrEnum):
     BLOCKED = "blocked"
     VOID = "void"
     WITHDRAWN = "withdrawn"
+    LOST = "lost"  # open when a backup was made, which was then restored: what became of it is not known
 
 
 @dataclass(frozen=True)

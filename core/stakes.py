@@ -84,6 +84,8 @@ class Stake:
     closing: Closing | None = None
     # Until then no exit starts another, because the person has cancelled one.
     closing_paused_until: datetime | None = None
+    # Its levels may have been moved or acted on since, until the sentinel has seen a price that has not reached them.
+    from_a_backup: bool = False
 
     @property
     def symbol(self) -> str:

@@ -10,6 +10,11 @@ from filelock import FileLock, Timeout
 from core.errors import CannotStart
 
 
+def with_its_log(database: Path) -> list[Path]:
+    """The file, and then those that SQLite may keep beside it."""
+    return [Path(f"{database}{suffix}") for suffix in ("", "-wal", "-shm", "-journal")]
+
+
 @dataclass(frozen=True)
 class Home:
     path: Path
@@ -17,9 +22,18 @@ class Home:
     def database(self, replay: bool) -> Path:
         return self.path / ("replay.db" if replay else "desk.db")
 
+    @property
+    def databases(self) -> list[Path]:
+        """Those that exist, the live one first."""
+        return [path for path in (self.database(replay=False), self.database(replay=True)) if path.is_file()]
+
     def forget_replay(self) -> None:
-        for suffix in ("", "-wal", "-shm"):
-            Path(f"{self.database(replay=True)}{suffix}").unlink(missing_ok=True)
+        for path in with_its_log(self.database(replay=True)):
+            path.unlink(missing_ok=True)
+
+    @property
+    def backups(self) -> Path:
+        return self.path / "backups"
 
     @property
     def settings_file(self) -> Path:
@@ -32,6 +46,10 @@ class Home:
     @property
     def procedures(self) -> Path:
         return self.path / "procedures"
+
+    @property
+    def own_procedures(self) -> list[Path]:
+        return sorted(each for each in self.procedures.glob("[!.~]*") if each.is_file())
 
     @property
     def health_file(self) -> Path:

@@ -25,6 +25,9 @@ _WHY_CLOSED = {
     ProposalStatus.BLOCKED: tr_later("The guard blocked this, and nothing was sent."),
     ProposalStatus.VOID: tr_later("This card is void, and nothing was sent."),
     ProposalStatus.WITHDRAWN: tr_later("This card was withdrawn, and nothing was sent."),
+    ProposalStatus.LOST: tr_later(
+        "A restored backup closed this card, so this tap sent nothing. It may have gone out before: see /history."
+    ),
 }
 
 
@@ -44,6 +47,8 @@ class Approvals:
         proposal = await proposals.get(self._db.reader, person_id, proposal_id)
         if proposal is None:
             raise BadInput(tr("I do not know that card, so nothing was sent."))
+        if proposal.status is ProposalStatus.LOST:
+            raise Closed(proposal.status)
         if proposal.revision != revision:
             raise Closed(ProposalStatus.REPLACED)
         return proposal

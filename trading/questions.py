@@ -8,7 +8,7 @@ from decimal import Decimal
 from core.due_exits import DueExit
 from core.exits import Exit, reaches
 from core.findings import ladder_stop, offered_exits
-from core.language import listed, tr, tr_context
+from core.language import listed, tr, tr_context, tr_later
 from core.levels import by_side
 from core.limits import STALE_AFTER
 from core.mending import lapses_soon
@@ -94,17 +94,19 @@ async def ask_about_dropped(tx: Transaction, snapshot: Snapshot, stake: Stake) -
     unless = (
         "" if snapshot.is_open(symbol) else " " + tr("If a split is the cause, I restore them at the open, rescaled.")
     )
+    what_happened = (
+        tr_later("The {exits} ended after the backup, so I have not put anything back. What is left: {left}.")
+        if stake.from_a_backup
+        else tr_later(
+            "It was not the desk that cancelled the {exits}, so I have not put anything back. What is left: {left}."
+        )
+    )
     await announce(
         tx,
         book,
         f"unprotected:{book.id}:{symbol}:dropped:{stake.dropped_at}",
         tr("Your {symbol} exits were cancelled at the broker", symbol=symbol),
-        tr(
-            "It was not the desk that cancelled the {exits}, so I have not put anything back. What is left: {left}.",
-            exits=exits_text(stake.dropped, stake.instrument),
-            left=left,
-        )
-        + unless,
+        tr(what_happened, exits=exits_text(stake.dropped, stake.instrument), left=left) + unless,
         [(again, f"/stoploss ${symbol} {levels}"), (tr("Other choices"), f"/fix ${symbol}")],
     )
 
@@ -134,6 +136,8 @@ async def ask_about_breach(
 ) -> None:
     book, symbol = snapshot.book, stake.symbol
     held_back = tr("You opened this position elsewhere, so nothing was sent.")
+    if stake.from_a_backup:
+        held_back = tr("That level is from the restored backup, and may be out of date, so nothing was sent.")
     if could_be_a_split:
         held_back = tr("I cannot rule out a split just now, so nothing was sent.")
     await announce(

@@ -15,8 +15,9 @@ from core.naming import label_of
 from core.options import Option
 from core.orders import Order, OrderStatus
 from core.people import Book
+from core.plans import ProposalStatus
 from core.stakes import Split, Stake
-from storage import audit, orders, passes, people, stakes
+from storage import audit, orders, passes, people, proposals, stakes
 from storage.db import Database, Transaction
 from trading import outcomes
 from trading.sending import Sender
@@ -83,6 +84,16 @@ class Reconciler:
             is_new = group[0].fill and not await orders.get(self._db.reader, group[0].client_id)
             named = await self._named(group[0].instrument) if is_new else group[0].instrument
             await self._sender.store([replace(order, instrument=named) for order in group])
+        for order in (each for each in ledger.values() if each.status is OrderStatus.RECORDED):
+            await self._resolve_if_lost(order)
+
+    async def _resolve_if_lost(self, order: Order) -> None:
+        """An order that was in flight in a restored backup has no steps left to resolve it."""
+        sql = self._db.reader
+        tracked = await orders.get(sql, order.client_id)
+        proposal = tracked and await proposals.get(sql, self._book.person_id, tracked.proposal_id or 0)
+        if proposal and proposal.status is ProposalStatus.LOST:
+            await self._sender.resolve(order.client_id, may_resend=False)
 
     async def _named(self, bare: Instrument) -> Instrument:
         """A broker knows only the symbol."""

@@ -62,7 +62,7 @@ class Tending:
             unsure and due.level and abs(snapshot.quotes[stake.symbol].price / due.level - 1) > _TOO_SMALL_FOR_A_SPLIT
         )
         self.soon = True
-        if could_be_a_split or due.authority is None:
+        if could_be_a_split or due.authority is None or (stake.from_a_backup and due.role is not Role.SALE):
             self.findings.append(tr("{why} I have asked you.", why=why))
             await questions.ask_about_breach(tx, snapshot, stake, due, could_be_a_split)
             return stake
@@ -128,6 +128,8 @@ class Tending:
                 tr("{symbol}: {unprotected} have no stop.", symbol=symbol, unprotected=units(protection.unprotected))
             )
             self.unprotected += [] if stake.told_unprotected else [stake]
+        if live_price(snapshot, symbol) is not None:
+            stake = replace(stake, from_a_backup=False)
         # One that is yet to be offered a stop is marked with its notice.
         return replace(stake, warned_of=near, told_unprotected=stake.told_unprotected and bare)
 

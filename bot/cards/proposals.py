@@ -33,6 +33,7 @@ _STANDING = {
     ProposalStatus.BLOCKED: tr_later("✖ Blocked"),
     ProposalStatus.VOID: tr_later("✖ Void"),
     ProposalStatus.WITHDRAWN: tr_later("✖ Withdrawn"),
+    ProposalStatus.LOST: tr_later("✖ Closed by a restore"),
 }
 _BY_MANDATE = {
     ProposalStatus.APPROVED: tr_later("✅ Approved by your mandate"),
@@ -40,6 +41,8 @@ _BY_MANDATE = {
     ProposalStatus.EXECUTING: tr_later("✅ Approved by your mandate"),
     ProposalStatus.DONE: tr_later("✅ Approved by your mandate"),
 }
+_NOT_SENT = tr_later("Nothing was sent from this card.")
+_MAY_HAVE_GONE = tr_later("It may have gone out after the backup was made: see /history.")
 _APPROVED = (ProposalStatus.APPROVED, ProposalStatus.WAITING, ProposalStatus.EXECUTING, ProposalStatus.DONE)
 
 
@@ -111,7 +114,8 @@ def standing_of(proposal: Proposal, status: ProposalStatus) -> str:
 def closed_card(shown: Proposal, status: ProposalStatus) -> Card:
     """What a card becomes. One that was not approved loses its figures, so that it cannot be misread."""
     standing = standing_of(shown, status)
-    blocks = list(details(shown)) if status in _APPROVED else [Text(tr("Nothing was sent from this card."))]
+    fate = _MAY_HAVE_GONE if status is ProposalStatus.LOST else _NOT_SENT
+    blocks = list(details(shown)) if status in _APPROVED else [Text(tr(fate))]
     after = {ProposalStatus.EXPIRED: (tr("Fresh card"), "renew"), ProposalStatus.WAITING: (tr("Withdraw"), "withdraw")}
     buttons = [[press(*after[status], shown)]] if status in after else []
     return Card(

@@ -101,7 +101,7 @@ def _standing(family: Sequence[EntryCard]) -> list[tuple[EntryCard, Fate]]:
 
 
 def _fate(card: EntryCard) -> Fate | None:
-    if card.status in (ProposalStatus.PENDING, ProposalStatus.REPLACED):
+    if card.status in (ProposalStatus.PENDING, ProposalStatus.REPLACED, ProposalStatus.LOST):
         return None
     if card.status is ProposalStatus.WITHDRAWN:
         return Fate.REJECTED if card.was_approved else Fate.EXPIRED
