@@ -5,6 +5,7 @@ import logging
 import sys
 from collections.abc import Callable, Coroutine
 from datetime import datetime
+from io import TextIOWrapper
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, NoReturn
 
@@ -223,4 +224,8 @@ def _on_a_terminal() -> bool:
 
 
 def main() -> None:
+    # A pipe or a file gets UTF-8, as one is read. On Windows it would get a code page with no arrow, tick or Chinese.
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, TextIOWrapper):
+            stream.reconfigure(encoding=None if stream.isatty() else "utf-8", errors="backslashreplace")
     app(prog_name="pocketdesk")
