@@ -129,14 +129,14 @@ class Settings(BaseSettings):
         description=f"The brokers that may use real money, with commas: {', '.join(REAL_BROKERS)}. Default: none",
     )
     alpaca_api_key: Secret = Field(None, description="With its secret, it also makes Alpaca the source of prices")
-    alpaca_secret_key: Secret = None
+    alpaca_secret_key: Secret = Field(None, description="The secret of that key")
     alpaca_base_url: Address = Field(ALPACA_PAPER, description=f"{ALPACA_PAPER} or, for real money, {ALPACA_LIVE}")
     alpaca_data_url: Address = Field("https://data.alpaca.markets", description="Alpaca's market data host")
     robinhood_api_key: Secret = Field(None, description="For Robinhood's crypto API, which is always real money")
     robinhood_private_key: Secret = Field(None, description="The Ed25519 key that signs its requests, in base64")
     robinhood_base_url: Address = Field("https://trading.robinhood.com", description="Robinhood's host")
     bybit_api_key: Secret = Field(None, description="For perpetuals at Bybit, which need the `perps` extra")
-    bybit_secret: Secret = None
+    bybit_secret: Secret = Field(None, description="The secret of that key")
     bybit_base_url: Address | None = Field(
         None, description="Default: Bybit's test venue, or with LIVE_TRADING its own"
     )
