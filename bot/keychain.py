@@ -1,15 +1,15 @@
 """The system keychain, where the `keyring` extra is installed."""
 
 from collections.abc import Iterable, Mapping
-from importlib.util import find_spec
 
 from core.errors import CannotStart
+from core.extras import Extra
 
 _SERVICE = "pocketdesk"
 
 
 def is_available() -> bool:
-    if find_spec("keyring") is None:
+    if not Extra.KEYRING.is_installed:
         return False
     import keyring
 
@@ -17,8 +17,10 @@ def is_available() -> bool:
 
 
 def read(names: Iterable[str]) -> dict[str, str]:
+    if not Extra.KEYRING.is_installed:
+        raise CannotStart(f"The system keychain needs an extra. {Extra.KEYRING.how_to_add}")
     if not is_available():
-        raise CannotStart("No keychain is available; it needs the keyring extra.")
+        raise CannotStart("This system has no keychain that can be reached.")
     import keyring
 
     try:

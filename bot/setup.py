@@ -18,6 +18,7 @@ from bot.model_profiles import chatgpt_session, default_provider
 from bot.settings import Settings, listed
 from bot.settings_loading import faults_in, load_settings, load_with_saved
 from core.errors import BadInput, CannotStart, DeskError
+from core.extras import Extra
 from core.money import dollars
 from storage.home import Home
 
@@ -202,6 +203,8 @@ def _save(home: Home, saved: Answers, answers: Answers) -> None:
             saved["pocketdesk_keyring"] = ",".join(sorted(secrets))
     settings_file.write(home.settings_file, saved)
     typer.echo(f"\nSaved in {home.settings_file}, which only you can read.")
+    if not Extra.KEYRING.is_installed:
+        typer.echo(f"The system keychain could keep the secrets instead. {Extra.KEYRING.how_to_add}")
 
     given, in_force = _with(answers), load_settings()
     if outranked := [name.upper() for name in answers if getattr(in_force, name) != getattr(given, name)]:

@@ -18,6 +18,7 @@ from bot.configuration import Configuration
 from bot.model_profiles import NO_KEY, SavedModel, with_path
 from bot.settings import Settings
 from core.errors import BadInput
+from core.extras import Extra
 from core.language import tr
 
 log = logging.getLogger(__name__)
@@ -39,18 +40,18 @@ class Transcribers:
         named = settings.voice_provider != "auto" or settings.voice_base_url or settings.voice_local_model
         return bool(named) and settings.voice_provider != "off"
 
-    def require_one(self) -> None:
+    def require_one(self, owner_alone_reads: bool) -> None:
         """Raises `BadInput` saying what to set or install."""
         if self._settings.voice_provider == "off":
             raise BadInput(tr("Voice notes are switched off here (VOICE_PROVIDER), so please type it."))
         if self._endpoint() or self._may_hear_locally:
             return
-        raise BadInput(
-            tr(
-                "I cannot transcribe voice notes yet, so please type it. The owner can install Pocketdesk’s “voice” "
-                "extra, or set VOICE_PROVIDER=openai and OPENAI_API_KEY."
-            )
+        lack = tr(
+            "I cannot transcribe voice notes yet, so please type it. The owner can install Pocketdesk’s “voice” "
+            "extra, or set VOICE_PROVIDER=openai and OPENAI_API_KEY."
         )
+        would_help = self._settings.voice_provider != "openai"
+        raise BadInput(f"{lack}\n\n{Extra.VOICE.how_to_add}" if owner_alone_reads and would_help else lack)
 
     async def transcribe(self, recording: Recording, hints: Hints, person_id: int) -> str:
         """Never empty. Raises `BadInput` or `Unavailable`."""
@@ -61,7 +62,7 @@ class Transcribers:
 
     async def check(self) -> str:
         """For `doctor`, which waits for a download."""
-        self.require_one()
+        self.require_one(owner_alone_reads=True)
         if endpoint := self._endpoint():
             await endpoint.transcribe(_silence(), Hints(), self._budget.tab(None, Feature.CHECKS, override=True))
             return f"{endpoint.profile.title} took a recording"
@@ -84,7 +85,7 @@ class Transcribers:
 
     @property
     def _may_hear_locally(self) -> bool:
-        return self._settings.voice_provider in ("auto", "local") and whisper.is_installed()
+        return self._settings.voice_provider in ("auto", "local") and Extra.VOICE.is_installed
 
     def _endpoint(self) -> Endpoint | None:
         if not (profile := self._profile()):

@@ -39,7 +39,7 @@ async def _transcript(note: Exchange) -> str:
     call, audio = note.call, note.incoming.attachment
     assert audio is not None
     require_short_enough(audio.seconds or 0)
-    call.desk.transcribers.require_one()
+    call.desk.transcribers.require_one(owner_alone_reads=call.person.role == "owner" and not call.chat.is_shared)
     call.require_serving()
     recording = await asyncio.to_thread(recording_of, await audio.read())
     # A hint can turn up in the transcript, which others read in a shared chat.

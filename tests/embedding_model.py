@@ -5,14 +5,15 @@ from pathlib import Path
 
 import pytest
 
-from agent.recall.embedder import MODEL, Embedder, is_installed
+from agent.recall.embedder import MODEL, Embedder
+from core.extras import Extra
 
 FOLDER = Path(sys.prefix) / "models"
 # Written once the model has loaded, so that half a download is never taken for it.
 _FETCHED = FOLDER / "fetched"
 
 needs_the_model = pytest.mark.skipif(
-    not (is_installed() and _FETCHED.exists()),
+    not (Extra.SEMANTIC.is_installed and _FETCHED.exists()),
     reason=f"{MODEL} has not been downloaded, or fastembed is missing; `make embedding-model` fetches both",
 )
 

@@ -12,7 +12,8 @@ from tempfile import TemporaryDirectory
 import numpy as np
 import pytest
 
-from agent.voice.whisper import Whisper, is_installed
+from agent.voice.whisper import Whisper
+from core.extras import Extra
 
 MODEL = "openai/whisper-tiny"
 FOLDER = Path(sys.prefix) / "models" / "whisper-tiny"
@@ -20,7 +21,7 @@ FOLDER = Path(sys.prefix) / "models" / "whisper-tiny"
 _FETCHED = FOLDER / "fetched"
 
 needs_whisper = pytest.mark.skipif(
-    not (is_installed() and _FETCHED.exists()),
+    not (Extra.VOICE.is_installed and _FETCHED.exists()),
     reason=f"{MODEL} has not been downloaded, or faster-whisper is missing; `make speech-model` fetches both",
 )
 

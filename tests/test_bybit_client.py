@@ -111,7 +111,7 @@ async def test_no_key_reaches_a_refusal_or_the_log(server, client, caplog):
 
 def test_a_missing_extra_is_named_with_its_command(monkeypatch):
     monkeypatch.setitem(sys.modules, "ccxt", None)
-    with pytest.raises(CannotStart, match=r"pipx install --force '\.\[perps\]'"):
+    with pytest.raises(CannotStart, match=r"“perps” extra, .* install .*\[[a-z,]*perps"):
         BybitClient(KEY, SECRET, "http://127.0.0.1:9", ManualClock(MONDAY))
 
 

@@ -1,6 +1,7 @@
 """Which transcriber is used, what it costs, and how it fails."""
 
 import asyncio
+import sys
 import threading
 from decimal import Decimal
 
@@ -28,7 +29,7 @@ async def spent(world, **who):
 
 @pytest.fixture
 def no_extra(monkeypatch):
-    monkeypatch.setattr("agent.voice.whisper.is_installed", lambda: False)
+    monkeypatch.setitem(sys.modules, "faster_whisper", None)
 
 
 @pytest.fixture

@@ -4,7 +4,6 @@ import os
 import re
 import warnings
 from collections.abc import Sequence
-from importlib.util import find_spec
 from itertools import islice
 from pathlib import Path
 
@@ -13,10 +12,6 @@ MODEL = "Xenova/all-MiniLM-L6-v2"
 DIMENSIONS = 384
 # A word that the model knows is one token or a few long ones. Others are spelled out a letter or two at a time.
 _LETTERS_A_TOKEN = 3
-
-
-def is_installed() -> bool:
-    return find_spec("fastembed") is not None
 
 
 class Embedder:

@@ -12,6 +12,7 @@ import numpy as np
 from agent.recall import embedder
 from agent.recall.passages import passages_of
 from core.errors import Unavailable
+from core.extras import Extra
 from core.language import tr
 from storage import document_search
 from storage.db import Database
@@ -36,10 +37,14 @@ class Meaning:
         self._embedding: asyncio.Task[None] | None = None
         self._closing = False
 
+    @property
+    def lacks_its_extra(self) -> bool:
+        return self._folder is not None and not Extra.SEMANTIC.is_installed
+
     async def embed_new(self) -> None:
         """Starts on the backlog and returns, because messages wait for the desk's first round of jobs."""
         is_idle = self._embedding is None or self._embedding.done()
-        if is_idle and self._folder and embedder.is_installed():
+        if is_idle and self._folder and Extra.SEMANTIC.is_installed:
             self._embedding = asyncio.create_task(self._embed_backlog())
 
     async def idle(self) -> None:
@@ -89,7 +94,7 @@ class Meaning:
     async def _model(self, patience_seconds: float | None) -> embedder.Embedder:
         if self._folder is None:
             raise Unavailable(tr("search by meaning is switched off"))
-        if not embedder.is_installed():
+        if self.lacks_its_extra:
             raise Unavailable(tr("search by meaning needs Pocketdesk's “semantic” extra"))
         failed = self._loading and self._loading.done() and self._loading.result() is None
         if self._loading is None or (failed and time.monotonic() >= self._retry_at):

@@ -5,7 +5,6 @@ import os
 from collections.abc import Callable
 from contextlib import suppress
 from copy import copy
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -22,10 +21,6 @@ _RATE = 16_000
 _SURE_OF_LANGUAGE = 0.8
 # Text that compresses better than this is a loop.
 _MOST_COMPRESSION = 2.4
-
-
-def is_installed() -> bool:
-    return find_spec("faster_whisper") is not None
 
 
 class Whisper:

@@ -7,6 +7,7 @@ from bot.cards import Block, Button, Card, Item, Text, in_rows, paging
 from bot.commands.declare import Call, Subject
 from core.clock import short_date
 from core.errors import BadInput
+from core.extras import Extra
 from core.language import tr, tr_later
 from core.messages import Role
 from storage.documents import Document, Kind
@@ -42,12 +43,15 @@ async def recall(call: Call) -> Card:
     )
     numbered = list(enumerate(found.hits, offset + 1))
     blocks: list[Block] = [_item(number, hit) for number, hit in numbered]
+    small_print = found.how
+    if call.desk.recall.meaning.lacks_its_extra and call.person.role == "owner":
+        small_print += f"\n{Extra.SEMANTIC.how_to_add}"
     narrower = [Button(tr(_PLACE_NAMES[each]), f"/recall in:{each} {query} page 1", in_place=True) for each in _PLACES]
     wider = [Button(tr("Search everything"), f"/recall {query} page 1", in_place=True)]
     return Card(
         "recall",
         _title(query, place, bool(found.hits), bool(offset)),
-        [*blocks, Text(found.how, "quiet")],
+        [*blocks, Text(small_print, "quiet")],
         [
             *in_rows([_button(number, hit.document) for number, hit in numbered], 3),
             paging(f"{command} {query}", page, found.has_more, (tr("Back"), tr("More"))),

@@ -9,12 +9,12 @@ from collections.abc import Awaitable, Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
 from functools import partial
-from importlib.util import find_spec
 from threading import Lock
 from typing import Any
 
 from core.clock import Clock
 from core.errors import CannotStart, Refused, Unavailable
+from core.extras import Extra
 from core.language import tr, tr_later
 
 log = logging.getLogger(__name__)
@@ -55,17 +55,12 @@ class _Answered(Exception):
         self.status, self.reply = status, reply
 
 
-def require_ccxt() -> None:
-    """Looks for the package without importing it, which takes seconds."""
-    if find_spec("ccxt") is None:
-        raise CannotStart("Bybit needs the perps extra. In Pocketdesk's folder, run: pipx install --force '.[perps]'")
-
-
 class BybitClient:
     """After `Unavailable`, Bybit may or may not have acted on the request."""
 
     def __init__(self, key: str, secret: str, url: str, clock: Clock, timeout_seconds: float = 10) -> None:
-        require_ccxt()
+        if not Extra.PERPS.is_installed:
+            raise CannotStart(f"Bybit needs an extra. {Extra.PERPS.how_to_add}")
         self._key, self._secret, self._url = key, secret, url.rstrip("/")
         self._timeout_seconds, self._clock = timeout_seconds, clock
         self._threads = ThreadPoolExecutor(_AT_ONCE, "bybit")
