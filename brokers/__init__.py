@@ -1,1 +1,1 @@
-"""Brokers, all behind `core.orders.Broker`."""
+"""Brokers, all behind `core.broker.Broker`."""

@@ -1,6 +1,5 @@
 """Alpaca as a broker."""
 
-import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -15,6 +14,7 @@ from brokers.alpaca.history import history
 from brokers.alpaca.listing import Listing
 from brokers.alpaca.option_dealing import listed_dealing, refusal_now
 from brokers.alpaca.option_positions import expiries, option_stakes, with_spreads
+from brokers.pacing import settled
 from core.broker import Balance, Capabilities, Dealing, Position
 from core.clock import Clock
 from core.errors import Refused, Unavailable
@@ -151,13 +151,9 @@ class AlpacaBroker:
         return wire.dealing_from(instrument, asset)
 
     async def _settled(self, group: list[Order], is_busy: Callable[[Order], bool]) -> list[Order]:
-        with suppress(Unavailable):
-            for pause in SETTLING_SECONDS:
-                if not any(map(is_busy, group)):
-                    break
-                await asyncio.sleep(pause)
-                group = await self.find(group[0].group_id) or group
-        return group
+        return await settled(
+            group, lambda: self.find(group[0].group_id), lambda now: any(map(is_busy, now)), SETTLING_SECONDS
+        )
 
     async def _members(self, group_id: str) -> list[tuple[Json, Json]]:
         first = await self._read("/v2/orders:by_client_order_id", {"client_order_id": group_id})
@@ -187,10 +183,7 @@ class AlpacaBroker:
             cursor = {"until": page[-1]["submitted_at"]} if "after" in query else {"before_order_id": page[-1]["id"]}
 
     async def _require(self, path: str, query: Mapping[str, Any] | None = None) -> Any:
-        answer = await self._read(path, query)
-        if answer is None:
-            raise Unavailable(tr("Alpaca's API is not at that address. Check ALPACA_BASE_URL."))
-        return answer
+        return _found(await self._read(path, query))
 
     async def _read(self, path: str, query: Mapping[str, Any] | None = None) -> Any:
         try:
@@ -200,12 +193,17 @@ class AlpacaBroker:
 
     async def _call(self, method: str, path: str, data: Mapping[str, Any] | None = None) -> Any:
         if not self._admitted:
-            account = await self._trade("GET", "/v2/account", None)
-            if account is None:
-                raise Unavailable(tr("Alpaca's API is not at that address. Check ALPACA_BASE_URL."))
+            account = _found(await self._trade("GET", "/v2/account", None))
             await self._admit(account["id"])
             self._admitted = True
         return await self._trade(method, path, data)
+
+
+def _found(answer: Any) -> Any:
+    """For a path that every account has."""
+    if answer is None:
+        raise Unavailable(tr("Alpaca's API is not at that address. Check ALPACA_BASE_URL."))
+    return answer
 
 
 def _current(members: Sequence[tuple[Json, Json]], order: Order) -> Json | None:

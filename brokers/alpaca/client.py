@@ -8,20 +8,21 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
+from http import HTTPStatus
 from threading import Lock
 from typing import Any
 
+from brokers.pacing import Pause
 from core.clock import Clock, SystemClock
 from core.errors import Refused, Unavailable
 from core.language import tr, tr_later
 
 log = logging.getLogger(__name__)
 
-_NO_CONTENT, _UNAUTHORIZED, _NOT_FOUND, _TOO_MANY = 204, 401, 404, 429
 _AT_ONCE = 4
 # The one list of market data that is on the trading host, where it shares 200 requests a minute with orders.
 _CONTRACTS, _CONTRACT_READS_A_MINUTE = "/v2/options/contracts", 30
-_LONGEST_PAUSE_SECONDS, _UNSTATED_PAUSE_SECONDS = 60, 5
+_UNSTATED_PAUSE_SECONDS = 5
 _LONGEST_REASON = 300
 _LIMITING = tr_later("Alpaca is limiting requests. Try again in a minute.")
 _KEYS_REFUSED = tr_later(
@@ -35,10 +36,10 @@ _importing = Lock()
 @dataclass
 class _Host:
     url: str
+    pause: Pause
     # Threads of its own, so that slow prices never hold up an order.
     threads: ThreadPoolExecutor = field(default_factory=lambda: ThreadPoolExecutor(_AT_ONCE, "alpaca"))
     sdk: Any = None
-    paused_until: float = 0
 
 
 class _Rejected(Exception):
@@ -61,7 +62,9 @@ class AlpacaClient:
         self._key, self._secret, self._timeout_seconds = key, secret, timeout_seconds
         self._clock = clock or SystemClock()
         # Alpaca's dashboard shows the address with its version.
-        self._trading, self._data = (_Host(url.rstrip("/").removesuffix("/v2")) for url in (trading_url, data_url))
+        self._trading, self._data = (
+            _Host(url.rstrip("/").removesuffix("/v2"), Pause(self._clock, _LIMITING)) for url in (trading_url, data_url)
+        )
         self._contract_reads: deque[float] = deque(maxlen=_CONTRACT_READS_A_MINUTE)
         self._contract_turn = asyncio.Lock()
 
@@ -70,7 +73,7 @@ class AlpacaClient:
         try:
             return await self._call(self._trading, method, path, data)
         except _Rejected as rejected:
-            if rejected.response.status_code == _NOT_FOUND:
+            if rejected.response.status_code == HTTPStatus.NOT_FOUND:
                 return None
             raise Refused(self._reason(rejected.response)) from None
 
@@ -120,8 +123,7 @@ class AlpacaClient:
             return await self._call(self._trading, "GET", _CONTRACTS, query)
 
     async def _call(self, host: _Host, method: str, path: str, data: Mapping[str, Any] | None) -> Any:
-        if self._clock.now().timestamp() < host.paused_until:
-            raise Unavailable(tr(_LIMITING))
+        host.pause.require_over()
         in_a_thread = partial(asyncio.get_running_loop().run_in_executor, host.threads)
         try:
             if host.sdk is None:
@@ -131,11 +133,10 @@ class AlpacaClient:
                 return await in_a_thread(_send, host.sdk, method, path, data)
         except _Rejected as rejected:
             status = rejected.response.status_code
-            if status == _UNAUTHORIZED:
+            if status == HTTPStatus.UNAUTHORIZED:
                 raise Unavailable(tr(_KEYS_REFUSED)) from None
-            if status == _TOO_MANY:
-                self._pause(host, rejected.response.headers.get("X-RateLimit-Reset", ""))
-                raise Unavailable(tr(_LIMITING)) from None
+            if status == HTTPStatus.TOO_MANY_REQUESTS:
+                raise host.pause.start(self._seconds_until_reset(rejected.response)) from None
             if 400 <= status < 500:
                 raise
             failure = f"status {status}"
@@ -145,10 +146,9 @@ class AlpacaClient:
         log.warning("Alpaca failed for %s %s: %s", method, path, failure)
         raise Unavailable(tr("Alpaca is not answering properly. Try again in a minute."))
 
-    def _pause(self, host: _Host, reset: str) -> None:
-        now = self._clock.now().timestamp()
-        until = int(reset) if reset.isdecimal() else now + _UNSTATED_PAUSE_SECONDS
-        host.paused_until = min(until, now + _LONGEST_PAUSE_SECONDS)
+    def _seconds_until_reset(self, response: Any) -> float:
+        reset = response.headers.get("X-RateLimit-Reset", "")
+        return float(reset) - self._clock.now().timestamp() if reset.isdecimal() else _UNSTATED_PAUSE_SECONDS
 
     def _reason(self, response: Any) -> str:
         message = None
@@ -196,6 +196,6 @@ def _send(sdk: Any, method: str, path: str, data: Mapping[str, Any] | None) -> A
 
 def _require_an_answer(response: Any, **_: object) -> None:
     """The SDK returns None for a redirect or an empty reply, which would read as "no such order"."""
-    status = response.status_code
-    if 300 <= status < 400 or (status < 300 and status != _NO_CONTENT and response.content.strip() in (b"", b"null")):
+    status, is_empty = response.status_code, response.content.strip() in (b"", b"null")
+    if 300 <= status < 400 or (status < 300 and status != HTTPStatus.NO_CONTENT and is_empty):
         raise _Rejected(response)

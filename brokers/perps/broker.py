@@ -1,12 +1,12 @@
 """Bybit's USDT perpetuals as a broker: one-way positions, on isolated margin."""
 
-import asyncio
 from collections.abc import Awaitable, Callable, Collection, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from datetime import date, datetime, timedelta
 from decimal import Decimal
 
+from brokers.pacing import settled
 from brokers.perps import rows, wire
 from brokers.perps.account import may_trade, setting_of
 from brokers.perps.client import Call, Declined, Json
@@ -221,15 +221,9 @@ class BybitBroker:
 
     async def _settled(self, group_id: str, is_busy: Callable[[Sequence[Order]], bool]) -> list[Order]:
         """Empty if it could not be read."""
-        group = list[Order]()
         with suppress(Unavailable):
-            group = await self.find(group_id)
-            for pause in SETTLING_SECONDS:
-                if not is_busy(group):
-                    break
-                await asyncio.sleep(pause)
-                group = await self.find(group_id)
-        return group
+            return await settled(await self.find(group_id), lambda: self.find(group_id), is_busy, SETTLING_SECONDS)
+        return []
 
     async def _listed(self, group: Group) -> dict[str, Order]:
         head, before, opposes = group.head, group.known.get(group.id), False

@@ -1,12 +1,11 @@
 """Robinhood's crypto API as a broker. Every order stands alone, so each group is one order."""
 
-import asyncio
 from collections.abc import Awaitable, Callable
-from contextlib import suppress
 from dataclasses import replace
 from datetime import date, datetime, timedelta
 from decimal import Decimal
 
+from brokers.pacing import settled
 from brokers.robinhood import wire
 from brokers.robinhood.account import BoundAccount
 from brokers.robinhood.client import RobinhoodClient, parsed
@@ -134,10 +133,4 @@ class RobinhoodBroker:
             raise Unavailable(tr("Robinhood may have this order and not show it yet, so it was not sent again."))
 
     async def _settled(self, order: Order) -> list[Order]:
-        with suppress(Unavailable):
-            for pause in SETTLING_SECONDS:
-                if not order.is_open:
-                    break
-                await asyncio.sleep(pause)
-                (order,) = await self.find(order.client_id)
-        return [order]
+        return await settled([order], lambda: self.find(order.client_id), lambda now: now[0].is_open, SETTLING_SECONDS)

@@ -6,13 +6,14 @@ import json
 import logging
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from datetime import datetime, timedelta
 from decimal import Decimal
+from http import HTTPStatus
 from typing import TYPE_CHECKING, Any, TypeVar
 from urllib.parse import urlencode, urlsplit
 
 from pydantic import BaseModel, ValidationError
 
+from brokers.pacing import Pause
 from brokers.robinhood.signing import SigningKey
 from core.clock import Clock
 from core.errors import Refused, Unavailable
@@ -29,8 +30,7 @@ Query = Mapping[str, str | Sequence[str]]
 TIMEOUT_SECONDS = 10.0
 # Version 1 puts its charge in the spread, which can be wider than an entry's allowance, so entries would not fill.
 _ROOT = "/api/v2/crypto/"
-_UNAUTHORIZED, _FORBIDDEN, _TIMED_OUT, _TOO_MANY = 401, 403, 408, 429
-_LONGEST_PAUSE_SECONDS, _UNSTATED_PAUSE_SECONDS = 60, 10
+_UNSTATED_PAUSE_SECONDS = 10
 _MOST_PAGES = 200
 _LONGEST_REASON = 300
 _LIMITING = tr_later("Robinhood is limiting requests. Try again in a minute.")
@@ -62,7 +62,7 @@ class RobinhoodClient:
         self._api_key, self._key = api_key, SigningKey(private_key)
         self._base_url, self._clock = base_url.rstrip("/"), clock
         self._session: aiohttp.ClientSession | None = None
-        self._paused_until: datetime | None = None
+        self._pause = Pause(clock, _LIMITING)
 
     async def read(
         self, path: str, shape: type[Shape], query: Query | None = None, most_pages: int = _MOST_PAGES
@@ -95,21 +95,18 @@ class RobinhoodClient:
             await self._session.close()
 
     async def _call(self, method: str, path: str, query: str, body: bytes = b"") -> Any:
-        if self._paused_until and self._clock.now() < self._paused_until:
-            raise Unavailable(tr(_LIMITING))
+        self._pause.require_over()
         status, retry_after, content = await self._exchange(method, path, query, body)
         answer = None
         with suppress(ValueError):
             answer = json.loads(content, parse_float=Decimal)
         if 200 <= status < 300:
             return answer
-        if status == _UNAUTHORIZED:
+        if status == HTTPStatus.UNAUTHORIZED:
             raise Unavailable(tr(_KEYS_REFUSED))
-        if status == _TOO_MANY:
-            seconds = int(retry_after) if retry_after.isdecimal() else _UNSTATED_PAUSE_SECONDS
-            self._paused_until = self._clock.now() + timedelta(seconds=min(seconds, _LONGEST_PAUSE_SECONDS))
-            raise Unavailable(tr(_LIMITING))
-        if 400 <= status < 500 and status != _TIMED_OUT:
+        if status == HTTPStatus.TOO_MANY_REQUESTS:
+            raise self._pause.start(int(retry_after) if retry_after.isdecimal() else _UNSTATED_PAUSE_SECONDS)
+        if 400 <= status < 500 and status != HTTPStatus.REQUEST_TIMEOUT:
             raise Refused(self._reason(status, answer))
         log.warning("Robinhood failed for %s %s: status %s", method, path, status)
         raise Unavailable(tr(_NOT_ANSWERING))
@@ -144,7 +141,7 @@ class RobinhoodClient:
                 field = (each.get("attr") or "").rpartition(".")[2].replace("non_field_errors", "").replace("_", " ")
                 details.append(f"{field}: " * bool(field) + each["detail"].rstrip("."))
         reason = "; ".join(details).replace(self._api_key, "…")[:_LONGEST_REASON]
-        if status == _FORBIDDEN:
+        if status == HTTPStatus.FORBIDDEN:
             reason = reason or tr("it is not allowed")
         return tr("{reason}. Check the API key's permissions at Robinhood", reason=reason)
         return reason or tr("no reason was given (status {status})", status=status)
