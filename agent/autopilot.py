@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from decimal import Decimal
 
 from agent.budget import OverBudget
-from agent.loop import Errand
+from agent.loop import Unattended
 from agent.models.faults import ModelDown
 from agent.tools import ALL_TOOLS, READ_ONLY, autopilot
 from agent.tools.autopilot import RunContext
@@ -107,12 +107,12 @@ async def decide(
     agent: Agent, context: RunContext, facts: dict[str, object], check_in: Callable[[], Awaitable[None]]
 ) -> Conclusion:
     """A turn that does not finish is never a decision, though what it had drafted is kept for the person."""
-    errand = Errand(
+    unattended = Unattended(
         "autopilot", context.figures, check_in, lambda: None if context.drafts or context.reasons_to_wait else _REMINDER
     )
     pilot = replace(agent, toolbox=_toolbox(agent.toolbox), procedure=f"<desk>{as_data(facts)}</desk>")
     try:
-        answer = await pilot.answer(context, _Nobody(), errand)
+        answer = await pilot.answer(context, _Nobody(), unattended)
     except ModelDown as error:
         return _concluded(context, Outcome.OVER_BUDGET if isinstance(error, OverBudget) else Outcome.FAILED, str(error))
     if answer.cut_short:

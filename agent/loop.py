@@ -37,8 +37,8 @@ class Answer:
 
 
 @dataclass(frozen=True)
-class Errand:
-    """Makes a turn a job's, which has nobody watching it."""
+class Unattended:
+    """What a turn needs when a job runs it, and nobody is watching."""
 
     prompt_name: str
     # The job keeps it, to check the words that its tools are given.
@@ -57,14 +57,14 @@ async def react(
     audience: Audience,
     save: Callable[[Sequence[Message]], Awaitable[None]],
     max_steps: int,
-    errand: Errand | None = None,
+    unattended: Unattended | None = None,
 ) -> Answer:
     """Saves each step whole, a call never without its result. Raises `ModelDown`."""
     asked: set[tuple[str, str]] = set()
     repeated_steps, reminded = 0, False
     for _ in range(max_steps):
-        if errand:
-            await errand.check_in()
+        if unattended:
+            await unattended.check_in()
         completion = await model.complete(prompt, context.tab, audience.writing)
         reply = completion.message
         if completion.ending is Ending.REFUSED:
@@ -73,7 +73,8 @@ async def react(
             declined = tr("{provider} declined to answer that. Try other words.", provider=model.profile.provider.title)
             return Answer("", declined, cut_short=tr("The model declined to answer."))
         if not reply.calls and completion.ending is not Ending.PAUSED:
-            if completion.ending is Ending.COMPLETE and errand and not reminded and (reminder := errand.reminder()):
+            may_remind = completion.ending is Ending.COMPLETE and not reminded
+            if may_remind and unattended and (reminder := unattended.reminder()):
                 # Providers refuse an empty message.
                 exchange = [Message(Role.ASSISTANT, reply.text or "…"), Message(Role.USER, reminder)]
                 prompt, reminded = replace(prompt, messages=[*prompt.messages, *exchange]), True
@@ -91,7 +92,7 @@ async def react(
             return Answer("", needs_privacy=True)
 
         audience.working([toolbox.progress(call) for call in reply.calls])
-        known = len(asked)
+        asked_before = len(asked)
         results = [failure(call, "Interrupted before it finished.") for call in reply.calls]
         try:
             async with asyncio.TaskGroup() as running:
@@ -107,7 +108,7 @@ async def react(
             await asyncio.shield(save([reply, *results]))
         prompt = replace(prompt, messages=[*prompt.messages, reply, *results])
 
-        repeated_steps += bool(reply.calls) and len(asked) == known
+        repeated_steps += bool(reply.calls) and len(asked) == asked_before
         if repeated_steps >= _MOST_REPEATED_STEPS:
             caveat = tr("I stopped, because the model kept repeating itself. Try other words, or a command.")
             return Answer("", caveat, cut_short=tr("The model kept repeating itself."))

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from agent import memory
 from agent.evidence import FigureCheck
 from agent.grounding import CORRECTION, NO_ORDERS, Ledger, without_false_orders
-from agent.loop import Answer, Audience, Errand, react
+from agent.loop import Answer, Audience, Unattended, react
 from agent.models.client import Model
 from agent.models.protocol import Prompt
 from agent.prompts import in_their_language, prompt
@@ -35,12 +35,14 @@ class Agent:
     # Instructions to follow in place of a conversation. Such an agent sees nothing of the thread.
     procedure: str | None = None
 
-    async def answer(self, context: ToolContext, audience: Audience, errand: Errand | None = None) -> Answer:
+    async def answer(self, context: ToolContext, audience: Audience, unattended: Unattended | None = None) -> Answer:
         """Raises `ModelDown`. Whatever the ending, `context.attachments` holds what the person must see."""
         db, clock, thread = context.services.db, context.services.clock, context.thread
         earlier = [] if self.procedure else await threads.turns(db.reader, thread)
         stored = await threads.latest_messages(db.reader, thread.id, _MESSAGES_REMEMBERED) if earlier else []
-        figures = errand.figures if errand else FigureCheck([(at, message) for _, at, message in stored], clock.now())
+        figures = (
+            unattended.figures if unattended else FigureCheck([(at, message) for _, at, message in stored], clock.now())
+        )
         async with db.transaction() as tx:
             turn_id = await threads.open_turn(tx, thread, Message(Role.USER, context.said), context.said, clock.now())
         checked = _Checked(audience, context, await _ledger(context), figures)
@@ -52,11 +54,13 @@ class Agent:
 
         try:
             async with asyncio.timeout(self.turn_seconds):
-                asked = await self._prompt(context, earlier, audience, errand)
+                asked = await self._prompt(context, earlier, audience, unattended)
                 notes, cards = (_DESK_DATA.findall(each) for each in (asked.system, asked.messages[-1].text))
                 said = self.procedure or context.said
                 figures.learn([Message(Role.USER, "".join([*notes, *cards[-1:], said]))])
-                answer = await react(self.model, self.toolbox, context, asked, checked, save, self.max_steps, errand)
+                answer = await react(
+                    self.model, self.toolbox, context, asked, checked, save, self.max_steps, unattended
+                )
         except TimeoutError:
             seconds = f"{self.turn_seconds:g}"
             caveat = tr(
@@ -77,11 +81,11 @@ class Agent:
         return replace(answer, text=text, caveat=" ".join(filter(None, (*corrections, answer.caveat))) or None)
 
     async def _prompt(
-        self, context: ToolContext, earlier: Sequence[Turn], audience: Audience, errand: Errand | None
+        self, context: ToolContext, earlier: Sequence[Turn], audience: Audience, unattended: Unattended | None
     ) -> Prompt:
         if self.procedure:
             task = f"<desk>{as_data({'now': context.services.clock.now()})}</desk>\n{self.procedure}"
-            system = in_their_language(prompt(errand.prompt_name if errand else "procedure"))
+            system = in_their_language(prompt(unattended.prompt_name if unattended else "procedure"))
             return Prompt(system, [Message(Role.USER, task)], self.toolbox.specs)
         older, recent = memory.split_for_summary(earlier, self.history_tokens)
         summary = context.thread.summary
