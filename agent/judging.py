@@ -16,7 +16,7 @@ from agent.models.client import Model
 from agent.models.faults import ModelDown
 from agent.models.protocol import Ending, Prompt
 from agent.prompts import prompt
-from agent.research.forms import Confidence, Unreadable, json_in
+from agent.research.forms import Confidence, Unusable, json_in, object_of
 from agent.tools.registry import as_data
 from core.clock import Clock
 from core.errors import DeskError
@@ -38,18 +38,10 @@ _LOOKS_BACK, _OLDEST = timedelta(days=1), timedelta(days=14)
 _REMEMBERED = 300
 _ANSWER_TOKENS, _ANSWER_SECONDS, _LONGEST_HEADLINE = 400, 180, 300
 _AT_ONCE = 3
-_CITATION = {
-    "type": "object",
-    "properties": {"event": {"type": "string"}, "headline": {"type": "string"}, "confidence": {"type": "number"}},
-    "required": ["event", "headline", "confidence"],
-    "additionalProperties": False,
-}
-_SCHEMA = {
-    "type": "object",
-    "properties": {"happened": {"type": "array", "items": _CITATION, "maxItems": 5}},
-    "required": ["happened"],
-    "additionalProperties": False,
-}
+# A provider's own words, which follow the desk's in an error, and are not stored.
+_QUOTED_DETAIL = re.compile(r" ?[(（]“")
+_CITATION = object_of(event={"type": "string"}, headline={"type": "string"}, confidence={"type": "number"})
+_SCHEMA = object_of(happened={"type": "array", "items": _CITATION, "maxItems": 5})
 
 
 class _Citation(BaseModel):
@@ -111,7 +103,7 @@ class Judge:
             cited = await self._ask(model, asked, shown) if asked else []
         except DeskError as error:
             # Nothing is marked as seen, so these headlines are judged once it works again.
-            why = re.split(r" ?[(（]“", str(error))[0]
+            why = _QUOTED_DETAIL.split(str(error))[0]
             return [Outcome(each, replace(each, standing=each.standing.unchecked(why, now))) for each in watched]
         return [_outcome(each, unseen[each.id], [(h, c) for t, h, c in cited if t is each]) for each in watched]
 
@@ -137,7 +129,7 @@ class Judge:
                         (events[each.event.strip().upper()], headlines[each.headline.strip().upper()], each.confidence)
                         for each in _Answer.model_validate(json_in(answer.message.text)).happened
                     ]
-            except (Unreadable, ValueError, KeyError):
+            except (Unusable, ValueError, KeyError):
                 log.warning("A judgement of %s could not be read, or cited no headline", instrument.symbol)
             except TimeoutError:
                 raise ModelDown(tr("The model gave no answer in time.")) from None

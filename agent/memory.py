@@ -2,11 +2,10 @@
 
 import logging
 from collections.abc import Sequence
-from dataclasses import replace
 
 from agent.models.client import Model
 from agent.models.faults import ModelDown
-from agent.models.protocol import Ending, Prompt, ToolSpec
+from agent.models.protocol import Ending, Prompt, ToolSpec, alternating
 from agent.prompts import in_their_language, prompt
 from agent.tools.context import ToolContext
 from agent.tools.registry import as_data, failure
@@ -19,7 +18,7 @@ from storage.db import Database
 
 log = logging.getLogger(__name__)
 
-_CHARACTERS_A_TOKEN = 3
+_BYTES_A_TOKEN = 3
 _CARDS_SHOWN = 6
 _SUMMARY_TOKENS = 2000
 _FATES = {ProposalStatus.PENDING: "not sent: awaits the person's tap", ProposalStatus.DONE: "approved and sent"}
@@ -39,13 +38,8 @@ async def build_prompt(
     facts: dict[str, object] = {"now": services.clock.now(), "prices_from": services.market.source}
     if cards := await proposals.latest_in_thread(services.db.reader, context.thread.id, _CARDS_SHOWN):
         facts["cards_newest_first"] = [await _card(services.db, proposal) for proposal in cards]
-    messages: list[Message] = []
     latest = Message(Role.USER, f"<desk>{as_data(facts)}</desk>\n{context.said}")
-    for message in (*(each for turn in turns for each in replayable(turn)), latest):
-        if messages and messages[-1].role is message.role is Role.USER:
-            message = replace(message, text=f"{messages.pop().text}\n{message.text}")
-        messages.append(message)
-    return Prompt(system, messages, tools)
+    return Prompt(system, alternating([*(each for turn in turns for each in replayable(turn)), latest]), tools)
 
 
 def replayable(turn: Turn) -> list[Message]:
@@ -71,7 +65,7 @@ def split_for_summary(turns: Sequence[Turn], budget_tokens: int) -> tuple[Sequen
     # In bytes, since a Chinese character is three of them and about a token.
     texts = ("".join(m.text + "".join(call.arguments for call in m.calls) for m in turn.messages) for turn in turns)
     sizes = [len(each.encode(errors="replace")) for each in texts]
-    budget, total, cut = budget_tokens * _CHARACTERS_A_TOKEN, sum(sizes), 0
+    budget, total, cut = budget_tokens * _BYTES_A_TOKEN, sum(sizes), 0
     if total > budget:
         while total > budget // 2 and (cut < len(turns) - 1 or total > budget):
             total -= sizes[cut]
@@ -88,7 +82,7 @@ async def summarise(context: ToolContext, model: Model, older: Sequence[Turn], b
         for message in replayable(turn)
         if message.role is not Role.TOOL and message.text
     ]
-    conversation = "\n".join(said)[-2 * budget_tokens * _CHARACTERS_A_TOKEN :]
+    conversation = "\n".join(said)[-2 * budget_tokens * _BYTES_A_TOKEN :]
     request = Message(Role.USER, as_data({"summary_so_far": thread.summary, "conversation": conversation}))
     room = min(_SUMMARY_TOKENS, model.profile.max_tokens)
     try:

@@ -39,11 +39,8 @@ def is_out_of_money(fault: Fault) -> bool:
 
 
 def asked_wait_seconds(fault: Fault) -> float | None:
-    return (
-        float(fault.retry_after)
-        if re.fullmatch(r"\d+(\.\d+)?", fault.retry_after or "") and fault.retry_after
-        else None
-    )
+    seconds = re.fullmatch(r"\d+(\.\d+)?", fault.retry_after or "")
+    return float(seconds[0]) if seconds else None
 
 
 def explained(fault: Fault, profile: Profile) -> ModelDown:
@@ -61,7 +58,7 @@ def _sentence(fault: Fault, profile: Profile, detail: str) -> str:
             if key_setting
             else tr("Check that it is running and AGENT_BASE_URL is right."),
         )
-    if fault.status == 402 or _OUT_OF_MONEY.search(detail):
+    if is_out_of_money(fault):
         return tr(
             "{provider} says the account is out of credit or at its spending limit. "
             "Add credit or raise the limit there.",

@@ -1,8 +1,8 @@
 """What every adapter takes and gives."""
 
 import json
-from collections.abc import Awaitable, Callable, Mapping, Sequence
-from dataclasses import asdict, dataclass
+from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
+from dataclasses import asdict, dataclass, replace
 from enum import Enum, auto
 from typing import Any, Protocol
 
@@ -83,6 +83,16 @@ class Payer(Protocol):
         self, profile: Profile, prompt: Prompt, call: Callable[[OnText], Awaitable[Completion]], on_text: OnText
     ) -> Completion:
         """Makes the call if it can be afforded, and charges for it."""
+
+
+def alternating(messages: Iterable[Message]) -> list[Message]:
+    """With each run of the user's joined into one, since some chat templates insist that the roles alternate."""
+    joined: list[Message] = []
+    for message in messages:
+        if joined and joined[-1].role is message.role is Role.USER:
+            message = replace(message, text=f"{joined.pop().text}\n{message.text}")
+        joined.append(message)
+    return joined
 
 
 def written_by(message: Message, profile: Profile) -> bool:

@@ -2,10 +2,10 @@
 
 import json
 import re
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from uuid import uuid4
 
-from agent.models.protocol import Prompt
+from agent.models.protocol import Prompt, alternating
 from core.messages import Message, Role, ToolCall
 
 UNREADABLE = "unreadable_call"
@@ -59,12 +59,9 @@ def without_native_tools(prompt: Prompt) -> Prompt:
         elif message.calls:
             calls = ", ".join(f'{{"name": "{call.name}", "arguments": {call.arguments}}}' for call in message.calls)
             message = Message(Role.ASSISTANT, f"{message.text}<tool_call>[{calls}]</tool_call>")
-        if messages and messages[-1].role is message.role is Role.USER:
-            # Chat templates without tools insist that the roles alternate.
-            message = replace(message, text=f"{messages.pop().text}\n{message.text}")
         messages.append(message)
     tools = "\n".join(json.dumps(asdict(tool)) for tool in prompt.tools)
-    return Prompt(prompt.system + (_PROTOCOL.format(tools=tools) if tools else ""), messages)
+    return Prompt(prompt.system + (_PROTOCOL.format(tools=tools) if tools else ""), alternating(messages))
 
 
 def new_call_id() -> str:

@@ -11,7 +11,7 @@ from agent.models.client import Model
 from agent.models.faults import ModelDown
 from agent.models.protocol import Ending
 from agent.research.briefing import ANSWER_TOKENS, DIGEST_BYTES, briefing, opposed_by
-from agent.research.forms import Unreadable, read_form
+from agent.research.forms import Unusable, read_form
 from agent.research.grading import Grader
 from agent.research.rosters import Roster, Seat
 from core.facts import FactSheet
@@ -108,9 +108,9 @@ class Run:
                         failed, failure=tr("The model saw only part of the facts. Raise its context length.")
                     )
                 if answer.ending is not Ending.COMPLETE:
-                    raise Unreadable("it was too long")
+                    raise Unusable("it was too long")
                 return self._grader.graded(read_form(answer.message.text, seat, opposed), seat, self.stage, opposed)
-            except Unreadable as error:
+            except Unusable as error:
                 problem = str(error)
                 log.warning("The answer of the %s could not be read: %s", seat.title, problem)
             except ModelDown as error:

@@ -15,7 +15,7 @@ MOST_CLAIMS, MOST_REBUTTALS, MOST_LISTED = 4, 8, 3
 _SUM_WITHIN = Decimal("0.05")
 
 
-class Unreadable(Exception):
+class Unusable(Exception):
     """Its message goes back to the model, for a second try."""
 
 
@@ -118,7 +118,7 @@ class Form(BaseModel):
     verdict: VerdictForm | None = None
 
 
-def _object(**properties: Any) -> dict[str, Any]:
+def object_of(**properties: Any) -> dict[str, Any]:
     return {"type": "object", "properties": properties, "required": list(properties), "additionalProperties": False}
 
 
@@ -131,24 +131,27 @@ def _one_of(*choices: object) -> dict[str, Any]:
 
 
 _TEXT, _NUMBER = {"type": "string", "maxLength": 240}, {"type": "number"}
-_TENTHS = _one_of(*(n / 20 for n in range(21)))
+_TWENTIETHS = _one_of(*(n / 20 for n in range(21)))
 _CITES = _several({"type": "string", "pattern": "^F[0-9]{1,2}$"}, 3)
-_SCENARIO = _object(probability=_TENTHS, text=_TEXT)
+_SCENARIO = object_of(probability=_TWENTIETHS, text=_TEXT)
+_REBUTTAL = {"text": _TEXT, "facts": _CITES, "strength": _TWENTIETHS}
 _LISTED = '["<a few words>"]', _several(_TEXT, MOST_LISTED)
 # Each part as the prompt shows it, and as a schema. No example has a value that a small model could copy.
 PARTS: dict[str, tuple[str, dict[str, Any]]] = {
     "claims": (
         f'[{{"text":"<one sentence>","facts":["<fact id>"]}}] (up to {MOST_CLAIMS})',
-        _several(_object(text=_TEXT, facts=_CITES), MOST_CLAIMS),
+        _several(object_of(text=_TEXT, facts=_CITES), MOST_CLAIMS),
     ),
     "rebuttals": (
         '[{"claim":"<claim id>","text":"<one sentence>","facts":["<fact id>"],"strength":<0 to 1>}]',
-        _several(_object(claim=_TEXT, text=_TEXT, facts=_CITES, strength=_TENTHS), MOST_CLAIMS),
+        _several(object_of(claim=_TEXT, **_REBUTTAL), MOST_CLAIMS),
     ),
     "headlines": (
         '[{"fact":"<id>","sentiment":"positive|negative|neutral","confidence":<0 to 1>}] (one for each headline)',
         _several(
-            _object(fact=_CITES["items"], sentiment=_one_of("positive", "negative", "neutral"), confidence=_TENTHS),
+            object_of(
+                fact=_CITES["items"], sentiment=_one_of("positive", "negative", "neutral"), confidence=_TWENTIETHS
+            ),
             8,
             0,
         ),
@@ -156,15 +159,15 @@ PARTS: dict[str, tuple[str, dict[str, Any]]] = {
     **dict.fromkeys(("themes", "risks", "gaps", "assumptions"), _LISTED),
     "trade": (
         '{"entry":<price>,"size_percent":<of the book>,"stop":<price>,"target":<price>} (all 0 for no trade)',
-        _object(entry=_NUMBER, size_percent=_NUMBER, stop=_NUMBER, target=_NUMBER),
+        object_of(entry=_NUMBER, size_percent=_NUMBER, stop=_NUMBER, target=_NUMBER),
     ),
     "verdict": (
         f'{{"rating":"{"|".join(Rating)}","confidence":<0 to 1>,"bull":S,"base":S,"bear":S,'
         '"would_change":["<something checkable>"]}, where S is {"probability":<0 to 1>,"text":"<a few words>"} '
         "and the three sum to 1",
-        _object(
+        object_of(
             rating=_one_of(*Rating),
-            confidence=_TENTHS,
+            confidence=_TWENTIETHS,
             bull=_SCENARIO,
             base=_SCENARIO,
             bear=_SCENARIO,
@@ -182,30 +185,30 @@ def instructions(seat: Seat) -> str:
 def schema(seat: Seat, opposed: Sequence[str]) -> dict[str, Any]:
     parts = {each: PARTS[each][1] for each in seat.gives}
     if "rebuttals" in parts and opposed:
-        each_one = _object(claim=_one_of(*opposed), text=_TEXT, facts=_CITES, strength=_TENTHS)
+        each_one = object_of(claim=_one_of(*opposed), **_REBUTTAL)
         parts["rebuttals"] = _several(each_one, min(len(opposed), MOST_CLAIMS))
-    return _object(about={"type": "string", "maxLength": 60}, **parts, summary=_TEXT)
+    return object_of(about={"type": "string", "maxLength": 60}, **parts, summary=_TEXT)
 
 
 def json_in(text: str) -> dict[str, Any]:
-    """The first object after any thinking. Raises `Unreadable`."""
+    """The first object after any thinking. Raises `Unusable`."""
     try:
         return dict(json.JSONDecoder(strict=False).raw_decode(text, text.index("{", text.rfind("</think>") + 1))[0])
     except (ValueError, RecursionError):
-        raise Unreadable("it was not a JSON object") from None
+        raise Unusable("it was not a JSON object") from None
 
 
 def read_form(text: str, seat: Seat, opposed: Sequence[str]) -> Form:
-    """Raises `Unreadable`. Parts that the seat was not asked for are dropped."""
+    """Raises `Unusable`. Parts that the seat was not asked for are dropped."""
     given = json_in(text)
     try:
         form = Form.model_validate({key: given[key] for key in ("about", "summary", *seat.gives) if given.get(key)})
     except ValidationError as error:
         first = error.errors()[0]
-        raise Unreadable(f"{'.'.join(map(str, first['loc']))}: {first['msg']}") from None
+        raise Unusable(f"{'.'.join(map(str, first['loc']))}: {first['msg']}") from None
     for part in ("claims", "verdict"):
         if part in seat.gives and not getattr(form, part):
-            raise Unreadable(f"{part} is missing")
+            raise Unusable(f"{part} is missing")
     if opposed and not any(each.claim in opposed for each in form.rebuttals):
-        raise Unreadable(f"rebuttals must answer these claims: {', '.join(opposed)}")
+        raise Unusable(f"rebuttals must answer these claims: {', '.join(opposed)}")
     return form

@@ -30,14 +30,17 @@ async def account(context: ToolContext) -> object:
     """Cash, equity, the day's gain and the book's limits."""
     snapshot = await context.services.snapshots.take(context.book.id)
     rules = snapshot.book.rules
+    day = {
+        "day_gain": signed_dollars(snapshot.known_day_gain),
+        "day_change": signed_percent(snapshot.day_return),
+        "day_gain_leaves_out": [symbol for symbol, gain in snapshot.day_gains.items() if gain is None],
+    }
     if snapshot.book.is_tracked:
         return {
             "book": snapshot.book.label,
             "note": _TRACKED,
             "positions_value": dollars(snapshot.equity),
-            "day_gain": signed_dollars(snapshot.known_day_gain),
-            "day_change": signed_percent(snapshot.day_return),
-            "day_gain_leaves_out": [symbol for symbol, gain in snapshot.day_gains.items() if gain is None],
+            **day,
             "counted_at_last_known_price": snapshot.unpriced,
             "held_with_no_price": dict(snapshot.balance.uncounted),
         }
@@ -48,9 +51,7 @@ async def account(context: ToolContext) -> object:
         "cash_share_of_book": _share(snapshot.balance.cash, snapshot),
         "positions_value": dollars(snapshot.equity - snapshot.balance.cash),
         "cash_not_on_order": dollars(snapshot.free_cash),
-        "day_gain": signed_dollars(snapshot.known_day_gain),
-        "day_change": signed_percent(snapshot.day_return),
-        "day_gain_leaves_out": [symbol for symbol, gain in snapshot.day_gains.items() if gain is None],
+        **day,
         "realised": None if snapshot.balance.realised is None else signed_dollars(snapshot.balance.realised),
         "counted_at_last_known_price": snapshot.unpriced,
         "halted": snapshot.halted,

@@ -11,6 +11,7 @@ from agent.tools.context import ToolContext
 from agent.tools.registry import Category
 from agent.tools.trades import closing_action, described, level_in
 from core.errors import BadInput
+from core.instruments import Instrument
 from core.language import tr_later
 from core.limits import MAX_REASON_CHARACTERS
 from core.order_words import read_level, read_size
@@ -55,7 +56,7 @@ async def propose_trade(
     usual = Level(LevelKind.RISK_MULTIPLE, context.book.rules.default_target_multiple)
     aim = level_in(target, "target") or (None if named in (None, NO_LEVEL) else usual)
     terms = Terms(read_size(size) if size else None, stop=named, target=aim)
-    return await _draft(context, Action.SHORT if short else Action.BUY, symbol, terms, reason)
+    return await _draft(context, Action.SHORT if short else Action.BUY, await context.resolve(symbol), terms, reason)
 
 
 @tools.tool(tr_later("preparing a card for {symbol}"))
@@ -67,7 +68,8 @@ async def propose_close(
 ) -> object:
     """Propose to close all or part of a position, at market."""
     terms = Terms(read_size(size) if size else None)
-    return await _draft(context, await closing_action(context, await context.resolve(symbol)), symbol, terms, reason)
+    held = await context.resolve(symbol)
+    return await _draft(context, await closing_action(context, held), held, terms, reason)
 
 
 @tools.tool(tr_later("preparing a card for {symbol}"))
@@ -78,7 +80,8 @@ async def propose_stop(
     reason: Reason,
 ) -> object:
     """Propose to set or move the stop of a position."""
-    return await _draft(context, Action.PROTECT, symbol, Terms(stop=read_level(stop, "stop")), reason)
+    terms = Terms(stop=read_level(stop, "stop"))
+    return await _draft(context, Action.PROTECT, await context.resolve(symbol), terms, reason)
 
 
 @tools.tool(tr_later("deciding to wait"))
@@ -88,8 +91,7 @@ async def wait(context: RunContext, reason: Reason) -> object:
     return "Noted, and your proposals stand." if context.drafts else "Noted."
 
 
-async def _draft(context: RunContext, action: Action, symbol: str, terms: Terms, reason: str) -> object:
-    instrument = await context.resolve(symbol)
+async def _draft(context: RunContext, action: Action, instrument: Instrument, terms: Terms, reason: str) -> object:
     request = TradeRequest(action, instrument, terms, context.said, _checked(context, reason))
     asker = Asker(context.book.person_id, context.book.id, context.thread.id, Origin.DESK)
     draft = await context.services.proposals.draft(asker, request)

@@ -60,10 +60,8 @@ async def set_alert(
     verb, _, order = plan.strip().partition(" ")
     if plan and verb.lower() not in ("buy", "sell", "short", "cover"):
         raise BadInput("A plan starts with buy, sell, short or cover.")
-    words, alerts = (
-        AlertWords(symbol, when, True, Action(verb.lower()) if plan else None, order),
-        context.services.watching.alerts,
-    )
+    words = AlertWords(symbol, when, True, Action(verb.lower()) if plan else None, order)
+    alerts = context.services.watching.alerts
     alert, is_new = await alerts.add(await alerts.read(context.book, words, context.resolve, context.said))
     subject = tr("all you hold or watch") if alert.is_for_the_book else alert.symbol
     what = tr("Alert on {subject}: {criterion}", subject=subject, criterion=criterion_text(alert.criterion))

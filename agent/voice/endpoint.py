@@ -18,7 +18,7 @@ from agent.voice.recording import Recording, require_short_enough
 from core.language import tr
 
 if TYPE_CHECKING:
-    from agent.voice.openai_audio import OpenAIAudio
+    from agent.voice.openai_audio import OpenAIAudio, Reply
 
 log = logging.getLogger(__name__)
 
@@ -42,10 +42,9 @@ class Endpoint:
         def cost(seconds: float) -> Decimal:
             return hourly * ceil(seconds) / 3600
 
-        async def ask() -> tuple[tuple[str, float], Decimal]:
+        async def ask() -> tuple["Reply", Decimal]:
             reply = await adapter.transcribe(recording, hints)
-            seconds = reply.billed_seconds or recording.seconds
-            return (reply.text, seconds), cost(seconds)
+            return reply, cost(reply.billed_seconds or recording.seconds)
 
         retrying = AsyncRetrying(
             retry=retry_if_exception(_was_turned_away),
@@ -55,15 +54,15 @@ class Endpoint:
         )
         try:
             async with asyncio.timeout(_PATIENCE_SECONDS):
-                heard: tuple[str, float] = await retrying(tab.pay_up_to, cost(recording.seconds), ask)
+                heard: Reply = await retrying(tab.pay_up_to, cost(recording.seconds), ask)
         except TimeoutError:
             raise ModelDown(self._explained(Unreachable("no answer in time"))) from None
         except Fault as fault:
             log.warning("%s could not transcribe (%s): %s", self.profile.title, fault.status, fault)
             raise ModelDown(self._explained(fault)) from fault
         # A file's header can understate its length.
-        require_short_enough(heard[1] - 1)
-        return heard[0]
+        require_short_enough((heard.billed_seconds or recording.seconds) - 1)
+        return heard.text
 
     async def close(self) -> None:
         if self._adapter:
