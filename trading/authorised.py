@@ -58,10 +58,8 @@ async def fan_out(tx: Transaction, book: Book, whole: Proposal, now: datetime) -
     held = (await stakes.of_book(tx, book.id)).values()
     extra = [(each.instrument, each.size - shown.get(each.symbol, 0)) for each in held]
     if left := [counted(instrument, more, by_symbol=True) for instrument, more in extra if more > 0]:
-        title, text = (
-            tr("You will still hold {holdings}", holdings=listed(left)),
-            tr("They came after the card, so it did not cover them."),
-        )
+        title = tr("You will still hold {holdings}", holdings=listed(left))
+        text = tr("They came after the card, so it did not cover them.")
         await outcomes.announce(
             tx, book, f"closing:{whole.id}:left", title, text, [(tr("Close the rest"), "/close all")]
         )

@@ -7,9 +7,10 @@ from core.house_rules import changed, cooling_of, present, sentence
 from core.language import speaking, tr, tr_later
 from core.people import Book
 from core.rule_words import Reading
-from storage import notices, people, rule_changes, rule_drafts
+from storage import people, rule_changes, rule_drafts
 from storage.db import Database, Transaction
 from storage.rule_drafts import Draft
+from trading import outcomes
 from trading.rule_drafts import draft
 
 _UNKNOWN = tr_later("I do not know that card, so no rule was changed.")
@@ -85,17 +86,9 @@ async def apply_due(db: Database, clock: Clock) -> None:
 async def _tell_in_force(tx: Transaction, before: Book, waiting: Waiting) -> None:
     change = waiting.change
     was = present(before, *change.key).shown
-    await notices.add(
-        tx,
-        before.person_id,
-        None,
-        f"rule_due:{waiting.id}",
-        "text",
-        title=tr("Now in force · {label}: {before} → {after}", label=change.label, before=was, after=change.shown),
-        text=f"{sentence(change, changed(before, change))}\n\n{before.label}",
-        button=(tr("Rules"), "/rules"),
-        book_id=before.id,
-    )
+    title = tr("Now in force · {label}: {before} → {after}", label=change.label, before=was, after=change.shown)
+    text = f"{sentence(change, changed(before, change))}\n\n{before.label}"
+    await outcomes.announce(tx, before, f"rule_due:{waiting.id}", title, text, [(tr("Rules"), "/rules")])
 
 
 async def _pending(tx: Transaction, person_id: int, draft_id: int, revision: int) -> Draft:

@@ -133,14 +133,10 @@ async def end_mandate(tx: Transaction, book_id: int, why: str, now: datetime) ->
 
 
 async def withdraw_unsent(tx: Transaction, book_id: int, why: str, now: datetime) -> list[Proposal]:
-    unsent = await _unsent(tx, book_id)
+    unsent = [each for each in await proposals.with_status(tx, book_id, *_UNSENT) if each.mandate_id]
     return [each for each in unsent if await proposals.move(tx, each, ProposalStatus.WITHDRAWN, now, why)]
 
 
 def withdrawn_text(withdrawn: list[Proposal]) -> str:
     titles = tr_context("between clauses", "; ").join(each.plan.title for each in withdrawn)
     return tr("Withdrawn, and not sent: {titles}.", titles=titles) if withdrawn else ""
-
-
-async def _unsent(sql: Sql, book_id: int) -> list[Proposal]:
-    return [each for each in await proposals.with_status(sql, book_id, *_UNSENT) if each.mandate_id]

@@ -92,9 +92,9 @@ class Options:
             chain = await self._market.chain(underlying, option.expiry)
             if not chain.fault(option):
                 return chain
-        # Choosing it afresh refuses it, with the nearest that would do.
-        chosen = await self.change(book_id, request, Wish(on_the_day=True))
-        return await self._market.chain(underlying, Option.of(chosen.instrument).expiry)
+        # Asked for these very legs, `change` raises with the nearest that would do, unless quotes have just come.
+        await self.change(book_id, request, Wish(on_the_day=True))
+        return await self._market.chain(underlying, option.expiry)
 
     def described(self, plan: TradePlan, chain: Chain) -> TradePlan:
         option = Option.of(plan.instrument)

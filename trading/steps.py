@@ -4,7 +4,7 @@ from core.broker import Broker
 from core.clock import Clock
 from core.exits import reserved
 from core.money import ZERO
-from core.orders import OrderStatus, Ticket
+from core.orders import LONG, OrderStatus, Ticket
 from core.people import Book
 from core.plans import Proposal, Step, StepKind
 from core.steps import entry_ticket, exit_ticket
@@ -66,7 +66,7 @@ class Steps:
         if step.kind is StepKind.ENTER:
             return entry_ticket(plan, dealing, client_id, calendar.next_close(instrument.calendar, self._clock.now()))
         # Read again for each step: a stop can fill at any moment, even as it is being cancelled.
-        symbol, direction = instrument.symbol, 1 if step.kind is StepKind.FUND else plan.direction
+        symbol, direction = instrument.symbol, LONG if step.kind is StepKind.FUND else plan.direction
         promised = reserved(await self._broker.open_orders(), symbol)
         held = (each.quantity for each in await self._broker.positions() if each.instrument.symbol == symbol)
         free = next(held, ZERO) * direction - promised

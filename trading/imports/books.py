@@ -138,8 +138,7 @@ class TrackedBooks:
             await audit.append(tx, now, book.person_id, "rescaled", book_id=book.id, split=split, holding=after)
             title = tr("{symbol} split {ratio}", symbol=held.symbol, ratio=ratio_text(split.ratio))
             text = tr("That is no gain or loss. I now count {quantity} shares.", quantity=units(abs(after.quantity)))
-            key, buttons = f"split:{book.id}:{held.symbol}:{split.at}", [(tr("Positions"), "/positions")]
-            await outcomes.announce(tx, book, key, title, text, buttons)
+            await outcomes.announce(tx, book, f"split:{book.id}:{held.symbol}:{split.at}", title, text)
         return after
 
     async def _look_up(self, bare: Instrument) -> Instrument | None:

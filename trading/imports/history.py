@@ -33,7 +33,7 @@ class _NoShares(LeftOut):
 
 
 def action_column(table: Table) -> Column | None:
-    """ "Type" can be Buy or Sell, or Cash or Margin. Long or Short is no history either."""
+    """Told by its cells: a column called Type can hold Buy and Sell, but also Cash and Margin, or Long and Short."""
     for column in table.labels:
         words = {column.of(row.cells).casefold() for row in table.rows}
         # Buy, Hold and Sell are opinions.
@@ -68,7 +68,9 @@ def read_history(tables: Sequence[Table]) -> Reading:
                 skipped.append(Skipped(row.number, str(reason)))
                 has_strays |= isinstance(reason, NoTicker)
                 if symbol and not isinstance(reason, _NoShares):
-                    spoilt.setdefault(symbol, _without(symbol, row.number))
+                    spoilt.setdefault(
+                        symbol, tr("{symbol} cannot be added up without row {row}", symbol=symbol, row=row.number)
+                    )
 
     fold, dated = _folded(events, tables[0].answers)
     rows, firsts = defaultdict[str, list[int]](list), dict[str, Act]()
@@ -109,10 +111,6 @@ def read_history(tables: Sequence[Table]) -> Reading:
     return Reading(tuple(holdings), tuple(skipped), tuple(notes))
 
 
-def _without(symbol: str, row: int) -> str:
-    return tr("{symbol} cannot be added up without row {row}", symbol=symbol, row=row)
-
-
 def _symbol(table: Table, row: Row, action: Column | None) -> str | None:
     try:
         return symbol_of(table, row)
@@ -138,9 +136,10 @@ def _event(table: Table, row: Row, symbol: str | None, action: Column | None) ->
         raise _NoShares(tr("It is a lot that another row sums up"))
     table.require_aligned(row)
     if not (quantity := table.figure(row, column)):
-        if act not in (None, Act.REINVEST, Act.TRANSFER) or not _is_blank_or_a_price(table, row):
-            is_aligned = _is_blank_or_a_price(table, row)
-            raise LeftOut(tr("It has no quantity") if is_aligned else tr("Its cells do not line up with the header"))
+        if not _is_blank_or_a_price(table, row):
+            raise LeftOut(tr("Its cells do not line up with the header"))
+        if act not in (None, Act.REINVEST, Act.TRANSFER):
+            raise LeftOut(tr("It has no quantity"))
         raise _no_shares()
     if act is None and word:
         raise LeftOut(tr("I do not know what “{action}” does to a position", action=shown(word)))

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime, timedelta
 
@@ -55,11 +56,9 @@ class Scorekeeper:
                 current[each.setup.key] = await self._looked_at(each, benchmark, now)
 
         due = [each for each in current.values() if _lacks_something(each) and (is_asked or _is_due(each, now))]
-        try:
+        with suppress(TimeoutError):
             async with asyncio.timeout(_CARD_WAITS_SECONDS if is_asked else None):
                 await asyncio.gather(*map(look_at, due))
-        except TimeoutError:
-            pass
         if store and current != stored:
             async with self._db.transaction() as tx:
                 for key in stored.keys() - current.keys():

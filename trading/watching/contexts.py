@@ -8,6 +8,7 @@ from core.language import tr
 from core.market import MarketData
 from core.money import ONE
 from core.options import underlying_symbol
+from core.orders import LONG
 from core.people import Book
 from market.symbols import name_key
 from storage import stakes
@@ -35,7 +36,7 @@ async def context_for(
         today,
         frozenset(filter(None, {symbol.lower(), symbol.lower().removesuffix("-usd"), instrument.name.lower(), name})),
         quote.price if quote else None,
-        held[1].direction if held else 1,
+        held[1].direction if held else LONG,
         is_thesis,
         instrument.is_crypto,
     )

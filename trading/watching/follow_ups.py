@@ -69,10 +69,8 @@ class FollowUps:
             draft = await self._drafts.draft(Asker(firing.person_id, firing.book_id, None), plan)
         except (BadInput, Unavailable) as error:
             if isinstance(error, BadInput) or self._clock.now() - firing.at >= _CARD_TRIED_FOR:
-                title, text = (
-                    tr("No card to {plan}", plan=request_text(plan)),
-                    tr("{error} Nothing was sent.", error=error),
-                )
+                title = tr("No card to {plan}", plan=request_text(plan))
+                text = tr("{error} Nothing was sent.", error=error)
                 retry = (tr("Make a card"), f"/{plan.action} ${plan.instrument.symbol}")
                 async with self._db.transaction() as tx:
                     if await firings.settle_card(tx, firing.id):

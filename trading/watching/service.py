@@ -22,10 +22,8 @@ class Watching:
         gatherer = Gatherer(market, clock, CLOSE_SETTLES_AFTER if is_live else timedelta(0))
         self.watcher = Watcher(db, clock, gatherer, LIVE_FETCHES_A_PASS if is_live else math.inf)
         self.theses, self.alerts = Theses(db, market, clock, self.watcher), Alerts(db, market, clock)
-        self.earnings, self.follow_ups = (
-            EarningsWatch(db, clock, self.watcher),
-            FollowUps(db, clock, self.watcher, drafts),
-        )
+        self.earnings = EarningsWatch(db, clock, self.watcher)
+        self.follow_ups = FollowUps(db, clock, self.watcher, drafts)
 
     async def check(self) -> None:
         await self.theses.follow_positions()
