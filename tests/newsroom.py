@@ -24,9 +24,6 @@ KEYS = {
 @asynccontextmanager
 async def newsroom(folder, market=None, **settings):
     """`market` makes another market of the clock. The stand-ins are in the world's `servers`."""
-    from yfinance.data import YfData
-
-    YfData.cache_get.cache_clear()
     world = World(folder / "world.db")
     clock = world.clock
     world.servers = servers = {

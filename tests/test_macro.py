@@ -55,9 +55,6 @@ def fred(request, server, clock):
 
 @pytest.fixture
 def wire():
-    from yfinance.data import YfData
-
-    YfData.cache_get.cache_clear()
     wire = YahooTransport()
     rows = [(at(f"2026-03-0{day}T03:00"), 20, 30, 19, close) for day, close in ((5, 21.5), (6, 25.1), (9, 28))]
     wire.charts["^VIX"] = chart("^VIX", rows, instrumentType="INDEX", exchangeTimezoneName="America/Chicago")

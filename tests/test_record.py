@@ -19,7 +19,6 @@ from tests.world import D, at
 async def recording(tmp_path, monkeypatch, capsys):
     from yfinance.data import YfData
 
-    YfData.cache_get.cache_clear()
     wire, real = YahooTransport(), yahoo.Yahoo
     rows = [(at(f"2026-03-0{day}T09:30"), 20, 30, 19.5, close) for day, close in ((4, 21), (5, 21.5), (6, 25.1))]
     wire.charts = {each: chart(each, rows) for each in ("KO", "SPY", "^VIX")}

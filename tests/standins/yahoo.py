@@ -61,9 +61,19 @@ def options(price, priced_at, contracts):
     return {"expirationDates": sorted(listed), "quote": quote, "options": [listed[each] for each in sorted(listed)]}
 
 
+def _forget_earlier_tests():
+    """For the whole process, yfinance keeps its replies, and the first folder that it was given for its files."""
+    from yfinance import cache
+    from yfinance.data import YfData
+
+    YfData.cache_get.cache_clear()
+    cache._TzCacheManager._tz_cache = cache._CookieCacheManager._Cookie_cache = None
+
+
 class YahooTransport(requests.adapters.BaseAdapter):
     def __init__(self):
         super().__init__()
+        _forget_earlier_tests()
         self.charts, self.summaries, self.quotes, self.searches, self.stories = {}, {}, {}, {}, []
         self.options, self.requests = {}, []
         # Each is a status and body, or an exception, for the next request for data.
