@@ -57,8 +57,7 @@ class Rules:
     sweep_reserve: Decimal = Decimal(500)
 
 
-# For each webhook. Past either, the oldest events are given up.
-MAX_WAITING_EVENTS, WEBHOOK_EVENT_LIFE = 1000, timedelta(days=3)
+LIVE_COOLING = timedelta(hours=24)
 
 
 @dataclass(frozen=True)
@@ -71,33 +70,43 @@ class CostCaps:
     runs: Decimal = Decimal(0)
 
 
+# Of each cap: what one member may use, and what is kept for monitoring.
 MEMBER_SHARE, MONITORING_SHARE = Decimal("0.2"), Decimal("0.1")
 RESERVATION_LIFE = timedelta(minutes=15)
 OVERRIDE_ARMS_AFTER = timedelta(seconds=3)
+
+# A research report is shown again in place of a new run, and can be traded from, for so long.
 REPORT_REUSED_FOR, REPORT_TRADED_FOR = timedelta(hours=1), timedelta(hours=24)
+# It is not shown again once the price has moved this far.
 REPORT_OUTRUN_BY = Decimal("0.02")
 
-LIVE_COOLING = timedelta(hours=24)
 SENTINEL_EVERY = timedelta(minutes=15)
 WATCHED_EXITS_EVERY = timedelta(minutes=1)
 # For a position from elsewhere: how far from the market the offered levels are.
 OFFERED_STOP, OFFERED_TARGET = Decimal("0.05"), Decimal("0.10")
 # Each rung is a gain, and the gain that the stop then keeps.
 LADDER = ((Decimal("0.25"), Decimal(0)), (Decimal("0.40"), Decimal("0.15")))
+# A warning comes this near to a stop, and can come again once the price has been this far clear of it.
 NEAR_STOP, CLEAR_OF_STOP = Decimal("0.01"), Decimal("0.03")
 LEAST_SWEEP = Decimal(100)
+
 # A live source has the day's final bar by then.
 CLOSE_SETTLES_AFTER = timedelta(minutes=16)
 WATCH_EVERY = timedelta(minutes=1)
 # Free data plans allow about three requests a second, and orders need some of them.
 LIVE_FETCHES_A_PASS = 120
+# Of company figures, earnings dates and headlines.
 SLOW_CHECKS_EVERY = timedelta(hours=1)
 UNCHECKED_TOLD_AFTER = timedelta(days=1)
+# A model must be this sure that a headline meets a criterion.
 LEAST_CONFIDENCE = Decimal("0.6")
 EARNINGS_NOTICE_DAYS = 3
 THESIS_DRAFT_LIFE = timedelta(days=1)
+
 # So many notices at once are folded into one message.
 BURST = 5
+# For each webhook. Past either, the oldest events are given up.
+MAX_WAITING_EVENTS, WEBHOOK_EVENT_LIFE = 1000, timedelta(days=3)
 
 # An idea needs this consensus, from strategies that have this share of the weight.
 ADMITTED_AT = LEAST_WEIGHT = 0.70
