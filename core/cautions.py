@@ -50,12 +50,10 @@ def entry_cautions(plan: TradePlan, snapshot: Snapshot) -> Iterator[str]:
     if not dealing.links(plan.quantity):
         yield from _unheld([Exit(plan.quantity, plan.stop, plan.target)], plan, dealing)
     if sets_exits_aside(plan, protection, dealing):
-        yield (
-            tr(
-                "The broker will not take this beside your {symbol} exits, so they are lifted until it has filled. "
-                "Until then they work only while the desk is running.",
-                symbol=plan.symbol,
-            )
+        yield tr(
+            "The broker will not take this beside your {symbol} exits, so they are lifted until it has filled. "
+            "Until then they work only while the desk is running.",
+            symbol=plan.symbol,
         )
         yield from _given_up(protection)
     if shares := funding_shares(plan, snapshot):
@@ -95,12 +93,10 @@ def exit_cautions(plan: TradePlan, snapshot: Snapshot) -> Iterator[str]:
             tr("Your limit is above the market, so this covers at once, near {near}.", near=near),
         )
     if plan.action.is_sale and plan.stop and not ties_a_stop(plan, dealing):
-        yield tr(
-            "If this has to wait, its stop works only while the desk is running.",
-        )
+        yield tr("If this has to wait, its stop works only while the desk is running.")
     if plan.action is Action.PROTECT and protection.entries and dealing.refuses_both_sides:
         yield tr(
-            "While your entry is open, the broker may refuse these; they then work only while the desk is running.",
+            "While your entry is open, the broker may refuse these; they then work only while the desk is running."
         )
     if plan.action is Action.PROTECT or plan.quantity > protection.sellable - covered(map(Exit.of, protection.resting)):
         yield from _given_up(protection) if plan.exits_after else ()
@@ -119,11 +115,10 @@ def exit_cautions(plan: TradePlan, snapshot: Snapshot) -> Iterator[str]:
 
 def _given_up(protection: Protection) -> Iterator[str]:
     for order in (order for group in protection.outside for order in group):
-        fixed = " " + tr("It is a trailing stop, and the one that replaces it does not trail.")
-        yield (
-            tr("This cancels the order that you placed elsewhere: {order}.", order=order_text(order))
-            + fixed * order.trails
-        )
+        sentence = tr("This cancels the order that you placed elsewhere: {order}.", order=order_text(order))
+        if order.trails:
+            sentence += " " + tr("It is a trailing stop, and the one that replaces it does not trail.")
+        yield sentence
 
 
 def _over_the_risk_limit(plan: TradePlan, snapshot: Snapshot) -> Iterator[str]:
@@ -136,13 +131,10 @@ def _over_the_risk_limit(plan: TradePlan, snapshot: Snapshot) -> Iterator[str]:
         to_stops = sum((each.quantity * (cost - (each.stop or ZERO)) * plan.direction for each in stopped), ZERO)
         return to_stops + (plan.quantity - covered(stopped)) * cost
 
-    if (cap := min(filter(None, caps), default=None)) and at_risk(plan.exits_after) > max(
-        cap, at_risk(plan.exits_before)
-    ):
+    cap, after = min(filter(None, caps), default=None), at_risk(plan.exits_after)
+    if cap and after > max(cap, at_risk(plan.exits_before)):
         yield tr(
-            "This puts {amount} at risk; your limit for one trade is {cap}.",
-            amount=dollars(at_risk(plan.exits_after)),
-            cap=dollars(cap),
+            "This puts {amount} at risk; your limit for one trade is {cap}.", amount=dollars(after), cap=dollars(cap)
         )
 
 
@@ -156,9 +148,7 @@ def _unheld(exits: Iterable[Exit], plan: TradePlan, dealing: Dealing) -> Iterato
     if not (rest := list(merged(rest))):
         return
     if plan.instrument.kind is AssetKind.OPTION:
-        yield tr(
-            "No broker holds an option's exits, so they work only while the desk is running.",
-        )
+        yield tr("No broker holds an option's exits, so they work only while the desk is running.")
         return
     if not dealing.holds_exits:
         why = tr("The broker holds no exits.")

@@ -29,6 +29,8 @@ _PAST = _words(
     r"was|were|had|closed|opened|hit|reached|touched|earlier|before|previous\w*|yesterday|ago|then|said"
     r"|from|last"
 )
+_HAS_A_LEVEL = re.compile(r"\bhas an? (stop|target)")
+_ECHOES = re.compile(r"\b(you (said|asked|named|want\w*|mentioned)|not)\b|n't\b", re.IGNORECASE)
 _IS_AT = re.compile(r"(?:'s|:| is| sits| trades| stands)?(?: (?:now|currently))?(?: at)?(?: (?:about|around|near))? $")
 _CAPITALISED = re.compile(r"\$?\b[A-Z][\w.&-]*\w|\b[A-Z]\b")
 _UP_TO_ITS_SUBJECT = re.compile(r"(?: \([^)]*\)|\))? (?:shares? |today )?(?:(?:of|for|in|on|at) (?:your )?)?")
@@ -67,11 +69,7 @@ class Conversation:
     def _is_a_claim(self, statement: Statement, sentence: str) -> bool:
         said = statement.numeral
         # With the positions just read, a stop that is simply stated is one that the person will take to be there.
-        stated = (self._sees_the_book and not _ADVISES.search(sentence)) or re.search(
-            r"\bhas an? (stop"
-            r"|target)",
-            sentence,
-        )
+        stated = (self._sees_the_book and not _ADVISES.search(sentence)) or _HAS_A_LEVEL.search(sentence)
         if statement.is_supposed or (statement.is_a_level and not stated):
             return False
         if said.unit == "days":
@@ -107,16 +105,7 @@ def _match(statement: Statement, known: Sequence[Known], sentence: str, is_past:
     def may_stand_in(each: Known) -> bool:
         if each.fact.section is Section.PERSON:
             # A figure that the person typed may be said back to them, but does not become the price.
-            return (
-                bool(
-                    re.search(
-                        r"(?i)\b(you (said|asked|named|want\w*|mentioned)|not)\b"
-                        r"|n't\b",
-                        sentence,
-                    )
-                )
-                or not topics
-            )
+            return bool(_ECHOES.search(sentence)) or not topics
         if shares_words(each.fact.text, sentence):
             return True
         if is_strict:
