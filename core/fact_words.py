@@ -7,7 +7,7 @@ from datetime import date
 from core.dates import date_text, month_text
 from core.facts import Fact, Section
 from core.horizons import horizon_text
-from core.language import Language, in_english, listed, spoken, tr, tr_later
+from core.language import Language, in_english, listed, pattern_of, spoken, tr, tr_later
 from core.regime import Regime, Strategy
 from core.research import Rating
 from core.sectors import sector_name
@@ -69,7 +69,7 @@ _PHRASES = (
     tr_later("scored by the desk's rules"), tr_later("as of {time}"),
 )
 # fmt: on
-_PATTERNS = {re.compile(re.sub(r"\\{(\w+)\\}", r"(?P<\1>.+)", re.escape(each))): each for each in _PHRASES}
+_PATTERNS = {pattern_of(each): each for each in _PHRASES}
 _DAY = re.compile(rf"(?:(\d\d?) )?({'|'.join(month_abbr[1:])})(?: (\d{{4}}))?")
 _IN_THEIR_OWN_WORDS = ("Note", "You said", "headlines text")
 

@@ -99,6 +99,11 @@ def in_english(value: object) -> object:
     return text.english if isinstance(text, Translated) else value
 
 
+def pattern_of(message: str) -> re.Pattern[str]:
+    """Matches the message in English once it is filled in, with a group for each of its places."""
+    return re.compile(re.sub(r"\\{(\w+)\\}", r"(?P<\1>.+)", re.escape(message)))
+
+
 def _filled(english: str, look_up: Callable[[NullTranslations], str], values: Mapping[str, object]) -> str:
     language = _spoken.get()
     if language is Language.ENGLISH:

@@ -1,5 +1,6 @@
 """From a level as it was said to a price."""
 
+from calendar import SATURDAY
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
@@ -16,7 +17,6 @@ from core.options import SHARES_A_CONTRACT, quoted
 from core.requests import Level, LevelKind
 
 BELOW, ABOVE = -1, 1
-_SATURDAY = 5
 # By the side that it must be on, and whether it is there and only too near.
 _MISPLACED = {
     (BELOW, False): tr_later("A {name} must be below {mark_name} of {mark}; {price} is not."),
@@ -115,7 +115,7 @@ class Landmarks:
         today = self.now.astimezone(zone).date()
         monday = today - timedelta(days=today.weekday())
         # At a weekend, people mean the trading week that has just ended.
-        if today.weekday() < _SATURDAY or self.instrument.calendar == ALWAYS_OPEN:
+        if today.weekday() < SATURDAY or self.instrument.calendar == ALWAYS_OPEN:
             monday -= timedelta(days=7)
         week = [bar for bar in self.daily if 0 <= (bar.start.astimezone(zone).date() - monday).days < 7]
         if not week:

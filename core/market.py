@@ -152,11 +152,14 @@ class WebPage:
     published_at: datetime | None
 
 
+Unit = Literal["money", "fraction", "number"]
+
+
 @dataclass(frozen=True)
 class Figure:
     name: str
     value: Decimal
-    unit: Literal["money", "fraction", "number"]
+    unit: Unit
     as_of: date
 
 

@@ -1,10 +1,9 @@
 """Where a figure came from and how late it is: as it is stored, and as it is shown."""
 
-import re
 from collections.abc import Iterable
 from datetime import datetime, timedelta
 
-from core.language import tr, tr_context, tr_later
+from core.language import pattern_of, tr, tr_context, tr_later
 from core.limits import STALE_AFTER
 from core.market import Bar, Earnings, Headline, Quote, Session
 
@@ -32,7 +31,7 @@ def feed_of(source: str) -> str:
 
 # Every phrase that a source can hold, beside its vendor's name.
 _SOURCE_PHRASES = {
-    re.compile(re.sub(r"\\{(\w+)\\}", r"(?P<\1>.+)", re.escape(phrase))): phrase
+    pattern_of(phrase): phrase
     for phrase in (
         tr_later("{source} (replay)"),
         tr_later("Alpaca and {source}"),

@@ -8,13 +8,23 @@ from typing import Annotated, TypeVar
 from pydantic import BaseModel, BeforeValidator, Field, RootModel, ValidationError
 
 from core.clock import Clock
-from core.errors import NoData
 from core.language import tr, tr_later
 from core.market import Bar, FundingRate
 from market import web
 from market.funding import Settled
 from market.memo import Memo
-from market.perpetuals import DAY, FIVE_MINUTES, HOUR, MINUTE, Ticker, milliseconds, minute_of, not_listed
+from market.perpetuals import (
+    DAY,
+    FIVE_MINUTES,
+    HOUR,
+    MINUTE,
+    Price,
+    Ticker,
+    milliseconds,
+    minute_of,
+    no_price,
+    not_listed,
+)
 
 Shape = TypeVar("Shape", bound=BaseModel)
 
@@ -23,11 +33,10 @@ _CANDLES_A_PAGE, _RATES_A_PAGE = 1000, 200
 _BAD_PARAMETER, _TOO_MANY_REQUESTS = 10001, 10006
 _FORBIDDEN = 403
 
-_Price = Annotated[Decimal, Field(gt=0)]
 # Bybit writes an empty string for a figure that it does not have.
 _Figure = Annotated[Decimal | None, BeforeValidator(lambda value: value or None)]
 # Its start, open, high, low and close, then its volume in coins and in dollars.
-_Candle = RootModel[tuple[int, _Price, _Price, _Price, _Price, Decimal, Decimal]]
+_Candle = RootModel[tuple[int, Price, Price, Price, Price, Decimal, Decimal]]
 
 
 class _Result(BaseModel):
@@ -64,7 +73,7 @@ class Bybit:
     async def ticker(self, base: str) -> Ticker:
         hours, found = await self._funding_hours(base), await self._ask("tickers", base, _Ticker)
         if not found or not (price := found[0].price) or price < 0:
-            raise NoData(tr("{source} has no price for its perpetual on {base}.", source=self.source, base=base))
+            raise no_price(self.source, base)
         rate = found[0].rate
         return Ticker(price, None if rate is None else FundingRate(rate, hours), self._clock.now())
 

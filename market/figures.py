@@ -3,12 +3,9 @@
 from collections.abc import Iterator, Mapping
 from datetime import date
 from decimal import Decimal, InvalidOperation
-from typing import Literal
 
 from core.language import tr_later
-from core.market import Figure
-
-Unit = Literal["money", "fraction", "number"]
+from core.market import Figure, Unit
 
 # field: (name, unit, what to divide by). The unit of `dividendYield` depends on which request answered, so it
 # is never read. A name is kept in English, and put through `tr` where it is shown.

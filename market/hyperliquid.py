@@ -3,26 +3,32 @@
 from collections.abc import Sequence
 from datetime import datetime, timedelta
 from decimal import Decimal
-from typing import Annotated
 
 from pydantic import BaseModel, Field, RootModel
 
 from core.clock import Clock
-from core.errors import NoData
-from core.language import tr
 from core.market import Bar, FundingRate
 from market import web
 from market.funding import Settled
 from market.memo import Memo
-from market.perpetuals import DAY, FIVE_MINUTES, HOUR, MINUTE, Ticker, milliseconds, minute_of, not_listed
+from market.perpetuals import (
+    DAY,
+    FIVE_MINUTES,
+    HOUR,
+    MINUTE,
+    Price,
+    Ticker,
+    milliseconds,
+    minute_of,
+    no_price,
+    not_listed,
+)
 
 _INTERVALS = {MINUTE: "1m", FIVE_MINUTES: "5m", HOUR: "1h", DAY: "1d"}
 _FUNDING_HOURS = 1
 _RATES_A_PAGE = 500
 # One reply has every coin, and an address may ask about sixty times a minute.
 _BOARD_LIFE = timedelta(seconds=5)
-
-_Price = Annotated[Decimal, Field(gt=0)]
 
 
 class _Coin(BaseModel):
@@ -43,10 +49,10 @@ class _State(BaseModel):
 
 class _Candle(BaseModel):
     start: int = Field(alias="t")
-    open: _Price = Field(alias="o")
-    high: _Price = Field(alias="h")
-    low: _Price = Field(alias="l")
-    close: _Price = Field(alias="c")
+    open: Price = Field(alias="o")
+    high: Price = Field(alias="h")
+    low: Price = Field(alias="l")
+    close: Price = Field(alias="c")
     coins: Decimal = Field(alias="v")
 
 
@@ -68,7 +74,7 @@ class Hyperliquid:
     async def ticker(self, base: str) -> Ticker:
         _, state, as_of = await self._listed(base, _BOARD_LIFE)
         if not (price := state.mid or state.mark) or price < 0:
-            raise NoData(tr("{source} has no price for its perpetual on {base}.", source=self.source, base=base))
+            raise no_price(self.source, base)
         return Ticker(price, None if state.funding is None else FundingRate(state.funding, _FUNDING_HOURS), as_of)
 
     async def candles(self, base: str, length: timedelta, start: datetime, end: datetime) -> Sequence[Bar]:

@@ -1,5 +1,6 @@
 """Chains from a model, for the simulated market and for backtests. No real order is ever priced by one."""
 
+from calendar import FRIDAY
 from collections.abc import Iterable
 from datetime import date, datetime, timedelta
 from decimal import ROUND_DOWN, ROUND_UP, Decimal
@@ -11,14 +12,14 @@ from core.options import Contract
 from market import calendar
 from market.option_pricing import value, years_until
 
-_FRIDAY, _WEEKS = 4, 13
+_WEEKS = 13
 # Each side of the middle, as a share of it.
 _HALF_SPREAD = Decimal("0.015")
 _STEPS = tuple(Decimal(each) for each in ("0.5", "1", "2.5", "5", "10"))
 
 
 def fridays(today: date) -> list[date]:
-    first = today + timedelta(days=(_FRIDAY - today.weekday()) % 7)
+    first = today + timedelta(days=(FRIDAY - today.weekday()) % 7)
     return [first + timedelta(weeks=week) for week in range(_WEEKS)]
 
 

@@ -5,7 +5,9 @@ from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from decimal import Decimal
-from typing import Protocol
+from typing import Annotated, Protocol
+
+from pydantic import Field
 
 from core.clock import Clock
 from core.errors import NoData, Unavailable, UnknownSymbol
@@ -24,6 +26,8 @@ _LENGTHS = {Timeframe.FIVE_MINUTES: FIVE_MINUTES, Timeframe.HOUR: HOUR, Timefram
 # Hyperliquid keeps only the last 5,000 of each length.
 _MOST_BARS = 4900
 _EPOCH, _MILLISECOND = datetime(1970, 1, 1, tzinfo=UTC), timedelta(milliseconds=1)
+# In a venue's reply.
+Price = Annotated[Decimal, Field(gt=0)]
 
 
 @dataclass(frozen=True)
@@ -123,3 +127,7 @@ def minute_of(stamp: int) -> datetime:
 
 def not_listed(source: str, base: str) -> NoData:
     return NoData(tr("{source} has no perpetual on {base}.", source=source, base=base))
+
+
+def no_price(source: str, base: str) -> NoData:
+    return NoData(tr("{source} has no price for its perpetual on {base}.", source=source, base=base))

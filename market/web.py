@@ -110,6 +110,7 @@ async def _send(
     headers: Mapping[str, str] | None = None,
     question: Mapping[str, object] | None = None,
 ) -> Reply:
+    # The first import is slow, and must not hold up the event loop.
     await asyncio.to_thread(importlib.import_module, "aiohttp")
     import aiohttp
 

@@ -2,12 +2,11 @@
 
 from datetime import datetime
 
-from storage.db import Sql, Transaction
+from storage.db import Sql, Transaction, moment
 
 
 async def get(sql: Sql) -> datetime | None:
-    stored = await sql.value("SELECT now FROM replay_clock")
-    return datetime.fromisoformat(stored) if stored else None
+    return moment(await sql.value("SELECT now FROM replay_clock"))
 
 
 async def put(tx: Transaction, now: datetime) -> None:

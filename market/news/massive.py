@@ -47,7 +47,7 @@ class Massive:
         # A bare BTC is a fund.
         is_coin, symbol = instrument.kind is AssetKind.COIN, instrument.symbol
         query = {
-            "ticker": f"X:{symbol.replace('-', '')}" if is_coin else symbol.replace("-", "."),
+            "ticker": f"X:{symbol.replace('-', '')}" if is_coin else instrument.exchange_symbol,
             "published_utc.gte": str((self._clock.now() - _WINDOW).date()),
             "sort": "published_utc",
             "order": "desc",
