@@ -47,7 +47,9 @@ class WatchingPresenter:
 
     async def firing(self, firing: Firing, again: bool = False) -> Card:
         is_tracked = (await people.book(self._db.reader, firing.book_id)).is_tracked
-        card, finding = firing_card(firing, await self._to_close(firing), again, is_tracked), firing.finding
+        finding = firing.finding
+        options = await stakes.options_on(self._db.reader, firing.book_id, finding.instrument.symbol)
+        card = firing_card(firing, await self._to_close(firing), options, again, is_tracked)
         # A plan's own card has the chart.
         if finding.plan or finding.instrument.symbol == VIX.symbol:
             return card

@@ -36,6 +36,10 @@ def label_of(instrument: Instrument) -> str:
     return name_of(instrument) if instrument.kind is AssetKind.OPTION else instrument.symbol
 
 
+def label_for(symbol: str) -> str:
+    return name_of(option.instrument) if (option := Option.named(symbol)) else symbol
+
+
 def right_name(right: Right) -> str:
     return tr_context("an option", "call") if right is Right.CALL else tr_context("an option", "put")
 

@@ -42,6 +42,8 @@ class Standing:
     """All that must outlive a restart."""
 
     armed: bool = True
+    # Of a thesis, until a pass has looked at it.
+    is_new: bool = False
     unchecked_since: datetime | None = None
     why_unchecked: str = ""
     told_unchecked: bool = False
@@ -66,14 +68,18 @@ class Standing:
         return Status.UNCHECKED if self.unchecked_since else Status.INTACT if self.armed else Status.BROKEN
 
     def checked(self) -> "Standing":
-        return (
-            replace(self, unchecked_since=None, why_unchecked="", told_unchecked=False) if self.why_unchecked else self
-        )
+        if not (self.why_unchecked or self.is_new):
+            return self
+        return replace(self, is_new=False, unchecked_since=None, why_unchecked="", told_unchecked=False)
 
     def unchecked(self, why: str, now: datetime) -> "Standing":
         since = self.unchecked_since or now
         return replace(
-            self, unchecked_since=since, why_unchecked=why, told_unchecked=now - since >= UNCHECKED_TOLD_AFTER
+            self,
+            is_new=False,
+            unchecked_since=since,
+            why_unchecked=why,
+            told_unchecked=now - since >= UNCHECKED_TOLD_AFTER,
         )
 
     def fires_on(self, check: Check) -> bool:

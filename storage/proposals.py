@@ -185,6 +185,18 @@ async def latest_in_thread(sql: Sql, thread_id: int, count: int) -> list[Proposa
     return await _where(sql, "thread_id = ? ORDER BY id DESC LIMIT ?", thread_id, count)
 
 
+async def on_symbol(sql: Sql, book_id: int, symbol: str, count: int) -> list[tuple[datetime, Proposal]]:
+    """Each with the time that it was made, newest first."""
+    rows = await sql.all(
+        "SELECT * FROM proposals WHERE book_id = ? AND json_extract(plan_json, '$.instrument.symbol') = ? "
+        "ORDER BY id DESC LIMIT ?",
+        book_id,
+        symbol,
+        count,
+    )
+    return [(datetime.fromisoformat(row["created_at"]), _proposal(row)) for row in rows]
+
+
 async def newest_pending(sql: Sql, thread_id: int) -> Proposal | None:
     return next(
         iter(await _where(sql, "thread_id = ? AND status = 'pending' ORDER BY id DESC LIMIT 1", thread_id)), None

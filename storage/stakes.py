@@ -1,5 +1,6 @@
 """The desk's own record of each position."""
 
+from core.options import underlying_symbol
 from core.stakes import Stake
 from storage.codec import dump, load
 from storage.db import Sql, Transaction
@@ -13,6 +14,16 @@ async def of_book(sql: Sql, book_id: int) -> dict[str, Stake]:
 async def get(sql: Sql, book_id: int, symbol: str) -> Stake | None:
     stored = await sql.value("SELECT stake_json FROM stakes WHERE book_id = ? AND symbol = ?", book_id, symbol)
     return load(Stake, stored) if stored else None
+
+
+async def options_on(sql: Sql, book_id: int, symbol: str) -> list[Stake]:
+    rows = await sql.all(
+        "SELECT stake_json FROM stakes WHERE book_id = ? AND symbol != ? AND instr(symbol, ?) = 1 ORDER BY symbol",
+        book_id,
+        symbol,
+        symbol.partition("-")[0],
+    )
+    return [each for row in rows if underlying_symbol((each := load(Stake, row[0])).instrument) == symbol]
 
 
 async def save(tx: Transaction, book_id: int, stake: Stake) -> None:

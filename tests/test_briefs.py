@@ -188,3 +188,14 @@ async def test_the_agent_reads_briefs_and_its_change_of_schedule_can_be_undone(o
     assert text(cards[-1]) == "Brief set: every day at 07:00. Next: Tue 10 Mar 2026, 07:00 ET"
     world.clock.move_to(world.clock.now() + timedelta(minutes=1))
     assert (await world.press("Undo"))[0].data == was
+
+
+@pytest.mark.parametrize("asked", ["/why", "/brief weekly"])
+async def test_an_option_is_named_in_full_and_its_table_still_fits_a_phone(world, asked):
+    await world.do("/spread AAPL 30d max 300")
+    await world.do("buy 10 ko")
+    card = await world.say(asked)
+    (table,) = (run.text.splitlines() for run in runs(card) if run.style == "pre")
+    assert any(line.startswith("AAPL 10 Apr 300/305 call spread") for line in table)
+    assert max(map(len, table)) <= PHONE_COLUMNS
+    assert "AAPL26" not in " ".join([text(card), *labels(card)])

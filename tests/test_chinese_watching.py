@@ -62,7 +62,7 @@ async def test_from_a_thesis_to_its_kill_alert_and_a_snooze(world):
     ):
         assert expected in text(draft)
     assert the("thesis", await world.press("确认", draft)).title == "NVDA 投资逻辑已保存：完好"
-    assert (await world.say("/theses")).data["theses"][0]["status"] == "intact"
+    assert (await world.say("/theses")).data["theses"][0]["status"] == "not checked yet"
 
     world.market.prices["NVDA"] = 184
     for day, closes in (("09", [185]), ("10", [185, 184])):

@@ -194,7 +194,7 @@ async def test_a_linked_person_has_one_book_and_one_thread(both, bot_api, model_
     model_server.will("Noted, MSFT on Tuesday.", "Still on.")
     bot_api.write("I am thinking about that msft thing")
     await bot_api.sees("Noted, MSFT")
-    await both.me.send_dm("that msft thing from tues still on?")
+    await both.me.send_dm("and do you still like that idea from tues?")
     assert "Noted, MSFT on Tuesday." in model_server.sent()
     await both.me.click(await card_for(both), label="Approve")
     bot_api.write("positions")

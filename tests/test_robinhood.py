@@ -322,3 +322,22 @@ async def test_watching_positions_stays_well_inside_the_rate_limit(world):
     for _ in range(6):
         await world.tick(seconds=10)
     assert len(world.server.requests) < 70
+
+
+async def test_an_order_over_the_pairs_maximum_gets_no_card_and_the_maximum_is_offered(open_robinhood):
+    world = await open_robinhood(before=lambda world: world.venue.pairs["SOL-USD"].update(max_order_size="10"))
+    refusal = await world.say("buy 11 solana stop 90")
+    assert (refusal.kind, labels(refusal)) == ("error", ["Buy 10 SOL-USD instead"])
+    (card,) = await world.press("Buy 10")
+    assert (card.data["quantity"], card.data["stop"]) == (10, 90)
+    for words in ("buy 10 solana no stop", "buy 5 solana"):
+        await world.do(words)
+    assert labels(await world.say("sell all my solana")) == ["Sell 10 SOL-USD instead"]
+    assert (await world.press("Sell 10"))[0].data["quantity"] == 10
+
+
+async def test_the_stop_that_follows_a_fill_is_told_as_the_usual_thing(world):
+    *_, placed = await world.do("buy 10 solana")
+    assert placed.title == f"{LIVE} · Stop in place: 96.00 on 10 SOL-USD"
+    assert "takes a stop only once the entry has filled" in text(placed)
+    assert "no exit" not in text(placed)

@@ -28,7 +28,7 @@ async def test_a_trade_made_elsewhere_is_noticed_once_and_fixed_in_three_taps(al
     assert (noticed.title, labels(noticed)[0]) == ("Outside the desk: bought 20 KO at 100.00", "Fix")
     assert await alpaca.tick(minutes=16) == []
     answer = await alpaca.say("bought 20 ko in the alpaca app btw")
-    assert "20 have no stop" in text(answer)
+    assert (answer.title, "No stop" in text(answer)) == ("Already noticed: bought 20 KO at 100.00", True)
     assert (labels(answer)[:2], labels(noticed)[-1]) == (["Fix KO", "KO thesis"], "Write a thesis")
     (choices,) = await alpaca.press("Fix", noticed)
     assert labels(choices) == ["Stop 5% below", "Stop 5%, target 10%", "No stop"]

@@ -274,3 +274,7 @@ async def test_it_is_exported_closed_and_erased(tracked):
     await tracked.say("/erase confirm")
     assert [await tracked.count(each) for each in ("holdings", "imported", "uploads", "stakes")] == [0] * 4
     assert await tracked.tick(hours=2) == []
+
+
+async def test_a_refusal_says_once_that_nothing_was_sent(tracked):
+    assert text(await tracked.say("buy 1 ko")).lower().count("nothing was sent") == 1

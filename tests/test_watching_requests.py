@@ -1,5 +1,7 @@
 """What a message about theses and alerts is taken for, and what a burst of alerts offers."""
 
+from datetime import date
+
 import pytest
 
 from bot.outbox import Undeliverable
@@ -21,7 +23,11 @@ def command_for(words):
         "tell me about earnings for what i hold",
         "tell me when nvda reports",
         "can you tell me when apple earnings are due?",
-        "tell me if nvda is above 200",
+        "tell me if nvda is above 200?",
+        "tell me if nvda is above 200 right now",
+        "tell me if nvda is still above 200",
+        "tell me if nvda was above 200",
+        "tell me if nvda is a buy",
         "let me know about apple earnings",
         "text me nvda earnings",
         "ping me tomorrow",
@@ -40,6 +46,7 @@ def test_a_question_or_too_little_touches_no_alert(words):
     [
         ("tell me if nvda drops 5% in a day", "/alert nvda drops 5% in a day"),
         ("tell me when nvda is above 200", "/alert nvda is above 200"),
+        ("tell me if nvda is above 200", "/alert nvda is above 200"),
         ("let me know when nvda reports", "/alert nvda reports"),
         ("alert me about apple earnings", "/alert apple earnings"),
         ("tell me before earnings for what i hold", "/alert earnings"),
@@ -126,3 +133,25 @@ async def test_notices_that_a_chat_refuses_do_not_take_every_turn(world, monkeyp
     assert await world.trade("KO", 90) == []
     monkeypatch.setattr("bot.delivery._REFUSED_PAUSE_SECONDS", 0)
     assert [each.data["alert"] for each in await world.tick()] == [4, 5, 6, 7, 8]
+
+
+async def test_the_list_calls_no_thesis_intact_before_a_pass_has_checked_it(held):  # noqa: F811
+    async def status():
+        return (await held.say("/theses")).data["theses"][0]["status"]
+
+    await write(held, f"{KILL}below 80; closes below 70; gross margin < 50%")
+    assert await status() == "not checked yet"
+    await held.tick(minutes=2)
+    assert await status() == "2 intact, 1 cannot be checked"
+
+
+async def test_options_on_a_stock_count_as_holding_it(world):
+    world.market.earnings_days["KO"] = date(2026, 3, 13)
+    await world.do("/buy 1 KO call 30d no stop")
+    assert "today KO" in text(await world.say("/alert earnings"))
+    assert "You hold 1 KO 10 Apr 100 call" in text(await write(world, f"{KILL}below 99.5"))
+    (alert,) = (each for each in await world.trade("KO", 99) if each.kind == "alert")
+    assert ("You hold 1 KO 10 Apr 100 call" in text(alert), "no position" in text(alert)) == (True, False)
+    (card,) = await world.press("Sell KO 10 Apr 100 call", alert)
+    assert card.title == "Sell 1 KO 10 Apr 100 call?"
+    assert [each.data["symbol"] for each in await world.tick(to="2026-03-10T11:00") if each.kind == "alert"] == ["KO"]

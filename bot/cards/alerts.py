@@ -11,7 +11,9 @@ from core.horizons import horizon_text
 from core.language import listed, tr, tr_context, tr_later, tr_plural
 from core.limits import LEAST_CONFIDENCE
 from core.money import percent, units
+from core.naming import counted, label_of, trade_title
 from core.options import quoted
+from core.requests import Action
 from core.sources import source_text
 from core.stakes import Stake
 from core.tripwires import Firing, Purpose, Response, Status, Tripwire
@@ -35,6 +37,7 @@ _FIRES_AGAIN = {
     "year": tr_later("It fires again in a later year, or after a recovery."),
 }
 _LONGEST_TITLE = 90
+_MOST_OPTION_BUTTONS = 2
 
 
 def judged_text() -> str:
@@ -44,8 +47,10 @@ def judged_text() -> str:
     )
 
 
-def firing_card(firing: Firing, stake: Stake | None, again: bool = False, is_tracked: bool = False) -> Card:
-    """`stake` is the position that its buttons would sell."""
+def firing_card(
+    firing: Firing, stake: Stake | None, options: Sequence[Stake], again: bool = False, is_tracked: bool = False
+) -> Card:
+    """`stake` is the position that its buttons would sell, and `options` are those held on the symbol."""
     finding, symbol = firing.finding, firing.finding.instrument.symbol
 
     def button(label: str, word: str) -> Button:
@@ -56,7 +61,9 @@ def firing_card(firing: Firing, stake: Stake | None, again: bool = False, is_tra
         blocks.append(Text(tr("Your reason: “{reason}”", reason=finding.rationale)))
     if stake:
         blocks.append(Text(_held_text(stake, is_tracked)))
-    elif finding.purpose is Purpose.KILL:
+    if options:
+        blocks.append(Text(options_text(options)))
+    elif not stake and finding.purpose is Purpose.KILL:
         blocks.append(Text(tr("There is no position that this would close.")))
     card_follows = firing.response is Response.PENDING and not again
     source = f" · {source_text(finding.source)}" if finding.source else ""
@@ -78,7 +85,11 @@ def firing_card(firing: Firing, stake: Stake | None, again: bool = False, is_tra
     origin = [Button(tr("Thesis"), f"/theses {firing.thesis_id}")] if firing.thesis_id else []
     if firing.tripwire_id and not firing.thesis_id:
         origin = [Button(tr("Remove alert"), f"/alerts remove {firing.tripwire_id}")]
-    buttons = [ways_out, [*others, button(tr("Dismiss"), "dismiss")], origin]
+    closes = [
+        Button(trade_title(Action.closing(each.direction), label_of(each.instrument)), f"/close ${each.symbol}")
+        for each in options[:_MOST_OPTION_BUTTONS]
+    ]
+    buttons = [ways_out, closes, [*others, button(tr("Dismiss"), "dismiss")], origin]
     return Card("alert", _title(firing), blocks, buttons, _data(firing), book_id=firing.book_id, about=[symbol])
 
 
@@ -190,6 +201,11 @@ def alert_text(alert: Tripwire) -> str:
         if alert.plan
         else criterion
     )
+
+
+def options_text(options: Sequence[Stake]) -> str:
+    holding = listed(counted(each.instrument, each.quantity) for each in options)
+    return holding and tr("You hold {holding}.", holding=holding)
 
 
 def _held_text(stake: Stake, is_tracked: bool) -> str:

@@ -4,10 +4,11 @@ from collections.abc import Callable, Sequence
 from decimal import Decimal
 
 from bot.cards import Block, Button, Card, Item, Table, Text, in_rows
-from bot.cards.layout import fits_a_phone
+from bot.cards.layout import PHONE_COLUMNS, fits_a_phone
 from core.briefs import Brief
 from core.language import tr
 from core.money import ZERO
+from core.naming import label_for
 
 _MOST_ROWS = 12
 # Each has a button, and Discord takes five rows of them.
@@ -47,7 +48,9 @@ def _table(brief: Brief) -> Table:
         cells += [(name[:_LONGEST_NAME], *("?" if x is None else written(x) for x in row)) for name, row in rows]
         if fits_a_phone(cells):
             break
-    return Table(cells)
+    # A longer name gets a line of its own.
+    names = [unit, *(label_for(name)[:PHONE_COLUMNS] for name, _ in rows)]
+    return Table([(name, *row[1:]) for name, row in zip(names, cells, strict=True)])
 
 
 def _sum(name: str, rows: Sequence[Row]) -> Row:

@@ -87,7 +87,7 @@ def _widths(rows: Sequence[Sequence[str]]) -> list[int]:
 
 
 def _table(rows: Sequence[Sequence[str]]) -> str:
-    if not fits_a_phone(rows) and any(_CHINESE.search(cell) for row in rows for cell in row):
+    if not fits_a_phone(rows):
         rows = _folded(rows)
     widths, gap = _widths([row for row in rows if len(row) > 1] or rows), " "
     gap *= 2 if sum(widths) + 2 * (len(widths) - 1) <= PHONE_COLUMNS else 1
@@ -100,7 +100,7 @@ def _table(rows: Sequence[Sequence[str]]) -> str:
 
 
 def _folded(rows: Sequence[Sequence[str]]) -> list[Sequence[str]]:
-    """Columns are sized for English. A name that leaves its figures no room goes on a line above them."""
+    """A name that leaves its figures no room goes on a line above them."""
     room = PHONE_COLUMNS - sum(width + 1 for width in _widths(rows)[1:])
     folded: list[Sequence[str]] = []
     for name, *figures in rows:

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from datetime import datetime
 
 from bot.cards import Block, Button, Card, Item, Text, in_rows, paging
-from bot.cards.alerts import A_PAGE, judged_text
+from bot.cards.alerts import A_PAGE, judged_text, options_text
 from core.clock import short_date, short_time
 from core.criteria import REPORTED, Criterion
 from core.criteria.readings import Check
@@ -105,8 +105,13 @@ def theses_card(theses: Sequence[Thesis], watched: Sequence[Tripwire], page: int
     def standing(thesis: Thesis) -> str:
         if thesis.closed_at:
             return tr("closed on {day}", day=short_date(thesis.closed_at))
-        kills = (each for each in watched if (each.thesis_id, each.purpose) == (thesis.id, Purpose.KILL))
-        return _summary([each.standing.status for each in kills])
+        kills = [each.standing for each in watched if (each.thesis_id, each.purpose) == (thesis.id, Purpose.KILL)]
+        statuses = [each.status for each in kills if not each.is_new]
+        return (
+            tr("not checked yet")
+            if len(statuses) < len(kills) and Status.BROKEN not in statuses
+            else _summary(statuses)
+        )
 
     items: list[Block] = [
         Item(
@@ -220,7 +225,7 @@ def _body(seen: Inspection, has_model: bool) -> Iterator[Block]:
     for purpose, heading in ((Purpose.KILL, tr("Wrong if any of these")), (Purpose.ENTRY, tr("Enter on any of these"))):
         if checks := [(each, check) for each, check in seen.checks if each.purpose is purpose]:
             yield Item(heading, [line for each, check in checks for line in _lines(each, check, has_model)])
-    if any(not each.rule for _, each in case.criteria):
+    if has_model and any(not each.rule for _, each in case.criteria):
         yield Text(judged_text(), "quiet")
     yield Text("\n".join(filter(None, [_horizon_line(case), _tie_line(seen)])))
 
@@ -236,7 +241,7 @@ def _horizon_line(case: Case) -> str:
 
 def _tie_line(seen: Inspection) -> str:
     if (stake := seen.stake) is None:
-        return tr("You hold none; it is tied to the position once you do.")
+        return options_text(seen.options) or tr("You hold none; it is tied to the position once you do.")
     if stake.direction * seen.case.stance < 0:
         return tr("Your position is on the other side, so its alerts will not offer to close that.")
     if not stake.cost_known:

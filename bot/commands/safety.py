@@ -3,13 +3,13 @@
 from dataclasses import replace
 from datetime import timedelta
 
-from bot.cards import Button, Card, Text, in_rows, tracked
+from bot.cards import Block, Button, Card, Text, in_rows, tracked
 from bot.cards.account import position_item
 from bot.cards.notices import fill_title, gap_sentence
 from bot.cards.safety import risk_card, sector_shares, sentinel_card
 from bot.commands.declare import Call, Subject
 from bot.commands.trading import propose
-from core.clock import short_time
+from core.clock import market_time, short_time
 from core.errors import BadInput
 from core.guard import paused_until
 from core.language import tr
@@ -17,12 +17,15 @@ from core.money import ONE, is_whole
 from core.order_words import read_order
 from core.orders import LONG
 from core.requests import Action, Size, SizeKind
+from core.wording import fill_text, past_verb_of
 from storage import notices, orders, outages, passes, stakes, theses
 from trading.questions import stop_choices
 
 commands = Subject("Safety")
 
 _MOST_OFFERS = 2
+# Over a long weekend.
+_RECENTLY = timedelta(days=4)
 _SECOND_THOUGHTS = timedelta(hours=1)
 
 
@@ -49,8 +52,34 @@ async def sentinel(call: Call) -> Card:
         await executor.run()
     last, next_at = await passes.last(desk.db.reader, call.book.id), await passes.next_at(desk.db.reader, call.book.id)
     card = sentinel_card(last, next_at, call.book.rules, executor.trouble if executor else None)
-    written = {each.instrument.symbol for each in await theses.of(desk.db.reader, call.person_id)}
-    held = (await stakes.of_book(desk.db.reader, call.book.id)).values()
+    return replace(card, buttons=[*await _offers(call), *card.buttons])
+
+
+@commands.command("outside", listed=False)
+async def outside(call: Call) -> Card:
+    """Look for a trade that you made in the broker's own app."""
+    looked = await sentinel(replace(call, words="now"))
+    if (executor := call.desk.books.executors.get(call.book.id)) and executor.trouble:
+        return looked
+    filled = await orders.filled_since(call.desk.db.reader, call.book.id, call.desk.clock.now() - _RECENTLY)
+    found = [(fill.at, each.order) for each in filled if not each.proposal_id and (fill := each.order.fill)]
+    buttons = [*await _offers(call), [Button(tr("Positions"), "/positions")]]
+    if not found:
+        where = tr("I looked in this book: {book}. /account shows your others.", book=call.book.label)
+        return Card("notice", tr("I see no trade from outside the desk"), [Text(where)], buttons)
+    at, order = max(found, key=lambda each: each[0])
+    title = tr("Already noticed: {trade}", trade=f"{past_verb_of(order)} {fill_text(order)}")
+    position = (
+        snapshot := await call.desk.snapshots.take(call.book.id, order.instrument, whole_book=False)
+    ).positions.get(order.symbol)
+    blocks: list[Block] = [position_item(snapshot, position)] if position else []
+    return Card("notice", title, [*blocks, Text(market_time(at), "quiet")], buttons, about=[order.symbol])
+
+
+async def _offers(call: Call) -> list[list[Button]]:
+    """A stop and a thesis, for the newest positions from elsewhere that lack them."""
+    written = {each.instrument.symbol for each in await theses.of(call.desk.db.reader, call.person_id)}
+    held = (await stakes.of_book(call.desk.db.reader, call.book.id)).values()
     offers = [
         [
             *[Button(tr("Fix {symbol}", symbol=each.symbol), f"/fix ${each.symbol}")]
@@ -61,7 +90,7 @@ async def sentinel(call: Call) -> Card:
         for each in sorted(held, key=lambda each: each.opened_at, reverse=True)
         if not each.opened_by_desk
     ]
-    return replace(card, buttons=[*filter(None, offers[:_MOST_OFFERS]), *card.buttons])
+    return [*filter(None, offers[:_MOST_OFFERS])]
 
 
 @commands.command("downtime", reads=True, listed=False)

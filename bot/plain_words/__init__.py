@@ -12,6 +12,7 @@ from bot.plain_words.research import read_research
 from bot.plain_words.rules import asks_for_an_exception, read_plain_rules
 from bot.plain_words.scanning import read_scanning
 from bot.plain_words.scorekeeping import read_scorekeeping
+from bot.plain_words.stories import read_story
 from bot.plain_words.watching import read_watching
 from core.chinese_words import HAN
 from core.order_words import tidy, tidy_lines
@@ -44,7 +45,7 @@ _RISK = (
 _WERE_YOU_DOWN = r"(?:were|was) (?:you|u|the desk|the bot) (?:down|offline)"
 _MISS_ANYTHING = r"(?:(?:did )?(?:i |we |you |u )?miss anything|what did (?:i|we|you|u) miss)"
 # With a question mark, these are only thoughts.
-_NEVER_ASKED = ("/halt", "/resume", "/close all", "/sentinel now")
+_NEVER_ASKED = ("/halt", "/resume", "/close all", "/outside")
 _PHRASES = {
     _HALT: "/halt",
     r"stop": "/stop",
@@ -61,7 +62,7 @@ _PHRASES = {
     _CLOSE_ALL: "/close all",
     _RISK: "/risk",
     rf"{_WERE_YOU_DOWN}(?:[?,.! ]+{_MISS_ANYTHING})?|{_MISS_ANYTHING}": "/downtime",
-    _ELSEWHERE: "/sentinel now",
+    _ELSEWHERE: "/outside",
     rf"{SHOW}(?:house )?(?:rules|limits)": "/rules",
     r"status": "/status",
     r"help|commands": "/help",
@@ -97,6 +98,8 @@ def _read(message: str, situation: Situation) -> Meaning | None:
         return scanning
     if score := read_scorekeeping(bare):
         return score
+    if story := read_story(bare, situation):
+        return story
     if autopilot := read_autopilot(bare, "?" in text):
         return autopilot
     if watching := read_watching(tidy_lines(message).rstrip(".! "), situation):

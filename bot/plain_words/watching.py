@@ -25,7 +25,7 @@ _TELL_ME = (
 )
 _REMOVE = rf"{POLITE}(?:cancel|delete|remove|clear|drop|turn off) (?:all )?(?:of )?(?:my |the )?"
 _CLOSE = rf"{POLITE}(?:close|cancel|delete|remove|drop|end) (?:my |the )?"
-_ABOUT_NOW = r".*\b(?:is|are|was|has)\b.*"
+_ABOUT_NOW = r".*\b(?:was|has|still|already|now|currently|yet)\b.*"
 _A_TIME = r"at (?:1?\d|2[0-4])(?:[:.][0-5]\d)?"
 _EARNINGS = r"(?:before |upcoming )?earnings(?: coming up)? (?:for|on|of) (?:what i|everything|anything|all|my) .{0,40}"
 _IN_FOR = r"(?:i'?m|i am) (?:in|long|short|holding)(?: (?P<name>\S+(?: \S+)?))?? (?:for|because(?: of)?) (?P<rest>.+)"
@@ -59,7 +59,7 @@ def read_watching(text: str, situation: Situation) -> Meaning | None:
     if "?" not in text and (removal := _removal(bare, situation)):
         return removal
     if found := whole(_TELL_ME, bare):
-        return _to_be_told(found, situation)
+        return _to_be_told(found, "?" in text, situation)
     if not _MUSING.search(text) and re.search(r"\b(?:if|when|once)\b", text, re.IGNORECASE):
         conditional = _alert("/if", re.sub(f"(?i)^{POLITE}", "", text), situation)
         if conditional and not _is_a_thesis(text):
@@ -81,12 +81,14 @@ def _removal(text: str, situation: Situation) -> Meaning | None:
     return None
 
 
-def _to_be_told(found: re.Match[str], situation: Situation) -> Meaning | None:
+def _to_be_told(found: re.Match[str], is_asked: bool, situation: Situation) -> Meaning | None:
     """Most of what follows "tell me" is a question for now, and sets no alert."""
     rest, asking, when = found["rest"], (found["asking"] or "").lower(), (found["when"] or "").lower()
     if asking and not when and not re.search(r"(?i)\bbefore\b", rest):
         return None
     if asking == "tell me" and whole({"if": _ABOUT_NOW, "when": r".*\b(?:earnings|reports)\b.*"}.get(when, ""), rest):
+        return None
+    if asking == "tell me" and is_asked and when == "if" and re.search(r"(?i)\b(?:is|are)\b", rest):
         return None
     if whole(_EARNINGS, rest):
         return Meaning("/alert earnings")

@@ -46,6 +46,7 @@ class PairRow(BaseModel):
     quote_increment: Figure
     min_order_size: Figure | None = None
     min_order_amount: Figure | None = None
+    max_order_size: Figure | None = None
     is_api_tradable: bool = True
 
     @property
@@ -181,6 +182,7 @@ def dealing_from(symbol: str, pair: PairRow | None) -> Dealing:
         refusal=refusal,
         least_quantity=max(pair.step, pair.min_order_size or ZERO),
         least_dollars=max(MIN_ORDER_DOLLARS, pair.min_order_amount or ZERO),
+        most_quantity=pair.max_order_size,
         price_step=pair.quote_increment,
         links_orders=False,
         moves_exits=False,

@@ -12,6 +12,7 @@ from core.instruments import BENCHMARK, US_CALENDAR, Instrument
 from core.language import listed, tr, tr_later
 from core.market import Session, Timeframe
 from core.money import ZERO, dollars, signed_dollars, signed_percent
+from core.naming import label_for
 from core.orders import Order, Role
 from core.wording import fill_text, past_verb_of
 from market import calendar
@@ -80,7 +81,7 @@ async def weekly_review(look: Look) -> Brief:
     title = tr("This week: {result}, {benchmark} {change}", result=made, benchmark=BENCHMARK, change=moved)
     lead = [tr("From the close on {day} to {time}.", day=day_text(week_began(look).day), time=short_time(snapshot.now))]
     if unknown:
-        lead.append(tr("⚠️ Left out, for want of prices: {symbols}.", symbols=listed(unknown)))
+        lead.append(tr("⚠️ Left out, for want of prices: {symbols}.", symbols=listed(map(label_for, unknown))))
     elif market is not None and result is not None:
         gap = total - market * (snapshot.equity - total)
         behind = tr("That is {amount} behind the whole book in {benchmark}.", amount=dollars(-gap), benchmark=BENCHMARK)

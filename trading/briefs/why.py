@@ -13,6 +13,8 @@ from core.instruments import BENCHMARK, Instrument
 from core.language import listed, tr, tr_context, tr_later
 from core.market import Bar, Headline, Quote
 from core.money import ZERO, dollars, signed_dollars, signed_percent, to_cents
+from core.naming import label_for, label_of
+from core.options import underlying_symbol
 from market import calendar
 from market.directory import SPY
 from market.news import News
@@ -38,7 +40,7 @@ async def explain_day(look: Look, news: News, presumed: int = 0) -> Brief:
     gains = in_cents({symbol: gain for symbol, gain in snapshot.day_gains.items() if gain is not None})
     unknown = [symbol for symbol in snapshot.day_gains if symbol not in gains]
     if not gains:
-        lead = [tr("I have no price or no previous close for {symbols}.", symbols=listed(unknown))]
+        lead = [tr("I have no price or no previous close for {symbols}.", symbols=listed(map(label_for, unknown)))]
         return Brief("why", tr("I cannot tell whether you are up or down"), tuple(lead), data={"total": None})
     instruments = {each.symbol: each.instrument for each in snapshot.session_fills}
     instruments |= {symbol: each.instrument for symbol, each in snapshot.positions.items()}
@@ -59,15 +61,17 @@ async def explain_day(look: Look, news: News, presumed: int = 0) -> Brief:
         change=signed_percent(snapshot.day_return),
         when=tr("for {day}", day=day_text(look.session.day)) if closed else tr_context("of a result", "today"),
     )
-    title = tr("{result}, without {symbols}", result=title, symbols=listed(unknown)) if unknown else title
     title = (
-        tr("{result}; the largest part is {symbol}", result=title, symbol=largest[0])
+        tr("{result}, without {symbols}", result=title, symbols=listed(map(label_for, unknown))) if unknown else title
+    )
+    title = (
+        tr("{result}; the largest part is {symbol}", result=title, symbol=label_for(largest[0]))
         if total and len(gains) > 1
         else title
     )
     lead = list(filter(None, [closed, _against_the_market(total, spy, list(market.values()))]))
     if stale := [symbol for symbol in snapshot.unpriced if symbol in gains]:
-        lead.append(tr("⚠️ At a price that is not fresh: {symbols}.", symbols=listed(stale)))
+        lead.append(tr("⚠️ At a price that is not fresh: {symbols}.", symbols=listed(map(label_for, stale))))
     rows = {
         symbol: (gain, part, None if part is None else gain - part)
         for symbol, gain in gains.items()
@@ -143,11 +147,14 @@ def _market_part(look: Look, instrument: Instrument, spy: Quote | None, path: Se
 
 
 async def _headlines(look: Look, news: News, instrument: Instrument, gain: Decimal) -> Point:
-    symbol, quote = instrument.symbol, look.snapshot.quotes.get(instrument.symbol)
+    symbol, quote = underlying_symbol(instrument), look.snapshot.quotes.get(instrument.symbol)
     moved = tr(" (price {change})", change=signed_percent(quote.change)) if quote and quote.change is not None else ""
     lines = await _news_lines(look, news, instrument)
     return Point(
-        f"{symbol} {signed_dollars(gain)}{moved}", tuple(lines), tr("{symbol} news", symbol=symbol), f"/news ${symbol}"
+        f"{label_of(instrument)} {signed_dollars(gain)}{moved}",
+        tuple(lines),
+        tr("{symbol} news", symbol=symbol),
+        f"/news ${symbol}",
     )
 
 

@@ -8,7 +8,9 @@ from core.clock import Clock
 from core.instruments import AssetKind, Instrument
 from core.language import listed, speaking, tr
 from core.limits import SLOW_CHECKS_EVERY
+from core.options import underlying_symbol
 from core.tripwires import Tripwire
+from market.directory import DIRECTORY
 from storage import people, stakes, watchlists
 from storage.db import Database, Sql
 from trading.snapshots import known
@@ -24,9 +26,15 @@ _SAME_REPORT_WITHIN = timedelta(days=30)
 
 async def companies_of(sql: Sql, person_id: int) -> list[Instrument]:
     books = await people.books_of(sql, person_id)
-    held = [each.instrument for book in books for each in (await stakes.of_book(sql, book.id)).values()]
+    held = [_company(each.instrument) for book in books for each in (await stakes.of_book(sql, book.id)).values()]
     followed = {each.symbol: each for each in (*held, *await watchlists.of(sql, person_id))}
     return [each for each in followed.values() if each.kind is AssetKind.STOCK]
+
+
+def _company(held: Instrument) -> Instrument:
+    if (symbol := underlying_symbol(held)) == held.symbol:
+        return held
+    return DIRECTORY[symbol].instrument if symbol in DIRECTORY else Instrument(symbol, symbol)
 
 
 class EarningsWatch:

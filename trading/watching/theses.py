@@ -19,7 +19,7 @@ from core.research import Report
 from core.stakes import Stake
 from core.theses import Case, Draft, Thesis, horizon_end, joined
 from core.thesis_words import read_case
-from core.tripwires import Purpose, Response, Tripwire
+from core.tripwires import Purpose, Response, Standing, Tripwire
 from core.wording import shortened
 from storage import audit, firings, people, reports, stakes, theses, tripwires
 from storage.db import Database, Sql, Transaction
@@ -39,6 +39,7 @@ class Inspection:
     case: Case
     checks: Sequence[tuple[Tripwire, Check]]
     stake: Stake | None
+    options: Sequence[Stake]
 
 
 class Theses:
@@ -180,7 +181,8 @@ class Theses:
     ) -> Inspection:
         held = await stakes.anywhere(self._db.reader, person_id, instrument.symbol, book_id)
         checks = [(measurer.tripwire, check) for measurer, check in await self._watcher.measure(watched)]
-        return Inspection(instrument, case, checks, held[1] if held else None)
+        options = await stakes.options_on(self._db.reader, book_id, instrument.symbol)
+        return Inspection(instrument, case, checks, held[1] if held else None, options)
 
 
 def roster_text(roster: str) -> str:
@@ -201,7 +203,17 @@ async def _tripwires_for(sql: Sql, person_id: int, draft: Draft, thesis_id: int)
     }
     found = [
         kept.get((purpose, criterion.meaning))
-        or Tripwire(person_id, draft.book_id, draft.instrument, purpose, criterion, draft.at, draft.price, thesis_id)
+        or Tripwire(
+            person_id,
+            draft.book_id,
+            draft.instrument,
+            purpose,
+            criterion,
+            draft.at,
+            draft.price,
+            thesis_id,
+            standing=Standing(is_new=True),
+        )
         for purpose, criterion in draft.case.criteria
     ]
     return [_awaiting_entry(each, bool(draft.case.entry)) for each in found]
