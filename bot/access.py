@@ -9,6 +9,7 @@ from typing import Literal
 
 from bot.books import Books
 from core.clock import Clock
+from core.errors import DiskFull
 from core.language import speaking, tr
 from core.limits import MAX_WRONG_CODES_AN_HOUR
 from core.order_words import tidy
@@ -77,12 +78,18 @@ class Access:
             self._db.reader, platform, owner_id
         ):
             return None
+        try:
+            code = await self.issue("owner", owner_id)
+        except DiskFull:
+            return None
         self._owner_code_until[platform] = now + LIFETIMES["owner"]
-        return await self.issue("owner", owner_id)
+        return code
 
     async def bind_owner(self, platform: str, user_id: str, owner_id: int) -> None:
-        async with self._db.transaction() as tx:
-            await people.set_identity(tx, platform, user_id, owner_id)
+        # An app that reconnects must not need room on the disk.
+        if await people.user_id_on(self._db.reader, platform, owner_id) != user_id:
+            async with self._db.transaction() as tx:
+                await people.set_identity(tx, platform, user_id, owner_id)
 
     def _may_guess(self, guesser: tuple[str, str]) -> bool:
         since = self.wall_clock.now() - timedelta(hours=1)

@@ -24,6 +24,7 @@ from bot.charts.gathering import Charts
 from bot.configuration import NEWS_SOURCES, Configuration
 from bot.delivery import Delivery
 from bot.desk import Desk
+from bot.disk_watch import DiskWatch
 from bot.errands import Errands
 from bot.health import Health
 from bot.jobs import Job, Jobs
@@ -31,6 +32,7 @@ from bot.markets import market_for
 from bot.news_sources import news_for
 from bot.outbox import Outbox
 from bot.presenter import Presenter
+from bot.service_watch import ServiceWatch
 from bot.settings import Settings
 from bot.studies import Studies
 from bot.transcribers import Transcribers
@@ -192,6 +194,8 @@ async def assemble(
     answers = Answers(services, outbox, presenter, redact, health, errands, studies, autopilot)
     judge = Judge(db, clock, watching.watcher, news, budget, configuration.chat_model)
     tracked = TrackedBooks(db, market, clock)
+    disk = DiskWatch(db, clock, outbox, configuration.zone_of)
+    outages = ServiceWatch(db, clock, market, watching.watcher, health, owner.id, configuration.chat_model)
     other_jobs = [
         Job("tracked books", 60, tracked.tend, is_slow=True),
         Job("criteria", WATCH_EVERY.seconds, watching.check, next_look=watching.watcher.next_price, is_slow=True),
@@ -203,6 +207,7 @@ async def assemble(
         Job("equity marks", 300, performance.marks.take, is_slow=True),
         Job("settlements", 300, scorekeeper.run, is_slow=True),
         Job("recall", 60, recall.meaning.embed_new),
+        Job("outages", 60, outages.run, is_slow=True),
     ]
     try:
         yield Desk(
@@ -227,7 +232,8 @@ async def assemble(
             ideas=ideas,
             source=source,
             health=health,
-            jobs=Jobs(db, clock, books, snapshots, drafts, health, brokers.streams, other_jobs),
+            disk=disk,
+            jobs=Jobs(db, clock, books, snapshots, drafts, health, disk, brokers.streams, other_jobs),
             charts=charts,
             presenter=presenter,
             outbox=outbox,

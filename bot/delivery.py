@@ -16,7 +16,7 @@ from bot.notifying import loudness
 from bot.outbox import Outbox, Platform, Undeliverable
 from bot.presenter import Presenter
 from core.clock import Clock, times_shown_in
-from core.errors import Unavailable
+from core.errors import DiskFull, Unavailable
 from core.language import speaking
 from core.people import Chat, Notice, Person
 from core.plans import ProposalStatus
@@ -53,6 +53,8 @@ class Delivery:
         # When a platform was last down, and when it last refused a person or one notice.
         self._down_at: dict[str, float] = {}
         self._refused_at: dict[tuple[str, int, int], float] = {}
+        # By notice: the apps that took it, so that it is not sent again for want of room to store that.
+        self._taken_by: defaultdict[int, set[str]] = defaultdict(set)
 
     async def run(self, platform: str) -> None:
         """Polls, because another process (`pocketdesk do /halt`) can leave work too."""
@@ -98,10 +100,12 @@ class Delivery:
         async with self._locks[name, person_id]:
             try:
                 platform, person = self._outbox.platforms.get(name), await people.find(self._db.reader, person_id)
-                if platform and person:
+                if platform and person and await self._db.has_room():
                     with times_shown_in(self._zone_of(person)), speaking(person.language):
                         await self._close_cards(platform, person)
                         await self._deliver(platform, person)
+            except DiskFull:
+                return
             except Unavailable:
                 # What is left stays in the database, for the next pass or for another app.
                 self._down_at[name] = time.monotonic()
@@ -118,6 +122,7 @@ class Delivery:
     async def _deliver(self, platform: Platform, person: Person) -> None:
         if not (waiting := await notices.waiting(self._db.reader, person.id)):
             return
+        waiting = [replace(each, taken_by=each.taken_by | self._taken_by.get(each.id, set())) for each in waiting]
         homes = {
             name: chat for name, each in self._outbox.platforms.items() if (chat := await each.private_chat(person.id))
         }
@@ -134,14 +139,27 @@ class Delivery:
         for notice in (each for each in waiting if owed[each.id] <= each.taken_by):
             async with self._db.transaction() as tx:
                 await notices.mark_delivered(tx, notice.id)
+            self._forget(notice)
         ours = [each for each in waiting if platform.name in owed[each.id] - each.taken_by]
         ours = [each for each in ours if not self._was_refused(platform.name, each)]
         for burst in [[each] for each in ours] if tapped else bursts(ours):
             async for sent in self._send_burst(burst, homes[platform.name], visit, levels):
-                async with self._db.transaction() as tx:
-                    for notice in sent:
-                        if owed[notice.id] <= await notices.mark_taken(tx, notice.id, platform.name):
-                            await notices.mark_delivered(tx, notice.id)
+                await self._mark(sent, platform.name, owed)
+
+    async def _mark(self, sent: list[Notice], platform: str, owed: Mapping[int, set[str]]) -> None:
+        for notice in sent:
+            self._taken_by[notice.id].add(platform)
+        async with self._db.transaction() as tx:
+            done = [each for each in sent if owed[each.id] <= await notices.mark_taken(tx, each.id, platform)]
+            for notice in done:
+                await notices.mark_delivered(tx, notice.id)
+        for notice in done:
+            self._forget(notice)
+
+    def _forget(self, notice: Notice) -> None:
+        self._taken_by.pop(notice.id, None)
+        for platform in self._outbox.platforms:
+            self._refused_at.pop((platform, notice.person_id, notice.id), None)
 
     async def _send_burst(
         self, burst: list[Notice], home: Chat, visit: _Visit | None, levels: Mapping[int, str]
@@ -183,7 +201,7 @@ class Delivery:
         return {next(able, order[0])}
 
     async def _send(self, burst: list[Notice], home: Chat, visit: _Visit | None, silent: bool) -> Exception | None:
-        """Returns why it was not sent, and raises only if the platform is down."""
+        """Returns why it was not sent, and raises only if the platform is down or the disk is full."""
         first, failure = burst[0], None
         key = f"notice{first.id}" + f"-{burst[-1].id}" * (len(burst) > 1)
         thread_id = first.thread_id if len(burst) == 1 else None
@@ -194,7 +212,7 @@ class Delivery:
                 card = await (self._presenter.burst(burst) if len(burst) > 1 else self._presenter.notice(first))
                 await self._outbox.send(first.person_id, chat, replace(card, silent=silent, key=key))
             except Exception as error:
-                if isinstance(error, Unavailable) and not isinstance(error, Undeliverable):
+                if isinstance(error, Unavailable | DiskFull) and not isinstance(error, Undeliverable):
                     raise
                 log.warning("Notice %s was not sent on %s", first.id, chat.platform, exc_info=error)
                 failure = error

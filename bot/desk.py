@@ -13,6 +13,7 @@ from bot.books import Books
 from bot.charts.gathering import Charts
 from bot.configuration import Configuration
 from bot.delivery import Delivery
+from bot.disk_watch import DiskWatch
 from bot.errands import Errands
 from bot.health import Health
 from bot.jobs import Jobs
@@ -62,6 +63,7 @@ class Desk:
     ideas: Ideas
     source: Source
     health: Health
+    disk: DiskWatch
     jobs: Jobs
     charts: Charts
     presenter: Presenter

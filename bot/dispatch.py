@@ -3,6 +3,7 @@
 import logging
 import re
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from difflib import get_close_matches
 
@@ -26,7 +27,7 @@ from bot.commands.declare import Call, Command
 from bot.incoming import Incoming
 from bot.outbox import Undeliverable, bound, unbound
 from bot.plain_words import Situation, understand
-from core.errors import BadInput, DeskError, Unavailable, Unclear, Unworkable
+from core.errors import BadInput, DeskError, DiskFull, Unavailable, Unclear, Unworkable
 from core.holdings import require_trading
 from core.language import tr
 from core.limits import MAX_MESSAGE_AGE, MAX_MESSAGE_CHARACTERS
@@ -62,6 +63,11 @@ def command_named_by(text: str) -> str:
     return split_command(meaning.command)[0] if meaning else ""
 
 
+def proposal_approved_by(incoming: Incoming) -> int | None:
+    pressed = BUTTON.fullmatch(incoming.press or "")
+    return int(pressed[2]) if pressed and pressed[1] in ("approve", "confirm") else None
+
+
 @dataclass(frozen=True)
 class Exchange:
     call: Call
@@ -74,10 +80,18 @@ class Exchange:
             card = await self._outcome(work or Exchange._dispatch)
             if desk.serving:
                 await desk.delivery.flush(call.chat.platform, call.person_id)
+        if card is None and incoming.press is not None and desk.db.is_full:
+            # Its outcome is in notices, which wait for room.
+            card = await self._disk_is_full()
         if card:
             in_place = (incoming.press or "").startswith(IN_PLACE) and card.kind != "error"
             replacing = incoming.message if in_place and card.kind != "private" else None
             await desk.outbox.send(call.person_id, call.chat, card, replacing or incoming.placeholder)
+
+    async def _disk_is_full(self) -> Card:
+        return await self.call.desk.disk.answer(
+            self.call.person_id, self.call.chat, proposal_approved_by(self.incoming)
+        )
 
     async def _outcome(self, work: Work) -> Card | None:
         toast = self.incoming.toast
@@ -85,6 +99,8 @@ class Exchange:
             return await work(self)
         except Unavailable as error:
             return error_card(tr("{error} No order was sent.", error=error))
+        except DiskFull:
+            return await self._disk_is_full()
         except DeskError as error:
             passing = isinstance(error, Closed) or self.call.chat.is_shared
             return None if passing and toast and await toast(str(error)) else error_card(str(error))
@@ -226,7 +242,9 @@ class Exchange:
         if card is None:
             return None
         if command.subject in _TOLD_TO_THE_AGENT:
-            await self._tell_the_agent({"person_sent": call.said[:300], "code_answered": card.title})
+            # The command has done its work, and must not be reported as failed.
+            with suppress(DiskFull):
+                await self._tell_the_agent({"person_sent": call.said[:300], "code_answered": card.title})
         if command.is_about_a_book and not card.book_id:
             card = replace(card, book_id=book.id)
         if card.awaiting and book.id != call.book.id:

@@ -3,19 +3,20 @@
 import asyncio
 import logging
 from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Mapping, Sequence
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from functools import partial
 from typing import TypeVar
 
 from bot.books import Books
+from bot.disk_watch import DiskWatch
 from bot.health import Health
 from core.clock import Clock, ManualClock
-from core.errors import Unavailable
+from core.errors import DiskFull, Unavailable
 from core.language import in_english, speaking, tr_later
 from market import calendar
-from storage import documents, events, notices, people, replay_clock
+from storage import cards, documents, events, notices, people, replay_clock
 from storage.db import Database
 from trading.downtime import Downtime
 from trading.execution import Executor
@@ -32,6 +33,8 @@ Stream = Callable[[Callable[[], None]], Coroutine[object, None, None]]
 _STREAM_PAUSE_SECONDS = 2
 # Telegram redelivers for a day.
 _EVENTS_KEPT = timedelta(days=7)
+_CARDS_KEPT = timedelta(days=30)
+_SENT_NOTICES_KEPT = 1000
 
 
 @dataclass(frozen=True)
@@ -56,11 +59,13 @@ class Jobs:
         snapshots: Snapshots,
         drafts: Proposals,
         health: Health,
+        disk: DiskWatch,
         streams: Sequence[Stream],
         others: Sequence[Job] = (),
     ) -> None:
         self._db, self._clock, self._books, self._snapshots = db, clock, books, snapshots
         self._health, self._streams, self._downtime = health, streams, Downtime(db, clock)
+        self._disk = disk
         self.all = (
             Job("paper matching", 60, self._match),
             Job("reconciliation", 10, self._reconcile),
@@ -70,6 +75,7 @@ class Jobs:
             Job("daily loss", 300, self._watch_losses),
             Job("housekeeping", 86_400, self._tidy),
             *others,
+            Job("disk space", 10, disk.run),
         )
         self._advancing, self._catching_up = asyncio.Lock(), asyncio.Lock()
 
@@ -80,10 +86,11 @@ class Jobs:
     async def catch_up(self) -> None:
         """Every job but the slow ones, and then one report of what they found if the desk has been down."""
         async with self._catching_up:
-            await self._downtime.note_running()
+            await self._is_catch_up_owed()
             for job in (each for each in self.all if not each.is_slow):
                 await self._run(job)
-            await self._downtime.report()
+            with suppress(DiskFull):
+                await self._downtime.report()
 
     @asynccontextmanager
     async def scheduled(self) -> AsyncIterator[None]:
@@ -94,7 +101,7 @@ class Jobs:
             # By default a job that is a second late is skipped.
             first = datetime.now(UTC) + timedelta(seconds=0 if job.is_slow else job.every_seconds)
             timing = {"seconds": job.every_seconds, "next_run_time": first, "misfire_grace_time": None}
-            scheduler.add_job(self._wake, "interval", [job], name=job.name, **timing)
+            scheduler.add_job(self.wake, "interval", [job], name=job.name, **timing)
         scheduler.start()
         following = [asyncio.create_task(self._follow(stream)) for stream in self._streams]
         try:
@@ -148,11 +155,18 @@ class Jobs:
         for job in jobs:
             await self._run(job)
 
-    async def _wake(self, job: Job) -> None:
+    async def wake(self, job: Job) -> None:
         # A machine that has slept is down as surely as one that was switched off.
         if self._catching_up.locked():
             return
-        await (self.catch_up() if await self._downtime.note_running() else self._run(job))
+        await (self.catch_up() if await self._is_catch_up_owed() else self._run(job))
+
+    async def _is_catch_up_owed(self) -> bool:
+        try:
+            return await self._downtime.note_running()
+        except DiskFull:
+            # The jobs go on, since one of them tells of it. If it lasts, it ends as downtime does.
+            return False
 
     async def _follow(self, stream: Stream) -> None:
         """A broker's stream only brings the next reconciliation forward: it can miss events, so it is no record."""
@@ -161,7 +175,7 @@ class Jobs:
         try:
             while await news.wait():
                 news.clear()
-                await self._wake(Job("reconciliation", 0, self._reconcile_real_books))
+                await self.wake(Job("reconciliation", 0, self._reconcile_real_books))
                 # One order gives several events, and each look spends the broker's rate limit.
                 await asyncio.sleep(_STREAM_PAUSE_SECONDS)
         finally:
@@ -170,8 +184,11 @@ class Jobs:
 
     async def _run(self, job: Job) -> None:
         try:
+            await self._disk.halt_those_owed()
             await job.work()
             self._health.note_job(job.name)
+        except DiskFull:
+            self._health.note_job(job.name, tr_later("the disk is full"))
         except Unavailable as error:
             log.warning("The %s job waits: %s", job.name, error)
             self._health.note_job(job.name, str(in_english(error)))
@@ -207,6 +224,8 @@ class Jobs:
         async with self._db.transaction() as tx:
             await events.forget_before(tx, datetime.now(UTC) - _EVENTS_KEPT)
             await documents.prune_headlines(tx, self._clock.now())
+            await cards.forget_before(tx, self._clock.now() - _CARDS_KEPT)
+            await notices.forget_sent(tx, keep=_SENT_NOTICES_KEPT)
 
 
 async def _run_executor(executor: Executor) -> None:

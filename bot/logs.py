@@ -4,6 +4,7 @@ import logging
 from logging.handlers import TimedRotatingFileHandler
 from pathlib import Path
 
+from core.errors import DiskFull
 from core.language import in_english
 from core.secrets import Redactor
 
@@ -27,6 +28,11 @@ class _Redacting(logging.Formatter):
         return self._redact(super().format(record))
 
 
+def _is_news(record: logging.LogRecord) -> bool:
+    """A full disk is logged once. A traceback for all that it stops would fill whatever room is made."""
+    return not (record.exc_info and isinstance(record.exc_info[1], DiskFull))
+
+
 def start_logging(redact: Redactor, console_level: int, folder: Path | None = None) -> None:
     """With a folder, also to a file there that is rotated at midnight."""
     handlers: list[logging.Handler] = [logging.StreamHandler()]
@@ -40,6 +46,9 @@ def start_logging(redact: Redactor, console_level: int, folder: Path | None = No
         )
     for handler in handlers:
         handler.setFormatter(_Redacting(redact))
+        handler.addFilter(_is_news)
+    # Otherwise a line that cannot be written is printed as it came, secrets and all.
+    logging.raiseExceptions = False
     logging.basicConfig(level=logging.INFO, handlers=handlers, force=True)
     logging.captureWarnings(True)
     for floor, names in _QUIETED.items():

@@ -28,6 +28,8 @@ _PROBLEM_KEYS = (
     "breach:",
     "outside:",
     "catch_up:",
+    "outage:",
+    "outage_over:",
 )
 
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 from typing import Protocol
 
@@ -9,7 +10,7 @@ from bot.cards import LIVE, Button, Card, Text
 from bot.cards.layout import visible_text
 from bot.cards.tracked import leads_to_an_order
 from core.clock import Clock
-from core.errors import Unavailable
+from core.errors import DiskFull, Unavailable
 from core.language import in_english, speaking, tr
 from core.people import Chat
 from core.sources import source_text
@@ -63,6 +64,45 @@ class Outbox:
             if card.kind == "erased":
                 await self.platforms[chat.platform].send(chat, 0, card, replacing)
             return None
+        try:
+            number, card = await self._record(person_id, chat, card)
+        except DiskFull:
+            # A notice can wait for room, and keep its buttons. An answer cannot.
+            if card.key:
+                raise
+            with speaking(person.language):
+                return await self.send_unrecorded(chat, card, replacing)
+        try:
+            with speaking(person.language):
+                message = await self.platforms[chat.platform].send(chat, number, await self._labelled(card), replacing)
+        except Unavailable:
+            # A trade card may have arrived all the same, and must then be closed like any other.
+            if not card.proposal:
+                with suppress(DiskFull):
+                    async with self._db.transaction() as tx:
+                        await cards.remove(tx, number)
+            raise
+        if proposal := card.proposal:
+            # It has been sent. A press tells which message it is, if that cannot be stored now.
+            with suppress(DiskFull):
+                async with self._db.transaction() as tx:
+                    await cards.set_message(tx, number, message)
+                    if person.preferences.notices_to == "both" and card.key is None:
+                        # Someone who wants everything on both apps gets the card on the other one too.
+                        key = f"mirror:{proposal.id}:{proposal.revision}"
+                        facts = {"proposal_id": proposal.id, "why": None, "shown_on": chat.platform}
+                        await notices.add(tx, person_id, None, key, "proposal", **facts)
+        return message
+
+    async def send_unrecorded(self, chat: Chat, card: Card, replacing: str | None = None) -> str:
+        """For a full disk. What its buttons mean cannot be stored, so it has none."""
+        if any(card.buttons):
+            why = Text(tr("The disk is full, so this card has no buttons."), "quiet")
+            card = replace(card, blocks=[*card.blocks, why], buttons=())
+        return await self.platforms[chat.platform].send(chat, 0, await self._labelled(card), replacing)
+
+    async def _record(self, person_id: int, chat: Chat, card: Card) -> tuple[int, Card]:
+        """Its number, and the card with buttons that can be pressed."""
         async with self._db.transaction() as tx:
             card = await _without_dead_ends(tx, person_id, card)
             rows = [
@@ -81,25 +121,7 @@ class Outbox:
                     await threads.set_focus(tx, thread.id, card.about[0] if len(card.about) == 1 else None)
                 if card.awaiting:
                     await threads.set_awaiting(tx, thread.id, card.awaiting)
-        try:
-            with speaking(person.language):
-                shown = await self._labelled(replace(card, buttons=rows))
-                message = await self.platforms[chat.platform].send(chat, number, shown, replacing)
-        except Unavailable:
-            # A trade card may have arrived all the same, and must then be closed like any other.
-            if not card.proposal:
-                async with self._db.transaction() as tx:
-                    await cards.remove(tx, number)
-            raise
-        if proposal := card.proposal:
-            async with self._db.transaction() as tx:
-                await cards.set_message(tx, number, message)
-                if person.preferences.notices_to == "both" and card.key is None:
-                    # Someone who wants everything on both apps gets the card on the other one too.
-                    key = f"mirror:{proposal.id}:{proposal.revision}"
-                    facts = {"proposal_id": proposal.id, "why": None, "shown_on": chat.platform}
-                    await notices.add(tx, person_id, None, key, "proposal", **facts)
-        return message
+        return number, replace(card, buttons=rows)
 
     def detach(self, name: str) -> None:
         self.platforms.pop(name, None)

@@ -4,19 +4,19 @@ import asyncio
 import logging
 import time
 from collections import Counter, defaultdict, deque
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 from datetime import UTC, datetime
 
 from bot.cards import Card, error_card
 from bot.cards.replies import still_halted_card
 from bot.commands import COMMANDS
-from bot.commands.declare import Call
+from bot.commands.declare import Call, Command
 from bot.desk import Desk
-from bot.dispatch import BUTTON, Exchange, command_named_by
+from bot.dispatch import BUTTON, Exchange, command_named_by, proposal_approved_by
 from bot.incoming import Incoming
 from bot.voice_notes import as_if_typed, is_voice_note
 from core.clock import times_shown_in
-from core.errors import Unavailable
+from core.errors import DiskFull, Unavailable
 from core.language import speaking, tr
 from core.limits import MAX_MESSAGE_CHARACTERS, MAX_MESSAGES_PER_MINUTE
 from core.people import Chat
@@ -49,8 +49,11 @@ class Router:
                 # A halt jumps the queue, and a resume that was sent before it must not undo it.
                 overtaken = command is COMMANDS["resume"] and self._halts[person_id] != halts_on_arrival
                 # These two are safe to repeat, and a crash must not swallow them: they count as seen once done.
-                repeatable = command is COMMANDS["halt"] or (incoming.press or "").startswith(("approve:", "confirm:"))
-                call = await self._begin(incoming, claim=not repeatable)
+                repeatable = command is COMMANDS["halt"] or proposal_approved_by(incoming) is not None
+                try:
+                    call = await self._begin(incoming, claim=not repeatable)
+                except DiskFull:
+                    call = await self._begin_unrecorded(incoming, command)
                 if call:
                     with times_shown_in(self.desk.configuration.zone_of(call.person)), speaking(call.person.language):
                         if overtaken:
@@ -60,8 +63,9 @@ class Router:
                         else:
                             await Exchange(call, incoming).answer()
                 if call and repeatable:
-                    async with self.desk.db.transaction() as tx:
-                        await events.claim(tx, incoming.key, datetime.now(UTC))
+                    with suppress(DiskFull):
+                        async with self.desk.db.transaction() as tx:
+                            await events.claim(tx, incoming.key, datetime.now(UTC))
         except Unavailable as error:
             log.warning("A reply could not be delivered: %s", error)
         except Exception:
@@ -116,5 +120,21 @@ class Router:
             if pressed and pressed[1] in ("approve", "confirm", "edit", "reject") and incoming.message:
                 await cards.learn_message(tx, person_id, chat, int(pressed[2]), int(pressed[3]), incoming.message)
             book = (await people.books_of(tx, person_id))[0]
-        typed = (incoming.text or "")[: MAX_MESSAGE_CHARACTERS + 1].encode(errors="replace").decode().strip()
-        return Call(desk, person, book, chat, thread, COMMANDS, typed, incoming.key)
+        return Call(desk, person, book, chat, thread, COMMANDS, _typed(incoming), incoming.key)
+
+    async def _begin_unrecorded(self, incoming: Incoming, command: Command | None) -> Call | None:
+        """On a full disk only what reads, and what is urgent, goes ahead. The rest is told why not."""
+        desk, sql, chat = self.desk, self.desk.db.reader, incoming.chat
+        if (person := await people.find(sql, incoming.person_id)) is None:
+            return None
+        if command and (command.reads or command.urgent) and (thread := await threads.current(sql, person.id, chat)):
+            book = (await people.books_of(sql, person.id))[0]
+            return Call(desk, person, book, chat, thread, COMMANDS, _typed(incoming), incoming.key)
+        with speaking(person.language):
+            card = await desk.disk.answer(person.id, chat, proposal_approved_by(incoming))
+            await desk.outbox.send_unrecorded(chat, card, incoming.placeholder)
+        return None
+
+
+def _typed(incoming: Incoming) -> str:
+    return (incoming.text or "")[: MAX_MESSAGE_CHARACTERS + 1].encode(errors="replace").decode().strip()

@@ -72,5 +72,12 @@ class Refused(DeskError):
     """The broker said no. Look the order up before believing it."""
 
 
+class DiskFull(DeskError):
+    """Wait for room: the transaction was not stored, though earlier ones were."""
+
+    def __init__(self) -> None:
+        super().__init__(tr("The desk's disk is full, or cannot be written to. Its owner must free some space."))
+
+
 class CannotStart(DeskError):
     """Stop: the settings or the home need the owner's attention."""

@@ -63,6 +63,8 @@ class CachedMarket:
         self._small = Memo(clock, capacity=4096)
         self._series = Memo(clock, capacity=64)
         self._chains = Memo(clock, capacity=32)
+        # Whether `live` gave no answer to the last quote asked of it.
+        self.is_failing = False
 
     @property
     def source(self) -> str:
@@ -83,7 +85,7 @@ class CachedMarket:
             if instrument.kind is AssetKind.OPTION:
                 # Its chain is what is kept. The quote is noted only for an outage.
                 return await self._small.get(key, timedelta(0), lambda: self._option_quote(instrument))
-            return await self._small.get(key, _QUOTE_LIFE, lambda: self._prices_of(instrument).quote(instrument))
+            return await self._small.get(key, _QUOTE_LIFE, lambda: self._live_quote(instrument))
         except Unavailable as error:
             last: Quote | None = self._small.last(key)
             if last is None or isinstance(error, NoData):
@@ -101,8 +103,8 @@ class CachedMarket:
     async def path(self, instrument: Instrument, since: datetime) -> Sequence[Bar]:
         if instrument.kind is AssetKind.OPTION:
             return ()
-        return await self._series.get(
-            (instrument.symbol, since), timedelta(0), lambda: self._prices_of(instrument).path(instrument, since)
+        return await self._series.share(
+            (instrument.symbol, since), lambda: self._prices_of(instrument).path(instrument, since)
         )
 
     async def actions(self, instrument: Instrument, since: datetime) -> Sequence[CorporateAction]:
@@ -110,7 +112,7 @@ class CachedMarket:
             return ()
         # Never from memory: a split that is missed for a minute looks like a crash.
         key = ("actions", instrument.symbol, since)
-        return await self._small.get(key, timedelta(0), lambda: self.live.actions(instrument, since))
+        return await self._small.share(key, lambda: self.live.actions(instrument, since))
 
     async def sector(self, instrument: Instrument) -> str | None:
         instrument = subject_of(instrument)
@@ -164,6 +166,17 @@ class CachedMarket:
     def _prices_of(self, instrument: Instrument) -> MarketData | Perpetuals:
         return self._perpetuals if instrument.kind is AssetKind.PERPETUAL else self.live
 
+    async def _live_quote(self, instrument: Instrument) -> Quote:
+        if (source := self._prices_of(instrument)) is not self.live:
+            return await source.quote(instrument)
+        try:
+            quote = await source.quote(instrument)
+        except Unavailable as error:
+            self.is_failing = not isinstance(error, NoData)
+            raise
+        self.is_failing = False
+        return quote
+
     async def _option_quote(self, instrument: Instrument) -> Quote:
         option = Option.of(instrument)
         chain = await chain_of(self, option)
@@ -192,4 +205,4 @@ class CachedMarket:
                 await market_cache.put(tx, key, dump(answer), self._clock.now())
             return answer
 
-        return await self._small.get(key, timedelta(0), read_or_fetch)
+        return await self._small.share(key, read_or_fetch)

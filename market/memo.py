@@ -4,6 +4,7 @@ import asyncio
 from collections import OrderedDict
 from collections.abc import Awaitable, Callable, Hashable
 from datetime import datetime, timedelta
+from functools import partial
 from typing import Any, TypeVar, cast
 
 from core.clock import Clock
@@ -25,6 +26,10 @@ class Memo:
         if key in self._answers and self._clock.now() - self._answers[key][0] < life:
             self._answers.move_to_end(key)
             return cast(T, self._answers[key][1])
+        return await self.share(key, partial(self._fetch_and_keep, key, fetch))
+
+    async def share(self, key: Hashable, fetch: Callable[[], Awaitable[T]]) -> T:
+        """One fetch for all who ask meanwhile. Its answer is not kept."""
         if key not in self._fetching:
             self._fetching[key] = task = asyncio.create_task(self._fetch(key, fetch))
             # Every caller may have left by the time it fails.
@@ -38,9 +43,12 @@ class Memo:
 
     async def _fetch(self, key: Hashable, fetch: Callable[[], Awaitable[T]]) -> T:
         try:
-            answer = await fetch()
+            return await fetch()
         finally:
             del self._fetching[key]
+
+    async def _fetch_and_keep(self, key: Hashable, fetch: Callable[[], Awaitable[T]]) -> T:
+        answer = await fetch()
         self._answers[key] = (self._clock.now(), answer)
         self._answers.move_to_end(key)
         if len(self._answers) > self._capacity:

@@ -49,6 +49,16 @@ async def remove(tx: Transaction, number: int) -> None:
     await tx.run("DELETE FROM cards WHERE id = ?", number)
 
 
+async def forget_before(tx: Transaction, cutoff: datetime) -> None:
+    """Their buttons still work. The terminal's are kept, since it presses by number, and so is a trade card's place."""
+    await tx.run("DELETE FROM cards WHERE created_at < ? AND proposal_id IS NULL AND platform != 'terminal'", cutoff)
+    await tx.run(
+        "UPDATE cards SET shown_status = NULL, proposal_json = NULL WHERE shown_status = ? AND created_at < ?",
+        ProposalStatus.EXPIRED,
+        cutoff,
+    )
+
+
 async def set_message(tx: Transaction, number: int, message: str) -> None:
     await tx.run("UPDATE cards SET message = ? WHERE id = ?", message, number)
 

@@ -3,8 +3,8 @@
 import asyncio
 import sqlite3
 from abc import ABC, abstractmethod
-from collections.abc import AsyncIterator, Awaitable, Iterable, Sequence
-from contextlib import AsyncExitStack, asynccontextmanager, closing
+from collections.abc import AsyncIterator, Awaitable, Iterable, Iterator, Sequence
+from contextlib import AsyncExitStack, asynccontextmanager, closing, contextmanager, suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from decimal import Decimal
@@ -16,12 +16,16 @@ from uuid import UUID
 
 import aiosqlite
 
-from core.errors import CannotStart
+from core.errors import CannotStart, DiskFull
 
 Row = sqlite3.Row
 
 # A task that only reads would otherwise never let another run.
 _READS_IN_A_TURN = 64
+# A quota, or a limit on a file's size, gives the other two.
+_NO_ROOM = (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR_WRITE, sqlite3.SQLITE_IOERR_SHMSIZE)
+# More than an order takes, so that the last few free pages do not pass for room.
+_ROOM_BYTES = 2**18
 
 
 class Sql(ABC):
@@ -84,6 +88,8 @@ class Database:
     def __init__(self, writer: Connection, reader: sqlite3.Connection, slow_reader: aiosqlite.Connection) -> None:
         self._writer = writer
         self._lock = asyncio.Lock()
+        # From a write that found no room, until `has_room` finds some.
+        self.is_full = False
         self.reader: Sql = _QuickReader(reader)
         self.slow_reader: Sql = _SlowReader(slow_reader)
 
@@ -91,20 +97,41 @@ class Database:
     async def transaction(self) -> AsyncIterator[Transaction]:
         """All or nothing. Tasks share the connection, so they take turns: never wait on a service inside."""
         connection = self._writer.here
-        await self._lock.acquire()
+        with self._needing_room():
+            await self._lock.acquire()
+            try:
+                changes = connection.total_changes
+                connection.execute("BEGIN IMMEDIATE")
+                yield Transaction(connection)
+                if connection.total_changes == changes:
+                    connection.commit()
+            except BaseException:
+                self._end_turn()
+                raise
+            if connection.in_transaction:
+                await self._last_in_turn(self._writer.in_a_thread.commit())
+            else:
+                self._end_turn()
+
+    async def has_room(self) -> bool:
+        if self.is_full:
+            with suppress(DiskFull):
+                async with self.transaction() as tx:
+                    await tx.run("CREATE TABLE room (bytes BLOB)")
+                    await tx.run("INSERT INTO room VALUES (zeroblob(?))", _ROOM_BYTES)
+                    await tx.run("DROP TABLE room")
+                self.is_full = False
+        return not self.is_full
+
+    @contextmanager
+    def _needing_room(self) -> Iterator[None]:
         try:
-            changes = connection.total_changes
-            connection.execute("BEGIN IMMEDIATE")
-            yield Transaction(connection)
-            if connection.total_changes == changes:
-                connection.commit()
-        except BaseException:
-            self._end_turn()
-            raise
-        if connection.in_transaction:
-            await self._last_in_turn(self._writer.in_a_thread.commit())
-        else:
-            self._end_turn()
+            yield
+        except sqlite3.OperationalError as error:
+            if error.sqlite_errorcode not in _NO_ROOM:
+                raise
+            self.is_full = True
+            raise DiskFull from error
 
     async def scrub(self) -> None:
         """Rewrites the file and empties the write-ahead log, so that no deleted row lingers in either."""

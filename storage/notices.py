@@ -46,6 +46,26 @@ async def withdraw(tx: Transaction, person_id: int, key: str) -> None:
     await tx.run("UPDATE notices SET delivered = 1, facts_json = '{}' WHERE person_id = ? AND key = ?", person_id, key)
 
 
+async def remove(tx: Transaction, person_id: int, key: str) -> None:
+    await tx.run("DELETE FROM notices WHERE person_id = ? AND key = ?", person_id, key)
+
+
+async def forget_sent(tx: Transaction, keep: int) -> None:
+    """All but each person's newest. Only the key of a sent one is left, against a repeat that comes soon if at all."""
+    await tx.run(
+        "DELETE FROM notices WHERE id IN (SELECT id FROM (SELECT id, row_number() OVER "
+        "(PARTITION BY person_id ORDER BY id DESC) AS age FROM notices WHERE delivered) WHERE age > ?)",
+        keep,
+    )
+
+
+async def keys_starting(sql: Sql, prefix: str, person_id: int | None) -> dict[int, str]:
+    """By person, sent or not. Everyone's, unless a person is named."""
+    whose, values = ("= ?", [person_id]) if person_id else ("IN (SELECT id FROM people)", [])
+    query = f"SELECT person_id, key FROM notices WHERE person_id {whose} AND key BETWEEN ? AND ?"
+    return {row[0]: row[1] for row in await sql.all(query, *values, prefix, f"{prefix}~")}
+
+
 async def waiting(sql: Sql, person_id: int | None = None) -> list[Notice]:
     """Everyone's, unless a person is named."""
     return await _unsent(sql, f"{_NOT_HELD} AND (? IS NULL OR person_id = ?)", person_id, person_id)

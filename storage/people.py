@@ -52,6 +52,15 @@ async def members(sql: Sql) -> list[Person]:
     return [_person(row) for row in await sql.all("SELECT * FROM people WHERE role = 'member' ORDER BY id")]
 
 
+async def relying_on_the_desk(sql: Sql) -> list[int]:
+    """The owner, and whoever has a position, an alert or a thesis."""
+    rows = await sql.all(
+        "SELECT id FROM people WHERE role = 'owner' UNION SELECT person_id FROM tripwires "
+        "UNION SELECT person_id FROM books JOIN stakes ON book_id = books.id WHERE NOT closed"
+    )
+    return [row[0] for row in rows]
+
+
 async def set_preferences(tx: Transaction, person_id: int, preferences: Preferences) -> None:
     await tx.run("UPDATE people SET preferences_json = ? WHERE id = ?", dump(preferences), person_id)
 

@@ -3,11 +3,11 @@
 import asyncio
 import logging
 from dataclasses import replace
-from datetime import datetime, timedelta
+from datetime import datetime
 
 from core.broker import Broker
 from core.clock import Clock, short_time
-from core.errors import BadInput, Unavailable
+from core.errors import BadInput, DiskFull, Unavailable
 from core.language import speaking, tr
 from core.market import MarketData
 from core.people import Book
@@ -27,6 +27,7 @@ from trading.proposals import Proposals
 from trading.reconcile import Reconciler
 from trading.sending import Sender
 from trading.sentinel import Sentinel
+from trading.service_outages import ServiceOutage
 from trading.snapshots import Snapshots
 from trading.splits import Splits
 from trading.steps import Steps
@@ -35,7 +36,6 @@ log = logging.getLogger(__name__)
 
 # A sale by the sentinel is followed by a look at what it left.
 _LOOKS_IN_A_ROW = 2
-_OUTAGE_WORTH_TELLING = timedelta(minutes=5)
 
 
 class Executor:
@@ -60,7 +60,7 @@ class Executor:
         self._sentinel = Sentinel(db, book, market, clock, snapshots, splits)
         self._lock = asyncio.Lock()
         self._retired = False
-        self._out_of_touch_since: datetime | None = None
+        self._outage = ServiceOutage(db, clock, f"book{book.id}", book)
         # Why the last reconciliation failed, if it did.
         self.trouble: str | None = None
 
@@ -120,7 +120,9 @@ class Executor:
             await self._reconciler.run()
             if (await people.get(self._db.reader, self._book.person_id)).halted:
                 await self.cancel_entries()
-            self.trouble = self._out_of_touch_since = None
+            self.trouble = None
+        except DiskFull:
+            raise
         except Unavailable as error:
             log.warning("Book %s could not be reconciled: %s", self._book.id, error)
             self.trouble = str(error)
@@ -132,23 +134,20 @@ class Executor:
         if reconciled != (await people.book(self._db.reader, self._book.id)).reconciled:
             async with self._db.transaction() as tx:
                 await people.set_reconciled(tx, self._book.id, reconciled)
-        if not reconciled:
-            await self._tell_of_outage()
+        if reconciled:
+            await self._outage.worked(
+                lambda: (tr("The broker is back"), tr("Your book agrees with it, and what was waiting goes on."))
+            )
+        elif self._outage.failed():
+            await self._outage.tell([self._book.person_id], self._outage_words)
         return reconciled
 
-    async def _tell_of_outage(self) -> None:
-        now = self._clock.now()
-        since = self._out_of_touch_since = self._out_of_touch_since or now
-        if now - since >= _OUTAGE_WORTH_TELLING:
-            text = tr(
-                "{trouble} Orders that it holds still work. Entries, and exits that the desk watches, wait.",
-                trouble=self.trouble,
-            )
-            async with self._db.transaction() as tx:
-                key = f"failed:{self._book.id}:{since}"
-                await outcomes.announce(
-                    tx, self._book, key, tr("I cannot reach the broker"), text, [(tr("Status"), "/status")]
-                )
+    def _outage_words(self) -> tuple[str, str]:
+        text = tr(
+            "{trouble} Orders that it holds still work. Entries, and exits that the desk watches, wait.",
+            trouble=self.trouble,
+        )
+        return tr("I cannot reach the broker"), text
 
     async def _advance(self, proposal: Proposal, reconciled: bool, behind_another: bool) -> bool:
         """False when the broker has left it unfinished."""
@@ -159,6 +158,8 @@ class Executor:
             if (not reconciled and now < proposal.expires_at) if plan.action.is_entry else behind_another:
                 return False
             return await self._check(proposal, behind_another)
+        except DiskFull:
+            raise
         except Unavailable as error:
             log.warning("Proposal %s waits for the broker: %s", proposal.id, error)
         except Exception:

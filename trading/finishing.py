@@ -1,7 +1,7 @@
 """Closes a proposal whose steps have all been taken, and says what came of them."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from datetime import datetime
 
 from core.exits import covered
@@ -64,25 +64,37 @@ async def finish(tx: Transaction, book: Book, proposal: Proposal, now: datetime)
         )
 
 
-async def tell_of_delay(tx: Transaction, proposal: Proposal, now: datetime) -> None:
-    """For one that the broker has left unfinished."""
-    plan = proposal.plan
-    if proposal.origin is Origin.SENTINEL and now < proposal.expires_at:
-        return
-    sent = bool(await orders.of_proposal(tx, proposal.id))
-    fate = tr("An order may have reached it.") if sent else tr("No order has been sent yet.")
+@dataclass(frozen=True)
+class Fate:
+    """Of a proposal that is not finished."""
+
+    text: str
+    may_be_sent: bool
+    stop_made_way: bool
+
+
+async def fate_so_far(sql: Sql, proposal: Proposal) -> Fate:
+    plan, sent = proposal.plan, bool(await orders.of_proposal(sql, proposal.id))
+    text = tr("An order may have reached it.") if sent else tr("No order has been sent yet.")
     touched = [
-        await orders.get(tx, step.client_id) for step in await proposals.steps(tx, proposal.id) if step.client_id
+        await orders.get(sql, step.client_id) for step in await proposals.steps(sql, proposal.id) if step.client_id
     ]
     bare = any(each and each.cancel_asked and each.order.stop for each in touched)
     if plan.action is Action.CANCEL:
-        fate = tr("Until it does, the order can still fill.")
+        text = tr("Until it does, the order can still fill.")
     elif bare:
-        fate += " " + tr("⚠️ Your {symbol} stop had to make way, and may not be at the broker now.", symbol=plan.symbol)
-    text = tr("The broker has not confirmed this. {fate} I keep checking, so do not place it again.", fate=fate)
-    await outcomes.tell(
-        tx, proposal, f"delayed:{sent}:{bare}", tr("Not confirmed yet: {title}", title=plan.title), text
-    )
+        text += " " + tr("⚠️ Your {symbol} stop had to make way, and may not be at the broker now.", symbol=plan.symbol)
+    return Fate(text, sent, bare)
+
+
+async def tell_of_delay(tx: Transaction, proposal: Proposal, now: datetime) -> None:
+    """For one that the broker has left unfinished."""
+    if proposal.origin is Origin.SENTINEL and now < proposal.expires_at:
+        return
+    fate = await fate_so_far(tx, proposal)
+    text = tr("The broker has not confirmed this. {fate} I keep checking, so do not place it again.", fate=fate.text)
+    topic, title = f"delayed:{fate.may_be_sent}:{fate.stop_made_way}", proposal.plan.title
+    await outcomes.tell(tx, proposal, topic, tr("Not confirmed yet: {title}", title=title), text)
 
 
 async def _why_nothing_happened(

@@ -9,7 +9,7 @@ from itertools import takewhile
 from zoneinfo import ZoneInfo
 
 from core.clock import Clock, ManualClock, short_time, times_shown_in
-from core.errors import DeskError, Unavailable
+from core.errors import DeskError, DiskFull, Unavailable
 from core.instruments import US_CALENDAR
 from core.language import speaking, tr
 from core.market import Session
@@ -141,6 +141,8 @@ class Timetable:
         try:
             async with asyncio.timeout(routine.patience_seconds):
                 told = await routine.work(run)
+        except DiskFull:
+            return
         except (DeskError, TimeoutError) as error:
             if isinstance(error, Unavailable | TimeoutError) and not run.late:
                 return

@@ -10,7 +10,7 @@ from typing import Any
 from tenacity import AsyncRetrying, RetryCallState, retry_if_exception, stop_after_attempt
 
 from agent.models import text_calls
-from agent.models.faults import asked_wait_seconds, explained, is_passing
+from agent.models.faults import asked_wait_seconds, explained, is_out_of_money, is_passing
 from agent.models.plan_faults import explained_for_plan
 from agent.models.protocol import Adapter, Completion, Ending, Fault, OnText, Payer, Prompt
 from agent.models.providers import Profile
@@ -29,6 +29,8 @@ class Model:
     def __init__(self, profile: Profile, backoff_seconds: float = 0.5) -> None:
         self.profile = profile
         self.uses_text_calls = False
+        # How many calls have ended, and whether the last one failed for a reason other than what it asked.
+        self.calls, self.is_failing = 0, False
         self._backoff_seconds = backoff_seconds
         self._options: dict[str, Any] = dict(profile.provider.options)
         if profile.temperature is not None:
@@ -52,9 +54,11 @@ class Model:
                 self._ask, prompt, payer, lambda text: on_text(text_calls.prose_in(text))
             )
         except Fault as fault:
+            self.calls, self.is_failing = self.calls + 1, fault.status not in (400, 413, 422) or is_out_of_money(fault)
             log.warning("%s failed (%s): %s", self.profile.provider.title, fault.status, fault)
             of_the_plan = explained_for_plan(fault, self.profile) if self.profile.provider.is_plan else None
             raise of_the_plan or explained(fault, self.profile) from fault
+        self.calls, self.is_failing = self.calls + 1, False
         message = completion.message
         complete = completion.ending is Ending.COMPLETE
         calls = (message.calls or text_calls.calls_in(message.text)) if complete else ()

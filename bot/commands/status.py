@@ -39,6 +39,8 @@ _JOBS = {
         tr_later("Equity marks"),
         tr_later("Settlements"),
         tr_later("Recall"),
+        tr_later("Disk space"),
+        tr_later("Outages"),
     )
 }
 _AGES = ((86_400, tr_later("{count} d ago")), (3600, tr_later("{count} h ago")), (60, tr_later("{count} min ago")))

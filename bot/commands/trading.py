@@ -7,7 +7,7 @@ from bot.cards import Button, Card, Text, in_rows
 from bot.cards.account import cancel_buttons, position_item
 from bot.cards.proposals import closed_card, edit_card
 from bot.commands.declare import Call, Subject
-from core.errors import BadInput, Unavailable
+from core.errors import BadInput, DiskFull, Unavailable
 from core.instruments import WHOLE_BOOK, AssetKind, Instrument
 from core.language import tr, tr_context, tr_later
 from core.levels import by_side
@@ -159,7 +159,17 @@ async def reject(call: Call) -> Card:
 @commands.command("halt", urgent=True)
 async def halt(call: Call) -> Card:
     """Stop all new entries; stops stay in place."""
-    withdrawn = await halts.halt(call.desk.db, call.desk.clock, call.person_id)
+    try:
+        withdrawn = await halts.halt(call.desk.db, call.desk.clock, call.person_id)
+    except DiskFull:
+        if not call.desk.serving:
+            raise
+        call.desk.disk.owe_halt(call.person_id)
+        text = tr(
+            "The disk is full, so no order can be sent, and the halt cannot be saved. It takes hold as soon as there "
+            "is room, unless the desk is restarted first. Entries already at the broker can still fill."
+        )
+        return Card("error", tr("Trading is not halted yet"), [Text(text)], data={"halted": False})
     lines = [tr("No entry can be sent until /resume, even after a restart. Your stops stay, and you can still sell.")]
     try:
         books = await people.books_of(call.desk.db.reader, call.person_id)
@@ -180,6 +190,8 @@ async def halt(call: Call) -> Card:
         lines.append(
             tr("⚠️ The broker did not answer, so unfilled entries may still be open. I keep trying; see /orders.")
         )
+    except DiskFull:
+        lines.append(tr("⚠️ The disk is full, so unfilled entries may still be open. I keep trying; see /orders."))
     lines.append(tr("Nothing was sold. Do you want to sell anything?"))
     buttons = [[Button(tr("Sell…"), "/close"), Button(tr("Positions"), "/positions"), Button(tr("Resume"), "/resume")]]
     return Card("notice", tr("Trading is halted"), [Text(line) for line in lines], buttons, {"halted": True})

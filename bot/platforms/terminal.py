@@ -11,6 +11,7 @@ import threading
 from collections.abc import AsyncIterator, Iterable
 from concurrent.futures import CancelledError
 from contextlib import AbstractContextManager, suppress
+from dataclasses import replace
 from pathlib import Path
 from uuid import uuid4
 
@@ -18,7 +19,7 @@ from rich.live import Live
 from rich.text import Text as RichText
 
 from bot.attachments import Attachment, kind_of
-from bot.cards import Card, error_card
+from bot.cards import Card, Text, error_card
 from bot.commands import COMMANDS
 from bot.desk import Desk
 from bot.incoming import Incoming
@@ -79,7 +80,11 @@ class Terminal:
         if card.kind == "progress":
             # Only finished cards are printed; its draft shows it meanwhile.
             return str(number)
-        files = await asyncio.to_thread(save_files, card, self._files_folder)
+        try:
+            files = await asyncio.to_thread(save_files, card, self._files_folder)
+        except OSError as error:
+            why = Text(tr("Its file could not be saved: {why}.", why=error.strerror), "quiet")
+            files, card = [], replace(card, blocks=[*card.blocks, why])
         if card.kind == "erased":
             await asyncio.to_thread(shutil.rmtree, self._files_folder, ignore_errors=True)
         self.showed_error |= card.kind == "error"

@@ -70,7 +70,7 @@ class Memory:
 
     def __init__(self, db: Database, clock: Clock, life: timedelta) -> None:
         self._db, self._clock, self._life = db, clock, life
-        self._under_way = Memo(clock, capacity=1)
+        self._under_way = Memo(clock, capacity=0)
 
     async def get(self, key: str, fetch: Callable[[], Awaitable[list[Headline]]]) -> list[Headline]:
         async def read_or_fetch() -> list[Headline]:
@@ -83,4 +83,4 @@ class Memory:
             return headlines
 
         # An answer that comes after its caller gave up still serves the next one.
-        return await self._under_way.get(key, timedelta(0), read_or_fetch)
+        return await self._under_way.share(key, read_or_fetch)

@@ -4,11 +4,13 @@ import asyncio
 import logging
 import math
 from collections.abc import Collection, Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 
 from core.clock import Clock
 from core.criteria.readings import Check
+from core.errors import DiskFull
 from core.language import Language, speaking, tr, tr_later
 from core.money import ONE
 from core.stakes import Stake
@@ -101,8 +103,10 @@ class Watcher:
                 _, working = await asyncio.wait(working, timeout=_TELL_WITHIN_SECONDS)
                 ready, found[:] = found[:], []
                 if ready:
-                    async with self._db.transaction() as tx:
-                        await record(tx, ready, self._clock.now())
+                    # What is not stored is found again by the next pass.
+                    with suppress(DiskFull):
+                        async with self._db.transaction() as tx:
+                            await record(tx, ready, self._clock.now())
 
     async def _check(
         self, watched: list[Tripwire], snoozed: Collection[int | None], languages: Mapping[int, Language]
