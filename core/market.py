@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from datetime import date, datetime
-from decimal import Decimal
+from decimal import ROUND_UP, Context, Decimal
 from enum import StrEnum
 from typing import Literal, Protocol
 
@@ -186,6 +186,11 @@ class CorporateAction:
     kind: Literal["split", "dividend", "funding"]
     effective: datetime
     value: Decimal
+
+
+def split_ratio(new_shares: Decimal | int, old_shares: Decimal | int) -> Decimal:
+    """Rounded up, so that 300 shares times a third is not a hair under 100."""
+    return Context(rounding=ROUND_UP).divide(new_shares, old_shares)
 
 
 @dataclass(frozen=True)

@@ -37,7 +37,16 @@ from market.macro import VIX, recent, vix_closes
 from market.memo import Memo
 from market.option_quotes import has_expired, no_options, option_quote, unexpired
 from market.series import from_float, local_day, weekly
-from market.yahoo_bars import HUNDREDTHS, RANGES, bar_from, divisor_of, is_previous_session, range_for
+from market.yahoo_bars import (
+    HUNDREDTHS,
+    RANGES,
+    bar_from,
+    divisor_of,
+    has_prices,
+    is_previous_session,
+    range_for,
+    ratio_from,
+)
 from market.yahoo_chains import chain_from
 
 if TYPE_CHECKING:
@@ -97,7 +106,7 @@ class Yahoo:
         as_of = stamped.to_pydatetime().astimezone(UTC)
         # The reply's own `chartPreviousClose` is the close before the whole range, not yesterday's.
         today = local_day(instrument, as_of)
-        earlier = [row for row in chart.rows if row[0].date() < today]
+        earlier = [row for row in chart.rows if row[0].date() < today and has_prices(row)]
         follows = earlier and is_previous_session(instrument, earlier[-1][0].date(), today)
         previous_close = from_float(earlier[-1][4]) / divisor_of(chart) if follows else None
         now = self._clock.now()
@@ -137,7 +146,7 @@ class Yahoo:
         for moment, *_, dividend, split in chart.rows:
             if split or dividend:
                 effective = calendar.session_on(instrument, moment.date()).opens
-                found += [CorporateAction("split", effective, Decimal(str(split)))] if split else []
+                found += [CorporateAction("split", effective, ratio_from(split))] if split else []
                 found += [CorporateAction("dividend", effective, from_float(dividend))] if dividend else []
         return [action for action in found if action.effective > since]
 
@@ -233,7 +242,7 @@ class Yahoo:
 
         def fetch(client: "YahooClient") -> list[Bar]:
             chart = client.chart(instrument.symbol, period or range_for(days), str(interval), adjusted)
-            rows = (row for row in chart.rows if min(row[1:5]) > 0)
+            rows = filter(has_prices, chart.rows)
             return [bar_from(instrument, row, interval, divisor_of(chart), source) for row in rows]
 
         return await self._ask(fetch)

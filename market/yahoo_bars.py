@@ -1,11 +1,12 @@
 """Yahoo's charts: what range to ask for, and how its rows become bars."""
 
-import math
 from datetime import UTC, date, timedelta
+from decimal import Decimal
+from fractions import Fraction
 from typing import TYPE_CHECKING, Any
 
 from core.instruments import Instrument
-from core.market import Bar
+from core.market import Bar, split_ratio
 from market import calendar
 from market.series import from_float
 
@@ -32,6 +33,16 @@ def is_previous_session(instrument: Instrument, day: date, today: date) -> bool:
     return not calendar.sessions_between(instrument.calendar, day + timedelta(1), today - timedelta(1))
 
 
+def has_prices(row: tuple[Any, ...]) -> bool:
+    """Yahoo can write zeros for a day that it lacks."""
+    return all(price > 0 for price in row[1:5])
+
+
+def ratio_from(split: float) -> Decimal:
+    """yfinance has divided the new shares by the old, and a float cannot hold a third."""
+    return split_ratio(*Fraction(split).limit_denominator().as_integer_ratio())
+
+
 def bar_from(instrument: Instrument, row: tuple[Any, ...], interval: str, divisor: int, source: str) -> Bar:
     open_, high, low, close = (from_float(price) / divisor for price in row[1:5])
     if interval in _MINUTES:
@@ -40,5 +51,6 @@ def bar_from(instrument: Instrument, row: tuple[Any, ...], interval: str, diviso
     else:
         session = calendar.session_on(instrument, row[0].date())
         start, end = session.opens, session.closes
-    volume = None if math.isnan(row[5]) else int(row[5])
+    # yfinance turns a missing volume into 0, which no bar has if its price moved.
+    volume = None if not row[5] and high > low else int(row[5])
     return Bar(start, end, open_, high, low, close, volume, source)

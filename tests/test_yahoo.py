@@ -7,10 +7,12 @@ from datetime import UTC, date, datetime, timedelta
 import pytest
 import requests
 
+from core.broker import SHARE_STEP
 from core.clock import ManualClock
 from core.errors import NoData, Unavailable, UnknownSymbol
 from core.instruments import AssetKind, Instrument
 from core.market import Earnings, Timeframe
+from core.money import round_down
 from core.options import Option
 from market import calendar
 from market.cache import CachedMarket
@@ -78,9 +80,26 @@ async def test_a_quote_and_its_previous_close_come_from_one_reply(yahoo, wire):
     assert [query["range"] for _, query in wire.requests].count("5d") == 1
 
 
-async def test_a_missing_day_gives_no_change_rather_than_a_wrong_one(yahoo, wire):
-    wire.charts["KO"] = chart("KO", [DAYS[0], (DAYS[1][0], None, None, None, None), DAYS[2]])
-    assert (await yahoo.quote(KO)).change is None
+@pytest.mark.parametrize("missing", [None, 0])
+async def test_a_missing_day_gives_no_change_rather_than_a_wrong_one(yahoo, wire, missing):
+    wire.charts["KO"] = chart("KO", [DAYS[0], (DAYS[1][0], *[missing] * 4), DAYS[2]])
+    quote = await yahoo.quote(KO)
+    assert (quote.previous_close, quote.change) == (None, None)
+
+
+async def test_a_day_that_traded_with_no_volume_given_has_an_unknown_one(yahoo, wire):
+    wire.charts["KO"] = chart("KO", [DAYS[0], (DAYS[1][0], 79.5, 79.5, 79.5, 79.5), DAYS[2]])
+    wire.charts["KO"]["chart"]["result"][0]["indicators"]["quote"][0]["volume"] = [None, 0, 1000]
+    assert [bar.volume for bar in await yahoo.bars(KO, Timeframe.DAY, 20)] == [None, 0, 1000]
+
+
+@pytest.mark.parametrize(("new", "old", "after"), [(1, 3, 100), (4, 3, 400), (2, 3, 200), (3, 2, 450), (1, 150, 2)])
+async def test_a_split_leaves_whole_shares_whole(yahoo, wire, new, old, after):
+    day = int(DAYS[1][0].timestamp())
+    split = {"date": day, "numerator": new, "denominator": old, "splitRatio": f"{new}:{old}"}
+    wire.charts["KO"] = chart("KO", DAYS, events={"splits": {str(day): split}})
+    (action,) = await yahoo.actions(KO, DAYS[0][0])
+    assert round_down(300 * action.value, SHARE_STEP) == after
 
 
 @pytest.mark.parametrize(
