@@ -148,7 +148,7 @@ class Yahoo:
                 effective = calendar.session_on(instrument, moment.date()).opens
                 found += [CorporateAction("split", effective, ratio_from(split))] if split else []
                 found += [CorporateAction("dividend", effective, from_float(dividend))] if dividend else []
-        return [action for action in found if action.effective > since]
+        return [action for action in found if since < action.effective <= self._clock.now()]
 
     async def sector(self, instrument: Instrument) -> str | None:
         if instrument.symbol in DIRECTORY:

@@ -34,7 +34,7 @@ def is_previous_session(instrument: Instrument, day: date, today: date) -> bool:
 
 
 def has_prices(row: tuple[Any, ...]) -> bool:
-    """Yahoo can write zeros for a day that it lacks."""
+    """Yahoo can write zeros or nothing for a day that it lacks."""
     return all(price > 0 for price in row[1:5])
 
 

@@ -32,7 +32,7 @@ _COLUMNS = ("Open", "High", "Low", "Close", "Volume", "Dividends", "Stock Splits
 @dataclass(frozen=True)
 class Chart:
     meta: dict[str, Any]
-    # A time, then `_COLUMNS`.
+    # A time, then `_COLUMNS`. A day with a split or a dividend can have no prices.
     rows: list[tuple[Any, ...]]
 
 
@@ -52,7 +52,7 @@ class YahooClient:
             ticker = self._ticker(symbol)
             frame = ticker.history(period=period, interval=interval, auto_adjust=adjusted)
             meta = ticker.get_history_metadata()
-            rows = frame.reindex(columns=_COLUMNS).dropna(subset=_COLUMNS[:4]).fillna(dict.fromkeys(_COLUMNS[5:], 0))
+            rows = frame.reindex(columns=_COLUMNS).fillna(dict.fromkeys(_COLUMNS[5:], 0))
             return Chart({key: meta.get(key) for key in _META}, list(rows.itertuples(name=None)))
 
     def info(self, symbol: str) -> dict[str, Any]:

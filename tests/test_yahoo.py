@@ -47,6 +47,11 @@ LISTED = {
 }
 
 
+def split_on(moment, new, old):
+    day = int(moment.timestamp())
+    return {"splits": {str(day): {"date": day, "numerator": new, "denominator": old, "splitRatio": f"{new}:{old}"}}}
+
+
 def recorded(name):
     return json.loads((MARKET / "yahoo-replies" / f"{name}.json").read_text())
 
@@ -95,11 +100,18 @@ async def test_a_day_that_traded_with_no_volume_given_has_an_unknown_one(yahoo, 
 
 @pytest.mark.parametrize(("new", "old", "after"), [(1, 3, 100), (4, 3, 400), (2, 3, 200), (3, 2, 450), (1, 150, 2)])
 async def test_a_split_leaves_whole_shares_whole(yahoo, wire, new, old, after):
-    day = int(DAYS[1][0].timestamp())
-    split = {"date": day, "numerator": new, "denominator": old, "splitRatio": f"{new}:{old}"}
-    wire.charts["KO"] = chart("KO", DAYS, events={"splits": {str(day): split}})
+    wire.charts["KO"] = chart("KO", DAYS, split_on(DAYS[1][0], new, old))
     (action,) = await yahoo.actions(KO, DAYS[0][0])
     assert round_down(300 * action.value, SHARE_STEP) == after
+
+
+async def test_a_split_counts_from_its_open_though_its_day_has_no_prices(yahoo, wire, clock):
+    opens = DAYS[2][0]
+    wire.charts["KO"] = chart("KO", [*DAYS[:2], (opens, None, None, None, None)], split_on(opens, 2, 1))
+    assert [(each.effective, each.value) for each in await yahoo.actions(KO, DAYS[0][0])] == [(opens, 2)]
+    assert len(await yahoo.bars(KO, Timeframe.DAY, 20)) == 2
+    clock.move_to(opens - timedelta(minutes=1))
+    assert await yahoo.actions(KO, DAYS[0][0]) == []
 
 
 @pytest.mark.parametrize(
