@@ -12,6 +12,7 @@ from aiohttp import web
 from brokers.perps.client import BybitClient, Declined
 from core.clock import ManualClock
 from core.errors import CannotStart, Unavailable
+from core.language import Language, speaking
 from tests.standins.bybit import KEY, SECRET, BybitServer, Venue
 from tests.world import MONDAY
 
@@ -97,6 +98,13 @@ async def test_nothing_is_asked_for_a_while_after_a_rate_limit(server, client):
     server.venue.clock.move_to(MONDAY + timedelta(seconds=5))
     await client.call("POST", CREATE, ORDER)
     assert len(server.requests) == 2
+
+
+async def test_a_broken_connection_is_told_in_the_persons_language(server, client):
+    server.trouble(CREATE, web.Response(status=307, headers={"Location": CREATE}))
+    with speaking(Language.CHINESE), pytest.raises(Unavailable) as raised:
+        await client.call("POST", CREATE, ORDER)
+    assert not str(raised.value).isascii()
 
 
 async def test_no_key_reaches_a_refusal_or_the_log(server, client, caplog):

@@ -7,11 +7,12 @@ import asyncio
 import logging
 from collections.abc import Awaitable, Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
-from datetime import timedelta
 from functools import partial
+from http import HTTPStatus
 from threading import Lock
 from typing import Any
 
+from brokers.pacing import Pause
 from core.clock import Clock
 from core.errors import CannotStart, Refused, Unavailable
 from core.extras import Extra
@@ -25,8 +26,7 @@ Call = Callable[[str, str, Json], Awaitable[Json]]
 
 _AT_ONCE = 4
 _LONGEST_REASON = 300
-_PAUSE = timedelta(seconds=5)
-_UNAUTHORIZED, _FORBIDDEN, _TOO_MANY = 401, 403, 429
+_PAUSE_SECONDS = 5
 _WRONG_TIME = 10002
 _BAD_KEYS = {10003, 10004, 10007, 33004}
 _WRONG_ADDRESS = 10010
@@ -65,7 +65,7 @@ class BybitClient:
         self._timeout_seconds, self._clock = timeout_seconds, clock
         self._threads = ThreadPoolExecutor(_AT_ONCE, "bybit")
         self._sdk: Any = None
-        self._paused_until = self._clock.now()
+        self._pause = Pause(clock, _LIMITING)
         self._milliseconds_behind = 0
 
     async def call(self, method: str, path: str, data: Json) -> Json:
@@ -87,7 +87,7 @@ class BybitClient:
                 tr("These Bybit keys are tied to other IP addresses. Add this computer's to them at Bybit.")
             )
         if code in _RATE_LIMITS:
-            raise self._limited()
+            raise self._pause.start(_PAUSE_SECONDS)
         if code == 0 or code in _UNDECIDED:
             raise _failed(method, path, f"code {code}")
         reason = (
@@ -101,8 +101,7 @@ class BybitClient:
             self._sdk.session.close()
 
     async def _reply(self, method: str, path: str, data: Json) -> Json:
-        if self._clock.now() < self._paused_until:
-            raise Unavailable(tr(_LIMITING))
+        self._pause.require_over()
         in_a_thread = partial(asyncio.get_running_loop().run_in_executor, self._threads)
         if self._sdk is None:
             await in_a_thread(self._load)
@@ -112,26 +111,25 @@ class BybitClient:
                 status, reply = await in_a_thread(_send, self._sdk, method, path, data)
         except TimeoutError:
             raise _failed(method, path, "no reply in time") from None
-        if status == _UNAUTHORIZED:
+        except ConnectionError as error:
+            # Worded here, since the thread does not know the person's language.
+            raise _failed(method, path, str(error)) from None
+        if status == HTTPStatus.UNAUTHORIZED:
             raise Unavailable(tr(_KEYS_REFUSED))
-        if status == _TOO_MANY:
-            raise self._limited()
-        if status == _FORBIDDEN:
-            self._limited()
+        if status == HTTPStatus.TOO_MANY_REQUESTS:
+            raise self._pause.start(_PAUSE_SECONDS)
+        if status == HTTPStatus.FORBIDDEN:
+            self._pause.start(_PAUSE_SECONDS)
             raise Unavailable(
                 tr(
                     "Bybit turns this computer away. It serves no address in the United States or mainland China, and "
                     "shuts out for ten minutes one that asks too often."
                 )
             )
-        if status != 200 or not isinstance(reply, dict) or not str(reply.get("retCode")).isdecimal():
+        if status != HTTPStatus.OK or not isinstance(reply, dict) or not str(reply.get("retCode")).isdecimal():
             raise _failed(method, path, f"status {status}")
         # Without orjson, ccxt reads numbers as text.
         return reply | {"retCode": int(reply["retCode"])}
-
-    def _limited(self) -> Unavailable:
-        self._paused_until = self._clock.now() + _PAUSE
-        return Unavailable(tr(_LIMITING))
 
     def _timestamp(self) -> int:
         return int(self._clock.now().timestamp() * 1000) + self._milliseconds_behind
@@ -168,12 +166,12 @@ def _send(sdk: Any, method: str, path: str, data: Json) -> tuple[int, object]:
 
     api = "public" if path.startswith("/v5/market/") else "private"
     try:
-        return 200, sdk.request(path.removeprefix("/"), api, method, dict(data))
+        return HTTPStatus.OK, sdk.request(path.removeprefix("/"), api, method, dict(data))
     except _Answered as answered:
         return answered.status, answered.reply
     except (ccxt.BaseError, OSError, ValueError) as error:
         # Only its name: the text of an error about a header quotes the key.
-        raise _failed(method, path, type(error).__name__) from None
+        raise ConnectionError(type(error).__name__) from None
 
 
 def _hand_over(status: int, *exchange: object) -> None:
