@@ -1,11 +1,12 @@
 """The embedding model, through fastembed. All of it blocks, so call it off the event loop."""
 
-import os
 import re
 import warnings
 from collections.abc import Sequence
 from itertools import islice
 from pathlib import Path
+
+from agent.local_models import quieten_libraries
 
 # Stored vectors and the floors in `ranking` belong to this model. Changing it takes a migration that drops them.
 MODEL = "Xenova/all-MiniLM-L6-v2"
@@ -17,11 +18,7 @@ _LETTERS_A_TOKEN = 3
 class Embedder:
     def __init__(self, folder: Path) -> None:
         """Contacts the model's hub only if the folder lacks it. Raises whatever fastembed and its libraries do."""
-        # Both report to their makers by default, and read these when they are imported.
-        os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
-        os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
-        # A bar would be drawn over the terminal's prompt.
-        os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")
+        quieten_libraries()
         warnings.filterwarnings("ignore", "Cannot enable progress bars")
         from fastembed import TextEmbedding
         from fastembed.common.model_description import ModelSource, PoolingType

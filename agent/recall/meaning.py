@@ -2,13 +2,13 @@
 
 import asyncio
 import logging
-import threading
 import time
-from concurrent.futures import Future
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 
+from agent.local_models import in_background
 from agent.recall import embedder
 from agent.recall.passages import passages_of
 from core.errors import Unavailable
@@ -99,7 +99,7 @@ class Meaning:
         failed = self._loading and self._loading.done() and self._loading.result() is None
         if self._loading is None or (failed and time.monotonic() >= self._retry_at):
             self._retry_at = time.monotonic() + _RETRY_SECONDS
-            self._loading = _load(self._folder)
+            self._loading = in_background(partial(_load, self._folder))
         loading = self._loading
         await asyncio.wait([loading], timeout=patience_seconds)
         if not loading.done():
@@ -109,19 +109,12 @@ class Meaning:
         return model
 
 
-def _load(folder: Path) -> asyncio.Future[embedder.Embedder | None]:
-    loaded: Future[embedder.Embedder | None] = Future()
-
-    def load() -> None:
-        try:
-            loaded.set_result(embedder.Embedder(folder))
-        except Exception as error:  # noqa: BLE001
-            log.warning("Recall searches by keywords only: its model could not be loaded in %s: %s", folder, error)
-            loaded.set_result(None)
-
-    # Not one of the loop's own threads, which the program waits for at exit: an unreachable hub is tried for long.
-    threading.Thread(target=load, name="embedding model", daemon=True).start()
-    return asyncio.wrap_future(loaded)
+def _load(folder: Path) -> embedder.Embedder | None:
+    try:
+        return embedder.Embedder(folder)
+    except Exception as error:  # noqa: BLE001
+        log.warning("Recall searches by keywords only: its model could not be loaded in %s: %s", folder, error)
+        return None
 
 
 def _embed(model: embedder.Embedder, texts: dict[int, str]) -> dict[int, list[Passage]]:

@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from agent.grounding import Ledger, without_false_orders
+from agent.grounding import NO_ORDERS, without_false_orders
 from agent.recall import ranking
 from agent.recall.meaning import Meaning
 from agent.recall.passages import excerpt
@@ -114,7 +114,7 @@ def _distinct(documents: Iterable[Document], asked_in: str) -> list[Document]:
     for each in documents:
         if each.kind == "conversation" and each.author == Role.ASSISTANT:
             # An answer is stored as the model wrote it, with any claim to have traded that the person never saw.
-            each = replace(each, text=without_false_orders(each.text, Ledger(ordered=(), unsent=()))[0])
+            each = replace(each, text=without_false_orders(each.text, NO_ORDERS)[0])
         keys = {(each.kind, each.report_id or each.text), each.turn_id} - {None}
         if each.text and not keys & seen:
             seen |= keys

@@ -2,22 +2,18 @@
 
 import asyncio
 import logging
-import threading
-from collections.abc import Callable
-from concurrent.futures import Future
 from functools import partial
 from pathlib import Path
-from typing import TypeVar
 
+from agent.local_models import in_background
 from agent.voice import whisper
 from agent.voice.hints import Hints
 from agent.voice.recording import Recording
 from core.errors import Unavailable
-from core.language import speaking, spoken, tr
+from core.language import tr
 
 log = logging.getLogger(__name__)
 
-T = TypeVar("T")
 
 # Enough to load it from disk. The chat's next messages wait for the note, so a download is not waited for.
 LOADING_SECONDS = 30
@@ -35,7 +31,7 @@ class LocalModel:
         model, wanted = await self.load(LOADING_SECONDS), True
         try:
             async with asyncio.timeout(_HEARING_SECONDS), self._turns:
-                return await _in_background(partial(model.transcribe, recording.content, hints, lambda: wanted))
+                return await in_background(partial(model.transcribe, recording.content, hints, lambda: wanted))
         except TimeoutError:
             raise Unavailable(tr("That note took too long to transcribe. Send a shorter one, or type it.")) from None
         finally:
@@ -44,7 +40,7 @@ class LocalModel:
     async def load(self, patience_seconds: float | None) -> whisper.Whisper:
         """It goes on past the patience, and after a failure the next call tries again. Raises `Unavailable`."""
         if self._loading is None or (self._loading.done() and self._loading.result() is None):
-            self._loading = _in_background(self._load)
+            self._loading = in_background(self._load)
         loading = self._loading
         await asyncio.wait([loading], timeout=patience_seconds)
         if not loading.done():
@@ -61,19 +57,3 @@ class LocalModel:
         except Exception as error:  # noqa: BLE001
             log.warning("The speech model %s could not be loaded: %s", self.name, error)
             return None
-
-
-def _in_background(work: Callable[[], T]) -> asyncio.Future[T]:
-    """Not on the loop's own threads, which the program waits for at exit: this can take minutes."""
-    outcome, language = Future[T](), spoken()
-    outcome.set_running_or_notify_cancel()
-
-    def run() -> None:
-        try:
-            with speaking(language):
-                outcome.set_result(work())
-        except Exception as error:  # noqa: BLE001
-            outcome.set_exception(error)
-
-    threading.Thread(target=run, name="speech model", daemon=True).start()
-    return asyncio.wrap_future(outcome)

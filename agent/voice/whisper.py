@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from agent.local_models import quieten_libraries
 from agent.voice.hints import LEAST_MEAN_LOG_PROBABILITY, Hints
 from agent.voice.recording import require_short_enough, unplayable
 
@@ -26,11 +27,7 @@ _MOST_COMPRESSION = 2.4
 class Whisper:
     def __init__(self, model: str, folder: Path) -> None:
         """`model` is a folder, or a name whose hub is contacted only if `folder` lacks it. Raises anything."""
-        # Both report to their makers by default, and read these when they are imported.
-        os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
-        os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
-        # A bar would be drawn over the terminal's prompt.
-        os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")
+        quieten_libraries()
         from faster_whisper import WhisperModel
 
         # One core is left to the desk.
