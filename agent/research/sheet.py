@@ -22,7 +22,7 @@ from core.snapshot import Snapshot
 from core.sources import sources_of
 from core.wording import figure_text
 from market import calendar
-from market.directory import DIRECTORY
+from market.directory import DIRECTORY, SPY
 from storage import notes, reports, settlements
 
 T = TypeVar("T")
@@ -53,11 +53,12 @@ class _Gatherer:
 
     async def prices(self) -> tuple[Quote | None, Sequence[Bar], list[Fact]]:
         market, instrument = self.services.market, self.instrument
-        spy = DIRECTORY["SPY"].instrument
         quote, bars, market_bars = await asyncio.gather(
             self.maybe("Price", market.quote(instrument)),
             self.maybe("Price history", market.bars(instrument, Timeframe.DAY, _DAYS)),
-            self.maybe("SPY", market.bars(spy, Timeframe.DAY, _DAYS)) if instrument.symbol != "SPY" else _nothing(),
+            self.maybe("SPY", market.bars(SPY, Timeframe.DAY, _DAYS))
+            if instrument.symbol != SPY.symbol
+            else _nothing(),
         )
         bars = [bar for bar in bars or () if bar.end <= self.now]
         facts = list(self._quoted(quote)) if quote else []
@@ -68,16 +69,7 @@ class _Gatherer:
             facts += [Fact(label, text, source, at, section) for section, label, text in lines]
             if len(bars) < 200:
                 self.gaps.append(f"Price history: only {len(bars)} days, too few for the longer measures.")
-        if market_bars:
-            at = min(market_bars[-1].end, self.now)
-            changes = price_facts.returns(market_bars, market_bars[-1].close, at)
-            source = sources_of(market_bars, market.source)
-            facts += [
-                Fact(f"SPY {span} return", signed_percent(changes[span]), source, at, Section.MACRO)
-                for span in ("1-month", "1-year")
-                if span in changes
-            ]
-        return quote, bars, facts
+        return quote, bars, facts + self._returns_of("SPY", market_bars, Section.MACRO)
 
     def _quoted(self, quote: Quote) -> Iterator[Fact]:
         if quote.from_outage or quote.is_stale(calendar.session_at(self.instrument.calendar, self.now), self.now):
@@ -103,15 +95,16 @@ class _Gatherer:
         market, bitcoin = self.services.market, DIRECTORY["BTC-USD"].instrument
         is_other = self.instrument.symbol != bitcoin.symbol
         bars = await self.maybe("Bitcoin", market.bars(bitcoin, Timeframe.DAY, _DAYS)) if is_other else None
+        return self._returns_of("Bitcoin", bars, Section.FUNDAMENTALS)
+
+    def _returns_of(self, name: str, bars: Sequence[Bar] | None, section: Section) -> list[Fact]:
+        """For what the instrument is compared with."""
         if not bars:
             return []
-        at, source = min(bars[-1].end, self.now), sources_of(bars, market.source)
+        at, source = min(bars[-1].end, self.now), sources_of(bars, self.services.market.source)
         changes = price_facts.returns(bars, bars[-1].close, at)
         spans = (span for span in ("1-month", "1-year") if span in changes)
-        return [
-            Fact(f"Bitcoin {span} return", signed_percent(changes[span]), source, at, Section.FUNDAMENTALS)
-            for span in spans
-        ]
+        return [Fact(f"{name} {span} return", signed_percent(changes[span]), source, at, section) for span in spans]
 
     def _earnings(self, earnings: Earnings) -> Iterator[Fact]:
         if (day := earnings.day) is None:
