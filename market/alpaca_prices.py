@@ -92,8 +92,8 @@ def _session_on(instrument: Instrument, day: date) -> Session | None:
 
 
 def close_before(instrument: Instrument, snapshot: Quoted, moment: datetime) -> Decimal | None:
-    opens = calendar.session_at(instrument.calendar, moment).opens
-    return _close_on(instrument, snapshot, calendar.session_at(instrument.calendar, opens - timedelta(seconds=1)).day)
+    session = calendar.session_at(instrument.calendar, moment)
+    return _close_on(instrument, snapshot, calendar.session_before(instrument.calendar, session).day)
 
 
 def _close_on(instrument: Instrument, snapshot: Quoted, day: date) -> Decimal | None:

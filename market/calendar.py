@@ -22,6 +22,15 @@ def session_at(calendar: str | None, now: datetime) -> Session:
     return next(session for session in reversed(recent) if session.opens <= now)
 
 
+def session_before(calendar: str | None, session: Session) -> Session:
+    return session_at(calendar, session.opens - timedelta(seconds=1))
+
+
+def last_closed(calendar: str | None, now: datetime) -> Session:
+    session = session_at(calendar, now)
+    return session_before(calendar, session) if session.is_open(now) else session
+
+
 def next_session(calendar: str | None, now: datetime) -> Session:
     """The first to open after `now`."""
     today = now.astimezone(UTC).date()

@@ -79,10 +79,7 @@ class Scanner:
     def last_close(self, instrument: Instrument) -> date:
         """The latest day whose bar is final."""
         moment = self._clock.now() - CLOSE_SETTLES_AFTER * self._is_live
-        session = calendar.session_at(instrument.calendar, moment)
-        if session.is_open(moment):
-            session = calendar.session_at(instrument.calendar, session.opens - timedelta(seconds=1))
-        return session.day
+        return calendar.last_closed(instrument.calendar, moment).day
 
     async def score(self, instrument: Instrument) -> Scored:
         """Raises `Unavailable` without its latest bars."""

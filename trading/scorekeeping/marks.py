@@ -62,14 +62,13 @@ class Marks:
         # A fill that the desk has yet to hear of would pass for a transfer.
         if not (await people.book(self._db.reader, book_id)).reconciled:
             return
-        if session.is_open(now):
-            session = calendar.session_at(US_CALENDAR, session.opens - timedelta(seconds=1))
+        day = calendar.last_closed(US_CALENDAR, now).day
         snapshot = await self._snapshots.take(book_id)
         unpriced = [each for each in snapshot.unpriced if snapshot.positions[each].instrument.is_tradable]
         # A tracked book can hold a delisted share for good.
         if unpriced and not (snapshot.book.is_tracked and len(snapshot.unpriced) < len(snapshot.positions)):
             raise Unavailable(tr("There is no fresh price for {symbols}.", symbols=listed(unpriced)))
-        mark = Mark(session.day, to_cents(snapshot.equity), await self._flow(latest[1], snapshot) if latest else ZERO)
+        mark = Mark(day, to_cents(snapshot.equity), await self._flow(latest[1], snapshot) if latest else ZERO)
         tally = await self._tally(snapshot)
         async with self._db.transaction() as tx:
             await equity_marks.add(tx, book_id, mark, tally)

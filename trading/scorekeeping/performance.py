@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
-from datetime import UTC, date, datetime, timedelta
+from datetime import UTC, date, datetime
 
 from core.broker import Account
 from core.clock import Clock
@@ -55,8 +55,5 @@ class Performance:
 def _last_close_before(snapshot: Snapshot) -> date:
     """The day of the last close before the book was connected, and before the latest session in any case."""
     latest = calendar.session_at(US_CALENDAR, snapshot.now)
-    began = snapshot.book.connected_at or snapshot.now
-    session = calendar.session_at(US_CALENDAR, began)
-    if session.is_open(began) or session == latest:
-        session = calendar.session_at(US_CALENDAR, session.opens - timedelta(seconds=1))
-    return session.day
+    closed = calendar.last_closed(US_CALENDAR, snapshot.book.connected_at or snapshot.now)
+    return min(closed.day, calendar.session_before(US_CALENDAR, latest).day)

@@ -12,7 +12,7 @@ from core.clock import Clock, short_time
 from core.criteria import FIGURES, OF_PRICES, Measure
 from core.dates import day_text
 from core.errors import DeskError
-from core.instruments import US_CALENDAR, AssetKind, Instrument
+from core.instruments import US_CALENDAR, Instrument
 from core.language import tr, tr_later
 from core.limits import SLOW_CHECKS_EVERY, STALE_AFTER
 from core.market import Earnings, Figure, MarketData, Observation, Quote, Series, Session, Timeframe
@@ -90,7 +90,6 @@ class Gatherer:
     async def gather(self, instrument: Instrument, tripwires: Collection[Tripwire]) -> Evidence:
         conditions = [each for tripwire in tripwires for each in tripwire.criterion.conditions]
         measures, now = {each.measure for each in conditions}, self._clock.now()
-        splittable = instrument.kind in (AssetKind.STOCK, AssetKind.FUND)
         kept = self._kept.setdefault(instrument.symbol, _Kept())
         evidence = Evidence(instrument, now, self._session(instrument.calendar, now))
         async with kept.lock:
@@ -98,7 +97,7 @@ class Gatherer:
                 await self._add_quote(evidence, kept)
             if any(each.criterion.needs_closes for each in tripwires):
                 evidence.history = await self._history(instrument, kept, now)
-            if splittable and (measures & OF_PRICES or any(each.plan for each in tripwires)):
+            if instrument.can_split and (measures & OF_PRICES or any(each.plan for each in tripwires)):
                 await self._add_splits(evidence, kept, min(each.levels_as_of for each in tripwires) - _ADJUSTED_WITHIN)
             if measures & FIGURES.keys():
                 evidence.figures = await self._ask(
