@@ -1,16 +1,20 @@
 """Draws with matplotlib's object API."""
 
 from decimal import Decimal
-from functools import cache
+from functools import cache, lru_cache
 from io import BytesIO
 from pathlib import Path
 
 import numpy as np
 from matplotlib import rc_context
-from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.backends.backend_agg import RendererAgg
 from matplotlib.figure import Figure
 from matplotlib.font_manager import fontManager
 from matplotlib.ticker import FuncFormatter
+from numpy.typing import ArrayLike
+from matplotlib.typing import ColorType
+from PIL import Image
+from matplotlib.axes import Axes
 from rich.cells import cell_len
 
 from bot.charts.curves import gauges, growth
@@ -24,6 +28,7 @@ from bot.charts.frame import (
     MUTED,
     PLOT_WIDTH,
     SERIES,
+    STYLE,
     UP,
     WIDTH_INCHES,
     add_tags,
@@ -50,13 +55,11 @@ _LINE_TAGS = {
     "target": tr_later("Target {price}"),
     "alert": tr_later("Alert {price}"),
 }
-# Names come from outside, and text between two dollar signs must not turn into mathematics.
-_STYLE = {"font.size": 11, "text.parse_math": False, "text.color": INK, "axes.unicode_minus": False}
 
 
 def draw(picture: Picture) -> bytes:
     """A PNG 1,080 pixels wide. Not thread-safe: call it from one thread."""
-    with rc_context(_STYLE | _fonts(picture)), speaking(picture.language):  # type: ignore[arg-type]
+    with rc_context(STYLE | _fonts(picture)), speaking(picture.language):  # type: ignore[arg-type]
         match picture:
             case Candles():
                 figure = _candles(picture)
@@ -70,9 +73,20 @@ def draw(picture: Picture) -> bytes:
                 figure = gauges(picture)
             case Payoff():
                 figure = payoff(picture)
-        png = BytesIO()
-        FigureCanvasAgg(figure).print_png(png, pil_kwargs={"compress_level": 2})  # type: ignore[no-untyped-call]
+        size = round(figure.bbox.width), round(figure.bbox.height)
+        canvas = _canvas(*size, figure.dpi)
+        canvas.clear()  # type: ignore[no-untyped-call]
+        figure.draw(canvas)
+        # It is opaque, and three channels pack a quarter faster than four.
+        pixels = Image.frombytes("RGB", size, canvas.buffer_rgba(), "raw", "RGBX")  # type: ignore[no-untyped-call]
+        pixels.save(png := BytesIO(), "png", compress_level=2)
         return png.getvalue()
+
+
+@lru_cache(maxsize=1)
+def _canvas(width: int, height: int, dpi: float) -> RendererAgg:
+    """A figure's own would hold its four megabytes until the collector came by, and measure each label afresh."""
+    return RendererAgg(width, height, dpi)  # type: ignore[no-untyped-call]
 
 
 def _fonts(picture: Picture) -> dict[str, list[str]]:
@@ -98,7 +112,6 @@ def _candles(picture: Candles) -> Figure:
     shown = picture.bars[picture.first_shown :]
     x = np.arange(len(shown))
     open_, high, low, close, volume = (indicators.column(shown, n) for n in ("open", "high", "low", "close", "volume"))
-    colours = np.where(close >= open_, UP, DOWN).tolist()
     levels = [float(line.price) for line in picture.lines]
     if picture.timeframe in (Timeframe.FIVE_MINUTES, Timeframe.HOUR):
         # A far stop would flatten a day's candles, so it keeps only its label, at the edge.
@@ -108,10 +121,13 @@ def _candles(picture: Candles) -> Figure:
     prices.set_ylim(bottom - margin, top + 1.8 * margin)
 
     width = min(9, WIDTH_INCHES * PLOT_WIDTH * 72 / (len(shown) + 1) * 0.7)
-    prices.vlines(x, low, high, colours, linewidth=min(0.9, width / 2))
     # A candle that closed where it opened still needs a visible body.
-    prices.vlines(x, np.minimum(open_, close), np.maximum(open_, close) + margin / 25, colours, linewidth=width)
-    volumes.vlines(x, 0, np.nan_to_num(volume), colours, linewidth=width, alpha=0.5)
+    bodies = np.minimum(open_, close), np.maximum(open_, close) + margin / 25
+    for colour, chosen in ((UP, close >= open_), (DOWN, close < open_)):
+        places = np.where(chosen, x, np.nan)
+        _uprights(prices, places, low, high, colour, min(0.9, width / 2))
+        _uprights(prices, places, *bodies, colour, width)
+        _uprights(volumes, places, 0, volume, (colour, 0.5), width)
     volumes.set_yticks([])
     volumes.set_ylim(bottom=0)
     known = tr("Volume") if np.nansum(volume) else tr("No volume")
@@ -151,6 +167,12 @@ def _candles(picture: Candles) -> Figure:
         panel.set(ylim=(5, 95), yticks=[30, 70], yticklabels=["RSI 30", "RSI 70"])
     time_axis(figure, [bar.start for bar in shown], picture.timeframe, picture.timezone)
     return figure
+
+
+def _uprights(axes: Axes, x: ArrayLike, bottom: ArrayLike, top: ArrayLike, colour: ColorType, width: float) -> None:
+    """One broken line, which is drawn many times faster than `vlines`' collection."""
+    across, up = (np.column_stack(np.broadcast_arrays(*ends, np.nan)).ravel() for ends in ((x, x), (bottom, top)))
+    axes.plot(across, up, color=colour, linewidth=width, solid_capstyle="butt", snap=True)
 
 
 def _comparison(picture: Comparison) -> Figure:

@@ -22,6 +22,27 @@ _TAG_INCHES = 0.235
 INK, MUTED, GRID, UP, DOWN = "#17202a", "#5f6b78", "#e6e9ed", "#0b8a6d", "#d63b3b"
 BACKING = {"facecolor": "white", "edgecolor": "none", "alpha": 0.85, "pad": 1}
 SERIES = ("#1f62d0", "#c96a00", "#0b8a6d", "#b8338f", "#5f6b78", "#7a4a1e")
+# Set beforehand, since restyling an axis makes its ticks again.
+STYLE = {
+    "font.size": 11,
+    "text.color": INK,
+    # Names come from outside, and text between two dollar signs must not turn into mathematics.
+    "text.parse_math": False,
+    "axes.unicode_minus": False,
+    "axes.axisbelow": True,
+    "axes.titley": 1,
+    "axes.grid": True,
+    "axes.grid.axis": "y",
+    "grid.color": GRID,
+    "grid.linewidth": 0.7,
+    "ytick.labelleft": False,
+    "ytick.labelright": True,
+    **{f"axes.spines.{side}": False for side in ("left", "right", "top", "bottom")},
+    **dict.fromkeys(("xtick.bottom", "ytick.left"), False),
+    **dict.fromkeys(("xtick.major.size", "ytick.major.size"), 0),
+    **dict.fromkeys(("xtick.major.pad", "ytick.major.pad"), 6),
+    **dict.fromkeys(("xtick.color", "ytick.color"), MUTED),
+}
 
 
 def frame(picture: Picture, heights: Sequence[float]) -> tuple[Figure, list[Axes]]:
@@ -35,13 +56,12 @@ def frame(picture: Picture, heights: Sequence[float]) -> tuple[Figure, list[Axes
     for height in heights:
         top -= height
         axes = figure.add_axes((LEFT, top / total, PLOT_WIDTH, (height - 0.06) / total))
-        axes.spines[:].set_visible(False)
-        axes.yaxis.tick_right()
         axes.yaxis.set_major_locator(MaxNLocator(6))
         axes.yaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:,.10f}".rstrip("0").rstrip(".")))
-        axes.tick_params(length=0, pad=6, colors=MUTED)
-        axes.grid(axis="y", color=GRID, linewidth=0.7)
-        axes.set(axisbelow=True, xticks=[])
+        axes.set_xticks([])
+        for axis in (axes.xaxis, axes.yaxis):
+            # No axis has a title, and finding a place for one means measuring every label.
+            axis.set_label_coords(0, 0)
         panels.append(axes)
     return figure, panels
 

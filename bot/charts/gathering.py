@@ -2,6 +2,7 @@
 
 import asyncio
 from bisect import bisect_right
+from collections import deque
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
@@ -42,6 +43,7 @@ _WITHOUT_INTRADAY = Span("1m", 30)
 _MOST_MARKERS = 20
 _MOST_SLICES = 11
 _MOST_EXITS = 3
+_KEPT = 64
 
 
 class Charts:
@@ -50,9 +52,15 @@ class Charts:
     def __init__(self, db: Database, market: MarketData, clock: Clock, snapshots: Snapshots) -> None:
         self._db, self._market, self._clock, self._snapshots = db, market, clock, snapshots
         self._painter = ThreadPoolExecutor(1, "charts")
+        self._drawn: deque[tuple[Picture, asyncio.Future[bytes]]] = deque(maxlen=_KEPT)
 
     async def draw(self, picture: Picture) -> bytes:
-        return await asyncio.get_running_loop().run_in_executor(self._painter, draw, picture)
+        """A picture names its minute, so within one, the same prices are drawn once for everyone."""
+        png = next((png for earlier, png in self._drawn if earlier == picture), None)
+        if png is None:
+            png = asyncio.get_running_loop().run_in_executor(self._painter, draw, picture)
+            self._drawn.append((picture, png))
+        return await asyncio.shield(png)
 
     def close(self) -> None:
         self._painter.shutdown(wait=False, cancel_futures=True)
