@@ -1,6 +1,7 @@
 """The database: durable, whole transactions, and migrations that commit with their version."""
 
 import asyncio
+import logging
 import sqlite3
 from abc import ABC, abstractmethod
 from collections.abc import AsyncIterator, Awaitable, Iterable, Iterator, Sequence
@@ -17,6 +18,9 @@ from uuid import UUID
 import aiosqlite
 
 from core.errors import CannotStart, DiskFull
+from storage.copies import back_up_for_upgrade, reason
+
+log = logging.getLogger(__name__)
 
 Row = sqlite3.Row
 
@@ -161,7 +165,7 @@ def shipped_migrations() -> list[str]:
 async def open_database(
     path: Path, migrations: Sequence[str] | None = None, may_migrate: bool = True
 ) -> AsyncIterator[Database]:
-    """Raises `CannotStart` for a file that is damaged, or newer than this program."""
+    """An older one is backed up and migrated. Raises `CannotStart` for one that is damaged, or newer than this."""
     async with AsyncExitStack() as stack:
         try:
             writer = _connect(path)
@@ -170,7 +174,10 @@ async def open_database(
             reader = stack.enter_context(closing(_connect(path, query_only=True)))
             slow_reader = await stack.enter_async_context(_thread_for(_connect(path, query_only=True)))
         except sqlite3.Error as error:
-            raise CannotStart(f"The database {path} cannot be opened: {error}. Nothing was sent.") from error
+            raise CannotStart(
+                f"The database {path} cannot be opened: {error}. Nothing was sent. "
+                "If it is damaged, `pocketdesk restore BACKUP` replaces it."
+            ) from error
         yield Database(Connection(writer, writers_thread), reader, slow_reader)
 
 
@@ -194,11 +201,31 @@ async def _migrate(writer: aiosqlite.Connection, path: Path, scripts: Sequence[s
         )
     if version < len(scripts) and not may_migrate:
         raise CannotStart(f"{path} needs an upgrade, which cannot happen beside a running desk. Stop it first.")
+    backup = await _back_up(path, version) if 0 < version < len(scripts) else None
     await writer.executescript(
         "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON; PRAGMA secure_delete = ON;"
     )
     for number, script in enumerate(scripts[version:], version + 1):
-        await writer.executescript(f"BEGIN IMMEDIATE;\n{script}\nPRAGMA user_version = {number};\nCOMMIT;")
+        try:
+            await writer.executescript(f"BEGIN IMMEDIATE;\n{script}\nPRAGMA user_version = {number};\nCOMMIT;")
+        except sqlite3.Error as error:
+            kept = f" It is kept as it was in {backup}." if backup else ""
+            raise CannotStart(
+                f"{path} could not be upgraded to format {number}: {error}. Nothing was sent, and the next start "
+                f"tries again.{kept}"
+            ) from error
+    if backup:
+        log.info("%s is upgraded to format %s. It is kept as it was in %s", path.name, len(scripts), backup)
+
+
+async def _back_up(path: Path, version: int) -> Path:
+    try:
+        return await asyncio.to_thread(back_up_for_upgrade, path, version)
+    except (OSError, sqlite3.Error) as error:
+        raise CannotStart(
+            f"{path} needs an upgrade, and the backup that comes first could not be made: {reason(error)}. It was left "
+            "untouched, and nothing was sent. Check that the `backups` folder beside it can be written and has room."
+        ) from error
 
 
 def stamp(moment: datetime) -> str:
