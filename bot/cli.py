@@ -192,12 +192,38 @@ def record(
     _finish(lambda settings: data_cli.record(settings, folder, symbols, first))
 
 
+@app.command()
+def backup(
+    destination: Annotated[
+        str | None, typer.Argument(help="A new file, or a folder. With none, the home's backups folder.")
+    ] = None,
+) -> None:
+    """Save the databases and your procedures in one checked file, with no keys. The desk can go on running."""
+    from bot import backup_cli
+
+    _finish(lambda settings: backup_cli.backup(settings.home, destination))
+
+
+@app.command()
+def restore(
+    source: Annotated[Path, typer.Argument(metavar="BACKUP", help="A backup, or what an upgrade or a restore kept.")],
+    yes: Annotated[bool, typer.Option("--yes", "-y", help="Do not ask first.")] = False,
+) -> None:
+    """Put a backup in place, and keep what it replaces. Stop the desk first."""
+    from bot import backup_cli
+
+    def agrees(question: str) -> bool:
+        return yes or not _on_a_terminal() or typer.confirm(question)
+
+    _finish(lambda settings: backup_cli.restore(settings.home, source, agrees))
+
+
 @audit.command()
 def verify() -> None:
     """Check the hash chain of every database in the home."""
-    from bot import serve
+    from bot import backup_cli
 
-    _finish(serve.verify_audit)
+    _finish(lambda settings: backup_cli.verify_audit(settings.home))
 
 
 def _finish(

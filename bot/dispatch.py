@@ -5,6 +5,7 @@ import re
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from datetime import UTC, datetime
 from difflib import get_close_matches
 
 from agent.budget import Feature
@@ -35,7 +36,7 @@ from core.messages import Message, Role
 from core.order_words import tidy
 from core.people import Book
 from core.plans import ProposalStatus
-from storage import cards, people, proposals, threads
+from storage import cards, people, proposals, rewinding, threads
 from trading.approvals import Closed
 
 log = logging.getLogger(__name__)
@@ -139,11 +140,17 @@ class Exchange:
         why_no_agent = call.desk.configuration.why_no_agent_for(call.person_id)
         if meaning and (meaning.sure or why_no_agent):
             return await self._command(meaning.command)
-        if incoming.age > MAX_MESSAGE_AGE:
+        if await self._is_too_late():
             return too_late_card(call.said)
         if why_no_agent or not text:
             return not_understood_card(call.said, why_no_agent)
         return await self._ask_the_agent(meaning.command if meaning else None)
+
+    async def _is_too_late(self) -> bool:
+        """A restored backup does not know whether a message from before it was acted on already."""
+        age = self.incoming.age
+        restored_at = await rewinding.restored_at(self.call.desk.db.reader) if age else None
+        return age > MAX_MESSAGE_AGE or (restored_at is not None and datetime.now(UTC) - age < restored_at)
 
     async def _ask_the_agent(self, fallback: str | None = None) -> Card | None:
         call, agent = self.call, self.call.desk.configuration.agent_for(self.call.person_id)
@@ -222,7 +229,7 @@ class Exchange:
         if not (command.reads or command.urgent):
             call.require_serving()
             # A file only ever gives a preview.
-            if self.incoming.age > MAX_MESSAGE_AGE and not (call.attachment and name == "import"):
+            if await self._is_too_late() and not (call.attachment and name == "import"):
                 return too_late_card(call.said, typed)
         book = await self._book_for(command, book_id)
         try:

@@ -15,8 +15,7 @@ from bot.settings import Settings
 from core.errors import CannotStart, DeskError
 from core.language import Language, overriding, speaking, tr, tr_later
 from market.simulated import DEMO_START
-from storage import audit, people
-from storage.db import open_database
+from storage import people
 from storage.home import Home
 
 _STALLED_AFTER = timedelta(minutes=2)
@@ -100,18 +99,3 @@ async def health(settings: Settings) -> int:
         raise CannotStart("Unhealthy: " + "; ".join(f"{name}: {problem}" for name, problem in apps.items()))
     print("Healthy.")
     return 0
-
-
-async def verify_audit(settings: Settings) -> int:
-    home = Home(settings.home)
-    paths = [path for path in (home.database(replay=False), home.database(replay=True)) if path.exists()]
-    if not paths:
-        raise CannotStart(f"There is no database in {home.path} to verify.")
-    broken = False
-    for path in paths:
-        async with open_database(path, may_migrate=False) as db:
-            verdict = await audit.verify(db.reader)
-        broken |= verdict.fault is not None
-        intact = f"intact, {verdict.entries} entries, last hash {verdict.last_hash or 'none'}"
-        print(f"{path.name}: {f'BROKEN: {verdict.fault}' if verdict.fault else intact}")
-    return int(broken)

@@ -22,7 +22,14 @@ SHOWN |= {"Violation": [3], "error_card": [0], "announce": [3, 4], "tell": [3, 4
 SHOWN |= {name: [0] for name in ("BadInput", "Unreadable", "Unworkable", "Ambiguous", "Unavailable", "NoData")}
 SHOWN |= {name: [0] for name in ("Refused", "ModelDown", "OverBudget", "Malformed")}
 # What these raise is read by the model, by whoever runs the desk, or in the log.
-NEVER_IN_CHAT = ("agent/tools/", "agent/research/engine.py", "agent/research/forms.py", "market/recording.py")
+NEVER_IN_CHAT = (
+    "bot/backup_cli.py",
+    "storage/backups.py",
+    "agent/tools/",
+    "agent/research/engine.py",
+    "agent/research/forms.py",
+    "market/recording.py",
+)
 NEVER_IN_CHAT += (
     "bot/broker_services.py",
     "bot/checks.py",

@@ -74,7 +74,7 @@ async def invite(call: Call) -> Card:
             return Card(
                 "question",
                 tr("Remove {name}?", name=member.name),
-                [text],
+                [text, Text(tr("Backups made before now keep their copy."), "quiet")],
                 [[confirm, Button(tr("Keep"), "/invite list", in_place=True)]],
             )
         await erase_person(call, member.id)

@@ -60,7 +60,8 @@ async def erase(call: Call) -> Card:
             after=after,
         )
         buttons = [[Button(tr("Export first"), "/export"), Button(tr("Erase everything"), "/erase confirm", "danger")]]
-        return Card("question", tr("Erase all of your data?"), [Text(text)], buttons)
+        backups = Text(tr("Backups made before now keep their copy."), "quiet")
+        return Card("question", tr("Erase all of your data?"), [Text(text), backups], buttons)
     await erase_person(call, call.person_id)
     return Card("erased", tr("Your data has been erased"))
 
