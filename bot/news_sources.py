@@ -12,8 +12,9 @@ from market.alpaca import AlpacaMarket
 from market.cache import NEWS_LIFE, CachedMarket
 from market.news import News, brave, massive, newsapi
 from market.news.allowance import Allowance, Plan
-from market.news.source import Memory, Source
+from market.news.source import Source
 from market.replay import ReplayMarket
+from market.stored_memo import StoredMemo
 from market.web import Access
 from storage.db import Database
 
@@ -23,8 +24,8 @@ def news_for(
 ) -> News:
     """A replay or a demo gets its own headlines and nothing else, whatever keys are set."""
 
-    def memory(life: timedelta) -> Memory:
-        return Memory(db, clock, life)
+    def memory(life: timedelta) -> StoredMemo:
+        return StoredMemo(db, clock, life)
 
     def parts(plan: Plan, url: str, key: SecretStr) -> tuple[Access, Allowance, Clock]:
         paid = plan.service.lower() in listed(settings.news_paid_plans)
@@ -46,7 +47,7 @@ def news_for(
     return News(sources, db, clock, switched_off, search)
 
 
-def _with_prices(market: MarketData, memory: Memory) -> list[Source]:
+def _with_prices(market: MarketData, memory: StoredMemo) -> list[Source]:
     """Prices come from one source or the other; news comes from both."""
     if not isinstance(market, CachedMarket):
         return [Source(market.source, ("market",), lambda instrument: market.news(instrument))]

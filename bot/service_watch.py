@@ -65,7 +65,7 @@ class ServiceWatch:
     async def _watch_prices(self, market: CachedMarket) -> None:
         outage = self._outages["prices"]
         if not (market.is_failing or await outage.is_open()):
-            return None
+            return
         # One symbol's trouble is no outage, and nobody may be asking when it ends.
         with suppress(Unavailable):
             if not (await market.quote(DIRECTORY["SPY"].instrument)).from_outage:

@@ -1,12 +1,11 @@
 """How long each kind of answer from a live source is kept."""
 
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from datetime import date, datetime, timedelta
-from typing import TypeVar
 
 from core.chains import Chain
-from core.clock import NEW_YORK, Clock
+from core.clock import Clock, market_day
 from core.errors import NoData, Unavailable
 from core.instruments import AssetKind, Instrument
 from core.language import tr
@@ -31,11 +30,8 @@ from market.fred import Fred
 from market.memo import Memo
 from market.option_quotes import chain_of, has_expired, no_options, quote_in, unexpired
 from market.perpetuals import Perpetuals
-from storage import market_cache
-from storage.codec import dump, load
+from market.stored_memo import StoredMemo
 from storage.db import Database
-
-T = TypeVar("T")
 
 _QUOTE_LIFE = timedelta(seconds=10)
 _BARS_LIFE = timedelta(minutes=2)
@@ -58,11 +54,13 @@ class CachedMarket:
         fred: Fred | None = None,
         perpetuals: Perpetuals | None = None,
     ) -> None:
-        self.live, self._db, self._clock, self._fred = live, db, clock, fred
+        self.live, self._clock, self._fred = live, clock, fred
         self._perpetuals = perpetuals or live
         self._small = Memo(clock, capacity=4096)
         self._series = Memo(clock, capacity=64)
         self._chains = Memo(clock, capacity=32)
+        self._identities = StoredMemo(db, clock, _IDENTITY_LIFE, outlasts_an_outage=True)
+        self._earnings = StoredMemo(db, clock, _EARNINGS_LIFE)
         # Whether `live` gave no answer to the last quote asked of it.
         self.is_failing = False
 
@@ -74,7 +72,7 @@ class CachedMarket:
         if option := Option.named(symbol):
             return option.instrument
         source = self._perpetuals if perpetual_named(symbol) else self.live
-        return await self._kept(f"instrument:{symbol}", Instrument, _IDENTITY_LIFE, lambda: source.lookup(symbol))
+        return await self._identities.get(f"instrument:{symbol}", Instrument, lambda: source.lookup(symbol))
 
     async def search(self, name: str) -> Sequence[Listing]:
         return await self._small.get(("search", name.casefold()), _FUNDAMENTALS_LIFE, lambda: self.live.search(name))
@@ -120,7 +118,7 @@ class CachedMarket:
         async def fetch() -> str:
             return await self.live.sector(instrument) or ""
 
-        return await self._kept(f"sector:{instrument.symbol}", str, _IDENTITY_LIFE, fetch) or None
+        return await self._identities.get(f"sector:{instrument.symbol}", str, fetch) or None
 
     async def fundamentals(self, instrument: Instrument) -> Fundamentals:
         instrument = subject_of(instrument)
@@ -134,8 +132,8 @@ class CachedMarket:
     async def earnings(self, instrument: Instrument) -> Earnings:
         instrument = subject_of(instrument)
         key = f"earnings:{instrument.symbol}"
-        found = await self._kept(key, Earnings, _EARNINGS_LIFE, lambda: self.live.earnings(instrument), strict=True)
-        today = self._clock.now().astimezone(NEW_YORK).date()
+        found = await self._earnings.get(key, Earnings, lambda: self.live.earnings(instrument))
+        today = market_day(self._clock.now())
         return found if found.day and found.day >= today else Earnings(None, source=found.source)
 
     async def expiries(self, underlying: Instrument) -> Sequence[date]:
@@ -185,24 +183,3 @@ class CachedMarket:
         except NoData:
             # A source with another behind it may have the missing leg there.
             return await self._small.get(("legs", instrument.symbol), _QUOTE_LIFE, lambda: self.live.quote(instrument))
-
-    async def _kept(
-        self, key: str, kind: type[T], life: timedelta, fetch: Callable[[], Awaitable[T]], strict: bool = False
-    ) -> T:
-        """Kept across restarts. Unless `strict`, an answer past its life still serves in an outage."""
-
-        async def read_or_fetch() -> T:
-            stored = await market_cache.get(self._db.reader, key)
-            if stored and self._clock.now() - stored[1] < life:
-                return load(kind, stored[0])
-            try:
-                answer = await fetch()
-            except Unavailable:
-                if stored is None or strict:
-                    raise
-                return load(kind, stored[0])
-            async with self._db.transaction() as tx:
-                await market_cache.put(tx, key, dump(answer), self._clock.now())
-            return answer
-
-        return await self._small.share(key, read_or_fetch)
