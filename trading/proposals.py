@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from uuid import uuid4
 
 from core.cautions import entry_cautions, exit_cautions
-from core.clock import NEW_YORK, Clock
+from core.clock import Clock, market_day
 from core.closing import plan_closing
 from core.critic import criticise, criticise_expiry, criticise_memo
 from core.errors import BadInput, Unavailable
@@ -171,7 +171,7 @@ class Proposals:
     async def findings(self, book: Book, request: TradeRequest) -> tuple[Violation, ...]:
         """The critic's, on the symbol and the timing."""
         instrument, now = request.instrument, self._clock.now()
-        today, option = now.astimezone(NEW_YORK).date(), Option.named(instrument.symbol)
+        today, option = market_day(now), Option.named(instrument.symbol)
         instrument = await self._market.lookup(option.underlying) if option else instrument
         earnings = (await known(self._market.earnings, [instrument])).get(instrument.symbol)
         universe = {*DIRECTORY, *(each.symbol for each in await watchlists.of(self._db.reader, book.person_id))}

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from datetime import datetime
 from decimal import Decimal
 
-from core.clock import NEW_YORK
+from core.clock import market_day
 from core.orders import LONG
 from core.plans import Proposal, ProposalStatus
 from core.scorecard import IDEA_DAYS, Fate, Setup, days_for
@@ -26,7 +26,7 @@ def ideas_in(cards: Sequence[EntryCard]) -> list[tuple[EntryCard, Fate]]:
     by_words: dict[object, list[EntryCard]] = {}
     for card in cards:
         # Asking again on the same day, at any size, is the same idea until it has been taken.
-        words = (card.book_id, card.asked, card.created_at.astimezone(NEW_YORK).date())
+        words = (card.book_id, card.asked, market_day(card.created_at))
         family = by_id.get(card.parent_id)
         if family is None and not any(_fate(each) is Fate.APPROVED for each in by_words.get(words, ())):
             family = by_words.get(words)
