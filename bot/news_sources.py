@@ -11,7 +11,7 @@ from core.market import MarketData
 from market.alpaca import AlpacaMarket
 from market.cache import NEWS_LIFE, CachedMarket
 from market.news import News, brave, massive, newsapi
-from market.news.allowance import Allowance, Plan
+from market.news.allowance import Allowance, FreePlan
 from market.news.source import Source
 from market.replay import ReplayMarket
 from market.stored_memo import StoredMemo
@@ -27,7 +27,7 @@ def news_for(
     def memory(life: timedelta) -> StoredMemo:
         return StoredMemo(db, clock, life)
 
-    def parts(plan: Plan, url: str, key: SecretStr) -> tuple[Access, Allowance, Clock]:
+    def parts(plan: FreePlan, url: str, key: SecretStr) -> tuple[Access, Allowance, Clock]:
         paid = plan.service.lower() in listed(settings.news_paid_plans)
         return Access(url, key.get_secret_value()), Allowance(plan, db, clock, paid), clock
 

@@ -27,7 +27,7 @@ class Universe(StrEnum):
 
 
 @dataclass(frozen=True)
-class Choice:
+class UniverseChoice:
     usual: Universe = Universe.BLUE_CHIPS
     own: tuple[Instrument, ...] = ()
 

@@ -14,7 +14,7 @@ _BATCH = 1000
 
 
 @dataclass(frozen=True)
-class Verdict:
+class Verification:
     entries: int
     last_hash: str
     fault: str | None = None
@@ -33,14 +33,14 @@ async def append(tx: Transaction, at: datetime, person_id: int, kind: str, **fac
     await tx.run("INSERT INTO audit_payloads VALUES (?, ?, ?)", audit_id, person_id, payload)
 
 
-async def verify(sql: Sql) -> Verdict:
+async def verify(sql: Sql) -> Verification:
     """Holds `sql` at one moment throughout, so give it a connection that nothing else is reading."""
     await sql.all("SAVEPOINT verifying")
     try:
         chain = await _follow_chain(sql)
         return chain if chain.fault else replace(chain, fault=await _fault_beside_chain(sql, chain.entries))
     except sqlite3.DatabaseError as error:
-        return Verdict(0, "", f"the trail cannot be read ({error})")
+        return Verification(0, "", f"the trail cannot be read ({error})")
     finally:
         await sql.all("RELEASE verifying")
 
@@ -61,7 +61,7 @@ async def entries_of(sql: Sql, person_id: int) -> AsyncIterator[list[Row]]:
         after = rows[-1]["id"]
 
 
-async def _follow_chain(sql: Sql) -> Verdict:
+async def _follow_chain(sql: Sql) -> Verification:
     erasures = await sql.all("SELECT person_id, max(id) FROM audit WHERE kind = 'erased' GROUP BY person_id")
     erased_through = {row[0]: row[1] for row in erasures}
     count, previous = 0, ""
@@ -74,15 +74,17 @@ async def _follow_chain(sql: Sql) -> Verdict:
         for row in rows:
             fields = (row["at"], row["person_id"], row["kind"], row["payload_hash"])
             if row["id"] != count + 1 or row["hash"] != _digest(previous, *fields):
-                return Verdict(count, previous, f"entry {count + 1} was changed or removed")
+                return Verification(count, previous, f"entry {count + 1} was changed or removed")
             if row["id"] <= (erasure := erased_through.get(row["person_id"], 0)):
                 # A true erasure takes everything, so it cannot be used to hide one entry.
                 if row["payload"] is not None:
-                    return Verdict(count, previous, f"the erasure in entry {erasure} left entry {row['id']} behind")
+                    return Verification(
+                        count, previous, f"the erasure in entry {erasure} left entry {row['id']} behind"
+                    )
             elif _digest(row["payload"]) != row["payload_hash"] or row["payload_of"] != row["person_id"]:
-                return Verdict(count, previous, f"the details of entry {row['id']} were changed or removed")
+                return Verification(count, previous, f"the details of entry {row['id']} were changed or removed")
             count, previous = row["id"], row["hash"]
-    return Verdict(count, previous)
+    return Verification(count, previous)
 
 
 async def _fault_beside_chain(sql: Sql, count: int) -> str | None:

@@ -14,7 +14,7 @@ from core.plans import Violation
 from core.regime import Regime
 from core.sectors import sector_name
 from core.sources import source_text
-from core.universes import Choice, Universe
+from core.universes import Universe, UniverseChoice
 from trading.scanner.ideas import Standing
 from trading.scanner.ranking import NEAREST, Ranking, Scored
 from trading.strategies import Assessment, Opinion, score_text
@@ -117,7 +117,7 @@ def memo_card(scored: Scored, standing: Standing, sector: str | None, findings: 
     return Card("memo", title, blocks, [buttons], data, about=[symbol])
 
 
-def universe_card(choice: Choice) -> Card:
+def universe_card(choice: UniverseChoice) -> Card:
     own = listed(each.symbol for each in choice.own) or tr("empty")
     others = [
         Button(tr("Use {universe}", universe=e.label), f"/scan use {e}", in_place=True)

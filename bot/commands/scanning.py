@@ -15,7 +15,7 @@ from core.instruments import Instrument
 from core.language import listed, tr
 from core.options import underlying_symbol
 from core.plans import Origin, ProposalStatus
-from core.universes import Choice, Universe, universe_in
+from core.universes import Universe, UniverseChoice, universe_in
 from storage import proposals, universes
 from trading.proposals import Asker
 from trading.routing import calls_for_a_spread, can_be_a_spread
@@ -157,6 +157,6 @@ async def _choose(call: Call, verb: str, words: str) -> Card:
         elif verb == "add":
             choice = replace(choice, own=tuple(dict.fromkeys([*choice.own, *named])))
         else:
-            choice = Choice(universe or Universe.OWN, tuple(named) or choice.own)
+            choice = UniverseChoice(universe or Universe.OWN, tuple(named) or choice.own)
         await universes.save(tx, call.person_id, choice)
     return universe_card(choice)

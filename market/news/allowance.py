@@ -14,7 +14,7 @@ from storage.db import Database, Transaction
 
 
 @dataclass(frozen=True)
-class Plan:
+class FreePlan:
     """A service's free plan, and how the desk stays within it."""
 
     service: str
@@ -29,7 +29,7 @@ class Plan:
 class Allowance:
     """The count is in the database, so it holds across restarts and between processes."""
 
-    def __init__(self, plan: Plan, db: Database, clock: Clock, paid: bool = False) -> None:
+    def __init__(self, plan: FreePlan, db: Database, clock: Clock, paid: bool = False) -> None:
         self._plan, self._db, self._clock, self._paid = plan, db, clock, paid
         self._key = f"requests:{plan.service}"
         self._resting_until: datetime | None = None

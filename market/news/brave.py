@@ -15,12 +15,12 @@ from core.language import tr
 from core.market import Headline, WebPage
 from market import web
 from market.memo import Memo
-from market.news.allowance import Allowance, Plan
+from market.news.allowance import Allowance, FreePlan
 from market.news.plain import TITLE_LENGTH, plain_text, web_address
 from market.news.wording import names_of
 
 # The month's free credit buys 1,000 requests, and beyond it Brave bills rather than refuses.
-PLAN = Plan("Brave", 32, timedelta(days=1), life=timedelta(hours=1), rest=timedelta(minutes=10))
+PLAN = FreePlan("Brave", 32, timedelta(days=1), life=timedelta(hours=1), rest=timedelta(minutes=10))
 # Older keys allow one request a second.
 SPACING_SECONDS = 1.1
 _HEADLINES, _PAGES, _SNIPPET_LENGTH = 20, 6, 400

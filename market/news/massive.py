@@ -11,9 +11,9 @@ from core.instruments import AssetKind, Instrument
 from core.language import tr, tr_later
 from core.market import Headline
 from market import web
-from market.news.allowance import Allowance, Plan
+from market.news.allowance import Allowance, FreePlan
 
-PLAN = Plan("Massive", 5, timedelta(minutes=1), life=timedelta(minutes=15), rest=timedelta(minutes=1))
+PLAN = FreePlan("Massive", 5, timedelta(minutes=1), life=timedelta(minutes=15), rest=timedelta(minutes=1))
 _WINDOW, _COUNT = timedelta(days=14), 20
 
 

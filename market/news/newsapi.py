@@ -9,11 +9,11 @@ from core.clock import Clock
 from core.instruments import AssetKind, Instrument
 from core.market import Headline
 from market import web
-from market.news.allowance import Allowance, Plan
+from market.news.allowance import Allowance, FreePlan
 from market.news.wording import names_of
 
 # Its free plan is a day late, so asking often would gain nothing.
-PLAN = Plan("NewsAPI", 50, timedelta(hours=12), life=timedelta(hours=3), rest=timedelta(hours=1))
+PLAN = FreePlan("NewsAPI", 50, timedelta(hours=12), life=timedelta(hours=3), rest=timedelta(hours=1))
 _WINDOW, _COUNT = timedelta(days=7), 20
 # Without these, Apple is a fruit and Avalanche a hockey team.
 _CONTEXT = {
