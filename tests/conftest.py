@@ -134,6 +134,8 @@ async def ears():
 async def open_at(tmp_path, monkeypatch):
     """Opens a desk whose book is at a real broker's stand-in."""
     worlds = []
+    # Without it, the SDKs search the whole environment for a proxy, four times in each request.
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
     async with AsyncExitStack() as stack:
 
         async def open_one(name, before=lambda world: None, **settings):

@@ -213,13 +213,21 @@ def kinds(cards):
     return [card.kind for card in cards]
 
 
+class GivenSettings(Settings):
+    """What a test passes or puts in the environment. To look for each of the rest costs more than most tests do."""
+
+    @classmethod
+    def settings_customise_sources(cls, settings_cls, init_settings, env_settings, **files):
+        return init_settings, lambda: {k: v for k, v in env_settings.env_vars.items() if k in cls.model_fields}
+
+
 class World:
     alpaca = source = None
 
     def __init__(self, path, through=lambda broker: broker, screen=True, **settings):
         # The simulation runs outside pytest too, and must download nothing.
         settings.setdefault("recall_model_folder", "off")
-        self.path, self.through, self.settings = path, through, Settings(**settings)
+        self.path, self.through, self.settings = path, through, GivenSettings(**settings)
         self.clock = ManualClock(MONDAY)
         self.market = SetMarket(self.clock)
         self.screen = Screen() if screen else None

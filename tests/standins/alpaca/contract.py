@@ -1,8 +1,9 @@
 """Checks traffic against Alpaca's own OpenAPI files, where they are beside the project."""
 
+import json
 import re
 from datetime import datetime
-from functools import cache
+from functools import cache, lru_cache, wraps
 
 import yaml
 from jsonschema import Draft202012Validator, FormatChecker
@@ -17,6 +18,13 @@ def _is_moment(value):
     return not isinstance(value, str) or ("T" in value and datetime.fromisoformat(value).tzinfo is not None)
 
 
+def _remembered(check):
+    """A desk polls, so most of its traffic is the same as before to the byte."""
+    known = lru_cache(4096)(lambda traffic: check(*json.loads(traffic)))
+    return wraps(check)(lambda *traffic: list(known(json.dumps(traffic))))
+
+
+@_remembered
 def request_faults(api, method, path, query, body):
     if (spec := _spec(api)) is None:
         return []
@@ -38,6 +46,7 @@ def request_faults(api, method, path, query, body):
     return faults + _faults(spec, schema, body) + [f"unknown field {name}" for name in _unknown(spec, schema, body)]
 
 
+@_remembered
 def reply_faults(api, method, path, status, body):
     spec = _spec(api)
     if spec is None or (operation := _operation(spec, method, path)[0]) is None:
