@@ -104,12 +104,12 @@ async def verify_audit(folder: Path) -> int:
     return int(any(each.fault for each in verdicts.values()))
 
 
-async def _verdict(path: Path) -> audit.Verdict:
+async def _verdict(path: Path) -> audit.Verification:
     try:
         with inspecting(path) as sql:
             return await audit.verify(sql)
     except sqlite3.Error as error:
-        return audit.Verdict(0, "", f"it cannot be opened ({error})")
+        return audit.Verification(0, "", f"it cannot be opened ({error})")
 
 
 def _summary(database: Checked) -> str:

@@ -29,7 +29,7 @@ class Checked:
     """A database that is whole, whose audit trail verifies, and which this program can read."""
 
     path: Path
-    trail: audit.Verdict
+    trail: audit.Verification
     # The desk's last sign of life in it.
     as_of: datetime | None
     is_replay: bool

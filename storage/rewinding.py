@@ -35,7 +35,7 @@ class Replaced:
     sequel: Sequel | None = None
 
 
-async def read_replaced(path: Path, backup: audit.Verdict) -> Replaced:
+async def read_replaced(path: Path, backup: audit.Verification) -> Replaced:
     """Closing the database also folds its log into it."""
     try:
         with inspecting(path) as sql:
