@@ -8,11 +8,9 @@ from core.broker import Position
 from core.errors import Choice, Unworkable
 from core.instruments import Instrument
 from core.language import tr
-from core.money import priced, round_down, units
+from core.money import FINEST_STEP, priced, round_down, units
 from core.people import Book
 from core.stakes import Split, Stake
-
-_FINEST = Decimal("0.000000001")
 
 
 @dataclass(frozen=True)
@@ -63,7 +61,7 @@ class Holding:
         if split.at <= (self.last_split.at if self.last_split else self.since):
             return self
         cost, last, first = (each and each / split.ratio for each in (self.cost, self.last_price, self.first_price))
-        quantity = round_down(self.quantity * split.ratio, _FINEST)
+        quantity = round_down(self.quantity * split.ratio, FINEST_STEP)
         return replace(self, quantity=quantity, cost=cost, last_price=last, first_price=first, last_split=split)
 
     def with_more(self, more: "Holding") -> "Holding":

@@ -8,12 +8,11 @@ from decimal import Decimal
 from core.broker import Position
 from core.exits import Exit, covered, merged, shrunk_to, tightest_first
 from core.instruments import AssetKind, Instrument
-from core.money import ONE, ZERO, plain, round_down, to_tick
+from core.money import FINEST_STEP, ONE, ZERO, plain, round_down, to_tick
 from core.orders import LONG, SHORT, Role
 
 # After a closing order is cancelled: time to name a limit, or to close it in the broker's app.
 CLOSING_PAUSE = timedelta(minutes=5)
-_FINEST = Decimal("0.000000001")
 _LARGEST_COIN_FEE = Decimal("0.005")
 _ROUGHLY = Decimal("0.02")
 _SMALLEST_SPLIT = Decimal("0.2")
@@ -128,7 +127,7 @@ class Stake:
             for each in (*self.exits, *self.dropped)
         )
         repriced = replace(self, average_cost=self.average_cost / split.ratio, dropped=(), last_split=split, tries=None)
-        return repriced.with_exits(exits)._scaled(round_down(self.size * split.ratio, _FINEST))
+        return repriced.with_exits(exits)._scaled(round_down(self.size * split.ratio, FINEST_STEP))
 
     def split_shown_by(self, position: Position) -> Decimal | None:
         """A new quantity at the same total cost can only be a split."""
@@ -154,7 +153,9 @@ class Stake:
         return None
 
     def _scaled(self, size: Decimal) -> "Stake":
-        exits = [replace(each, quantity=round_down(each.quantity * size / self.size, _FINEST)) for each in self.exits]
+        exits = [
+            replace(each, quantity=round_down(each.quantity * size / self.size, FINEST_STEP)) for each in self.exits
+        ]
         if exits and covered(self.exits) == self.size:
             exits[-1] = replace(exits[-1], quantity=size - covered(exits[:-1]))
         return replace(self, quantity=size * self.direction).with_exits(exits)

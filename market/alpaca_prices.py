@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator, Sequence
 from datetime import date, datetime, timedelta
-from decimal import ROUND_UP, Context, Decimal
+from decimal import Decimal
 
 from core.instruments import AssetKind, Instrument
-from core.market import Bar, CorporateAction, Quote, Session
+from core.market import Bar, CorporateAction, Quote, Session, split_ratio
 from core.sources import with_delay
 from market import calendar
 from market.alpaca_feeds import Action, Candle, Quoted, Snapshot
@@ -77,8 +77,7 @@ def in_effect(instrument: Instrument, actions: Sequence[Action], now: datetime) 
     for each in actions:
         if each.ex_date and (effective := calendar.session_on(instrument, each.ex_date).opens) <= now:
             if each.new_rate and each.old_rate:
-                # Rounded up, so that 300 shares times a third is not a hair under 100.
-                splits[effective] = Context(rounding=ROUND_UP).divide(each.new_rate, each.old_rate)
+                splits[effective] = split_ratio(each.new_rate, each.old_rate)
             elif each.rate:
                 dividends[effective] = dividends.get(effective, 0) + each.rate
     for effective, ratio in splits.items():

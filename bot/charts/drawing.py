@@ -7,14 +7,14 @@ from pathlib import Path
 
 import numpy as np
 from matplotlib import rc_context
+from matplotlib.axes import Axes
 from matplotlib.backends.backend_agg import RendererAgg
 from matplotlib.figure import Figure
 from matplotlib.font_manager import fontManager
 from matplotlib.ticker import FuncFormatter
-from numpy.typing import ArrayLike
 from matplotlib.typing import ColorType
+from numpy.typing import ArrayLike
 from PIL import Image
-from matplotlib.axes import Axes
 from rich.cells import cell_len
 
 from bot.charts.curves import gauges, growth
