@@ -1,7 +1,11 @@
 FROM python:3.13-slim AS build
 WORKDIR /source
 COPY . .
-RUN python -m venv /opt/pocketdesk && /opt/pocketdesk/bin/pip install --no-cache-dir -c constraints.txt .
+# With commas: any of perps, semantic and voice.
+ARG EXTRAS=""
+RUN python -m venv /opt/pocketdesk && /opt/pocketdesk/bin/pip install --no-cache-dir -c constraints.txt ".[$EXTRAS]"
+# So that a missing extra is named with the command that rebuilds the image.
+RUN touch /opt/pocketdesk/docker-image
 
 FROM python:3.13-slim
 # For charts in Chinese.

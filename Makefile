@@ -7,7 +7,7 @@ COMPILE := $(BIN)/python -m compileall -q bot agent trading brokers market stora
 # Where Python may write no cache, each worker and each program that a test starts would compile the source anew.
 PYTEST := PYTHONDONTWRITEBYTECODE= $(BIN)/python -m pytest -n auto --dist worksteal
 
-.PHONY: demo setup doctor run test test-long simulate bench check wheel-check docs catalogue calendar embedding-model speech-model
+.PHONY: demo setup doctor run test test-long simulate bench check wheel-check install-check docs picture catalogue calendar embedding-model speech-model
 
 demo: $(VENV)/.installed
 	@$(BIN)/pocketdesk demo --tour
@@ -42,11 +42,18 @@ check: $(VENV)/.installed-dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-wheel-check: $(VENV)/.installed
-	PYTHON=$(abspath $(BIN))/python sh tests/check_wheel.sh
+# These make environments of their own. The first needs python3.11 on the PATH, and the second python3.13 too.
+wheel-check:
+	$(PYTHON) -m tests.installing wheel
+
+install-check:
+	$(PYTHON) -m tests.installing
 
 docs: $(VENV)/.installed-dev
 	$(BIN)/python -m tests.reference > docs/reference.md
+
+picture: $(VENV)/.installed-dev
+	$(BIN)/python -m tests.picture docs/picture.png
 
 catalogue: $(VENV)/.installed-dev
 	$(BIN)/python -m tests.catalogue

@@ -1,6 +1,9 @@
 services:
   pocketdesk:
-    build: .
+    build:
+      context: .
+      args:
+        EXTRAS: ${EXTRAS:-}
     env_file:
       - path: .env
         required: false
