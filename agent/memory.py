@@ -21,7 +21,11 @@ log = logging.getLogger(__name__)
 _BYTES_A_TOKEN = 3
 _CARDS_SHOWN = 6
 _SUMMARY_TOKENS = 2000
-_FATES = {ProposalStatus.PENDING: "not sent: awaits the person's tap", ProposalStatus.DONE: "approved and sent"}
+_FATES = {
+    ProposalStatus.PENDING: "not sent: awaits the person's tap",
+    ProposalStatus.DONE: "approved and sent",
+    ProposalStatus.LOST: "closed by a restored backup; it may have been sent before that",
+}
 
 
 async def build_prompt(

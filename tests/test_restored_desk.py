@@ -144,6 +144,16 @@ async def test_a_stop_that_the_desk_watches_is_not_acted_on_twice(alpaca):
     assert "from the restored backup" in told
 
 
+async def test_the_stop_of_an_entry_that_filled_after_the_backup_may_be_out_of_date_too(alpaca):
+    await alpaca.do("/buy 0.5 KO at 99 stop 96")
+    keeper = await backed_up(alpaca)
+    await alpaca.pass_time("KO", 99)
+    await alpaca.do("/stoploss KO 90")
+    await alpaca.pass_time("KO", 95)
+    told = said(await keeper.restore())
+    assert (await alpaca.held(), "from the restored backup" in told) == ({"KO": D("0.5")}, True)
+
+
 async def test_a_watched_stop_that_the_price_has_not_reached_goes_on_protecting(alpaca):
     await alpaca.do("/buy 0.5 KO stop 96")
     await (await backed_up(alpaca)).restore()

@@ -12,7 +12,7 @@ from core.people import Book
 from core.plans import Origin, Proposal
 from core.stakes import Stake
 from core.webhook_events import fill_event
-from storage import audit, firings, notices, orders, passes, people, proposals, stakes, theses, webhooks
+from storage import audit, firings, notices, orders, passes, people, proposals, rewinding, stakes, theses, webhooks
 from storage.db import Transaction
 from trading import questions
 
@@ -54,6 +54,8 @@ async def track(tx: Transaction, book: Book, reports: Sequence[Order], now: date
             order = replace(order, role=EXIT_ROLES[order.type])
         if filled:
             stake, order = _booked(stake, before, order, filled, context)
+            if stake and await _takes_exits_from_a_backup(tx, order, context):
+                stake = replace(stake, from_a_backup=True)
         elif stake and proposal and before:
             stake = _repriced(stake, before, order)
         await orders.save(tx, book.id, proposal_id, order)
@@ -67,6 +69,14 @@ async def track(tx: Transaction, book: Book, reports: Sequence[Order], now: date
     if stake and stake != first:
         await stakes.save(tx, book.id, stake)
     await passes.wake(tx, book.id)
+
+
+async def _takes_exits_from_a_backup(tx: Transaction, order: Order, context: _Context) -> bool:
+    """An entry that filled between a backup and its restore brings its card's exits, which may have changed since."""
+    if not (order.is_entry and order.fill and context.proposal and context.book.is_at_a_broker):
+        return False
+    restored_at = await rewinding.restored_at(tx)
+    return restored_at is not None and order.fill.at < restored_at
 
 
 def _accepted(before: Order | None, report: Order, now: datetime) -> Order:
