@@ -8,7 +8,7 @@ from core.people import Notice
 from storage import notices, outages, people, proposals, stakes
 from storage.db import Database, Transaction
 from storage.outages import Outage
-from trading.finishing import protection_by_ledger
+from trading.ledger import protection_by_ledger
 
 # A restart is not an outage.
 _SHORTEST = timedelta(minutes=5)

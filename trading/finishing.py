@@ -6,7 +6,7 @@ from datetime import datetime
 
 from core.exits import covered
 from core.language import tr
-from core.money import ZERO, units
+from core.money import units
 from core.naming import label_of
 from core.orders import Order, OrderStatus
 from core.people import Book
@@ -17,6 +17,7 @@ from core.wording import order_text
 from storage import notices, orders, passes, proposals, stakes
 from storage.db import Sql, Transaction
 from trading import outcomes
+from trading.ledger import protection_by_ledger
 
 
 async def finish(tx: Transaction, book: Book, proposal: Proposal, now: datetime) -> None:
@@ -136,16 +137,6 @@ async def _changed_exits(
     )
 
 
-async def protection_by_ledger(sql: Sql, book_id: int, symbol: str) -> Protection:
-    """As of the broker's last report, without asking it again."""
-    stake = await stakes.get(sql, book_id, symbol)
-    tracked = [each for each in await orders.still_open(sql, book_id) if each.order.symbol == symbol]
-    placed_here = {each.order.group_id for each in tracked if each.proposal_id}
-    return Protection(
-        symbol, stake.quantity if stake else ZERO, stake, tuple(each.order for each in tracked), placed_here
-    )
-
-
 async def _tell_of_other_entries(tx: Transaction, book: Book, sale: Proposal, steps: Sequence[Step]) -> None:
     """No card has named them, and nothing that is said of the sale will."""
     for tracked in [await orders.get(tx, step.client_id) for step in steps if step.client_id]:
@@ -169,15 +160,11 @@ async def _tell_of_failure(
     elif not protection.size:
         return
     elif plan.action is Action.RESTORE:
-        title, after = (
-            tr("The broker would not take the exits of {symbol}", symbol=plan.symbol),
-            tr("I watch the levels myself while I am running, and keep trying."),
-        )
+        title = tr("The broker would not take the exits of {symbol}", symbol=plan.symbol)
+        after = tr("I watch the levels myself while I am running, and keep trying.")
     else:
-        title, after = (
-            tr("Not done: {title}", title=plan.title),
-            tr("{said} I keep trying; you can also use the broker's own app.", said=proposal.request.said),
-        )
+        title = tr("Not done: {title}", title=plan.title)
+        after = tr("{said} I keep trying; you can also use the broker's own app.", said=proposal.request.said)
     await outcomes.announce(
         tx,
         book,

@@ -15,7 +15,7 @@ from market import calendar
 from storage import mandates, people, proposals, stakes, watchlists
 from storage.db import Database, Sql, Transaction
 from trading import outcomes
-from trading.finishing import protection_by_ledger
+from trading.ledger import protection_by_ledger
 
 _UNSENT = (ProposalStatus.APPROVED, ProposalStatus.WAITING)
 

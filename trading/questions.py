@@ -73,10 +73,8 @@ async def offer_stops(tx: Transaction, snapshot: Snapshot, bare: Sequence[Stake]
         title, text = tr("{holding} with no stop", holding=counts[0]), tr("Nothing limits the loss.")
         buttons = [(tr_context("a missing stop", "Fix"), f"/fix ${first}")]
     else:
-        title, text = (
-            tr("{count} positions with no stop", count=len(bare)),
-            tr("Nothing limits the loss on {holdings}.", holdings=listed(counts)),
-        )
+        title = tr("{count} positions with no stop", count=len(bare))
+        text = tr("Nothing limits the loss on {holdings}.", holdings=listed(counts))
         buttons = [(tr("Fix {symbol}", symbol=each.symbol), f"/fix ${each.symbol}") for each in bare[:_MOST_BUTTONS]]
     await announce(tx, book, f"unprotected:{book.id}:{first}:{snapshot.now}", title, text, buttons)
     for each in bare:
@@ -171,10 +169,8 @@ async def warn_of_stop(tx: Transaction, snapshot: Snapshot, stake: Stake, stop: 
 
 
 async def tell_of_watched_change(tx: Transaction, snapshot: Snapshot, stake: Stake, why: str) -> None:
-    book, text = (
-        snapshot.book,
-        tr("{why} The desk now watches the {exits}.", why=why, exits=exits_text(stake.exits, stake.instrument)),
-    )
+    book = snapshot.book
+    text = tr("{why} The desk now watches the {exits}.", why=why, exits=exits_text(stake.exits, stake.instrument))
     await announce(
         tx,
         book,

@@ -11,7 +11,7 @@ from core.plans import ProposalStatus
 from core.wording import exits_text, order_text, role_name, state_of
 from storage import orders as ledger
 from storage import proposals
-from trading.finishing import protection_by_ledger
+from trading.ledger import protection_by_ledger
 
 commands = Subject("Account")
 
