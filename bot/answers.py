@@ -2,7 +2,6 @@
 
 import asyncio
 import logging
-import re
 from collections.abc import Awaitable, Callable, Collection, Sequence
 from dataclasses import dataclass, field
 
@@ -15,13 +14,12 @@ from bot.autopilot import Autopilot
 from bot.cards import Button, Card, Prose, Text, error_card
 from bot.cards.replies import halt_offer
 from bot.errands import Errands, Place
-from bot.health import Health
 from bot.outbox import Draft, Outbox
 from bot.presenter import Presenter
 from bot.studies import Asked, Studies
 from core.charts import ChartRequest
 from core.errors import DeskError, Unavailable
-from core.language import in_english, tr, tr_context, tr_later
+from core.language import tr, tr_context, tr_later
 from core.people import Book, Chat, Thread
 from core.plans import Proposal
 from core.secrets import Redactor
@@ -82,13 +80,12 @@ class Answers:
         outbox: Outbox,
         presenter: Presenter,
         redact: Redactor,
-        health: Health,
         errands: Errands,
         studies: Studies,
         autopilot: Autopilot,
     ) -> None:
         self._services, self._outbox, self._presenter = services, outbox, presenter
-        self._redact, self._health, self._studies, self._autopilot = redact, health, studies, autopilot
+        self._redact, self._studies, self._autopilot = redact, studies, autopilot
         self._errands = errands
         self._queues: dict[int, _Queue] = {}
 
@@ -210,8 +207,6 @@ class Answers:
             return error_card(tr(_STILL_WORKS, failure=error), buttons)
         elif isinstance(error, ModelDown):
             failure = self._redact(str(error))
-            # The provider's own words, in brackets, can echo the message, so only its writer sees them.
-            self._health.note("Model", re.sub(r" \(“.*”\)", "", self._redact(str(in_english(error)))))
             return error_card(tr(_STILL_WORKS, failure=failure), [halt_offer(context.said)])
         elif error:
             log.error("The agent failed", exc_info=error)
@@ -219,7 +214,6 @@ class Answers:
                 tr("Something went wrong while I was answering. No order was sent; try again, or use a command.")
             )
         else:
-            self._health.note("Model")
             answer = thinking.result()
         silence = (
             tr("Here it is.") if context.attachments else tr("The model gave no answer. Try other words, or a command.")

@@ -169,7 +169,7 @@ async def assemble(
     books = Books(db, clock, brokers, executor_for, settings.paper_initial_balance)
     await books.load(owner.id, serving)
     news = news_for(settings, market, db, clock, lambda: configuration.switched_off(NEWS_SOURCES).value)
-    configuration = Configuration(settings, db, owner.id, news.can_search)
+    configuration = Configuration(settings, db, owner.id, health, news.can_search)
     await configuration.load()
     charts = Charts(db, market, clock, snapshots)
     watching = Watching(db, market, clock, drafts, is_live=is_live)
@@ -191,7 +191,7 @@ async def assemble(
     studies = Studies(services, configuration, budget, errands)
     autopilot = Autopilot(services, settings, configuration, budget, books, redact)
     timetable.routines[AUTOPILOT] = autopilot.routine
-    answers = Answers(services, outbox, presenter, redact, health, errands, studies, autopilot)
+    answers = Answers(services, outbox, presenter, redact, errands, studies, autopilot)
     judge = Judge(db, clock, watching.watcher, news, budget, configuration.chat_model)
     tracked = TrackedBooks(db, market, clock)
     disk = DiskWatch(db, clock, outbox, configuration.zone_of)

@@ -1,5 +1,6 @@
 """The settings in force: the environment outranks what was saved from chat, which outranks the default."""
 
+import re
 from contextlib import suppress
 from dataclasses import dataclass, fields
 from decimal import Decimal
@@ -8,16 +9,18 @@ from typing import Any, Generic, Literal, TypeVar, get_args
 from zoneinfo import ZoneInfo
 
 from agent.models.client import Model
+from agent.models.faults import ModelDown
 from agent.models.plan_faults import owners_only
 from agent.models.providers import Profile
 from agent.tools import ALL_TOOLS
 from agent.tools.registry import Toolbox
 from agent.turns import Agent
+from bot.health import Health
 from bot.model_profiles import CHATGPT, SavedModel, chatgpt_session, default_provider, model_profile
 from bot.settings import Settings, listed
 from core.clock import NEW_YORK
 from core.errors import BadInput, CannotStart
-from core.language import tr
+from core.language import in_english, tr
 from core.limits import CostCaps
 from core.people import Person
 from market.news import SOURCES
@@ -40,8 +43,10 @@ class Held(Generic[T]):
 
 
 class Configuration:
-    def __init__(self, settings: Settings, db: Database, owner_id: int, can_search: bool = False) -> None:
-        self._settings, self._db, self._owner_id = settings, db, owner_id
+    def __init__(
+        self, settings: Settings, db: Database, owner_id: int, health: Health, can_search: bool = False
+    ) -> None:
+        self._settings, self._db, self._owner_id, self._health = settings, db, owner_id, health
         self.chatgpt = chatgpt_session(settings)
         # Not switched off, but absent: the desk lacks what they need.
         self.absent_tools = frozenset(() if can_search else ("web_search",))
@@ -190,8 +195,13 @@ class Configuration:
     def _model(self, name: str) -> Model:
         profile = self.profile(name)
         if profile not in self._models:
-            self._models[profile] = Model(profile)
+            self._models[profile] = Model(profile, on_outcome=self._note)
         return self._models[profile]
+
+    def _note(self, error: ModelDown | None) -> None:
+        # The provider's own words, in brackets, can echo the message, so only its writer sees them.
+        problem = re.sub(r" \(“.*”\)", "", self._settings.redactor(str(in_english(error)))) if error else None
+        self._health.note("Model", problem)
 
     def _named(self, name: str) -> SavedModel | None:
         known = {DEFAULT_MODEL: None, CHATGPT.name: SavedModel(CHATGPT.name), **self.saved_models}

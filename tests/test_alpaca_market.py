@@ -341,3 +341,11 @@ async def test_the_agents_tools_name_the_source_that_gave_each_figure(desk, feed
     assert (history["1d"]["source"], history["5m"]["source"]) == ("Alpaca SIP, 15 min late", BEHIND)
     assert (await tools.quote(context, "KO"))["source"] == "Alpaca IEX, live"
     assert (await tools.news(context, "KO"))["source"] == "Alpaca, up to 15 min late"
+
+
+async def test_yesterdays_change_from_one_feed_is_never_laid_on_the_close_from_another(market, feed, behind):
+    friday = trade(at("2026-03-06T15:59"), 44.82)
+    feed.snapshots["KO"] = snapshot(friday, close=44.82, previous=28.39, days=(FRIDAY, THURSDAY))
+    behind.prices["KO"], behind.previous_closes["KO"] = 45, 44.82
+    quote = await market.quote(KO)
+    assert (quote.price, quote.previous_close, quote.as_of, quote.source) == (45, D("44.82"), MONDAY, BEHIND)

@@ -465,3 +465,11 @@ async def test_runs_and_mandates_are_exported_and_erased_even_in_the_middle_of_a
 def test_plain_words(said, command):
     meaning = understand(said, Situation())
     assert (meaning and meaning.command) == command
+
+
+async def test_status_names_a_failure_of_the_model_in_a_run_until_a_call_works(world, model_server):
+    model_server.will(Failure(401, {"error": {"message": "no"}}))
+    await world.study("/autopilot now")
+    assert "refused the API key" in (await world.say("/status")).data["services"]["Model"]
+    await fly(world, model_server, wait())
+    assert ", ok " in (await world.say("/status")).data["services"]["Model"]

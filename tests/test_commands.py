@@ -138,6 +138,7 @@ async def test_a_chart_holds_the_persons_own_levels_and_fills(with_bars):
     picture = await with_bars.desk.charts.candles(with_bars.book, DIRECTORY["KO"].instrument, read_span("1m"))
     assert {line.kind: line.price for line in picture.lines} == {"now": 101, "entry": 100, "stop": 96, "target": 108}
     assert [marker.price for marker in picture.markers] == [100]
+    assert picture.subtitle.endswith("earnings 23 Apr")
     assert picture.bars[-1].end - picture.bars[picture.first_shown].end < timedelta(days=30)
 
 

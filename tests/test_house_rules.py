@@ -47,10 +47,10 @@ async def test_three_rules_in_a_sentence_are_read_back_and_hold_only_after_confi
     card = await world.say(ROW_2)
     assert text(card).split("\n\n") == [
         "Change these 3 rules?",
-        "Risk a trade: off → 1%\nNo entry may lose more than 1% of the book at its stop.\nTakes effect at once.",
-        "Technology: general cap → 30%\nNo entry may take Technology above 30% of the book.\nTakes effect at once.",
-        "Earnings block: off → on\nNo entry in a stock within 7 days before its earnings, or when the date is unknown."
-        "\nTakes effect at once.",
+        "Risk a trade: off → 1%\nNo entry may lose more than 1% of the book at its stop.",
+        "Technology: general cap → 30%\nNo entry may take Technology above 30% of the book.",
+        "Earnings block: off → on\nNo entry in a stock within 7 days before its earnings, or when the date is unknown.",
+        "Takes effect at once.",
         "Assumed: 7 days before earnings.",
         "Paper book. Nothing changes unless you confirm by 9 Mar 10:15 ET.",
     ]

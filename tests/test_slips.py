@@ -3,6 +3,7 @@
 import pytest
 
 from core.money import signed_percent
+from tests.test_watching import set_closes
 from tests.world import D, labels, text
 
 
@@ -46,3 +47,11 @@ async def test_an_entry_that_is_blocked_for_want_of_a_stop_offers_one(world):
 )
 def test_a_tiny_loss_keeps_its_sign(fraction, shown):
     assert signed_percent(D(fraction)) == shown
+
+
+async def test_a_level_in_words_that_the_price_has_passed_is_named_and_the_usual_stop_is_offered(world):
+    set_closes(world, "KO", [105] * 5)
+    refusal = await world.say("buy ko risk 200 stop under last wks low")
+    assert "Your stop works out at 104.99. A stop must be below the price of 100.00" in text(refusal)
+    (card,) = await world.press("With a 4% stop", refusal)
+    assert (card.data["quantity"], card.data["stop"]) == (44, 96)

@@ -3,6 +3,7 @@
 import asyncio
 import logging
 import re
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -10,7 +11,7 @@ from typing import Any
 from tenacity import AsyncRetrying, RetryCallState, retry_if_exception, stop_after_attempt
 
 from agent.models import text_calls
-from agent.models.faults import asked_wait_seconds, explained, is_out_of_money, is_passing
+from agent.models.faults import ModelDown, asked_wait_seconds, explained, is_out_of_money, is_passing
 from agent.models.plan_faults import explained_for_plan
 from agent.models.protocol import Adapter, Completion, Ending, Fault, OnText, Payer, Prompt
 from agent.models.providers import Profile
@@ -24,10 +25,13 @@ _NO_TOOLS = re.compile(
     re.IGNORECASE,
 )
 
+# Told of each call's failure, or None.
+OnOutcome = Callable[[ModelDown | None], None]
+
 
 class Model:
-    def __init__(self, profile: Profile, backoff_seconds: float = 0.5) -> None:
-        self.profile = profile
+    def __init__(self, profile: Profile, backoff_seconds: float = 0.5, on_outcome: OnOutcome = lambda _: None) -> None:
+        self.profile, self._on_outcome = profile, on_outcome
         self.uses_text_calls = False
         # How many calls have ended, and whether the last one failed for a reason other than what it asked.
         self.calls, self.is_failing = 0, False
@@ -46,6 +50,15 @@ class Model:
 
     async def complete(self, prompt: Prompt, payer: Payer, on_text: OnText = lambda _: None) -> Completion:
         """Raises `ModelDown`. There is no way to a model but through a payer."""
+        try:
+            completion = await self._complete(prompt, payer, on_text)
+        except ModelDown as error:
+            self._on_outcome(error)
+            raise
+        self._on_outcome(None)
+        return completion
+
+    async def _complete(self, prompt: Prompt, payer: Payer, on_text: OnText) -> Completion:
         retrying = AsyncRetrying(
             retry=retry_if_exception(is_passing), stop=stop_after_attempt(3), wait=self._wait, reraise=True
         )

@@ -74,7 +74,12 @@ def help_card() -> Card:
 def draft_card(shown: ReadBack, why: str | None = None) -> Card:
     effects, where = _worth_showing(shown.effects), shown.book_label
     blocks: list[Block] = [Text(why)] if why else []
-    blocks += [_item(each, _promise(each)) for each in effects]
+    promises = [_promise(each) for each in effects]
+    shared = promises[0] if len(promises) > 1 and len(set(promises)) == 1 else ""
+    blocks += [
+        *(_item(each, "" if shared else when) for each, when in zip(effects, promises, strict=True)),
+        Text(shared),
+    ]
     if shown.assumed:
         blocks.append(Text(tr("Assumed: {assumed}.", assumed=listed(shown.assumed))))
     if shown.unread:
@@ -112,7 +117,9 @@ def confirmed_card(done: Confirmed) -> Card:
     waiting = {each.change.key: each for each in done.standing.waiting}
     waits = [waiting[each.after.key] for each in effects if each.wait]
     ends = {each.change.key: tr("Waits until {time}.", time=short_time(each.due_at)) for each in waits}
-    blocks: list[Block] = [_item(each, ends[each.after.key] if each.wait else tr("In force now.")) for each in effects]
+    # Unless some must wait, the title says it for all.
+    at_once = tr("In force now.") if waits else ""
+    blocks: list[Block] = [_item(each, ends[each.after.key] if each.wait else at_once) for each in effects]
     title = tr("✅ Confirmed · In force now")
     if waits:
         title = tr("✅ Confirmed · Waiting") if len(waits) == len(effects) else tr("✅ Confirmed · Partly in force")
@@ -159,7 +166,7 @@ def _worth_showing(effects: Sequence[Effect]) -> list[Effect]:
 
 
 def _item(effect: Effect, when: str) -> Item:
-    lines = [effect.sentence, when]
+    lines = [*filter(None, [effect.sentence, when])]
     if effect.replaces:
         lines.append(tr("This cancels the change to {figure} that was waiting.", figure=effect.replaces.change.shown))
     if effect.delays_others:

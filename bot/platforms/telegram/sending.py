@@ -4,6 +4,7 @@ import asyncio
 import time
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
+from dataclasses import replace
 from datetime import timedelta
 from functools import partial
 from typing import Any, TypeVar
@@ -58,13 +59,14 @@ class TelegramSender:
         if file := card.file:
             await self._call(chat, lambda: self._bot.send_document(document=file.content, filename=file.name, **place))
         if card.image and len(pieces) == 1 and pieces[0].length <= CAPTION_LIMIT:
-            return await self._photo(chat, place, card.image, pieces[0], buttons, replacing)
+            return await _or_plain(partial(self._photo, chat, place, card.image), pieces[0], buttons, replacing)
         if card.image:
             await self._photo(chat, place, card.image, Part("", 0, []), None, None)
             replacing = None
         message = ""
         for piece in pieces:
-            message = await self._text(chat, place, piece, buttons if piece is pieces[-1] else None, replacing)
+            last_buttons = buttons if piece is pieces[-1] else None
+            message = await _or_plain(partial(self._text, chat, place), piece, last_buttons, replacing)
             replacing = None
         return message
 
@@ -188,6 +190,21 @@ class TelegramSender:
                 if not patient or failures >= _NETWORK_TRIES or (isinstance(error, TimedOut) and not repeatable):
                     raise Unavailable(f"Telegram is not answering ({type(error).__name__}).") from None
                 await asyncio.sleep(self._backoff_seconds * failures)
+
+
+async def _or_plain(
+    send: Callable[[Part, InlineKeyboardMarkup | None, str | None], Awaitable[str]],
+    piece: Part,
+    buttons: InlineKeyboardMarkup | None,
+    replacing: str | None,
+) -> str:
+    """Styles that Telegram refuses must not cost the text, or the parts after it."""
+    try:
+        return await send(piece, buttons, replacing)
+    except Undeliverable as error:
+        if "entit" not in str(error).lower():
+            raise
+    return await send(replace(piece, entities=[]), buttons, replacing)
 
 
 def _chat_id(chat: Chat) -> int:
