@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from core.errors import BadInput, NoData, Unworkable
+from core.errors import BadInput, Choice, NoData, Unworkable
 from core.exits import reaches
 from core.instruments import AssetKind
 from core.language import tr
@@ -36,6 +36,11 @@ def plan_entry(blank: TradePlan, request: TradeRequest, snapshot: Snapshot, land
     if kind is AssetKind.PERPETUAL:
         return with_liquidation(plan, request, snapshot)
     return with_option_terms(plan, request) if kind is AssetKind.OPTION else plan
+
+
+def usual_stop_instead(request: TradeRequest, rules: Rules) -> Choice:
+    usual = Level(LevelKind.PERCENT, rules.default_stop * 100)
+    return instead(tr("With a {away}% stop", away=units(usual.amount)), request, stop=usual)
 
 
 def _with_levels(
@@ -77,7 +82,14 @@ def _with_levels(
             assumptions.append(tr("a target at {multiple}R", multiple=plain(rules.default_target_multiple)))
     stop = landmarks.price(stop_level, entry, loss)
     nearest = (tr("the price"), price) if reaches(worst, price, gain) else (tr("your limit"), worst)
-    landmarks.require_beyond("stop", stop, loss, *nearest)
+    try:
+        landmarks.require_beyond("stop", stop, loss, *nearest)
+    except BadInput as error:
+        if not (stop and terms.stop and terms.stop.needs_history):
+            raise
+        # The person has not seen that price, and named none of their own.
+        worked_out = tr("Your stop works out at {price}.", price=landmarks.shown(stop))
+        raise Unworkable(f"{worked_out} {error}", usual_stop_instead(request, rules)) from None
     target = landmarks.price(target_level, entry, gain, risk=abs(entry - stop) if stop else None)
     landmarks.require_beyond("target", target, gain, tr("the worst entry price"), worst)
     if dealing.exit_gap:

@@ -8,6 +8,7 @@ from bot.cards.derivatives import most_gain
 from bot.cards.layout import labelled
 from bot.cards.plans import details
 from core.clock import short_time
+from core.entry_planning import usual_stop_instead
 from core.instruments import AssetKind
 from core.language import tr, tr_context, tr_later
 from core.limits import Rules
@@ -18,8 +19,8 @@ from core.orders import Side
 from core.people import Book
 from core.perpetuals import leverage_instead
 from core.plans import Proposal, ProposalStatus, TradePlan
-from core.requests import Action, Level, LevelKind
-from core.wording import clauses, instead, verb_of
+from core.requests import Action
+from core.wording import clauses, verb_of
 
 _STANDING = {
     ProposalStatus.PENDING: tr_later("Awaits your tap"),
@@ -141,8 +142,7 @@ def blocked_card(proposal: Proposal, why: str | None = None) -> Card:
     }
     buttons += [remedies[each.rule] for each in review.violations if each.rule in remedies]
     if any(each.rule == "risk" and each.actual is None for each in review.violations):
-        usual = Level(LevelKind.PERCENT, Rules().default_stop * 100)
-        stopped = instead(tr("With a {away}% stop", away=units(usual.amount)), proposal.request, stop=usual)
+        stopped = usual_stop_instead(proposal.request, Rules())
         buttons.append(Button(stopped.label, stopped.words))
     if times := next((each.limit for each in review.violations if each.rule == "leverage"), None):
         lower = leverage_instead(proposal.request, times)
