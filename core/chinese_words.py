@@ -6,13 +6,14 @@ What it does not know stays as it is: a company's name, or a word such as 不要
 import re
 from decimal import Decimal
 
+from core.chinese_numerals import LONGEST_NUMERAL, figure_of
+from core.dates import MONTHS
+from core.han import HAN, has_han
 from core.money import plain
 
-HAN = re.compile(r"[\u3400-\u9fff]")
-_DIGITS = {word: value for value, word in enumerate("零一二三四五六七八九")} | {"两": 2, "〇": 0}
-_MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
-_SCALES = {"十": 10, "百": 100, "千": 1000}
-_NUMERAL = r"(?:\d+(?:\.\d+)?|[零〇一二两三四五六七八九十百千万])+(?:点[零〇一二三四五六七八九]+)?"
+# A run of digits is taken whole: every way of cutting it up would be tried, which takes hours for 35 of them.
+_PIECE = r"(?:\d+(?:\.\d+)?(?!\d)|[零〇一二两三四五六七八九十百千万])"
+_NUMERAL = rf"{_PIECE}{{1,{LONGEST_NUMERAL + 1}}}(?:点[零〇一二三四五六七八九]+)?"
 _FIGURE = r"\d[\d,]*(?:\.\d+)?"
 _UNITS = r"股|个|枚|张|份|美元|美金|刀|倍|%|天|日|周|星期|月"
 _LEADS = r"止损|止盈|目标|限价|风险|保证金|杠杆|最多|预算|行权价|跌破|突破|涨到|跌到|低于|高于"
@@ -47,7 +48,7 @@ _TERMS = {
     r"上周最?低[点价]": "last week's low",
     rf"(?:最多|不超过|预算)(?:花|亏)? ?\$?({_FIGURE}) ?(?:美元|美金|刀)?": r"max \1",
     rf"行权价{_AT}": "strike",
-    **{rf"(?<!\d){number} ?月 ?(\d\d?) ?[日号](?:到期)?": rf"{name} \1" for number, name in enumerate(_MONTHS, 1)},
+    **{rf"(?<!\d){number} ?月 ?(\d\d?) ?[日号](?:到期)?": rf"{name[:3]} \1" for number, name in enumerate(MONTHS, 1)},
     r"(\d+) ?个 ?月(?:后?到期|后)?": r"\1 months",
     r"(\d+) ?(?:周|个?星期)(?:后?到期|后)?": r"\1 weeks",
     r"(\d+) ?天(?:后?到期|后)?": r"\1 days",
@@ -68,7 +69,7 @@ _TERMS = {
 
 def english_terms(text: str) -> str:
     """`text` has been tidied, so its digits and most of its punctuation are plain."""
-    if not HAN.search(text):
+    if not has_han(text):
         return text
     text = with_digits(re.sub(_PARTING_COMMA, r"\g<0> ", text))
     text = re.sub(r"\d+(?:\.\d+)?[千万](?![\d一二三四五六七八九])", _in_thousands, text)
@@ -78,41 +79,18 @@ def english_terms(text: str) -> str:
         text = text.replace("最多亏", "风险")
     for pattern, words in _TERMS.items():
         text = re.sub(pattern, f" {words} ", text)
-    return " ".join(re.sub(f"({HAN.pattern}+)", r" \1 ", text).split())
+    return " ".join(re.sub(f"([{HAN}]+)", r" \1 ", text).split())
 
 
 def with_digits(text: str) -> str:
     # A numeral counts only beside a unit or a term, since names such as 三星 have them too.
     before_a_unit = rf"(?<![\d.])(?<!\d,)({_NUMERAL})(?= ?(?:{_UNITS}))"
     for pattern in (rf"百分之({_NUMERAL})", before_a_unit, rf"(?:{_LEADS}){_AT}({_NUMERAL})(?!分之)"):
-        text = re.sub(pattern, lambda found: found[0].removesuffix(found[1]) + _figure(found[1]), text)
+        text = re.sub(pattern, lambda found: found[0].removesuffix(found[1]) + figure_of(found[1]), text)
     return text
 
 
 def _in_thousands(found: re.Match[str]) -> str:
     """With no unit it could be shares or dollars, as `10k` could."""
-    figure = _figure(found[0])
-    return figure if HAN.search(figure) else f"{plain(Decimal(figure) / 1000)}k "
-
-
-def _figure(numeral: str) -> str:
-    """Such as 两千五百, 1万5 or 九十八点五. One that is not a number comes back as it is."""
-    whole, _, decimals = numeral.partition("点")
-    tokens = re.findall(r"\d+(?:\.\d+)?|.", whole)
-    if not HAN.search(numeral) or len(numeral) > 16:
-        return numeral
-    total, group, digit, scale = Decimal(0), Decimal(0), None, 1
-    for token in tokens:
-        if token == "万" and (group or digit) and not total:
-            total, group, digit, scale = (group + (digit or 0)) * 10_000, Decimal(0), None, 10_000
-        elif token in _SCALES and (digit or token == "十") and (scale == 1 or _SCALES[token] < scale):
-            group, digit, scale = group + (digit or 1) * _SCALES[token], None, _SCALES[token]
-        elif digit or token == "万" or token in _SCALES:
-            # 两三 is "two or three".
-            return numeral
-        else:
-            digit = Decimal(_DIGITS.get(token, token))
-    # 一百五 is 150, and 一百零五 is 105.
-    is_short = digit and digit < 10 and scale > 10 and not {"零", "〇"} & set(tokens[-2:])
-    value = total + group + (digit or 0) * (scale // 10 if is_short else 1)
-    return plain(value + Decimal("0." + "".join(str(_DIGITS[each]) for each in decimals) + "0"))
+    figure = figure_of(found[0])
+    return figure if has_han(figure) else f"{plain(Decimal(figure) / 1000)}k "

@@ -7,7 +7,7 @@ from datetime import date, timedelta
 from core.errors import BadInput
 from core.language import tr, tr_later
 
-_MONTHS = "january february march april may june july august september october november december".split()  # noqa: SIM905
+MONTHS = "january february march april may june july august september october november december".split()  # noqa: SIM905
 _WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
 # fmt: off
 _SHORT_MONTHS = (
@@ -91,7 +91,7 @@ def _by_name(text: str, today: date) -> date | None:
     if found := re.fullmatch(rf"(?:(?:the )?end of (?:the )?year|year[ -]end){_YEAR}", text):
         return date(int(found["year"] or today.year), 12, 31)
     for form in (f"{_ORDINAL} (?:of )?{_MONTH}", f"{_MONTH} {_ORDINAL}", f"(?P<end>(?:the )?end of )?{_MONTH}"):
-        if (found := re.fullmatch(form + _YEAR, text)) and (index := _named(found["month"], _MONTHS)) is not None:
+        if (found := re.fullmatch(form + _YEAR, text)) and (index := _named(found["month"], MONTHS)) is not None:
             parts, year = found.groupdict(), int(found["year"]) if found["year"] else None
             if parts.get("end"):
                 first = _next(today.replace(day=1), index + 1, 1, year)

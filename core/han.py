@@ -2,16 +2,16 @@
 
 import re
 
-from core.chinese_words import HAN
-
-_HAN = HAN.pattern
+# For use inside a character class.
+HAN = "\u3400-\u9fff"
+_HAN = f"[{HAN}]"
 
 _WIDE = {",": "，", ";": "；", ":": "：", "?": "？", "!": "！", ".": "。"}
 _NARROW_MARK = re.compile(rf"(?:(?<={_HAN})|(?<={_HAN}[)”]))([,;:?!]|\.(?= |$)) ?|([,;:?!]|\.(?= )) ?(?={_HAN})")
 
 
 def has_han(text: str) -> bool:
-    return bool(HAN.search(text))
+    return bool(re.search(_HAN, text))
 
 
 def closed_up(text: str) -> str:

@@ -58,7 +58,8 @@ class OrderWords:
 
 def tidy(text: str) -> str:
     """As typed on any keyboard: full-width forms, curly quotes, true minus signs, invisible marks."""
-    text = unicodedata.normalize("NFKC", text).translate(str.maketrans("’‘−–", "''--"))
+    # A pattern that ignores case takes the two Turkish forms of i for it, and `lower` does not.
+    text = unicodedata.normalize("NFKC", text).translate(str.maketrans("’‘−–İı", "''--Ii"))
     return " ".join("".join(char for char in text if unicodedata.category(char) != "Cf").split())
 
 

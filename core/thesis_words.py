@@ -5,14 +5,13 @@ from collections.abc import Sequence
 from dataclasses import replace
 from datetime import date
 
-from core.chinese_words import HAN
 from core.criteria import Criterion
 from core.criteria.context import Context
 from core.criteria.wording import criterion_text
 from core.criteria.words import looks_like_a_figure, read_criteria
 from core.dates import read_day
 from core.errors import BadInput
-from core.han import narrowed, widened
+from core.han import HAN, narrowed, widened
 from core.horizons import take_horizon
 from core.language import tr, tr_later
 from core.limits import MAX_RATIONALE_CHARACTERS
@@ -27,7 +26,7 @@ _OUT_IF = (
 )
 _HEADINGS = re.compile(
     r"\b(?:(?P<adding>add|also) |(?P<removing>remove|drop|delete) (?:the |my )?)?(?:"
-    rf"(?P<kill>(?:kill|exit|invalidation)(?: criteria| criterion)? ?[:=]|{_OUT_IF}|kill\b(?= [^;]*\d))"
+    rf"(?P<kill>(?:kill|exit|invalidation)(?: criteria| criterion)? ?[:=]|{_OUT_IF}|kill\b(?= [^;]{{0,240}}\d))"
     rf"|(?P<entry>entry(?: criteria)? ?[:=]|(?:(?:i'?d|i'?ll) )?(?:enter|buy|get in) {_IF})"
     r"|(?P<horizon>(?:my )?(?:time )?horizon\b(?: ?[:=]| is\b| of\b)?)|(?P<rationale>(?:why|reason|rationale) ?[:=]))",
     re.IGNORECASE,
@@ -38,6 +37,7 @@ _RUNS_ON = re.compile(
     r"|'ll|n't) $",
     re.IGNORECASE,
 )
+_LOOKED_BACK = 20
 _SENTENCE_END = re.compile(r"[;,]|\.(?: |$)")
 _A_HORIZON = re.compile(r"(?:[^\s.;,]+ ){1,2}(?:time )?horizon\b", re.IGNORECASE)
 _A_DAY = re.compile(
@@ -46,8 +46,8 @@ _A_DAY = re.compile(
 _IN_FOR = re.compile(r"^(?:(?:i'?m|i am) in(?: it)? (?:for|because)|because(?: of)?) ", re.IGNORECASE)
 # Chinese headings and lengths of time, into the words that are read below.
 _FROM_CHINESE = {
-    rf"(?<={HAN.pattern})(?=(?:add kill|remove kill|kill|entry|horizon|why) ?:)": " ",
-    rf",(?={HAN.pattern})|(?<={HAN.pattern}),": ", ",
+    rf"(?<=[{HAN}])(?=(?:add kill|remove kill|kill|entry|horizon|why) ?:)": " ",
+    rf",(?=[{HAN}])|(?<=[{HAN}]),": ", ",
     r"(?:添加|增加)(?=(?:失效|开仓)条件 ?:)": " add",
     r"(?:删除|移除)(?=(?:失效|开仓)条件 ?:)": " remove",
     r"失效条件 ?:": " kill:",
@@ -117,7 +117,8 @@ def _headings(text: str) -> list[re.Match[str]]:
 
 def _is_heading(found: re.Match[str], rest: str) -> bool:
     """With no colon, its words may as well be part of the reason."""
-    before, follows = found.string[: found.start()], _SENTENCE_END.split(rest)[0].strip()
+    before = found.string[max(0, found.start() - _LOOKED_BACK) : found.start()]
+    follows = _SENTENCE_END.split(rest)[0].strip()
     if found[0].endswith((":", "=")):
         return True
     if found["horizon"]:

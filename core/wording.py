@@ -8,6 +8,7 @@ from typing import Any
 
 from core.errors import Choice
 from core.exits import Exit, merged
+from core.han import HAN
 from core.instruments import Instrument
 from core.language import Language, speaking, tr, tr_context, tr_later
 from core.market import Figure
@@ -201,7 +202,7 @@ def watched_text(exits: Sequence[Exit], instrument: Instrument) -> str:
 
 def shortened(text: str, longest: int) -> str:
     """It is cut between words, so that no figure is cut short. Chinese can be cut anywhere but inside 4.2万亿."""
-    unfinished = r" ?(?:[^ \u4e00-\u9fff]|[十百千万亿])*$"
+    unfinished = rf" ?(?:[^ {HAN}]|[十百千万亿])*$"
     return text if len(text) <= longest else re.sub(unfinished, "", text[:longest]) + "…"
 
 

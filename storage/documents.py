@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import Literal
 
+from core.han import HAN
 from core.market import Headline
 from core.messages import Message, Role
 from core.people import Thread
@@ -17,7 +18,7 @@ HEADLINES_KEPT = timedelta(days=365)
 MOST_HEADLINES = 20_000
 _LONGEST_HEADLINE = 500
 # Kana and Chinese characters, which are written with no spaces between words.
-UNSPACED = "\u3040-\u30ff\u3400-\u9fff"
+UNSPACED = f"\u3040-\u30ff{HAN}"
 # What the loop leaves in a shared thread in place of an answer.
 _NO_ANSWER = "(Answered in private.)"
 

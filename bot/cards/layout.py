@@ -8,6 +8,7 @@ from typing import Literal
 from rich.cells import cell_len
 
 from bot.cards import Block, Card, Fields, Item, Prose, Table, Text
+from core.han import HAN, has_han
 from core.language import tr
 
 Style = Literal["plain", "bold", "italic", "code", "pre"]
@@ -15,13 +16,12 @@ Style = Literal["plain", "bold", "italic", "code", "pre"]
 PHONE_COLUMNS = 34
 # Control characters could drive a terminal, and direction overrides could reorder a figure.
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
-_CHINESE = re.compile("[一-鿿]")
 # Only marks that cannot be arithmetic or money, so that no character of `2*3*4` or `$5 to 10$` is lost.
 _MARKDOWN = re.compile(
     r"^```\w*\n(?P<pre>(?s:.*?))\n```$"
     r"|^#{1,6} +\**(?P<heading>[^\n*]+)\**$"
     r"|(?P<table>^\|.*\|(?:\n\|.*\|)+$)"
-    r"|(?<![^\W一-鿿])(?<!\*)\*\*(?=\S)(?P<bold>[^\n*]+)\*\*(?![\d*])"
+    rf"|(?<![^\W{HAN}])(?<!\*)\*\*(?=\S)(?P<bold>[^\n*]+)\*\*(?![\d*])"
     r"|`(?P<code>[^`\n]+)`",
     re.MULTILINE,
 )
@@ -47,7 +47,11 @@ def runs(card: Card) -> list[Run]:
     for paragraph in paragraphs:
         if any(run.text for run in paragraph):
             laid += [Run("\n\n"), *paragraph] if laid else paragraph
-    return [Run(_UNPRINTABLE.sub("", run.text), run.style) for run in laid if run.text]
+    return [Run(printable(run.text), run.style) for run in laid if run.text]
+
+
+def printable(text: str) -> str:
+    return _UNPRINTABLE.sub("", text)
 
 
 def visible_text(card: Card) -> str:
@@ -64,7 +68,7 @@ def _block(block: Block) -> Iterator[Run]:
             yield Run(heading, "bold")
             yield Run("".join(f"\n{line}" for line in lines))
         case Fields(rows):
-            colon = "：" if any(_CHINESE.search(label) for label, _ in rows) else ": "
+            colon = "：" if any(has_han(label) for label, _ in rows) else ": "
             for index, (label, value) in enumerate(rows):
                 yield Run(("\n" if index else "") + label + colon)
                 yield Run(value, "bold")

@@ -4,10 +4,11 @@ import re
 
 from bot.cards import Button, Card, Text, error_card, in_rows
 from core.errors import Ambiguous, Unclear, Unworkable
+from core.han import HAN
 from core.language import tr
 
 # Chinese puts no spaces between its words.
-_IN_A_WORD = r"[^\W一-鿿]"
+_IN_A_WORD = rf"[^\W{HAN}]"
 _PERHAPS_A_HALT = re.compile(
     r"\b(halt|pause|freeze|stop (every|all|trad|buy|the (bot|desk)))|暂停|冻结|停止|全部?停|别再?(买|交易)",
     re.IGNORECASE,

@@ -22,6 +22,7 @@ from storage import reports, threads
 commands = Subject("Research")
 
 _MESSAGES_SEARCHED, _REPORTS_SEARCHED, _MOST_SHOWN = 120, 3, 6
+_LONGEST_QUESTION = 600
 _CHANCES = {
     "bull": tr_later("Chance of the bull case"),
     "base": tr_later("Chance of the base case"),
@@ -44,7 +45,7 @@ class _Episode:
 @commands.command("source", "/source · /source 62% growth", reads=True, listed=False)
 async def source(call: Call) -> Card:
     """Show the stored fact behind a figure."""
-    words, episodes = call.words.strip(" ?"), await _episodes(call)
+    words, episodes = call.words[:_LONGEST_QUESTION].strip(" ?"), await _episodes(call)
     figures = [each.written for each in numerals_in(words)]
     for episode in episodes if words else episodes[:1]:
         evidence = Evidence(episode.facts)

@@ -14,7 +14,7 @@ from bot.plain_words.scanning import read_scanning
 from bot.plain_words.scorekeeping import read_scorekeeping
 from bot.plain_words.stories import read_story
 from bot.plain_words.watching import read_watching
-from core.chinese_words import HAN
+from core.han import has_han
 from core.order_words import tidy, tidy_lines
 
 __all__ = ["Meaning", "Situation", "understand"]
@@ -77,7 +77,7 @@ _NO = (
 def understand(message: str, situation: Situation) -> Meaning | None:
     if len(message) > _LONGEST:
         return None
-    if HAN.search(message) and (english := in_english(tidy(message))) and (meaning := _read(english, situation)):
+    if has_han(message) and (english := in_english(tidy(message))) and (meaning := _read(english, situation)):
         return meaning
     return _read(message, situation)
 

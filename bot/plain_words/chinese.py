@@ -2,8 +2,9 @@
 
 import re
 
-from core.chinese_words import HAN, english_terms, with_digits
+from core.chinese_words import english_terms, with_digits
 from core.errors import Unreadable
+from core.han import has_han
 from core.order_words import apart_from_reason
 from market.symbols import known_symbol
 
@@ -71,8 +72,9 @@ def in_english(text: str) -> str | None:
     for pattern, phrase in _PHRASES.items():
         if re.fullmatch(pattern, bare) or re.fullmatch(pattern, short):
             return None if asked and phrase in _NEVER_ASKED else phrase + asked
+    about = re.sub(r"^(?:查看|查询|查|看看|看)(?:一下)?", "", with_digits(short))
     for pattern, template in _ABOUT_ONE.items():
-        if found := re.fullmatch(pattern, re.sub(r"^(?:查看|查询|查|看看|看)(?:一下)?", "", with_digits(short))):
+        if found := re.fullmatch(pattern, about):
             words = _with_symbols(template.format(*(english_terms(each).strip() for each in found.groups() if each)))
             return words and words + asked
     try:
@@ -114,5 +116,5 @@ def _verb_first(order: str) -> str:
 
 
 def _with_symbols(words: str) -> str | None:
-    named = [known_symbol(each) if HAN.search(each) else each for each in words.split()]
+    named = [known_symbol(each) if has_han(each) else each for each in words.split()]
     return " ".join(filter(None, named)) if all(named) else None

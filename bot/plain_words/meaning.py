@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection
 from dataclasses import dataclass
 
-from core.chinese_words import HAN
+from core.han import has_han
 from core.plans import Proposal
 from market.symbols import known_symbol
 
@@ -62,7 +62,7 @@ def names_one(words: str, situation: Situation, plausible: bool = False) -> bool
     if known_symbol(words) or words.upper() in situation.familiar:
         return True
     # Chinese has no spaces, so a whole sentence would pass for a name.
-    if not is_name(words) or HAN.search(words):
+    if not is_name(words) or has_han(words):
         return None
     ticker = re.fullmatch(r"[A-Za-z]{1,6}|[A-Za-z0-9]{1,10}[./-][A-Za-z]{1,4}", words)
     return bool(ticker and (plausible or words.isupper() or not words.isalpha()))

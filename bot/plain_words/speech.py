@@ -5,7 +5,7 @@ from collections.abc import Collection
 
 from bot.plain_words.meaning import POLITE
 from bot.plain_words.spoken_numbers import in_figures
-from core.chinese_words import HAN
+from core.han import has_han
 from core.order_words import tidy
 from market.symbols import known_symbol, leading_name
 
@@ -26,13 +26,13 @@ _HOMOPHONES = {r"[只指纸]损": "止损", r"[只指纸][盈赢营]|止[赢营]
 def as_typed(heard: str, familiar: Collection[str] = ()) -> str:
     order, *reason = re.split(r"(?i)(\bbecause\b|因为|因為)", tidy(heard), maxsplit=1)
     order = _with_tickers(re.sub(_HESITATION, "", order), familiar)
-    if HAN.search(order):
+    if has_han(order):
         order = order.translate(_SIMPLIFIED)
         for sound, term in _HOMOPHONES.items():
             order = re.sub(sound, term, order)
     order = in_figures(re.sub(r"(?i)\bper cent\b", "percent", order))
     # A pause is written as a full stop, and the readers take one sentence.
-    order = re.sub(_LEADS_ON, r"\1 ", re.sub(r"[.!]+ (?=\S)", ", ", order))
+    order = re.sub(_LEADS_ON, r"\1 ", re.sub(r"(?<![.!])[.!]+ (?=\S)", ", ", order))
     order = _with_verb(order, familiar)
     return (f"{order.rstrip(',. ')} {''.join(reason)}" if reason else order).strip()
 

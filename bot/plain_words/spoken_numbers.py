@@ -24,7 +24,7 @@ _UNDER_1000 = rf"(?:(?:{_DIGIT}) hundred(?: {_UNDER_100})?|{_UNDER_100})"
 _WHOLE = (
     rf"zero|{_UNDER_100} hundred(?: {_UNDER_100})?|{_UNDER_1000}(?: thousand(?! (?:{_DIGIT})$)(?: {_UNDER_1000})?)?"
 )
-_CENTS = re.compile(r"(?:\$(\d[\d,]*)|(?<![\d.])(\d[\d,]*) dollars?),?(?: and)? (\d\d?) cents?\b", re.IGNORECASE)
+_CENTS = re.compile(r"(?:\$(\d[\d,]*)|(?<![\d.])(\d[\d,]{0,20}) dollars?),?(?: and)? (\d\d?) cents?\b", re.IGNORECASE)
 
 
 def in_figures(text: str) -> str:
@@ -33,7 +33,7 @@ def in_figures(text: str) -> str:
 
 def _figure(run: re.Match[str]) -> str:
     words = re.sub(r"^a ", "one ", re.sub(r"(?<!\d),| and\b", "", run[0].lower()).replace("-", " "))
-    following = run.string[run.end() :].lower()
+    following = run.string[run.end() : run.end() + 20].lower()
     if words == "one" and not following.startswith((" percent", " dollar", " cent")):
         # As in "that one" and "Capital One". The order's reader knows it as a size.
         return run[0]

@@ -26,6 +26,7 @@ from bot.incoming import Incoming
 from bot.platforms.printing import Printer, save_files, styled
 from bot.router import Router
 from core.errors import BadInput
+from core.han import HAN
 from core.language import speaking, tr
 from core.limits import MAX_MESSAGE_CHARACTERS
 from core.people import Chat
@@ -107,7 +108,7 @@ class Terminal:
 
     async def _incoming(self, line: str) -> Incoming:
         owner_id, key = self._desk.owner_id, f"terminal:{uuid4()}"
-        word, _, rest = re.sub(r"(?i)^/press(?=[一-鿿]|\s)", "/press ", line.strip()).partition(" ")
+        word, _, rest = re.sub(rf"(?i)^/press(?=[{HAN}]|\s)", "/press ", line.strip()).partition(" ")
         if word.lower() == "/press":
             return Incoming(owner_id, CHAT, key, press=await self._button(" ".join(rest.split())))
         if word.lower() == "/send":

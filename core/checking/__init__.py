@@ -11,6 +11,8 @@ _SENTENCES = re.compile(
     r"|(?<=[。！？])(?![。！？”）\n]|\*+(?:\s|$)|$)|(?<=[。！？][”）])(?!$)",
     re.MULTILINE,
 )
+# A sentence costs the square of its length to check, and a model that is stuck in a loop never ends one.
+_PIECES = re.compile(r".{1,600}\Z|.{1,600}(?:[,;] |[，；])|.{1,600} |.{1,600}", re.DOTALL)
 _SHARED_WORDS = 2
 
 
@@ -25,8 +27,8 @@ class Checked:
 
 
 def sentences(text: str) -> list[str]:
-    """They join back into the text."""
-    return _SENTENCES.split(text)
+    """They join back into the text. One that runs on and on is cut between its clauses, or else its words."""
+    return [piece for sentence in _SENTENCES.split(text) for piece in _PIECES.findall(sentence) or [sentence]]
 
 
 def unmarked(sentence: str) -> str:

@@ -7,7 +7,8 @@ import re
 from collections.abc import Callable
 from functools import lru_cache
 
-from core.checking.chinese_figures import HAN, NUMBER, english_figures, in_digits, is_chinese
+from core.checking.chinese_figures import NUMBER, english_figures, in_digits, is_chinese
+from core.han import HAN
 
 _LONGEST_NAME = 8
 _ABOUT = r"(?:了|达到?|有)?(?:大约|约|将近|接近|近|仅|只有|超过|逾|不到|不足)?"

@@ -3,14 +3,15 @@
 import re
 import unicodedata
 from decimal import Decimal
+from functools import lru_cache
 
-HAN = "\u3400-\u9fff"
+from core.chinese_numerals import figure_of
+from core.dates import MONTHS
+from core.han import HAN
+
 _CHINESE = re.compile(f"[{HAN}。、\uff01-\uff5e]")
 _MARKS = str.maketrans({"。": ". ", "，": ", ", "、": ", ", "；": "; ", "：": ": ", "−": "-"})
-_DIGITS = dict(zip("零一二三四五六七八九", range(10), strict=True)) | {"两": 2}
-_TENS = {"十": 1, "百": 2, "千": 3}
-_POWERS = _TENS | {"万": 4, "亿": 8}
-_MONTHS = ("Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec")
+_POWERS = {"十": 1, "百": 2, "千": 3, "万": 4, "亿": 8}
 _SCALES = {3: " thousand", 6: " million", 9: " billion", 12: " trillion"}
 
 _WORDS = "[一二两三四五六七八九十][零一二两三四五六七八九十百千]{0,8}(?:点[零一二三四五六七八九]{1,4})?"
@@ -73,24 +74,25 @@ def english_figures(text: str) -> str:
 
 def as_written(figure: str, text: str) -> str:
     """The words of `text` that became this English figure."""
-    written = _FIGURE.finditer(in_digits(text)) if is_chinese(text) else ()
-    bare = re.compile(r"^ (?:over |about )?|(?: shares)? +$")
-    return next((each[0] for each in written if bare.sub("", _english(each)) == figure), figure)
+    return _writings(text).get(figure, figure)
+
+
+@lru_cache(maxsize=16)
+def _writings(text: str) -> dict[str, str]:
+    """Worked out once for all the figures of a text. The first of two that are equal holds."""
+    written = list(_FIGURE.finditer(in_digits(text))) if is_chinese(text) else []
+    return {re.sub(r"^ (?:over |about )?|(?: shares)? +$", "", _english(each)): each[0] for each in reversed(written)}
 
 
 def _digits(words: str) -> str:
-    if words[0].isdigit():
-        return words
-    whole, _, decimals = words.partition("点")
-    total = digit = 0
-    for char in whole:
-        total, digit = (total + (digit or 1) * 10 ** _TENS[char], 0) if char in _TENS else (total, _DIGITS[char])
-    return str(total + digit) + "." * bool(decimals) + "".join(str(_DIGITS[each]) for each in decimals)
+    """两三倍 is "two or three times", and is checked as the last of them."""
+    whole, point, decimals = words.partition("点")
+    return figure_of(re.sub("[一二两三四五六七八九](?=[零一二两三四五六七八九])", "", whole) + point + decimals)
 
 
 def _english(found: re.Match[str]) -> str:
     if found["month"]:
-        return f" {_MONTHS[int(found['month']) - 1]} {found['day'] or ''} "
+        return f" {MONTHS[int(found['month']) - 1][:3].title()} {found['day'] or ''} "
     number, unit = found["number"], _UNITS.get(found["unit"], "")
     if found["tenths"]:
         return f" about {Decimal(number.replace(',', '')) * 10}% "

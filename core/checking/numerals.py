@@ -8,14 +8,12 @@ from typing import Literal
 
 from core.checking.chinese import glossed
 from core.checking.chinese_figures import as_written
+from core.dates import MONTHS
 
 Unit = Literal["money", "percent", "points", "multiple", "days", "bare"]
 
-MONTHS = (
-    *("january", "february", "march", "april", "may", "june"),
-    *("july", "august", "september", "october", "november", "december"),
-)
-_MONTH = "|".join(f"{name[:3]}(?:{name[3:]})?" for name in MONTHS) + "|sept"
+# In ASCII, as the number words are: ignoring case would also match a dotless i, which cannot be looked up.
+_MONTH = "(?a:" + "|".join(f"{name[:3]}(?:{name[3:]})?" for name in MONTHS) + "|sept)"
 _ONES = "one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen seventeen"
 _SPELLED = {word: n for n, word in enumerate([*_ONES.split(), "eighteen", "nineteen"], 1)} | {
     word: n * 10
@@ -28,7 +26,7 @@ _NUMERAL = re.compile(
     r"(?<![\w.])(?P<sign>(?<![%)])[+\-−–])?(?P<currency>(?:US)?[$£€¥] ?|USD ?)?(?P<late_sign>[\-−])?"
     r"(?:(?P<digits>\d{1,3}(?:,\d{3}){1,6}(?:\.\d{1,12})?(?!\d)|\d{1,18}(?:\.\d{1,12})?|\.\d{1,12})"
     r"|(?P<twice>twice(?= (?:the|its) (?:usual|normal|average)))"
-    rf"|(?P<spelled>(?:{_WORD})(?:[ -](?:{_WORD}|hundred))?)(?=-?fold|[ -](?:per ?cent|[tbm]r?illion|times|dollars"
+    rf"|(?P<spelled>(?a:{_WORD})(?:[ -](?a:{_WORD}|hundred))?)(?=-?fold|[ -](?:per ?cent|[tbm]r?illion|times|dollars"
     r"|days)))"
     r"(?:[ -]?(?P<scale>trillion|billion|million|thousand|trn|tn|bn|bln|mn|mm|[tbmk])\b)?"
     r"(?:[ -]?(?:(?P<points>percentage[ -]points?|points?\b|pts?\b|pp\b)|(?P<percent>%|per ?cent\b|pct\b"

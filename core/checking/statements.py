@@ -34,7 +34,7 @@ _EITHER_WAY = _words(r"\b(?:mov\w+|from|within|away|gap|swing\w*|distance|betwee
 _BOUND = _words(
     r"\b(?:(?P<over>above|over|more than|better than|greater than|north of|exceed\w*|top(?:s|ping|ped)?|at least|past"
     r"|beyond|upwards of|>)|below|under|beneath|less than|south of|short of|shy of|within|sub|<)"
-    rf"(?:\W*(?:{_HEDGE}|its|the|an?|level|price)(?![a-z]))*\W*$"
+    rf"(?:[^\w~≈]*(?:{_HEDGE}|its|the|an?|level|price)(?![a-z])){{0,6}}\W*$"
 )
 _ROUGH = _words(rf"(?:{_HEDGE})(?: over| under| above| below| an?)?\W*$")
 _IS_AT = re.compile(rf"\b(?:[A-Z]{{2,5}}|[Ii]t|stock|shares)(?:'s| is| are| sits)(?: now)?(?: at)?(?: (?:{_HEDGE}))? $")

@@ -4,7 +4,8 @@ import re
 from dataclasses import dataclass, replace
 
 from core.checking.chinese import glossed
-from core.checking.numerals import MONTHS, without_dates
+from core.checking.numerals import without_dates
+from core.dates import MONTHS
 
 _MA = r"(?:[ -]?(?:simple )?(?:moving[ -])?(?:averages?|avg|line|[se]?mas?))"
 _LAST = r"(?:(?:last|past|trailing|prior) )"
