@@ -243,7 +243,7 @@ def test_tables_align_by_cells_and_fit_a_phone():
 
 def test_long_chinese_is_split_between_sentences_and_its_bold_is_honoured():
     prose = "英伟达今天上涨，成交量也放大了。" * 700
-    parts = split(Card("reply", "", [Text(prose)]), 4096)
+    parts = split(runs(Card("reply", "", [Text(prose)])), 4096)
     assert "".join(each.text for each in parts) == prose
     assert all(each.length <= 4096 and each.text.endswith("。") for each in parts)
     assert Run("止损", "bold") in runs(Card("reply", "", [Prose("先设**止损**再买")]))

@@ -1,14 +1,16 @@
 """Splits a card into messages, each valid alone: between paragraphs where it can, then lines, then words."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
-from bot.cards import Card
-from bot.cards.layout import Run, runs
+from bot.cards import Button
+from bot.cards.layout import Run, printable
 
 _BREAK = Run("\n\n")
 # Telegram ignores styles past the hundredth.
 _MOST_STYLED = 100
+# Discord's limit, and more than a phone shows.
+_LONGEST_LABEL = 80
 
 
 @dataclass
@@ -29,9 +31,9 @@ class Part:
         self.styled += run.style != "plain"
 
 
-def split(card: Card, limit: int) -> list[Part]:
+def split(runs: Iterable[Run], limit: int) -> list[Part]:
     made = [Part()]
-    for paragraph in _paragraphs(card):
+    for paragraph in _paragraphs(runs):
         size, styled = sum(units(run.text) for run in paragraph), sum(run.style != "plain" for run in paragraph)
         if made[-1].length:
             fits = made[-1].length + 2 + size <= limit and made[-1].styled + styled <= _MOST_STYLED
@@ -45,13 +47,23 @@ def split(card: Card, limit: int) -> list[Part]:
     return [part for part in made if part.text.strip()] or [Part([Run("…")], 1)]
 
 
+def label_of(button: Button) -> str:
+    """On one line, never empty, and short enough for any platform."""
+    label = " ".join(printable(button.label).split())
+    return label if 0 < units(label) <= _LONGEST_LABEL else f"{_start_of(label, _LONGEST_LABEL - 1)}…"
+
+
 def units(text: str) -> int:
     return len(text.encode("utf-16-le")) // 2
 
 
-def _paragraphs(card: Card) -> Iterator[list[Run]]:
+def _start_of(text: str, room: int) -> str:
+    return text[:room].encode("utf-16-le")[: 2 * room].decode("utf-16-le", "ignore")
+
+
+def _paragraphs(runs: Iterable[Run]) -> Iterator[list[Run]]:
     paragraph: list[Run] = []
-    for run in runs(card):
+    for run in runs:
         if run == _BREAK:
             yield paragraph
             paragraph = []
@@ -64,7 +76,7 @@ def _pour(run: Run, made: list[Part], limit: int) -> None:
     text = run.text
     while text:
         room = limit - made[-1].length if made[-1].styled < _MOST_STYLED else 0
-        head = text[:room].encode("utf-16-le")[: 2 * room].decode("utf-16-le", "ignore")
+        head = _start_of(text, room)
         if len(head) < len(text):
             head = next((head[: at + 1] for mark in "\n。 ，" if (at := head.rfind(mark)) > len(head) // 2), head)
         if head:

@@ -18,7 +18,7 @@ from bot.dispatch import BUTTON, IN_PLACE
 from bot.incoming import Incoming
 from bot.platforms.discord.files import attachment_of
 from bot.platforms.discord.menus import Translator, in_each_language
-from bot.platforms.discord.rendering import FORM_FIELDS, edit_form
+from bot.platforms.discord.rendering import FORM_FIELDS, edit_form, remark
 from bot.platforms.discord.sending import NAME, DiscordSender, chat_of
 from bot.router import Router
 from core.errors import BadInput
@@ -111,7 +111,7 @@ class DeskClient(discord.Client):
 
         async def toast(text: str) -> bool:
             with suppress(discord.HTTPException):
-                await interaction.followup.send(text, ephemeral=True)
+                await interaction.followup.send(remark(text), ephemeral=True)
                 return True
             return False
 

@@ -5,9 +5,9 @@ from io import BytesIO
 
 import discord
 
-from bot.cards import Button, Card, in_rows
-from bot.cards.layout import Run
-from bot.cards.splitting import split
+from bot.cards import Button, Card, error_card, in_rows
+from bot.cards.layout import Run, runs
+from bot.cards.splitting import label_of, split
 from core.dates import day_text
 from core.language import tr, tr_context, tr_later
 from core.money import units
@@ -15,9 +15,8 @@ from core.options import Option, quoted
 from core.plans import Proposal
 
 # Escaping can double the text, and an embed holds 4,096 characters.
-_PART_LIMIT = 1600
+_PART_LIMIT, _REMARK_LIMIT = 1600, 1000
 _MOST_ROWS = _MOST_IN_A_ROW = 5
-_LONGEST_LABEL = 80
 _COLOURS = {"proposal": 0x1F62D0, "fill": 0x0B8A6D, "blocked": 0xD63B3B, "error": 0xD63B3B}
 _STYLES = {
     "success": discord.ButtonStyle.success,
@@ -53,11 +52,16 @@ def embeds(card: Card) -> list[discord.Embed]:
     """One for each message. The chart goes in the last, with the buttons."""
     made = [
         discord.Embed(description="".join(map(_markdown, part.runs)), colour=_COLOURS.get(card.kind))
-        for part in split(card, _PART_LIMIT)
+        for part in split(runs(card), _PART_LIMIT)
     ]
     if card.image:
         made[-1].set_image(url=f"attachment://{_CHART}")
     return made
+
+
+def remark(text: str) -> str:
+    """As the text of one plain message, which holds 2,000 characters."""
+    return "".join(map(_markdown, split(runs(error_card(text)), _REMARK_LIMIT)[0].runs))
 
 
 def files(card: Card) -> list[discord.File]:
@@ -74,7 +78,7 @@ def view(card: Card) -> discord.ui.View:
         for button in row:
             if button.action not in seen:
                 seen.add(button.action)
-                label, style = button.label[:_LONGEST_LABEL], _STYLES[button.style]
+                label, style = label_of(button), _STYLES[button.style]
                 made.add_item(discord.ui.Button(label=label, custom_id=button.action, style=style, row=number))
     # Presses are read from their ids, which outlive a restart. A stopped view is not kept in memory.
     made.stop()
