@@ -32,7 +32,7 @@ _PARTS = {
     "filler": r"at|on|and|every|each|in|the|from|only|please|pls|o'?clock|my time|local time",
 }
 _PART = re.compile("|".join(rf"(?P<{name}>{pattern})(?![\w:]|\.\w)" for name, pattern in _PARTS.items()))
-_GAP = re.compile(r"[ ,;&+/.]*")
+_GAP = re.compile(r"[\s,;&+/.]*")
 _DAY_PARTS, _TIME_PARTS = ("weekdays", "weekends", "range", "day"), ("open", "close", "noon", "midnight", "clock")
 # Nobody means 8:30 in the evening without saying so, but 4:30 could well be after the close.
 _FIRST_SURE_HOUR = 7

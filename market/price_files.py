@@ -11,7 +11,7 @@ import numpy as np
 from core.daily import Daily
 from core.language import tr
 from core.market import Bar
-from market.tables import Record, read_table
+from market.tables import LARGEST, SMALLEST, YEARS, Record, read_table
 
 PRICES = ("open", "high", "low", "close")
 DAILY_COLUMNS = ("date", *PRICES, "volume")
@@ -40,8 +40,12 @@ def _read_at_once(path: Path) -> Daily | None:
             return None
         daily = Daily(rows["date"].astype("datetime64[D]"), *(rows[name].copy() for name in DAILY_COLUMNS[1:]))
         body = np.sort([daily.open, daily.close], axis=0)
-        sound = (daily.low > 0) & (daily.low <= body[0]) & (body[1] <= daily.high) & np.isfinite(daily.high)
-        if sound.all() and not np.isinf(daily.volume).any() and (daily.days[1:] > daily.days[:-1]).all():
+        least, most = float(SMALLEST), float(LARGEST)
+        sound = (daily.low > least) & (daily.low <= body[0]) & (body[1] <= daily.high) & (daily.high < most)
+        in_order = (daily.days[1:] > daily.days[:-1]).all() and all(
+            int(day[:4]) in YEARS for day in rows["date"][[0, -1]]
+        )
+        if sound.all() and not (abs(daily.volume) >= most).any() and in_order:
             return daily
     return None
 

@@ -20,6 +20,7 @@ from core.language import tr_later
 from core.market import Bar, Figure, Headline, Listing, Observation, Quote, Series
 from core.money import exactly
 from market import calendar, sp500
+from market.cells import moment_in
 from market.chain_files import chain_files, closed_at, read_chains
 from market.derivatives import perpetual_named
 from market.directory import DIRECTORY
@@ -219,8 +220,9 @@ class RecordedFolder:
         folder = self._folder / "fundamentals"
         for prefix, fields in (("info", INFO_FIELDS), ("valuation", _VALUATION_FIELDS)):
             for path in folder.glob(f"{prefix}_????-??-??.csv"):
-                for record in read_table(path, ("symbol",)):
-                    keep(record, fields, date.fromisoformat(path.stem[-10:]))
+                if named := moment_in(path.stem[-10:], day_first=None):
+                    for record in read_table(path, ("symbol",)):
+                        keep(record, fields, named.date())
         for record in read_table(folder / "statements.csv", ("symbol", "period", "period_end")):
             if record.text("period").lower() == "quarterly":
                 keep(record, _STATEMENT_FIELDS, record.day("period_end") + _FILING_DELAY)

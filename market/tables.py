@@ -16,6 +16,8 @@ from market.cells import could_be_thousands, moment_in, number_in, puts_the_day_
 
 DELIMITERS = ",;\t|"
 _LINES_ABOVE_HEADER = 20
+# Past these a figure or a day is a slip, which sums and calendars cannot work with.
+SMALLEST, LARGEST, YEARS = Decimal("1e-18"), Decimal("1e18"), range(1900, 2200)
 _ABSENT = frozenset({"", "null", "nan", "n/a", "na", "#n/a", "none", "-"})
 
 
@@ -56,6 +58,8 @@ class Record:
             raise self.fault(
                 column, tr("a number such as {example}", example="1234,50" if self.decimal_comma else "1234.50")
             )
+        if number and not SMALLEST < abs(number) < LARGEST:
+            raise self.fault(column, tr("a number from {least} to {most} in size", least=SMALLEST, most=LARGEST))
         return number
 
     def day(self, column: str) -> date:
@@ -78,9 +82,11 @@ class Record:
         )
 
     def _when(self, column: str) -> datetime:
-        if found := moment_in(self.text(column), self.day_first):
-            return found
-        raise self.fault(column, tr("written year first (2026-08-21), so that day and month cannot be confused"))
+        if not (found := moment_in(self.text(column), self.day_first)):
+            raise self.fault(column, tr("written year first (2026-08-21), so that day and month cannot be confused"))
+        if found.year not in YEARS:
+            raise self.fault(column, tr("in a year from {first} to {last}", first=YEARS[0], last=YEARS[-1]))
+        return found
 
 
 def read_table(path: Path, required: Sequence[str]) -> Iterator[Record]:

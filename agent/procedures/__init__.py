@@ -56,7 +56,8 @@ def _read(path: Path) -> Procedure:
     if path.stat().st_size > MAX_PROCEDURE_BYTES:
         raise ValueError(tr("the limit is {count:,} bytes", count=MAX_PROCEDURE_BYTES))
     text = path.read_text("utf-8-sig").strip()
-    heading = re.search(r"^\s*#+\s*(\S.*?)[\s#]*$", text, re.MULTILINE)
+    heading = re.search(r"^[ \t]*#+[ \t]*([^\s#].*)", text, re.MULTILINE)
     if not (text.replace(heading[0].strip(), "") if heading else text).strip():
         raise ValueError(tr("it has no steps"))
-    return Procedure(name, " ".join(_SYMBOL.sub("a symbol", heading[1] if heading else stem).split())[:60], text)
+    title = heading[1].rstrip("# \t") if heading else stem
+    return Procedure(name, " ".join(_SYMBOL.sub("a symbol", title).split())[:60], text)

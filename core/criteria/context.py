@@ -29,6 +29,7 @@ class Context:
         return self.within_reach(year if year < days <= year * 1.04 and unit[0] in "wm" else days)
 
     def within_reach(self, days: int) -> int:
-        if not 1 <= days <= (longest := 364 if self.trades_every_day else 250):
+        longest = 364 if self.trades_every_day else 250
+        if not 1 <= days <= longest:
             raise BadInput(tr("A criterion can look back from 1 to {longest} sessions.", longest=longest))
         return days
