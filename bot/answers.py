@@ -63,14 +63,13 @@ class _Preview:
     def writing(self, text: str) -> None:
         if text:
             self.text = text
-            self._show(text if len(text) <= _PREVIEW_CHARACTERS else "…" + text[-_PREVIEW_CHARACTERS:])
+            shown = text if len(text) <= _PREVIEW_CHARACTERS else "…" + text[-_PREVIEW_CHARACTERS:]
+            self.draft.show(Card("reply", "", [Prose(shown)]))
 
     def working(self, activities: Sequence[str]) -> None:
         self.text = ""
-        self._show("\n".join(f"{each[0].upper()}{each[1:]}…" for each in dict.fromkeys(activities or [tr("thinking")])))
-
-    def _show(self, text: str) -> None:
-        self.draft.show(Card("reply", "", [Prose(text)]))
+        lines = (f"{each[0].upper()}{each[1:]}…" for each in dict.fromkeys(activities or [tr("thinking")]))
+        self.draft.show(Card("progress", "", [Prose("\n".join(lines))]))
 
 
 class Answers:
