@@ -1,7 +1,9 @@
 """The `pocketdesk` command. Each call imports what it needs, since the whole desk takes seconds to load."""
 
 import asyncio
+import gc
 import logging
+import os
 import sys
 from collections.abc import Callable, Coroutine
 from datetime import datetime
@@ -28,6 +30,7 @@ app.add_typer(login_cli.login, name="login")
 app.add_typer(login_cli.logout, name="logout")
 
 _YEARS = range(1971, 2100)
+_OBJECTS_BETWEEN_COLLECTIONS = 10_000
 
 
 def _moment(text: str) -> datetime:
@@ -84,11 +87,12 @@ def run(data: Data = None, at: At = None, fresh: Fresh = False) -> None:
     from bot import apps
     from bot.app import Mode
     from bot.settings_loading import load_settings
-    from bot.setup import setup as guided_setup
 
     with told_plainly():
         settings = load_settings()
         if not (settings.telegram_bot_token or settings.discord_bot_token) and _on_a_terminal():
+            from bot.setup import setup as guided_setup
+
             # The desk prints its own pairing link.
             guided_setup(say_how_to_pair=False)
     _finish(lambda settings: apps.run(settings, Mode(data, at, fresh)), logging.INFO, to_file=True)
@@ -241,8 +245,18 @@ def _finish(
         if to_file:
             Home(settings.home).make()
         start_logging(settings.redactor, log_level, settings.home / "logs" if to_file else None)
+        _collect_from_here()
         code = asyncio.run(work(settings))
+    # Nothing needs collecting on the way out.
+    gc.freeze()
     raise typer.Exit(code)
+
+
+def _collect_from_here() -> None:
+    """What has been imported lives for good. Left to the collector, it would pause every button to go through it."""
+    gc.freeze()
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    gc.enable()
 
 
 def _on_a_terminal() -> bool:
@@ -250,6 +264,12 @@ def _on_a_terminal() -> bool:
 
 
 def main() -> None:
+    # Imports make many objects and no garbage.
+    gc.disable()
+    # Nothing here multiplies large matrices, and BLAS's idle threads would spin on every core as NumPy loads.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # httpx would load its own command line, with Rich and Pygments. It does without when that cannot be imported.
+    sys.modules["httpx._main"] = None  # type: ignore[assignment]
     # A pipe or a file gets UTF-8, as one is read. On Windows it would get a code page with no arrow, tick or Chinese.
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, TextIOWrapper):

@@ -1,8 +1,6 @@
 """`pocketdesk backtest` and `pocketdesk record`. Neither opens a desk, so both work beside a running one."""
 
 import asyncio
-import gc
-import os
 import re
 import signal
 from collections.abc import Iterator
@@ -38,16 +36,9 @@ class Flags:
 @contextmanager
 def early_painter() -> Iterator[Executor]:
     """Loading matplotlib takes as long as a whole test, so another process does that meanwhile."""
-    # Imports make many objects and no garbage, and nothing needs collecting on the way out.
-    gc.set_threshold(200_000)
-    # Nothing here multiplies matrices, and BLAS's idle threads would spin on both cores as NumPy loads.
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     with ProcessPoolExecutor(1, initializer=_prepare_to_paint) as painter:
         painter.submit(int)
-        try:
-            yield painter
-        finally:
-            gc.freeze()
+        yield painter
 
 
 def _prepare_to_paint() -> None:

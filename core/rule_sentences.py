@@ -1,6 +1,7 @@
 """Rules as people say them, rewritten into the short words that follow `/rules`."""
 
 import re
+from functools import cache
 
 from core.rule_values import MONEY, NUMBER, PERCENTAGE, STRETCH
 from core.sectors import SECTORS
@@ -93,7 +94,12 @@ _FORMS = (
     (rf"(?:ban|blacklist|{_FORBID} (?:buy|trade|touch)) (?P<figure>.+)", "ban"),
     (r"(?:unban|(?:lift|remove) the ban on) (?P<figure>.+)", "unban"),
 )
-_REWRITES = tuple((re.compile(pattern, re.IGNORECASE), short) for pattern, short in _FORMS)
+
+
+@cache
+def _rewrites() -> list[tuple[re.Pattern[str], str]]:
+    """Not at import, since compiling them would be a fortieth of a launch."""
+    return [(re.compile(pattern, re.IGNORECASE), short) for pattern, short in _FORMS]
 
 
 def clauses(text: str) -> list[str]:
@@ -105,7 +111,7 @@ def clauses(text: str) -> list[str]:
 
 def rewritten(clause: str) -> str | None:
     """None unless the whole clause states a rule, so that no word that qualifies it is passed over."""
-    for pattern, short in _REWRITES:
+    for pattern, short in _rewrites():
         if found := pattern.fullmatch(clause):
             named = found.groupdict()
             return f"{short.format(**named)} {named.get('figure', '')}".strip()

@@ -76,7 +76,7 @@ async def test_anyone_else_gets_nothing_in_private_or_in_a_group(api, world):
 
 
 async def test_the_menu_comes_from_the_declarations(api):
-    await settled(api)
+    await until(lambda: api.menu)
     assert [each["command"] for each in api.menu] == [name for name, command in COMMANDS.items() if command.listed]
 
 

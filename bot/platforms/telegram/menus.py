@@ -26,7 +26,7 @@ class Menus:
         """The menus that Telegram picks from by the app's language. English is for all the others."""
         for language in Language:
             code = None if language is Language.ENGLISH else language.value
-            await self._bot.set_my_commands(_menu(language), language_code=code)
+            await self._bot.set_my_commands(await asyncio.to_thread(_menu, language), language_code=code)
 
     async def follow(self, person_id: int) -> None:
         """A private chat's own menu outranks those. After a failure, their next message tries again."""

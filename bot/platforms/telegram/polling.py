@@ -8,6 +8,7 @@ from contextlib import suppress
 from datetime import UTC, datetime
 from typing import TypeVar
 
+from httpx import create_ssl_context
 from telegram import Bot, CallbackQuery, Message, Update
 from telegram.constants import ChatType
 from telegram.error import Conflict, InvalidToken, RetryAfter, TelegramError
@@ -39,9 +40,11 @@ _REFUSED = "Telegram refused TELEGRAM_BOT_TOKEN. Copy it again from @BotFather."
 
 
 def _connect(token: str, base_url: str) -> tuple[Bot, tuple[HTTPXRequest, HTTPXRequest]]:
+    # Each client would otherwise read the trusted certificates for itself.
+    trust = {"verify": create_ssl_context()}
     requests = (
-        HTTPXRequest(connection_pool_size=32, read_timeout=20, write_timeout=20, pool_timeout=10),
-        HTTPXRequest(),
+        HTTPXRequest(connection_pool_size=32, read_timeout=20, write_timeout=20, pool_timeout=10, httpx_kwargs=trust),
+        HTTPXRequest(httpx_kwargs=trust),
     )
     return Bot(token, f"{base_url.rstrip('/')}/bot", f"{base_url.rstrip('/')}/file/bot", *requests), requests
 
@@ -86,7 +89,7 @@ class Telegram:
 
     async def serve(self) -> None:
         """Until cancelled, through any outage. Raises `CannotStart` if Telegram refuses the token."""
-        desk = self._desk
+        desk, publishing = self._desk, asyncio.create_task(self._publish_menus())
         try:
             if not _TOKEN_SHAPE.fullmatch(self._bot.token):
                 raise CannotStart(_REFUSED)
@@ -94,19 +97,29 @@ class Telegram:
                 await desk.access.bind_owner(NAME, str(self._owner_id), desk.owner_id)
             await self._insist(self._bot.initialize)
             await self._insist(self._bot.delete_webhook)
-            await self._insist(self._menus.publish)
             desk.outbox.attach(TelegramSender(self._bot, desk.db, self._backoff_seconds))
             desk.outbox.on_new_language[NAME] = lambda person_id: self._start(self._menus.follow(person_id))
             desk.access.ways_in[NAME] = lambda code: f"https://t.me/{self._bot.username}?start={code}"
             self._announce(f"Pocketdesk is on Telegram as @{self._bot.username}.")
             await self._poll()
         finally:
+            publishing.cancel()
             if self._handling:
                 for late in (await asyncio.wait(self._handling, timeout=_DRAIN_SECONDS))[1]:
                     late.cancel()
             desk.outbox.detach(NAME)
             for request in self._requests:
                 await request.shutdown()
+
+    async def _publish_menus(self) -> None:
+        """Whoever was waiting for the desk is answered first, since this loads every language."""
+        await self.ready.wait()
+        await self._desk.caught_up.wait()
+        if self._handling:
+            await asyncio.wait(self._handling)
+        # Polling reports a token that is refused.
+        with suppress(CannotStart):
+            await self._insist(self._menus.publish)
 
     async def _poll(self) -> None:
         offset: int | None = None
