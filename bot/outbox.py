@@ -62,7 +62,7 @@ class Outbox:
         if person is None:
             # Nothing more is stored for someone who has been erased, and only that fact is sent.
             if card.kind == "erased":
-                await self.platforms[chat.platform].send(chat, 0, card, replacing)
+                await self._platform_of(chat).send(chat, 0, card, replacing)
             return None
         try:
             number, card = await self._record(person_id, chat, card)
@@ -74,7 +74,7 @@ class Outbox:
                 return await self.send_unrecorded(chat, card, replacing)
         try:
             with speaking(person.language):
-                message = await self.platforms[chat.platform].send(chat, number, await self._labelled(card), replacing)
+                message = await self._platform_of(chat).send(chat, number, await self._labelled(card), replacing)
         except Unavailable:
             # A trade card may have arrived all the same, and must then be closed like any other.
             if not card.proposal:
@@ -99,7 +99,7 @@ class Outbox:
         if any(card.buttons):
             why = Text(tr("The disk is full, so this card has no buttons."), "quiet")
             card = replace(card, blocks=[*card.blocks, why], buttons=())
-        return await self.platforms[chat.platform].send(chat, 0, await self._labelled(card), replacing)
+        return await self._platform_of(chat).send(chat, 0, await self._labelled(card), replacing)
 
     async def _record(self, person_id: int, chat: Chat, card: Card) -> tuple[int, Card]:
         """Its number, and the card with buttons that can be pressed."""
@@ -128,7 +128,12 @@ class Outbox:
         self.on_new_language.pop(name, None)
 
     async def edit(self, chat: Chat, message: str, card: Card) -> None:
-        await self.platforms[chat.platform].edit(chat, message, await self._labelled(card))
+        await self._platform_of(chat).edit(chat, message, await self._labelled(card))
+
+    def _platform_of(self, chat: Chat) -> Platform:
+        if chat.platform not in self.platforms:
+            raise Unavailable(f"The desk has left {chat.platform}.")
+        return self.platforms[chat.platform]
 
     async def _labelled(self, card: Card) -> Card:
         """It names its book where there are several. Any figure might be a price, which must say if it is not live."""
