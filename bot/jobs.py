@@ -243,5 +243,7 @@ async def _for_each(by_book: Mapping[int, T], work: Callable[[T], Awaitable[obje
                 await work(each)
         except Exception as error:  # noqa: BLE001
             failures.append(error)
+        # A paper book waits on nothing, and a button must not wait for a thousand of them.
+        await asyncio.sleep(0)
     if failures:
         raise failures[0]

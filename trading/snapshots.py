@@ -11,7 +11,7 @@ from typing import TypeVar
 from core.broker import Account, Dealing, Position
 from core.clock import Clock, day_start
 from core.errors import Ambiguous, BadInput, Choice, Unavailable, UnknownSymbol
-from core.instruments import AssetKind, Instrument
+from core.instruments import ALWAYS_OPEN, US_CALENDAR, AssetKind, Instrument
 from core.language import tr
 from core.market import MarketData
 from core.money import ZERO
@@ -32,8 +32,6 @@ T = TypeVar("T")
 
 _PATIENCE_SECONDS = 8
 _AT_ONCE = 6
-# Longer than any run of days without a session.
-_LONG_WEEKEND = timedelta(days=5)
 
 
 class Snapshots:
@@ -66,9 +64,10 @@ class Snapshots:
         balance = await account.balance()
 
         now = self._clock.now()
+        opened = min(calendar.session_at(each, now).opens for each in (US_CALENDAR, ALWAYS_OPEN))
         fills = [
             tracked.order
-            for tracked in await orders.filled_since(sql, book_id, now - _LONG_WEEKEND)
+            for tracked in await orders.filled_since(sql, book_id, opened)
             if tracked.order.fill
             and tracked.order.fill.at >= calendar.session_at(tracked.order.instrument.calendar, now).opens
         ]
