@@ -12,7 +12,7 @@ from agent.models.protocol import Ending, Prompt
 from agent.tools.context import ToolContext
 from agent.tools.registry import Toolbox, failure
 from core.language import tr
-from core.messages import Message, Role, ToolCall
+from core.messages import ANSWERED_IN_PRIVATE, Message, Role, ToolCall
 
 _MOST_CALLS_A_STEP = 12
 _MOST_REPEATED_STEPS = 2
@@ -88,7 +88,7 @@ async def react(
             return Answer(reply.text, completion.warning)
 
         if context.shared and any(map(toolbox.is_personal, reply.calls)):
-            await save([Message(Role.ASSISTANT, "(Answered in private.)", usage=reply.usage, model=reply.model)])
+            await save([Message(Role.ASSISTANT, ANSWERED_IN_PRIVATE, usage=reply.usage, model=reply.model)])
             return Answer("", needs_privacy=True)
 
         audience.working([toolbox.progress(call) for call in reply.calls])

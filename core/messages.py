@@ -5,6 +5,9 @@ from dataclasses import dataclass
 from enum import StrEnum
 from typing import Any
 
+# What a shared thread keeps in place of a personal answer.
+ANSWERED_IN_PRIVATE = "(Answered in private.)"
+
 
 class Role(StrEnum):
     USER = "user"

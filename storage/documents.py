@@ -8,7 +8,7 @@ from typing import Literal
 
 from core.han import HAN
 from core.market import Headline
-from core.messages import Message, Role
+from core.messages import ANSWERED_IN_PRIVATE, Message, Role
 from core.people import Thread
 from storage.db import Transaction
 
@@ -19,8 +19,6 @@ MOST_HEADLINES = 20_000
 _LONGEST_HEADLINE = 500
 # Kana and Chinese characters, which are written with no spaces between words.
 UNSPACED = f"\u3040-\u30ff{HAN}"
-# What the loop leaves in a shared thread in place of an answer.
-_NO_ANSWER = "(Answered in private.)"
 
 
 @dataclass(frozen=True)
@@ -65,7 +63,7 @@ async def put_said(tx: Transaction, thread: Thread, turn_id: int, said: str, at:
 
 async def put_answer(tx: Transaction, thread: Thread, turn_id: int, message: Message, at: datetime) -> None:
     """Does nothing for a tool's call or result."""
-    if message.role is Role.ASSISTANT and not (message.calls or message.failed or message.text == _NO_ANSWER):
+    if message.role is Role.ASSISTANT and not (message.calls or message.failed or message.text == ANSWERED_IN_PRIVATE):
         await _add_to_thread(tx, thread, turn_id, Role.ASSISTANT, message.text, at)
 
 
