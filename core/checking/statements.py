@@ -120,19 +120,18 @@ def statements_in(sentence: str) -> Iterator[Statement]:
         is_listed = since and not clause.strip(" $") and not _WAY_AFTER.match(after)
         either_way = is_listed or (bound and bound[0].lower().startswith("within"))
         direction = numeral.sign or (None if either_way else _way(numeral, clause[: bound and bound.start()], after))
+        compares = direction != 0 or _COMPARES.match(after) or numeral.unit in ("multiple", "points")
         yield Statement(
             numeral,
             frozenset(topics),
-            taken.topic if taken else None,
-            direction,
-            0 if not bound else 1 if bound["over"] else -1,
-            bool(_ROUGH.search(before) or re.match(r"-?ish| or so|\+", after)),
-            bool(direction or direction is None or _COMPARES.match(after))
-            or numeral.unit in ("multiple", "points")
-            or "dividend" in topics,
-            bool(is_a_level),
-            bool(_SUPPOSED.search(so_far)),
-            bool(is_a_mark or (_AS_IT_STANDS.search(clause) and not is_a_level)),
+            followed_by=taken.topic if taken else None,
+            direction=direction,
+            bound=0 if not bound else 1 if bound["over"] else -1,
+            is_rough=bool(_ROUGH.search(before) or re.match(r"-?ish| or so|\+", after)),
+            compares=bool(compares) or "dividend" in topics,
+            is_a_level=bool(is_a_level),
+            is_supposed=bool(_SUPPOSED.search(so_far)),
+            is_present=bool(is_a_mark or (_AS_IT_STANDS.search(clause) and not is_a_level)),
         )
         since = numeral.end
 

@@ -156,12 +156,9 @@ def _date(words: str, context: Context) -> Condition | None:
 def _compared(text: str, context: Context) -> list[Condition]:
     if cross := re.fullmatch(r"(death|golden) cross", text):
         return [Condition(Measure.FROM_AVERAGE, BELOW if cross[1] == "death" else ABOVE, days=200, fast_days=50)]
-    if (extreme := re.fullmatch(rf"(?:(?:makes|hits|sets|at) )?{EXTREME}", text)) and (
-        extreme["new"] or extreme["unit"]
-    ):
-        text = (
-            f"{'below' if extreme['end'] in ('low', 'bottom') else 'above'} {text[re.search(EXTREME, text).start() :]}"  # type: ignore[union-attr]
-        )
+    extreme = re.fullmatch(rf"(?:(?:makes|hits|sets|at) )?(?P<whole>{EXTREME})", text)
+    if extreme and (extreme["new"] or extreme["unit"]):
+        text = f"{'below' if extreme['end'] in ('low', 'bottom') else 'above'} {extreme['whole']}"
     if not (said := take_comparison(text)):
         return []
     if not said.subject or re.fullmatch(AVERAGE, said.subject):
