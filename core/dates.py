@@ -6,6 +6,7 @@ from datetime import date, timedelta
 
 from core.errors import BadInput
 from core.language import tr, tr_later
+from core.number_words import spelled_numbers
 
 MONTHS = "january february march april may june july august september october november december".split()  # noqa: SIM905
 _WEEKDAYS = ("monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday")
@@ -19,14 +20,14 @@ _SHORT_WEEKDAYS = (
     tr_later("Sat"), tr_later("Sun"),
 )
 # fmt: on
-_COUNTS = ("one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten", "eleven", "twelve")
+_COUNTS = spelled_numbers(1, 12)
 COUNT = rf"(?:\d{{1,3}}|{'|'.join(_COUNTS)})"
 _ORDINAL = r"(?:the )?(?P<day>\d{1,2})(?:st|nd|rd|th)?"
 _MONTH, _YEAR = r"(?P<month>[a-z]{3,9})\.?", r"(?:,? (?P<year>20\d\d))?"
 
 
 def count_in(word: str) -> int:
-    return int(word) if word.isdigit() else _COUNTS.index(word) + 1 if word in _COUNTS else 1
+    return int(word) if word.isdigit() else _COUNTS.get(word, 1)
 
 
 def read_day(words: str, today: date) -> date | None:

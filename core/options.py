@@ -15,12 +15,13 @@ from enum import StrEnum
 from functools import lru_cache
 
 from core.clock import market_day
+from core.dates import MONTHS
 from core.instruments import AssetKind, Instrument
 from core.limits import EXPIRY_GUARD_DAYS
 from core.money import ZERO, level, plain, to_cents
 
 SHARES_A_CONTRACT = Decimal(100)
-_MONTHS = ("JAN", "FEB", "MAR", "APR", "MAY", "JUN", "JUL", "AUG", "SEP", "OCT", "NOV", "DEC")
+_MONTHS = [name[:3].upper() for name in MONTHS]
 _STRIKE = r"\d{1,5}(?:\.\d{1,3})?"
 _NAME = re.compile(rf"([A-Z]{{1,5}}(?:-[A-Z])?)-(\d\d?)({'|'.join(_MONTHS)})(\d\d)-({_STRIKE})(?:/({_STRIKE}))?([CP])")
 _OCC = re.compile(r"([A-Z]{1,6})(\d\d)(\d\d)(\d\d)([CP])(\d{8})")

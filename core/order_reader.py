@@ -6,6 +6,7 @@ from decimal import Decimal
 from core.errors import BadInput
 from core.language import tr
 from core.naming import term_name
+from core.number_words import plain_digits
 
 _MOST_DIGITS = 15
 
@@ -52,13 +53,7 @@ def unit_in(found: re.Match[str]) -> str:
 
 def amount_in(found: re.Match[str], name: str, signed: bool = False) -> Decimal:
     typed = found["number"]
-    if re.fullmatch(r"[1-9]\d{0,2}(,\d{3})+(\.\d+)?", typed):
-        digits = typed.replace(",", "")
-    elif re.fullmatch(r"\d+,\d+", typed) and not re.fullmatch(r"[1-9]\d*,\d{3,}", typed):
-        digits = typed.replace(",", ".")
-    elif re.fullmatch(r"\d*\.?\d+", typed):
-        digits = typed
-    else:
+    if (digits := plain_digits(typed)) is None:
         raise BadInput(
             tr("I cannot read “{typed}” as a {name}; write it like 1500.25.", typed=typed[:40], name=term_name(name))
         )

@@ -12,6 +12,7 @@ from core.errors import Ambiguous, BadInput, Choice, Unreadable
 from core.language import tr
 from core.money import is_whole, plain, units
 from core.naming import term_name
+from core.number_words import spelled_numbers
 from core.order_reader import AMOUNT, END, Reader, amount_in, unit_in
 from core.requests import NO_LEVEL, Level, LevelKind, Size, SizeKind, Terms
 
@@ -32,10 +33,7 @@ _MULTIPLES = {
     "double": Decimal(2),
     "triple": Decimal(3),
 }
-_COUNTS = {
-    word: Decimal(count)
-    for count, word in enumerate(("one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten"), 1)
-}
+_COUNTS = spelled_numbers(1, 10)
 _FILLER = (
     r"(?:of|my|the|a|an|and|with|w|worth|more|some|me|(?:in|for|to)(?! \d)|please|pls|shares?|stock|positions?|order)"
 )
@@ -220,7 +218,7 @@ def _size(reader: Reader) -> Size | None:
     if found := reader.take(rf"(?:one[ -])?({'|'.join(_MULTIPLES)}){END}"):
         return Size(SizeKind.MULTIPLE, _MULTIPLES[found[1].lower()])
     if found := reader.take(rf"({'|'.join(_COUNTS)}){END}"):
-        return Size(SizeKind.UNITS, _COUNTS[found[1].lower()])
+        return Size(SizeKind.UNITS, Decimal(_COUNTS[found[1].lower()]))
     # 3M is a company.
     found = reader.take(AMOUNT, unless=r"3m\b")
     if not found:

@@ -9,8 +9,9 @@ from decimal import Decimal
 from core.language import tr_context, tr_plural
 from core.limits import Routing
 from core.money import ONE, ZERO, dollars, is_whole, units
+from core.number_words import spelled_numbers
 
-_SMALL = ("zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten")
+_SMALL = spelled_numbers(0, 10)
 _SECONDS = {"m": 60, "h": 3600, "d": 86_400, "w": 604_800}
 
 # Two decimals at most, so that what is read back is what is stored.
@@ -65,7 +66,7 @@ def _routing_text(figure: Decimal) -> str:
 
 
 def _number(words: str) -> Decimal:
-    return Decimal(_SMALL.index(words) if words in _SMALL else words.replace(",", ""))
+    return Decimal(_SMALL.get(words, words.replace(",", "")))
 
 
 def _before(suffix: str, words: str) -> Decimal | None:

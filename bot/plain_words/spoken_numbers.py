@@ -2,13 +2,9 @@
 
 import re
 
-_UP_TO_TEN = "zero one two three four five six seven eight nine ten"
-_TEENS = "eleven twelve thirteen fourteen fifteen sixteen seventeen eighteen nineteen"
-_SMALL = {word: value for value, word in enumerate(f"{_UP_TO_TEN} {_TEENS}".split())}
-_TENS = {
-    word: 10 * tens
-    for tens, word in enumerate(("twenty", "thirty", "forty", "fifty", "sixty", "seventy", "eighty", "ninety"), 2)
-}
+from core.number_words import spelled_numbers
+
+_SMALL, _TENS = spelled_numbers(0, 19), spelled_numbers(20, 90)
 _VALUES = _SMALL | _TENS
 _WORD = rf"(?:{'|'.join([*_VALUES, 'hundred', 'thousand', 'million', 'point'])})\b"
 # A figure beside the words belongs to the run, so that `2 thousand` is read whole and `20 five` not at all.

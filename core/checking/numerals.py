@@ -9,16 +9,13 @@ from typing import Literal
 from core.checking.chinese import glossed
 from core.checking.chinese_figures import as_written
 from core.dates import MONTHS
+from core.number_words import spelled_numbers
 
 Unit = Literal["money", "percent", "points", "multiple", "days", "bare"]
 
 # In ASCII, as the number words are: ignoring case would also match a dotless i, which cannot be looked up.
 _MONTH = "(?a:" + "|".join(f"{name[:3]}(?:{name[3:]})?" for name in MONTHS) + "|sept)"
-_ONES = "one two three four five six seven eight nine ten eleven twelve thirteen fourteen fifteen sixteen seventeen"
-_SPELLED = {word: n for n, word in enumerate([*_ONES.split(), "eighteen", "nineteen"], 1)} | {
-    word: n * 10
-    for n, word in enumerate(["twenty", "thirty", "forty", "fifty", "sixty", "seventy", "eighty", "ninety"], 2)
-}
+_SPELLED = spelled_numbers(1, 90)
 _WORD = "|".join(sorted(_SPELLED, key=len, reverse=True))
 _POWERS = {"t": 12, "b": 9, "m": 6, "k": 3}
 

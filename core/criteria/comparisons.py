@@ -8,6 +8,7 @@ from core.criteria import ABOVE, BELOW, FIGURES, RATES, Condition, Measure
 from core.errors import Ambiguous, BadInput, Choice
 from core.language import tr
 from core.money import plain
+from core.number_words import plain_digits
 
 NUMBER = r"(?:\d{1,15}(?:[.,]\d{1,10}){0,4}|\.\d{1,10})"
 DOWN = (
@@ -75,10 +76,8 @@ def spaced(words: str) -> str:
 
 
 def number_in(typed: str) -> Decimal:
-    if re.fullmatch(r"[1-9]\d{0,2}(,\d{3})+(\.\d+)?", typed):
-        return Decimal(typed.replace(",", ""))
-    if re.fullmatch(r"\d*[.,]?\d+", typed) and not re.fullmatch(r"[1-9]\d*,\d{3,}", typed):
-        return Decimal(typed.replace(",", "."))
+    if digits := plain_digits(typed):
+        return Decimal(digits)
     raise BadInput(tr("I cannot read “{typed}” as a figure; write it like 1500.25.", typed=typed))
 
 
