@@ -161,19 +161,34 @@ async def test_a_watched_stop_that_the_price_has_not_reached_goes_on_protecting(
     assert await alpaca.held() == {}
 
 
-async def test_an_option_that_was_being_closed_is_not_closed_further(alpaca):
+async def test_the_closing_of_an_option_that_was_called_off_after_the_backup_does_not_go_on(alpaca):
+    await alpaca.do("/buy 3 KO 100 call apr 17")
+    alpaca.venue.fill_cap, alpaca.venue.cancel_delay = 0, timedelta(seconds=5)
+    await alpaca.do("/sell 1 KO 100 call apr 17")
+    # The backup falls between one limit and the next.
+    for _ in range(5):
+        if not await alpaca.count("orders", "cancel_asked"):
+            await alpaca.tick(seconds=61)
+    assert await alpaca.count("orders", "cancel_asked") == 1
+    keeper = await backed_up(alpaca)
+    assert await alpaca.count("stakes", "json_extract(stake_json, '$.closing.left') = '1'") == 1
+    await alpaca.settle()
+    await alpaca.do("/cancel KO")
+    await alpaca.settle()
+    alpaca.venue.fill_cap = None
+    await keeper.restore()
+    await alpaca.tick(minutes=16)
+    assert list((await alpaca.held()).values()) == [3]
+
+
+async def test_an_options_closing_order_from_the_backup_is_cancelled(alpaca):
     await alpaca.do("/buy 3 KO 100 call apr 17")
     alpaca.venue.fill_cap = 0
     await alpaca.do("/sell 1 KO 100 call apr 17")
-    keeper = await backed_up(alpaca)
-    assert await alpaca.count("stakes", "json_extract(stake_json, '$.closing.left') = '1'") == 1
-    for fill_cap in (0, 0, None, None):
-        alpaca.venue.fill_cap = fill_cap
-        await alpaca.tick(seconds=61)
-    assert list((await alpaca.held()).values()) == [2]
-    await keeper.restore()
-    await alpaca.tick(minutes=16)
-    assert list((await alpaca.held()).values()) == [2]
+    assert len(alpaca.venue.working()) == 1
+    told = said(await (await backed_up(alpaca)).restore())
+    assert (alpaca.venue.working(), await tickets(alpaca)) == ([], 2)
+    assert "I will not send them: Sell 1 KO" in told
 
 
 async def test_a_stop_that_was_moved_after_the_backup_stays_where_it_was_moved_to(alpaca):

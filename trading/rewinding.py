@@ -8,8 +8,10 @@ from datetime import datetime
 
 from core.clock import dated_time
 from core.language import speaking, tr, tr_context
+from core.naming import counted, trade_title
 from core.people import Book, Person
 from core.plans import Origin, Proposal, ProposalStatus
+from core.requests import Action
 from storage import (
     audit,
     mandates,
@@ -57,10 +59,14 @@ async def _rewind_person(
     halted = person.halted or at_a_broker or sequel is None or person.id in sequel.halted
     if await people.set_halted(tx, person.id, halted):
         await audit.append(tx, now, person.id, "halted")
-    closed = [proposal for book in books for proposal in await _close_proposals(tx, book, now)]
+    closed = [each.plan.title for book in books for each in await _close_proposals(tx, book, now)]
     revoked = [await _revoke_leave(tx, book, now) for book in books]
     for book in (each for each in books if each.is_at_a_broker):
         for stake in (await stakes.of_book(tx, book.id)).values():
+            if stake.closing:
+                closed.append(
+                    trade_title(Action.closing(stake.direction), counted(stake.instrument, stake.closing.left))
+                )
             await stakes.save(tx, book.id, replace(stake, closing=None, from_a_backup=True))
         await passes.wake(tx, book.id)
 
@@ -115,10 +121,10 @@ async def _revoke_leave(tx: Transaction, book: Book, now: datetime) -> bool:
     return bool(loosenings or granted)
 
 
-def _closed_text(closed: list[Proposal]) -> str:
+def _closed_text(closed: list[str]) -> str:
     if not closed:
         return ""
-    titles = [each.plan.title for each in closed[:_MOST_NAMED]] + ["…"] * (len(closed) > _MOST_NAMED)
+    titles = closed[:_MOST_NAMED] + ["…"] * (len(closed) > _MOST_NAMED)
     return tr(
         "These were open then, and I will not send them: {titles}. One may have gone out after the backup, "
         "so look before you ask again.",
