@@ -15,7 +15,7 @@ from bot import checks
 from bot.cards import Card, Prose, Table, Text
 from bot.cards.layout import PHONE_COLUMNS, Run, runs, visible_text
 from bot.cards.splitting import split
-from bot.charts import fonts, gathering
+from bot.charts import fonts, painter
 from bot.charts.pictures import Allocation, Gauges, Growth, draw
 from bot.commands import COMMANDS
 from core.errors import DeskError
@@ -62,7 +62,7 @@ def drawn(monkeypatch):
         missing.extend(str(each.message) for each in complaints if "Glyph" in str(each.message))
         return image
 
-    monkeypatch.setattr(gathering, "draw", strictly)
+    monkeypatch.setattr(painter, "draw", strictly)
     yield pictures
     assert missing == []
 
@@ -266,9 +266,9 @@ async def test_no_chart_lacks_a_glyph(zh, drawn):
     assert all(each.language is Language.CHINESE and CHINESE.search(each.subtitle) for each in drawn)
     days = [date(2025, 1, 2), date(2026, 1, 2)]
     with speaking(Language.CHINESE):
-        gathering.draw(Growth("收益", "", "", days, {"账户": [1, 2]}))
-        gathering.draw(Gauges("市场状态", "", "", days, {"利差": [1, 2]}, {"利差": [1.5]}))
-    gathering.draw(Allocation("Paper book “波段”", "", "", [("Cash", D(1))]))
+        painter.draw(Growth("收益", "", "", days, {"账户": [1, 2]}))
+        painter.draw(Gauges("市场状态", "", "", days, {"利差": [1, 2]}, {"利差": [1.5]}))
+    painter.draw(Allocation("Paper book “波段”", "", "", [("Cash", D(1))]))
 
 
 @needs_a_font

@@ -2,15 +2,14 @@
 
 import asyncio
 from bisect import bisect_right
-from collections import deque
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
 from decimal import Decimal
 
 from rich.cells import cell_len, set_cell_size
 
-from bot.charts.pictures import Allocation, Candles, Comparison, Line, Marker, Picture, draw, footer
+from bot.charts.painter import Painter
+from bot.charts.pictures import Allocation, Candles, Comparison, Line, Marker, Picture, footer
 from core.charts import Span, padded_date
 from core.clock import Clock, short_time
 from core.dates import date_text
@@ -43,7 +42,6 @@ _WITHOUT_INTRADAY = Span("1m", 30)
 _MOST_MARKERS = 20
 _MOST_SLICES = 11
 _MOST_EXITS = 3
-_KEPT = 64
 
 
 class Charts:
@@ -51,19 +49,13 @@ class Charts:
 
     def __init__(self, db: Database, market: MarketData, clock: Clock, snapshots: Snapshots) -> None:
         self._db, self._market, self._clock, self._snapshots = db, market, clock, snapshots
-        self._painter = ThreadPoolExecutor(1, "charts")
-        self._drawn: deque[tuple[Picture, asyncio.Future[bytes]]] = deque(maxlen=_KEPT)
+        self._painter = Painter()
 
     async def draw(self, picture: Picture) -> bytes:
-        """A picture names its minute, so within one, the same prices are drawn once for everyone."""
-        png = next((png for earlier, png in self._drawn if earlier == picture), None)
-        if png is None:
-            png = asyncio.get_running_loop().run_in_executor(self._painter, draw, picture)
-            self._drawn.append((picture, png))
-        return await asyncio.shield(png)
+        return await self._painter.draw(picture)
 
     def close(self) -> None:
-        self._painter.shutdown(wait=False, cancel_futures=True)
+        self._painter.close()
 
     async def candles(
         self, book: Book | None, instrument: Instrument, span: Span, rsi: bool = False, plan: TradePlan | None = None
