@@ -82,8 +82,22 @@ class Protection:
     @cached_property
     def wanted(self) -> tuple[Exit, ...]:
         """What the desk has to keep in place, on the shares that no other order speaks for."""
-        meant = self.stake.exits if self.stake and self.stake.direction == self.direction else ()
-        return shrunk_to(meant, self.sellable - covered(map(Exit.of, self.others)))
+        left = tightest_first(without(self._meant, self.offered), self.direction) if self.offered else self._meant
+        return shrunk_to(left, self.sellable - covered(map(Exit.of, self.others)))
+
+    @cached_property
+    def offered(self) -> tuple[Exit, ...]:
+        """The lots that the desk's limit sales are of, where the stops tied to those are just what the rest lacks.
+
+        Otherwise a sale is of the lots with the loosest stops, which a later addition would change.
+        """
+        tied = _only((Exit.of(group) for group in self.others if self.is_the_desks(group)), "stop")
+        lacking = tuple(each for each in without(self._meant, map(Exit.of, self.own)) if each.stop) if tied else ()
+        return lacking if set(_only(lacking, "stop")) == set(tied) else ()
+
+    @property
+    def _meant(self) -> tuple[Exit, ...]:
+        return self.stake.exits if self.stake and self.stake.direction == self.direction else ()
 
     @cached_property
     def exits(self) -> tuple[Exit, ...]:

@@ -50,7 +50,7 @@ def shell_commands():
 def parse(command, name, words):
     """As the program would, but that a call may be named without its arguments. Nothing is run."""
     if not words:
-        return None
+        return
     if not (subcommands := getattr(command, "commands", None)):
         command.make_context(name, words)
     elif words[0].startswith("-"):

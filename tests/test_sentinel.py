@@ -249,6 +249,20 @@ async def test_the_ladder_guards_shares_that_are_on_offer(either):
     assert (await either.held(), await either.open_orders()) == ({}, [])
 
 
+async def test_a_lot_that_is_added_during_an_offer_keeps_its_own_stop(either):
+    async def stopped_at():
+        stops = [each[3:] for each in await either.open_orders() if each[2] == "stop"]
+        return {level: sum(quantity for quantity, price in stops if price == level) for _, level in stops}
+
+    for words in ("buy 10 ko stop 95", "sell 5 ko at 110", "buy 10 ko stop 80"):
+        await either.do(words)
+    await either.settle()
+    assert await stopped_at() == {95: 10, 80: 10}
+    await either.trade("KO", 110)
+    await either.settle()
+    assert (await either.held(), await stopped_at()) == ({"KO": 15}, {95: 5, 80: 10})
+
+
 async def test_the_ladder_asks_about_a_stop_placed_elsewhere(alpaca):
     await alpaca.rule("ladder on")
     alpaca.venue.outside(symbol="KO", side="buy", qty="20")

@@ -15,6 +15,7 @@ from core.webhook_events import fill_event
 from storage import audit, firings, notices, orders, passes, people, proposals, rewinding, stakes, theses, webhooks
 from storage.db import Transaction
 from trading import questions
+from trading.ledger import protection_by_ledger
 
 _NOT_PLACED = (OrderStatus.REFUSED, OrderStatus.UNSENT)
 
@@ -27,6 +28,8 @@ class _Context:
     proposal: Proposal | None
     group: Sequence[Order]
     cancel_asked: bool
+    # For a sale with a stop tied to it: the lots that it is of, where they are known.
+    offered: Sequence[Exit]
 
 
 async def track(tx: Transaction, book: Book, reports: Sequence[Order], now: datetime) -> None:
@@ -43,7 +46,8 @@ async def track(tx: Transaction, book: Book, reports: Sequence[Order], now: date
     proposal_id = ledger[0].proposal_id if ledger else None
     proposal = await proposals.get(tx, book.person_id, proposal_id) if proposal_id else None
     book = await people.book(tx, book.id)
-    context = _Context(book, now, proposal, group, any(each.cancel_asked for each in ledger))
+    offered = await _lots_offered(tx, book, [each.order for each in ledger])
+    context = _Context(book, now, proposal, group, any(each.cancel_asked for each in ledger), offered)
 
     stake = first = await stakes.get(tx, book.id, instrument.symbol)
     for before, order in changes:
@@ -77,6 +81,12 @@ async def _takes_exits_from_a_backup(tx: Transaction, order: Order, context: _Co
         return False
     restored_at = await rewinding.restored_at(tx)
     return restored_at is not None and order.fill.at < restored_at
+
+
+async def _lots_offered(tx: Transaction, book: Book, group: Sequence[Order]) -> Sequence[Exit]:
+    if not any(each.role is Role.SALE for each in group) or (stop := Exit.of(group).stop) is None:
+        return ()
+    return [each for each in (await protection_by_ledger(tx, book.id, group[0].symbol)).offered if each.stop == stop]
 
 
 def _accepted(before: Order | None, report: Order, now: datetime) -> Order:
@@ -125,6 +135,8 @@ def _booked(
         exits = _left_by_a_breach(stake, Exit(filled, plan.stop, plan.target))
     elif plan and order.role is not Role.SALE:
         exits = without(exits, [Exit(filled, order.stop, order.limit)])
+    elif context.offered:
+        exits = without(exits, shrunk_to(context.offered, filled))
     if order.worked and stake.closing:
         stake = replace(stake, closing=stake.closing.less(filled))
     return stake.with_exits(exits).resized(max(ZERO, stake.size - filled)), order
