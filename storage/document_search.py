@@ -1,9 +1,10 @@
 """Reading documents. Whatever a search reads goes through a `Scope`, which is what keeps people apart."""
 
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
+from storage.codec import dump
 from storage.db import Sql, Transaction, marks
 from storage.documents import Document, Kind, spaced
 
@@ -71,8 +72,9 @@ async def passages(sql: Sql, scope: Scope) -> AsyncIterator[list[Passage]]:
         yield [Passage(*row[1:]) for row in rows]
 
 
-async def own_ids(sql: Sql, person_id: int) -> set[int]:
-    return {row[0] for row in await sql.all("SELECT id FROM documents WHERE person_id = ?", person_id)}
+async def own_among(sql: Sql, person_id: int, ids: Iterable[int]) -> set[int]:
+    select = "SELECT d.id FROM json_each(?) CROSS JOIN documents AS d ON d.id = value WHERE person_id = ?"
+    return {row[0] for row in await sql.all(select, dump(list(ids)), person_id)}
 
 
 async def read(sql: Sql, scope: Scope, ids: Sequence[int]) -> list[Document]:

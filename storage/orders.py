@@ -87,30 +87,24 @@ async def entries_since(sql: Sql, book_id: int, since: datetime) -> int:
 
 
 async def last_stop_out(sql: Sql, book_id: int, symbol: str | None = None) -> Order | None:
-    found = await _where(
-        sql,
-        "orders.book_id = ? AND role IN ('stop', 'liquidation') AND filled_at IS NOT NULL "
-        "AND (? IS NULL OR json_extract(order_json, '$.instrument.symbol') = ?) ORDER BY filled_at DESC LIMIT 1",
-        book_id,
-        symbol,
-        symbol,
-    )
+    fills, values = _fills(book_id, symbol)
+    found = await _where(sql, f"{fills} AND role IN ('stop', 'liquidation') ORDER BY filled_at DESC LIMIT 1", *values)
     return found[0].order if found else None
 
 
 async def history(sql: Sql, book_id: int, offset: int, count: int, symbol: str | None = None) -> list[Tracked]:
     """Fills, newest first."""
-    return await _where(
-        sql,
-        "orders.book_id = ? AND filled_at IS NOT NULL "
-        "AND (? IS NULL OR json_extract(order_json, '$.instrument.symbol') = ?) "
-        "ORDER BY filled_at DESC, orders.rowid DESC LIMIT ? OFFSET ?",
-        book_id,
-        symbol,
-        symbol,
-        count,
-        offset,
-    )
+    fills, values = _fills(book_id, symbol)
+    newest = "ORDER BY filled_at DESC, orders.rowid DESC LIMIT ? OFFSET ?"
+    return await _where(sql, f"{fills} {newest}", *values, count, offset)
+
+
+def _fills(book_id: int, symbol: str | None) -> tuple[str, tuple[object, ...]]:
+    """Two conditions, since no index serves one whose symbol may be null."""
+    of_book = "orders.book_id = ? AND filled_at IS NOT NULL"
+    if symbol is None:
+        return of_book, (book_id,)
+    return f"{of_book} AND json_extract(order_json, '$.instrument.symbol') = ?", (book_id, symbol)
 
 
 async def _where(sql: Sql, condition: str, *values: object) -> list[Tracked]:

@@ -159,9 +159,7 @@ async def turns(sql: Sql, thread: Thread) -> list[Turn]:
 
 
 async def tokens_used(sql: Sql, thread_id: int) -> int:
-    return int(
-        await sql.value("SELECT total(input_tokens + output_tokens) FROM messages WHERE thread_id = ?", thread_id)
-    )
+    return int(await sql.value("SELECT tokens FROM threads WHERE id = ?", thread_id) or 0)
 
 
 async def _insert(tx: Transaction, thread: Thread, turn_id: int | None, message: Message, now: datetime) -> int:
@@ -180,6 +178,9 @@ async def _insert(tx: Transaction, thread: Thread, turn_id: int | None, message:
         now,
         thread.id,
     )
+    if usage := message.usage:
+        tokens = usage.input_tokens + usage.output_tokens
+        await tx.run("UPDATE threads SET tokens = tokens + ? WHERE id = ?", tokens, thread.id)
     return int(message_id or 0)
 
 

@@ -25,7 +25,7 @@ from core.schedules import Schedule
 from core.scorecard import Outcome, Setup
 from core.stakes import Stake
 from core.tripwires import Finding, Tripwire
-from storage import audit, cards, paper, passes, uploads
+from storage import audit, cards, paper, passes, threads, uploads
 from storage.codec import load
 from storage.copies import UPGRADE_BACKUPS_KEPT
 from storage.db import moment, open_database, shipped_migrations
@@ -145,6 +145,15 @@ async def test_the_desk_carries_on_where_an_older_one_stopped(tmp_path, version,
     finally:
         await world.stop()
     assert [each.getMessage() for each in caplog.records if each.levelno >= logging.ERROR] == []
+
+
+async def test_an_upgraded_thread_keeps_its_count_of_tokens(tmp_path):
+    path = formats.build(12, tmp_path / "desk.db")
+    async with open_database(path, shipped_migrations()[:12]) as db, db.transaction() as tx:
+        await tx.run("UPDATE messages SET input_tokens = 100, output_tokens = iif(id = 1, 7, NULL)")
+        thread_id = await tx.value("SELECT thread_id FROM messages WHERE id = 1")
+    async with open_database(path) as db:
+        assert await threads.tokens_used(db.reader, thread_id) == 107
 
 
 async def test_the_oldest_format_can_be_verified_backed_up_and_restored_as_it_is(tmp_path, capsys):

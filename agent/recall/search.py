@@ -74,7 +74,7 @@ class Recall:
             nearest = await self.meaning.near(query, scope)
         except Unavailable as error:
             why_no_meaning = str(error)
-        own = await document_search.own_ids(sql, book.person_id)
+        own = await document_search.own_among(sql, book.person_id, set(nearest).union(*matches))
 
         def rank() -> list[int]:
             cosines = {document_id: cosine for document_id, (cosine, _) in nearest.items()}
