@@ -122,7 +122,7 @@ class Judge:
         request = Prompt(prompt("judgement"), [Message(Role.USER, as_data(question))], (), most_tokens, _SCHEMA)
         for _ in range(2):
             try:
-                async with model.turns, asyncio.timeout(_ANSWER_SECONDS):
+                async with model.slots, asyncio.timeout(_ANSWER_SECONDS):
                     answer = await model.complete(request, tab)
                 if answer.ending is Ending.COMPLETE and not answer.warning:
                     return [

@@ -46,7 +46,7 @@ class Model:
         self._adapter: Adapter | None = None
         self._loading = asyncio.Lock()
         # For research, whose seats would otherwise all call at once.
-        self.turns = asyncio.Semaphore(profile.provider.at_once)
+        self.slots = asyncio.Semaphore(profile.provider.at_once)
 
     async def complete(self, prompt: Prompt, payer: Payer, on_text: OnText = lambda _: None) -> Completion:
         """Raises `ModelDown`. There is no way to a model but through a payer."""

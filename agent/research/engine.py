@@ -96,7 +96,7 @@ class Run:
         for _ in range(2):
             again = [Message(Role.USER, f"{asked.messages[0].text}\n\nAn earlier answer could not be used: {problem}.")]
             try:
-                async with self._model.turns, asyncio.timeout(SEAT_SECONDS):
+                async with self._model.slots, asyncio.timeout(SEAT_SECONDS):
                     answer = await self._model.complete(replace(asked, messages=again) if problem else asked, self._tab)
                 if answer.ending is Ending.REFUSED:
                     return replace(
