@@ -132,7 +132,7 @@ class Outbox:
 
     def _platform_of(self, chat: Chat) -> Platform:
         if chat.platform not in self.platforms:
-            raise Unavailable(f"The desk has left {chat.platform}.")
+            raise Unavailable(tr("{app} is not connected.", app=chat.platform.capitalize()))
         return self.platforms[chat.platform]
 
     async def _labelled(self, card: Card) -> Card:
