@@ -3,7 +3,7 @@ WORKDIR /source
 COPY . .
 # With commas: any of perps, semantic and voice.
 ARG EXTRAS=""
-RUN python -m venv /opt/pocketdesk && /opt/pocketdesk/bin/pip install --no-cache-dir -c constraints.txt ".[$EXTRAS]"
+RUN python -m venv /opt/pocketdesk && /opt/pocketdesk/bin/pip install --no-cache-dir -c constraints.txt ".${EXTRAS:+[$EXTRAS]}"
 # So that a missing extra is named with the command that rebuilds the image.
 RUN touch /opt/pocketdesk/docker-image
 

@@ -52,7 +52,7 @@ def test_no_book_opens_without_its_keys_or_on_real_money_that_was_not_asked_for(
 
 async def test_the_desk_does_not_start_without_the_extra(monkeypatch, tmp_path):
     monkeypatch.setitem(sys.modules, "ccxt", None)
-    with pytest.raises(CannotStart, match=r"\[perps\]"):
+    with pytest.raises(CannotStart, match=r"“perps” extra, .* install .*\[[a-z,]*perps"):
         async with open_desk(Settings(**SETTINGS), Mode(data=make_folder(tmp_path / "data"))):
             pass
 

@@ -43,6 +43,11 @@ def test_each_extra_of_the_project_is_known_by_the_module_that_it_brings():
         assert declared[each.name.lower()][0].startswith(brought_by[each.value][0])
 
 
+def test_users_get_the_ccxt_that_is_tested_though_they_see_no_constraints():
+    declared = tomllib.loads((PROJECT / "pyproject.toml").read_text("utf-8"))["project"]["optional-dependencies"]
+    assert declared["perps"][0] in (PROJECT / "constraints.txt").read_text("utf-8").splitlines()
+
+
 @pytest.mark.parametrize(
     ("origin", "last_word"),
     [
