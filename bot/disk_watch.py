@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Callable
 from contextlib import suppress
+from datetime import datetime
 from zoneinfo import ZoneInfo
 
 from bot.cards import Card, Item, Text
@@ -27,7 +28,8 @@ class DiskWatch:
     def __init__(self, db: Database, clock: Clock, outbox: Outbox, zone_of: Callable[[Person], ZoneInfo]) -> None:
         self._db, self._clock, self._outbox, self._zone_of = db, clock, outbox, zone_of
         self._told: set[int] = set()
-        self._halts_owed: set[int] = set()
+        # By person: when it was asked for.
+        self._halts_owed: dict[int, datetime] = {}
 
     async def run(self) -> None:
         """Tells the owner, and whoever has something watched, once that it is full and once that it is not."""
@@ -57,22 +59,23 @@ class DiskWatch:
         return await self._card(person_id, [] if proposal else [not_done], proposal)
 
     def owe_halt(self, person_id: int) -> None:
-        self._halts_owed.add(person_id)
+        self._halts_owed.setdefault(person_id, self._clock.now())
 
     async def halt_those_owed(self) -> None:
-        """It comes before every job, so that no entry slips out between the room and the halt."""
+        """It comes before every job and every message, so that no entry slips out between the room and the halt."""
         with suppress(DiskFull):
-            for person_id in list(self._halts_owed):
+            for person_id, asked_at in list(self._halts_owed.items()):
                 if person := await people.find(self._db.reader, person_id):
                     with speaking(person.language):
-                        await self._halt(person_id)
-                self._halts_owed.discard(person_id)
+                        await self._halt(person_id, asked_at)
+                self._halts_owed.pop(person_id, None)
 
-    async def _halt(self, person_id: int) -> None:
+    async def _halt(self, person_id: int, asked_at: datetime) -> None:
+        """Jobs that wake together each come here, and the key makes one notice of it."""
         await halts.halt(self._db, self._clock, person_id)
         async with self._db.transaction() as tx:
             title, text = tr("Trading is halted"), tr("You asked for this while the disk was full.")
-            key, button = f"outage_over:halt:{self._clock.now()}", (tr("Resume"), "/resume")
+            key, button = f"outage_over:halt:{asked_at}", (tr("Resume"), "/resume")
             await notices.add(tx, person_id, None, key, "text", title=title, text=text, button=button)
 
     async def _tell(self, person: Person) -> None:

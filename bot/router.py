@@ -50,6 +50,7 @@ class Router:
                 overtaken = command is COMMANDS["resume"] and self._halts[person_id] != halts_on_arrival
                 # These two are safe to repeat, and a crash must not swallow them: they count as seen once done.
                 repeatable = command is COMMANDS["halt"] or proposal_approved_by(incoming) is not None
+                await self.desk.disk.halt_those_owed()
                 try:
                     call = await self._begin(incoming, claim=not repeatable)
                 except DiskFull:

@@ -2,10 +2,13 @@
 
 import asyncio
 from dataclasses import replace
+from datetime import timedelta
+from itertools import count
 
 import pytest
 
 from storage import notices
+from tests.full_disk import Disk
 from tests.world import D, kinds, labels, text, until
 
 KO_EXITS = [("KO", "sell", "limit", 10, 108), ("KO", "sell", "stop", 10, 96)]
@@ -389,3 +392,20 @@ async def test_a_stop_that_fills_while_the_desk_is_down_is_told_once_with_price_
     assert fill.title == "Stop hit: sold 10 KO at 95.95"
     assert "P&L: -$40.48" in text(fill)
     assert await world.restart() == []
+
+
+async def test_a_halt_that_met_a_full_disk_holds_before_the_next_tap(world):
+    card = await world.say("buy 10 ko")
+    await (disk := Disk(world.db)).fill()
+    assert (await world.say("/halt")).title == "Trading is not halted yet"
+    await disk.make_room()
+    await world.press("Approve", card)
+    assert await world.tickets_at_broker() == 0
+
+
+async def test_a_halt_that_met_a_full_disk_is_made_once_by_jobs_that_wake_together(world, monkeypatch):
+    start, ticks = world.clock.now(), count()
+    monkeypatch.setattr(world.clock, "now", lambda: start + timedelta(microseconds=next(ticks)))
+    world.desk.disk.owe_halt(world.desk.owner_id)
+    await asyncio.gather(*(world.desk.disk.halt_those_owed() for _ in range(2)))
+    assert await world.count("notices", "key LIKE 'outage_over:halt:%'") == 1
