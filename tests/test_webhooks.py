@@ -21,6 +21,7 @@ from core.market import Headline
 from core.webhook_events import Event
 from storage import webhooks
 from tests.folders import make_folder
+from tests.full_disk import Disk
 from tests.process import pocketdesk
 from tests.shared import PROJECT
 from tests.standins.loopback import LoopbackServer
@@ -380,3 +381,15 @@ async def test_addresses_need_a_secret_and_each_is_redacted(open_world, hook):
     settings = Settings(webhook_urls=f" {first} , {second},{first},", webhook_secret=SECRET)
     assert settings.webhook_addresses == [first, second]
     assert settings.redactor(f"{second} {SECRET[6:]}") == "[secret removed] [secret removed]"
+
+
+async def test_a_full_disk_does_not_repeat_an_event_at_every_poll(world, hook):
+    await world.do("buy 10 ko")
+    await (disk := Disk(world.db)).fill()
+    for _ in range(4):
+        await world.desk.webhooks.flush()
+    assert len(hook.taken) == 1
+    await disk.make_room()
+    await world.desk.webhooks.flush()
+    assert len({each["id"] for each in hook.taken}) == 1
+    assert "ok" in await state(world)

@@ -61,6 +61,9 @@ class Webhooks:
     async def _serve(self, endpoint: Endpoint) -> None:
         async with self._served[endpoint]:
             try:
+                # An event whose delivery cannot be stored would go again at every poll.
+                if not await self._db.has_room():
+                    return
                 await self._expire()
                 while event := await webhooks.next_due(self._db.reader, endpoint.id, self._clock.now()):
                     await self._note(
