@@ -88,3 +88,13 @@ async def test_a_trade_said_to_be_made_elsewhere_is_confirmed_only_if_the_broker
     answer = await alpaca.say("bought 20 ko in the alpaca app")
     assert answer.title == "Already noticed: bought 20 KO at 100.00"
     assert labels(answer) == ["Fix KO", "KO thesis", "Positions"]
+
+
+async def test_newer_positions_that_lack_nothing_do_not_hide_the_offer_of_a_stop(alpaca):
+    for symbol in ("KO", "NVDA", "AAPL"):
+        alpaca.venue.outside(symbol=symbol, side="buy", qty="2")
+        await alpaca.settle()
+    for symbol in ("NVDA", "AAPL"):
+        await alpaca.do(f"/stoploss {symbol} 5%")
+        await alpaca.press("Confirm", await alpaca.say(f"/thesis {symbol} growth. kill: below 50"))
+    assert "Fix KO" in labels(await alpaca.say("/sentinel"))

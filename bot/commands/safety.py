@@ -90,7 +90,7 @@ async def _offers(call: Call) -> list[list[Button]]:
         for each in sorted(held, key=lambda each: each.opened_at, reverse=True)
         if not each.opened_by_desk
     ]
-    return [*filter(None, offers[:_MOST_OFFERS])]
+    return [each for each in offers if each][:_MOST_OFFERS]
 
 
 @commands.command("downtime", reads=True, listed=False)
