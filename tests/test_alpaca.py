@@ -302,3 +302,8 @@ async def test_a_deep_limit_goes_without_the_target_that_alpaca_would_refuse(alp
     assert "no target, since" in text(await alpaca.say("buy 10 ko at 90"))
     await alpaca.press("Approve")
     assert sent(alpaca, "order_class") == [("oto",)]
+
+
+async def test_an_account_with_no_money_has_no_allocation(alpaca):
+    alpaca.venue.cash = D(0)
+    assert "no equity" in text(await alpaca.say("/chart book"))

@@ -141,8 +141,12 @@ class Charts:
                     sum((value for value, _ in rest), ZERO),
                 )
             )
-        if book.is_tracked and snapshot.equity <= 0:
-            raise BadInput(tr("No holding has a price yet"))
+        if snapshot.equity <= 0:
+            raise BadInput(
+                tr("No holding has a price yet")
+                if book.is_tracked
+                else tr("This book has no equity, so there is no allocation to show.")
+            )
         slices += [] if book.is_tracked else [(tr("Cash"), snapshot.balance.cash)]
         shares = [(name, value / snapshot.equity) for name, value in slices]
         subtitle = tr("Equity {equity}", equity=dollars(snapshot.equity)) + (
