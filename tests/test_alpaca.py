@@ -304,6 +304,27 @@ async def test_a_deep_limit_goes_without_the_target_that_alpaca_would_refuse(alp
     assert sent(alpaca, "order_class") == [("oto",)]
 
 
+async def test_an_order_from_elsewhere_is_cancelled_whatever_words_its_id_holds(alpaca):
+    alpaca.venue.outside(symbol="KO", side="buy", qty="2", type="limit", limit_price="90", client_order_id="my-buy-1")
+    await alpaca.settle()
+    (card,) = await alpaca.press("Cancel 2 KO", await alpaca.say("/orders"))
+    await alpaca.press("Approve", card)
+    assert alpaca.venue.working() == []
+
+
 async def test_an_account_with_no_money_has_no_allocation(alpaca):
     alpaca.venue.cash = D(0)
     assert "no equity" in text(await alpaca.say("/chart book"))
+
+
+async def test_a_broker_that_is_down_keeps_no_other_books_entries_from_a_halt(alpaca):
+    await alpaca.do("buy 10 ko at 90")
+    await alpaca.say("/account new swing")
+    await alpaca.do("buy 10 nvda at 190")
+    await alpaca.say("/account alpaca")
+    for _ in range(3):
+        alpaca.server.trouble("DELETE", f"{ORDERS}/*", "504 before")
+    said = text(await alpaca.say("/halt"))
+    await alpaca.say("/account swing")
+    assert (await alpaca.say("/orders")).title == "No open orders"
+    assert ("cancelled: 1" in said, "did not answer" in said) == (True, True)

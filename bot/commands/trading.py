@@ -7,7 +7,7 @@ from bot.cards import Button, Card, Text, in_rows
 from bot.cards.account import cancel_buttons, position_item
 from bot.cards.proposals import closed_card, edit_card
 from bot.commands.declare import Call, Subject
-from core.errors import BadInput, DiskFull, Unavailable
+from core.errors import BadInput
 from core.instruments import WHOLE_BOOK, AssetKind, Instrument
 from core.language import tr, tr_context, tr_later
 from core.levels import by_side
@@ -20,8 +20,7 @@ from core.requests import Action, Terms, TradeRequest
 from core.spreads import Wish
 from core.stakes import Stake
 from market.symbols import known_symbol
-from storage import people, proposals, stakes
-from trading import halts
+from storage import proposals, stakes
 from trading.approvals import Closed
 from trading.proposals import Asker
 
@@ -114,8 +113,8 @@ async def cancel(call: Call) -> Card:
     orders = (await call.desk.snapshots.take(call.book.id, whole_book=False)).orders
     waiting = await proposals.with_status(call.desk.db.reader, call.book.id, ProposalStatus.WAITING)
     named = re.sub(r"\b(my|the|all|orders?|buy|short|stop|exits?)\b", "", call.words, flags=re.IGNORECASE).strip()
-    if named.startswith("#"):
-        orders, waiting = tuple(order for order in orders if order.client_id == named[1:]), []
+    if by_id := re.fullmatch(r"#(.+)", call.words):
+        orders, waiting = tuple(order for order in orders if order.client_id == by_id[1]), []
     elif named:
         symbol = (await call.resolve_held(named)).symbol
         said = call.words.lower()
@@ -154,60 +153,6 @@ async def reject(call: Call) -> Card:
     proposal, _ = await _pending_card(call)
     await call.desk.approvals.reject(proposal)
     return closed_card(proposal, ProposalStatus.REJECTED)
-
-
-@commands.command("halt", urgent=True)
-async def halt(call: Call) -> Card:
-    """Stop all new entries; stops stay in place."""
-    try:
-        withdrawn = await halts.halt(call.desk.db, call.desk.clock, call.person_id)
-    except DiskFull:
-        if not call.desk.serving:
-            raise
-        call.desk.disk.owe_halt(call.person_id)
-        text = tr(
-            "The disk is full, so no order can be sent, and the halt cannot be saved. It takes hold as soon as there "
-            "is room, unless the desk is restarted first. Entries already at the broker can still fill."
-        )
-        return Card("error", tr("Trading is not halted yet"), [Text(text)], data={"halted": False})
-    lines = [tr("No entry can be sent until /resume, even after a restart. Your stops stay, and you can still sell.")]
-    try:
-        books = await people.books_of(call.desk.db.reader, call.person_id)
-        cancelled = 0
-        for book in books:
-            executor = call.desk.books.executors.get(book.id)
-            # The process that serves the book cancels them at its next reconciliation.
-            cancelled += await executor.cancel_entries() if executor else 0
-        if cancelled or withdrawn:
-            lines.append(
-                tr(
-                    "Unfilled entries cancelled: {cancelled}. Entry cards withdrawn: {withdrawn}.",
-                    cancelled=cancelled,
-                    withdrawn=withdrawn,
-                )
-            )
-    except Unavailable:
-        lines.append(
-            tr("⚠️ The broker did not answer, so unfilled entries may still be open. I keep trying; see /orders.")
-        )
-    except DiskFull:
-        lines.append(tr("⚠️ The disk is full, so unfilled entries may still be open. I keep trying; see /orders."))
-    lines.append(tr("Nothing was sold. Do you want to sell anything?"))
-    buttons = [[Button(tr("Sell…"), "/close"), Button(tr("Positions"), "/positions"), Button(tr("Resume"), "/resume")]]
-    return Card("notice", tr("Trading is halted"), [Text(line) for line in lines], buttons, {"halted": True})
-
-
-@commands.command("resume")
-async def resume(call: Call) -> Card:
-    """Allow entries again after a halt."""
-    was_halted = await halts.resume(call.desk.db, call.desk.clock, call.person_id)
-    text = tr("Entries are allowed again. What the halt cancelled stays cancelled.") if was_halted else ""
-    return Card(
-        "notice",
-        tr("Trading is resumed") if was_halted else tr("Trading was not halted"),
-        [Text(text)],
-        data={"halted": False},
-    )
 
 
 async def propose(
