@@ -2,7 +2,8 @@
 
 import asyncio
 import logging
-from collections.abc import Callable
+from collections.abc import AsyncIterator, Callable, Sequence
+from contextlib import asynccontextmanager
 from decimal import Decimal
 
 from bot.brokers import PAPER, Brokers, Venue
@@ -107,9 +108,8 @@ class Books:
 
     async def close(self, book: Book, reopen_with: Decimal | None = None) -> None:
         """Its history stays. A new book takes its place, given cash or if its broker is still in the settings."""
-        await self._retire(book)
-        now, successor = self._clock.now(), None
-        async with self._db.transaction() as tx:
+        async with self._ending([book]) as tx:
+            now, successor = self._clock.now(), None
             was_active = (await people.books_of(tx, book.person_id))[0].id == book.id
             for proposal in await proposals.with_status(tx, book.id, *_UNFINISHED):
                 await proposals.move(tx, proposal, ProposalStatus.WITHDRAWN, now, "book closed")
@@ -128,9 +128,7 @@ class Books:
 
     async def erase(self, person: Person) -> None:
         """A member is gone afterwards. The owner keeps their access, and gets an empty book."""
-        for book in await people.books_of(self._db.reader, person.id):
-            await self._retire(book)
-        async with self._db.transaction() as tx:
+        async with self._ending(await people.books_of(self._db.reader, person.id)) as tx:
             await personal_data.erase(tx, person.id, self._clock.now(), keep_access=person.role == "owner")
             successor = await self.create(tx, person.id) if person.role == "owner" else None
         if successor:
@@ -144,6 +142,20 @@ class Books:
                 await asyncio.gather(*(executor.retire() for executor in self.executors.values()))
         except TimeoutError:
             log.warning("Order work was still in flight at shutdown; the next start resumes it")
+
+    @asynccontextmanager
+    async def _ending(self, books: Sequence[Book]) -> AsyncIterator[Transaction]:
+        """They are no longer served, unless the transaction fails."""
+        served = [book for book in books if book.id in self._brokers.open]
+        for book in books:
+            await self._retire(book)
+        try:
+            async with self._db.transaction() as tx:
+                yield tx
+        except Exception:
+            for book in served:
+                self.serve(book)
+            raise
 
     async def _retire(self, book: Book) -> None:
         if executor := self.executors.pop(book.id, None):

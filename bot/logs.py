@@ -13,7 +13,7 @@ _DAYS_KEPT = 3
 _QUIETED = {
     logging.WARNING: ("httpx", "httpx2", "httpcore", "httpcore2", "telegram", "openai", "anthropic"),
     logging.ERROR: ("apscheduler", "discord", "matplotlib", "py.warnings"),
-    logging.CRITICAL: ("yfinance",),
+    logging.CRITICAL: ("yfinance", "telegram.request"),
 }
 
 

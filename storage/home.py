@@ -62,7 +62,10 @@ class Home:
             raise CannotStart(f"Cannot use {self.path} as POCKETDESK_HOME: {error.strerror}.") from error
 
     def note_serving(self, flags_json: str) -> None:
-        (self.path / "serving.json").write_text(flags_json, "utf-8")
+        try:
+            (self.path / "serving.json").write_text(flags_json, "utf-8")
+        except OSError as error:
+            raise CannotStart(f"Cannot write to {self.path}: {error.strerror}. Nothing was sent.") from error
 
     def serving(self) -> str | None:
         """How the process that holds the lock was started."""

@@ -8,7 +8,9 @@ import pytest
 
 from bot.cards import Card
 from bot.platforms.terminal import Terminal
+from core.errors import CannotStart, DiskFull
 from storage import people
+from storage.home import Home
 from tests.apps import on_telegram
 from tests.full_disk import Disk
 from tests.shared import PROJECT
@@ -20,6 +22,10 @@ FULL, ROOM = "The disk is full", "There is room on the disk again"
 
 def titles(cards):
     return [each.title for each in cards]
+
+
+def _no_space(*_):
+    raise OSError(28, "No space left on device")
 
 
 async def filled(world, after_writes=0):
@@ -95,6 +101,17 @@ async def test_what_was_saved_is_not_reported_as_failed(world):
     assert (await world.count("watchlist"), card.kind != "error") == (1, True)
 
 
+@pytest.mark.parametrize("ending", ["close", "erase"])
+async def test_a_book_whose_end_could_not_be_stored_goes_on(world, ending):
+    await world.do("buy 10 ko")
+    subject = world.book if ending == "close" else await people.get(world.db.reader, world.desk.owner_id)
+    disk = await filled(world)
+    with pytest.raises(DiskFull):
+        await getattr(world.desk.books, ending)(subject)
+    await disk.make_room()
+    assert "fill" in kinds(await world.pass_time("KO", 90))
+
+
 async def test_the_timer_goes_on_when_the_heartbeat_cannot_be_written(world):
     ran = asyncio.Event()
 
@@ -117,12 +134,15 @@ async def test_an_app_connects_on_a_full_disk(open_world, bot_api):
 
 
 async def test_a_card_is_shown_though_its_chart_cannot_be_saved(world, tmp_path, capsys, monkeypatch):
-    def refuse(path, content):
-        raise OSError(28, "No space left on device")
-
-    monkeypatch.setattr(Path, "write_bytes", refuse)
+    monkeypatch.setattr(Path, "write_bytes", _no_space)
     await Terminal(world.desk, tmp_path, as_json=True).send(CHAT, 1, Card("quote", "KO", image=b"png"), None)
     assert "could not be saved" in capsys.readouterr().out
+
+
+def test_a_start_on_a_full_disk_says_so(tmp_path, monkeypatch):
+    monkeypatch.setattr(Path, "write_text", _no_space)
+    with pytest.raises(CannotStart, match="No space left"):
+        Home(tmp_path).note_serving("{}")
 
 
 _UNWRITABLE = """
