@@ -7,7 +7,7 @@ COMPILE := $(BIN)/python -m compileall -q bot agent trading brokers market stora
 # Where Python may write no cache, each worker and each program that a test starts would compile the source anew.
 PYTEST := PYTHONDONTWRITEBYTECODE= $(BIN)/python -m pytest -n auto --dist worksteal
 
-.PHONY: demo setup doctor run test test-long simulate bench check wheel-check install-check docs picture catalogue calendar embedding-model speech-model
+.PHONY: demo setup doctor run test test-long simulate soak bench check wheel-check install-check docs picture catalogue calendar embedding-model speech-model
 
 demo: $(VENV)/.installed
 	@$(BIN)/pocketdesk demo --tour
@@ -31,6 +31,9 @@ speech-model: $(VENV)/.installed-dev
 
 simulate: $(VENV)/.installed-dev
 	$(BIN)/python -m tests.simulation 2500
+
+soak: $(VENV)/.installed-dev
+	$(BIN)/python -m tests.soak
 
 bench: $(VENV)/.installed-dev $(VENV)/peers/.installed
 	@$(COMPILE)
