@@ -7,6 +7,7 @@ from decimal import Decimal
 
 import pytest
 
+from agent.voice.whisper import _decoded
 from bot import checks
 from tests.speech import clip, encoded, noise, note, samples_of, silence
 from tests.speech_model import FOLDER, needs_whisper
@@ -197,6 +198,10 @@ async def test_doctor_tries_a_transcriber_only_if_one_was_asked_for(open_world, 
     assert "gpt-transcribe" in await (await checks.for_desk(world.desk, world.settings))["Voice notes"]()
     world.settings.voice_provider, world.settings.voice_base_url = "auto", None
     assert "Voice notes" not in await checks.for_desk(world.desk, world.settings)
+
+
+def test_a_note_is_decoded_for_whisper_at_its_rate():
+    assert len(_decoded(encoded(noise(3)))) == pytest.approx(3 * 16_000, rel=0.02)
 
 
 @needs_whisper

@@ -18,6 +18,11 @@ _ADAPTERS = (
     "alpaca.common.rest",
     "yfinance",
 )
+# A newer ccxt and a newer PyAV have each imported well, and failed at their first call.
+_TESTS_OF_EXTRAS = (
+    "tests/test_bybit_client.py",
+    "tests/test_transcribers.py::test_a_note_is_decoded_for_whisper_at_its_rate",
+)
 
 
 def wheel(machine):
@@ -49,6 +54,7 @@ def git(machine):
     program.has_only(*EXTRAS)
     program.loads(*EXTRAS.values(), *_ADAPTERS)
     program.plays_the_demo()
+    program.passes(*_TESTS_OF_EXTRAS)
 
 
 def clone(machine):

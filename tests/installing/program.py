@@ -3,6 +3,7 @@
 import json
 import re
 import tempfile
+import tomllib
 import wave
 from pathlib import Path
 
@@ -59,6 +60,16 @@ class Program:
     def loads(self, *modules):
         """Versions that resolve together may still not import."""
         self._run(self.python, "-c", f"import {', '.join(modules)}")
+
+    def passes(self, *tests):
+        """The project's own tests, on the versions that this installation was given. It adds the test tools to it."""
+        clone = self._machine.clone("for-the-tests")
+        tools = tomllib.loads((clone / "pyproject.toml").read_text("utf-8"))["project"]["optional-dependencies"]["dev"]
+        # By name alone, so that nothing which is installed is changed.
+        names = [re.match(r"[\w-]+", each)[0] for each in tools]
+        self._machine.run("uv", "pip", "install", "--python", self.python, *names)
+        printed = self._machine.run(self.python, "-m", "pytest", "--quiet", *tests, cwd=clone)
+        expect("skipped" not in printed, printed)
 
     def plays_the_demo(self):
         printed = self._run(self._path, "demo", "--tour", "--json", typed="/backtest sma-cross KO last 1 year\n")
