@@ -29,6 +29,7 @@ from bot.incoming import Incoming
 from bot.outbox import Undeliverable, bound, unbound
 from bot.plain_words import Situation, understand
 from core.errors import BadInput, DeskError, DiskFull, Unavailable, Unclear, Unworkable
+from core.han import HAN
 from core.holdings import require_trading
 from core.language import tr
 from core.limits import MAX_MESSAGE_AGE, MAX_MESSAGE_CHARACTERS
@@ -51,7 +52,7 @@ Work = Callable[["Exchange"], Awaitable[Card | None]]
 
 def split_command(text: str) -> tuple[str, str]:
     # Chinese is typed without spaces, as in `/quote英伟达`.
-    name, _, words = re.sub(r"^([A-Za-z]+)(?=[一-鿿])", r"\1 ", text[1:]).partition(" ")
+    name, _, words = re.sub(rf"^([A-Za-z]+)(?=[{HAN}])", r"\1 ", text[1:]).partition(" ")
     return name.partition("@")[0].lower(), " ".join(words.split())
 
 

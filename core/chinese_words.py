@@ -14,7 +14,7 @@ from core.money import plain
 # A run of digits is taken whole: every way of cutting it up would be tried, which takes hours for 35 of them.
 _PIECE = r"(?:\d+(?:\.\d+)?(?!\d)|[零〇一二两三四五六七八九十百千万])"
 _NUMERAL = rf"{_PIECE}{{1,{LONGEST_NUMERAL + 1}}}(?:点[零〇一二三四五六七八九]+)?"
-_FIGURE = r"\d[\d,]*(?:\.\d+)?"
+_FIGURE = r"\d(?:[\d,]*\d)?(?:\.\d+)?"
 _UNITS = r"股|个|枚|张|份|美元|美金|刀|倍|%|天|日|周|星期|月"
 _LEADS = r"止损|止盈|目标|限价|风险|保证金|杠杆|最多|预算|行权价|跌破|突破|涨到|跌到|低于|高于"
 _AT = r"价?(?:位|格)?(?:设置?|定|放|改|移|调)?(?:在|为|到|成|至)? ?:? ?"

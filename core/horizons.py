@@ -12,7 +12,7 @@ _HORIZON = re.compile(
     r"\b(?:(?:for|over|holding(?: for)?|horizon:?) )?(?:"
     r"(?P<count>\d{1,3}(?: ?(?:-|–|to) ?\d{1,3})?\+?|an?|one|a few) ?-?"
     r"(?P<unit>days?|d|weeks?|wks?|w|months?|mos?|years?|yrs?|y)\b(?P<more>\+)?(?: (?:swing|hold|horizon|trade))?"
-    r"|(?P<named>long[ -]term|short[ -]term|swing|day[ -]trade|intraday|years)\b(?: (?:hold|trade))?)",
+    r"|(?P<named>(?a:long[ -]term|short[ -]term|swing|day[ -]trade|intraday|years))\b(?: (?:hold|trade))?)",
     re.IGNORECASE,
 )
 _HASTY = re.compile(

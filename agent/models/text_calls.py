@@ -15,7 +15,7 @@ _CALL_START = re.compile(
     r"<tool_call|\[TOOL_CALLS\]|<function[=_]|(```\w*\s*)?(\[\s*)?\{\s*\"(name|tool|function|tool_calls?|type|arguments|parameters)\"\s*:"
 )
 # The beginning of one of those, while it is still streaming.
-_MAYBE_A_CALL = re.compile(r"(^|\n)(<[\w]*|(```\w*\s*)?[\[{][\s\[{]*(\"?\w*\"?\s*)?)\Z")
+_MAYBE_A_CALL = re.compile(r"(^|\n)(<[\w]*|(```\w*\s*)?[\[{][\s\[{]*([\"\w]\w*\"?\s*)?)\Z")
 _PROTOCOL = """
 
 To use tools, reply with only this, then wait for the results:

@@ -22,14 +22,14 @@ class Unusable(Exception):
 def _share(value: object) -> object:
     """0.6, 60 and "60%" are the same."""
     text = str(value).strip()
-    if not re.fullmatch(r"\d*\.?\d+ ?%?", text):
+    if not re.fullmatch(r"(?:\d*\.)?\d+ ?%?", text):
         return value
     number = Decimal(text.rstrip("% "))
     return number / 100 if number > 1 or text.endswith("%") else number
 
 
 def _figure(value: object) -> object:
-    found = re.fullmatch(r"\$?([\d,]*\.?\d+)%?", str(value).strip())
+    found = re.fullmatch(r"\$?([\d,]*(?:\.\d+|\d))%?", str(value).strip())
     return (Decimal(found[1].replace(",", "")) or None) if found else None
 
 

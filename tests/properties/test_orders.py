@@ -77,6 +77,7 @@ def orders(draw):
 
 @examples(60)
 @given(orders(), keyboards)
+@example((Terms(Size(SizeKind.PERCENT, Decimal(5))), "5%, KO", "百分之5，KO"), str.title)
 def test_an_order_is_its_own_terms_and_no_others_in_any_order_language_or_keyboard(order, retyped):
     terms, english, chinese = order
     for words in (english, retyped(english), chinese, retyped(chinese), as_typed(english)):
