@@ -153,7 +153,7 @@ class Tab:
             billed = bool(written)
             raise
         finally:
-            guess = Usage(size // _USUAL_BYTES_A_TOKEN, len(written.encode()) // _USUAL_BYTES_A_TOKEN)
+            guess = Usage(size // _USUAL_BYTES_A_TOKEN, len(written.encode(errors="replace")) // _USUAL_BYTES_A_TOKEN)
             cost = budget.prices.cost(profile, usage or guess, budget.clock.now()) if billed else ZERO
             await asyncio.shield(self._settle(worst, cost))
 

@@ -24,10 +24,14 @@ class ToolCall:
     # JSON as the model wrote it, which may not be valid.
     arguments: str
 
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "arguments", _storable(self.arguments))
+
     @property
     def parsed(self) -> dict[str, Any] | None:
         try:
-            value = json.loads(self.arguments)
+            # An escape in the JSON can be half of a character too.
+            value = json.loads(_storable(json.dumps(json.loads(self.arguments), ensure_ascii=False)))
         except (ValueError, RecursionError):
             return None
         return value if isinstance(value, dict) else None
@@ -57,6 +61,9 @@ class Message:
     usage: Usage | None = None
     raw: Any = None
 
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "text", _storable(self.text))
+
 
 @dataclass(frozen=True)
 class Turn:
@@ -64,3 +71,8 @@ class Turn:
 
     id: int
     messages: tuple[Message, ...]
+
+
+def _storable(text: str) -> str:
+    """A stream can cut an emoji in two. Its halves are joined, and a lone one, which is not UTF-8, is replaced."""
+    return text.encode("utf-16-le", "surrogatepass").decode("utf-16-le", "replace")

@@ -1,7 +1,7 @@
 """Tools for the watchlist, for notes, and about the conversation itself. The person sees every change."""
 
 from agent.tools.context import Changed, ToolContext
-from agent.tools.registry import Category
+from agent.tools.registry import Category, Numbered
 from core.language import tr, tr_later
 from storage import notes, threads, watchlists
 
@@ -41,7 +41,7 @@ async def remember(context: ToolContext, note: str) -> object:
 
 
 @_memory.tool(tr_later("deleting a note"))
-async def forget(context: ToolContext, note_id: int) -> object:
+async def forget(context: ToolContext, note_id: Numbered) -> object:
     """Delete a note when the person asks."""
     async with context.services.db.transaction() as tx:
         note = await notes.remove(tx, context.book.person_id, note_id)

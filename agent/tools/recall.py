@@ -1,11 +1,7 @@
 """The tool that looks back. It is not a `market` tool, so in a shared chat it moves the answer to private."""
 
-from typing import Annotated
-
-from pydantic import Field
-
 from agent.tools.context import ToolContext
-from agent.tools.registry import Category
+from agent.tools.registry import Category, Numbered
 from core.language import tr_later
 from storage.documents import Kind
 
@@ -16,9 +12,7 @@ _EXCERPT_CHARACTERS = 400
 
 
 @tools.tool(tr_later("looking back"))
-async def recall(
-    context: ToolContext, query: str, kind: Kind | None = None, page: Annotated[int, Field(ge=1)] = 1
-) -> object:
+async def recall(context: ToolContext, query: str, kind: Kind | None = None, page: Numbered = 1) -> object:
     """Search the person's past conversations and reports, and stored headlines."""
     offset = (page - 1) * _HITS_A_PAGE
     found = await context.services.recall.search(

@@ -8,9 +8,9 @@ from dataclasses import dataclass, replace
 from datetime import date, datetime
 from decimal import Decimal
 from functools import cache
-from typing import Any, TypeVar, get_type_hints
+from typing import Annotated, Any, TypeVar, get_type_hints
 
-from pydantic import BaseModel, ConfigDict, ValidationError, create_model
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, create_model
 
 from agent.models.protocol import ToolSpec
 from agent.tools.context import ToolContext
@@ -23,6 +23,9 @@ from core.money import plain
 log = logging.getLogger(__name__)
 
 Function = TypeVar("Function", bound=Callable[..., Awaitable[object]])
+
+# An id or a page. A model can write one that the database cannot hold.
+Numbered = Annotated[int, Field(ge=1, le=1_000_000_000)]
 
 _LONGEST_RESULT = 12_000
 

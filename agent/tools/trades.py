@@ -6,7 +6,7 @@ from typing import Annotated
 from pydantic import Field
 
 from agent.tools.context import ToolContext
-from agent.tools.registry import Category
+from agent.tools.registry import Category, Numbered
 from core.errors import BadInput
 from core.instruments import Instrument
 from core.language import tr_later
@@ -115,7 +115,7 @@ async def edit_card(
     change: Annotated[
         str, Field(description="Such as: half, 20 shares, stop 200, limit 180, no target, 3x, strikes 310/320, 45d")
     ],
-    card: Annotated[int | None, Field(description="Default: the newest pending one")] = None,
+    card: Annotated[Numbered | None, Field(description="Default: the newest pending one")] = None,
 ) -> object:
     """Change a card that is still pending."""
     recent = await proposals.latest_in_thread(context.services.db.reader, context.thread.id, 20)
