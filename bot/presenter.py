@@ -1,5 +1,6 @@
 """Cards that need more than their own facts: a chart drawn, or a proposal looked up."""
 
+import asyncio
 import logging
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import replace
@@ -67,11 +68,11 @@ class Presenter:
         if plan.action is Action.CANCEL or plan.quote is None:
             return card
         if plan.instrument.kind is AssetKind.OPTION:
-            return await self.illustrated(card, payoff_of(plan)) if plan.legs else card
+            return await self.illustrated(card, asyncio.to_thread(payoff_of, plan)) if plan.legs else card
         return await self.illustrated(card, self._charts.candles(book, plan.instrument, DEFAULT_SPAN, plan=plan))
 
     async def illustrated(self, card: Card, picture: Awaitable[Picture]) -> Card:
-        """A card is never lost for want of its chart."""
+        """A card is never lost for want of its chart. The picture is awaited here, in a language that can be drawn."""
         try:
             with wording_a_chart():
                 return replace(card, image=await self._charts.draw(await picture))

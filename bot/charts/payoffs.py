@@ -13,7 +13,7 @@ from core.sources import source_text
 _LEAST_SPAN = Decimal("0.05")
 
 
-async def payoff_of(plan: TradePlan) -> Payoff:
+def payoff_of(plan: TradePlan) -> Payoff:
     assert plan.quote is not None
     assert plan.limit is not None
     option, now = Option.of(plan.instrument), plan.quote.underlying

@@ -1,10 +1,10 @@
 """How the book has done."""
 
+import asyncio
 import re
 
 from bot.cards import Card
 from bot.cards.performance import performance_card, performance_chart
-from bot.charts.pictures import Picture
 from bot.commands.declare import Call, Subject
 from core.errors import BadInput
 from core.language import tr
@@ -32,8 +32,7 @@ async def performance(call: Call) -> Card:
         )
     record = await desk.performance.of(call.book.id)
     card = performance_card(record, call.book, period, page, is_hindsight(desk.market))
-
-    async def picture() -> Picture:
-        return performance_chart(record, call.book, desk.market.source)
-
-    return await desk.presenter.illustrated(card, picture()) if len(record.points) > 1 else card
+    if len(record.points) < 2:
+        return card
+    picture = asyncio.to_thread(performance_chart, record, call.book, desk.market.source)
+    return await desk.presenter.illustrated(card, picture)

@@ -1,5 +1,6 @@
 """The regime, scans, and the memo behind each idea."""
 
+import asyncio
 import re
 from collections.abc import Callable, Hashable, Sequence
 from contextlib import suppress
@@ -8,7 +9,6 @@ from dataclasses import dataclass, replace
 from bot.cards import Button, Card, Text
 from bot.cards.regime import regime_card, regime_chart
 from bot.cards.scans import memo_card, scan_card, scan_progress, universe_card
-from bot.charts.pictures import Picture
 from bot.commands.declare import Call, Subject, always
 from core.errors import BadInput, Unavailable
 from core.instruments import Instrument
@@ -30,12 +30,10 @@ commands = Subject("Market")
 async def regime(call: Call) -> Card:
     """The market's regime, its inputs and the strategies' weights."""
     outlook = await call.desk.scanner.outlook()
-
-    async def picture() -> Picture:
-        return regime_chart(outlook)
-
     card = regime_card(outlook)
-    return await call.desk.presenter.illustrated(card, picture()) if outlook.series else card
+    if not outlook.series:
+        return card
+    return await call.desk.presenter.illustrated(card, asyncio.to_thread(regime_chart, outlook))
 
 
 @commands.command(
