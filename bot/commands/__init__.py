@@ -19,6 +19,7 @@ from bot.commands import (
     personal_data,
     preferences,
     procedures,
+    quotes,
     recall,
     research,
     rules,
@@ -38,6 +39,7 @@ from bot.commands.declare import Command
 COMMANDS: dict[str, Command] = {
     command.name: command
     for module in (
+        quotes,
         market,
         watching,
         scanning,

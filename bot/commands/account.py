@@ -1,9 +1,10 @@
 """Looking at the book."""
 
 from bot.cards import Button, Card, Text, tracked
-from bot.cards.account import balance_card, history_card, orders_card, positions_card
+from bot.cards.account import balance_card, positions_card
 from bot.cards.layout import labelled
 from bot.cards.notices import order_data
+from bot.cards.orders import history_card, orders_card
 from bot.cards.proposals import closed_card
 from bot.commands.declare import Call, Subject
 from core.language import tr

@@ -4,8 +4,9 @@ import re
 from dataclasses import replace
 
 from bot.cards import Block, Button, Card, Item, Text
-from bot.cards.account import orders_card, position_item
+from bot.cards.account import position_item
 from bot.cards.alerts import alert_text
+from bot.cards.orders import orders_card
 from bot.cards.stories import Story, card_line, story_card
 from bot.commands.declare import Call, Subject
 from core.clock import short_time

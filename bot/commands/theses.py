@@ -4,7 +4,8 @@ import re
 from dataclasses import replace
 
 from bot.cards import Button, Card, Text
-from bot.cards.theses import comparison_card, edit_card, history_card, theses_card
+from bot.cards.theses import edit_card, history_card, theses_card
+from bot.cards.thesis_comparison import comparison_card
 from bot.commands.declare import Call, Subject
 from core.criteria.words import FORMS
 from core.errors import BadInput

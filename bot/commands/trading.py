@@ -4,7 +4,8 @@ import re
 from dataclasses import replace
 
 from bot.cards import Button, Card, Text, in_rows
-from bot.cards.account import cancel_buttons, position_item
+from bot.cards.account import position_item
+from bot.cards.orders import cancel_buttons
 from bot.cards.proposals import closed_card, edit_card
 from bot.commands.declare import Call, Subject
 from core.errors import BadInput

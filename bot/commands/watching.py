@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from bot.cards import Button, Card, Text, in_rows, paging, refresh
 from bot.commands.declare import Call, Subject
-from bot.commands.market import quotes_card
+from bot.commands.quotes import quotes_card
 from core.language import listed, tr, tr_later
 from core.money import units
 from storage import stakes, watchlists
