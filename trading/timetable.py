@@ -126,6 +126,9 @@ class Timetable:
             if person := await people.find(self._db.reader, scheduled.person_id):
                 with times_shown_in(zone := self._zone_of(person)), speaking(person.language):
                     await self._run(scheduled, zone)
+        except DiskFull:
+            # It is still due.
+            return
         except Exception:
             log.exception("Schedule %s could not be run; it is still due", scheduled.id)
 
@@ -142,7 +145,7 @@ class Timetable:
             async with asyncio.timeout(routine.patience_seconds):
                 told = await routine.work(run)
         except DiskFull:
-            return
+            raise
         except (DeskError, TimeoutError) as error:
             if isinstance(error, Unavailable | TimeoutError) and not run.late:
                 return
