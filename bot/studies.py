@@ -11,6 +11,7 @@ from agent.research.sheet import gather_sheet
 from agent.tools.context import Services, Study
 from agent.tools.registry import as_data
 from bot.cards import Button, Card, Text, error_card
+from bot.cards.layout import labelled
 from bot.cards.research import for_the_agent, progress_card, result_card, trouble_of
 from bot.configuration import Configuration
 from bot.errands import Errands, Place
@@ -66,7 +67,7 @@ class Studies:
         try:
             await self._errands.start(_Research(self._services, self._budget, asked, model), asked.place)
         except BadInput as refusal:
-            return error_card(tr("{label}: {text}", label=study.instrument.symbol, text=refusal))
+            return error_card(labelled(study.instrument.symbol, str(refusal)))
         return None
 
     async def shown(self, stored: Stored, thread_id: int) -> Card:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from bot.cards import Block, Button, Card, Item, Text, in_rows, paging
+from bot.cards.layout import labelled
 from core.clock import short_time
 from core.criteria.readings import Check
 from core.criteria.wording import check_text, criterion_text
@@ -229,9 +230,7 @@ def _title(firing: Firing) -> str:
     if title := _TITLES.get((finding.purpose, finding.headline is not None)):
         return tr(title, symbol=symbol)
     rule = criterion_text(finding.criterion)
-    return shortened(
-        "🔔 " + (rule if symbol == VIX.symbol else tr("{label}: {value}", label=symbol, value=rule)), _LONGEST_TITLE
-    )
+    return shortened("🔔 " + (rule if symbol == VIX.symbol else labelled(symbol, rule)), _LONGEST_TITLE)
 
 
 def _findings(firing: Firing) -> list[Block]:

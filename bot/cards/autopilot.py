@@ -6,6 +6,7 @@ from datetime import datetime
 from decimal import Decimal
 
 from bot.cards import Block, Button, Card, Fields, Item, Prose, Text, in_rows, paging
+from bot.cards.layout import labelled
 from bot.cards.proposals import closed_card, press, standing_of
 from core.autopilot import AutopilotRun, Outcome
 from core.clock import market_time, short_time
@@ -226,7 +227,7 @@ def _words(run: AutopilotRun) -> str:
 def _listed(run: AutopilotRun, made: Sequence[Proposal], whole: bool = False) -> Item:
     words = " ".join(_words(run).replace("**", "").split())
     words = words if whole else shortened(words, _CHARACTERS_IN_A_LIST)
-    lines = [tr("{label}: {text}", label=standing_of(each, each.status), text=each.plan.title) for each in made]
+    lines = [labelled(standing_of(each, each.status), each.plan.title) for each in made]
     lines += [words] if words and (whole or run.outcome is not Outcome.PROPOSED) else []
     heading = _ENDINGS[run.outcome][1] if run.outcome in _ENDINGS else tr_later("{time}: proposed")
     return Item(tr(heading, time=short_time(run.started_at)), lines)

@@ -16,7 +16,7 @@ from core.metrics import CurveMetrics
 from core.money import ONE, dollars, exactly, percent, signed_dollars, signed_percent, units
 from core.options import SHARES_A_CONTRACT, as_quoted
 from core.sources import source_text
-from core.wording import size_text
+from core.wording import clauses, size_text
 from trading.backtest.account import Trade
 from trading.backtest.report import Part, Report
 
@@ -81,7 +81,7 @@ def _title(report: Report) -> str:
         parts.append(tr("all of it interest") if from_trades <= 0 else tr("mostly interest"))
     if report.benchmark:
         parts.append(tr("against SPY's {gain}", gain=signed_percent(exactly(report.benchmark.total_return))))
-    title = tr("Backtest: {what}", what=tr_context("between clauses", ", ").join(parts))
+    title = tr("Backtest: {what}", what=clauses(parts))
     return tr("{title} (option prices modelled)", title=title) if _has_spreads(report) else title
 
 

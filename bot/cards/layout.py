@@ -1,7 +1,7 @@
 """A card as runs of styled text, for the platforms that show one as a message."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -9,7 +9,7 @@ from rich.cells import cell_len
 
 from bot.cards import Block, Card, Fields, Item, Prose, Table, Text
 from core.han import HAN, has_han
-from core.language import tr
+from core.language import tr, tr_context
 
 Style = Literal["plain", "bold", "italic", "code", "pre"]
 
@@ -78,6 +78,10 @@ def _block(block: Block) -> Iterator[Run]:
 
 def labelled(label: str, value: str) -> str:
     return tr("{label}: {value}", label=label, value=value)
+
+
+def with_semicolons(parts: Iterable[str]) -> str:
+    return tr_context("between clauses", "; ").join(parts)
 
 
 def fits_a_phone(rows: Sequence[Sequence[str]], gap: int = 1) -> bool:

@@ -1,17 +1,18 @@
 """Research on one phone screen: its progress, and then its result."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from datetime import datetime
 
 from agent.research.rosters import ROSTERS, Roster
 from bot.cards import Block, Button, Card, Item, Text
+from bot.cards.layout import labelled, with_semicolons
 from core.clock import short_time
 from core.fact_words import fact_line, fact_text, phrase_text
 from core.facts import FactSheet, Section
 from core.horizons import horizon_text
 from core.instruments import Instrument
-from core.language import listed, tr, tr_context, tr_later
+from core.language import listed, tr, tr_later
 from core.money import cost_text, percent
 from core.research import Claim, Contribution, Rating, Report
 from core.wording import shortened
@@ -99,14 +100,6 @@ def trouble_of(said: Contribution) -> str | None:
     )
 
 
-def labelled(label: str, text: str) -> str:
-    return tr("{label}: {text}", label=label, text=text)
-
-
-def clauses(items: Iterable[str]) -> str:
-    return tr_context("between clauses", "; ").join(items)
-
-
 def _verdict(report: Report) -> Iterator[Block]:
     verdict = report.verdict
     yield Text(shortened(report.contributions[-1].summary, _LONGEST_SUMMARY) if verdict else report.shortfall or "")
@@ -116,7 +109,7 @@ def _verdict(report: Report) -> Iterator[Block]:
     if verdict:
         yield Text(" · ".join(f"{each.label} {percent(each.probability)}" for each in verdict.scenarios))
         if verdict.would_change:
-            changes = clauses(each.rstrip(".。") for each in verdict.would_change[:2])
+            changes = with_semicolons(each.rstrip(".。") for each in verdict.would_change[:2])
             yield Text(tr("Would change it: {changes}", changes=shortened(changes, _LONGEST_LINE)))
         if report.sheet.held:
             yield Item(_advice(verdict.rating, report.sheet), [_holding(report.sheet)])
@@ -161,7 +154,7 @@ def _analysis(report: Report) -> Iterator[Block]:
     for said in spoke:
         best = [each.text for each in report.best_of(said)[:1]]
         lists = [
-            labelled(tr(heading), clauses(each.rstrip(".。") for each in items))
+            labelled(tr(heading), with_semicolons(each.rstrip(".。") for each in items))
             for heading, items in said.lists.items()
         ]
         yield Item(

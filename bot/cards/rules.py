@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from bot.cards import Block, Button, Card, Item, Table, Text, in_rows
+from bot.cards.layout import labelled
 from core.clock import short_time
 from core.cooling import REVISION, Confirmed, Effect, ReadBack, Standing, Waiting
 from core.house_rules import EARNINGS, RULES, Change, in_force, present
@@ -196,7 +197,7 @@ def _timing(standing: Standing) -> str:
 
 def _step(before: Change, after: Change) -> str:
     if before == after:
-        return tr("{label}: {value}", label=after.label, value=after.shown)
+        return labelled(after.label, after.shown)
     # A sector with no cap of its own still has the general one, so "off" would mislead.
     first, second = (
         tr("general cap") if each.figure is None and each.subject else each.shown for each in (before, after)

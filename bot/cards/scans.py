@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 
 from bot.cards import Block, Button, Card, File, Item, Table, Text, in_rows, paging
+from bot.cards.layout import labelled, with_semicolons
 from bot.cards.regime import missing_text
 from bot.spreadsheets import sheet
 from core.dates import date_text
@@ -140,11 +141,11 @@ def _opinion(opinion: Opinion) -> Item:
     name = opinion.strategy.label
     if opinion.score is None:
         lacking = (phrase_text(label) for label, figure, _ in opinion.reasons if figure is None)
-        unknown = tr("Unknown: {signs}", signs=tr_context("between clauses", "; ").join(lacking))
+        unknown = tr("Unknown: {signs}", signs=with_semicolons(lacking))
         return Item(tr("{strategy} abstains", strategy=name), [unknown])
     lines = [
         f"{'▲' if score >= 0.6 else '▼' if score <= 0.4 else '•'} "
-        + tr("{label}: {text}", label=phrase_text(label), text=phrase_text(figure or ""))
+        + labelled(phrase_text(label), phrase_text(figure or ""))
         for label, figure, score in opinion.reasons
         if score is not None
     ]

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from decimal import Decimal
 
 from bot.cards import Block, Button, Card, Item, Table, Text, paging
+from bot.cards.layout import labelled, with_semicolons
 from bot.cards.performance import beside_benchmark, change_text, figure, narrow_percent, too_few, trades_counted
 from bot.cards.scorecard_words import (
     answer_text,
@@ -57,7 +58,7 @@ def ideas_card(record: Sequence[Settlement], symbol: str | None, asked_of: Fate 
         return Card("scorecard", title, [Text(how)], buttons, data)
     named = {fate_text(fate).capitalize(): each for fate, each in scores.items() if each.count}
     rows = [(name, *_cells(each)) for name, each in named.items()]
-    totals = [tr("{label}: {text}", label=name, text=_in_dollars(each)) for name, each in named.items()]
+    totals = [labelled(name, _in_dollars(each)) for name, each in named.items()]
     settled = [each.settled for each in scores.values() if each.settled]
     blocks: list[Block] = [
         Table([("", tr("N"), tr("Won"), tr("Avg"), BENCHMARK), *rows]),
@@ -145,7 +146,7 @@ def _in_dollars(group: Score) -> str:
     parts = [] if group.gain is None else [gain_text(group.gain, group)]
     parts += [tr("{count:,} open", count=group.open)] * bool(group.open)
     parts += [tr("{count:,} never filled", count=group.unfilled)] * bool(group.unfilled)
-    return tr_context("between clauses", "; ").join(parts)
+    return with_semicolons(parts)
 
 
 def _cells(group: Score) -> tuple[str, ...]:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from decimal import Decimal
 
+from bot.cards.layout import labelled
 from bot.cards.performance import beside_benchmark, change_text
 from core.instruments import BENCHMARK
 from core.language import listed, tr, tr_context, tr_later, tr_plural
@@ -78,7 +79,7 @@ def contrast_text(ideas: Sequence[Settlement], symbol: str | None) -> str:
     if not averages:
         return tr("Too early: nothing is settled yet, of {ideas}", ideas=_on(ideas_counted(len(ideas)), symbol))
     subject = _on(tr("The average idea"), symbol)
-    return tr("{label}: {text}", label=subject, text=listed(averages))
+    return labelled(subject, listed(averages))
 
 
 def verdicts_title(whole: Score, runs: int, symbol: str | None) -> str:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from bot.cards import Block, Button, Card, Item, Text
+from bot.cards.layout import labelled
 from core.clock import short_time
 from core.criteria import Criterion
 from core.criteria.wording import criterion_text
@@ -33,7 +34,7 @@ def comparison_card(thesis: Thesis, stored: Stored, direction: int, lacking: Seq
     sides = {each.seat: report.best_of(each)[:1] for each in report.contributions}
     names, seats = (tr("For you"), tr("Against you")), ("bull", "bear") if direction > 0 else ("bear", "bull")
     claims = [
-        tr("{label}: {value}", label=name, value=shortened(claim.text, _LONGEST_LINE))
+        labelled(name, shortened(claim.text, _LONGEST_LINE))
         for name, seat in zip(names, seats, strict=True)
         for claim in sides.get(seat, ())
     ]

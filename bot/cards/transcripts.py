@@ -6,7 +6,8 @@ from itertools import groupby
 
 from agent.research.rosters import ROSTERS
 from bot.cards import Block, Button, Card, File, Item, Text
-from bot.cards.research import clauses, labelled, trouble_of
+from bot.cards.layout import labelled, with_semicolons
+from bot.cards.research import trouble_of
 from core.clock import market_time, short_time
 from core.fact_words import fact_line, gap_text, origin_text
 from core.facts import Fact, Section
@@ -138,7 +139,7 @@ def _lines(said: Contribution, report: Report) -> Iterator[str | None]:
             yield tr("✖ {name}, struck because {why}: “{claim}”", name=name, why=claim.why_struck, claim=claim.text)
     titles = {each.id: each.text for each in report.sheet.facts}
     yield from (tr(_TONES[t.sentiment], confidence=percent(t.confidence), headline=titles[t.fact]) for t in said.tones)
-    yield from (labelled(tr(heading), clauses(items)) for heading, items in said.lists.items())
+    yield from (labelled(tr(heading), with_semicolons(items)) for heading, items in said.lists.items())
     yield said.idea.text if said.idea else None
     if said is report.contributions[-1] and (verdict := report.verdict):
         yield from (

@@ -4,6 +4,7 @@ import re
 
 from bot.cards import Button, Card, Text, in_rows
 from bot.cards.alerts import A_PAGE, alert_set_card, alert_text, alerts_card, fired_card
+from bot.cards.layout import labelled
 from bot.commands.declare import Call, Subject
 from core.criteria import BELOW, Measure
 from core.criteria.readings import Check
@@ -163,9 +164,6 @@ async def _remove(call: Call, words: str) -> Card:
     if not removed:
         raise BadInput(tr("You have no such alert; /alerts lists yours."))
     book = tr("Your book")
-    lines = [
-        tr("{label}: {value}", label=each.symbol.strip("^*") or book, value=alert_text(each))
-        for each in removed[:A_PAGE]
-    ]
+    lines = [labelled(each.symbol.strip("^*") or book, alert_text(each)) for each in removed[:A_PAGE]]
     title = tr_plural("Alert removed", "{count} alerts removed", len(removed))
     return Card("notice", title, [Text("\n".join(lines))], [[Button(tr("Alerts"), "/alerts")]])

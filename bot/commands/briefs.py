@@ -6,13 +6,14 @@ from dataclasses import dataclass, replace
 
 from bot.cards import Block, Button, Card, Fields, Item, Text
 from bot.cards.briefs import brief_card
+from bot.cards.layout import labelled, with_semicolons
 from bot.commands.declare import Call, Subject
 from bot.commands.preferences import prefer
 from bot.local_time import quiet_hours_in, zone_label
 from bot.notifying import quiet_sentence
 from core.clock import market_time
 from core.errors import BadInput
-from core.language import tr, tr_context, tr_later
+from core.language import tr, tr_later
 from core.schedules import Schedule
 from trading.briefs import BRIEF, REVIEW, schedule_for
 
@@ -103,9 +104,7 @@ async def _schedules(call: Call, quiet: str | None = None, in_title: Container[s
             lines.append(tr("US market holidays are skipped, unless something matters in a coin that you hold."))
         if preferences.is_quiet(next_at.astimezone(desk.configuration.zone_of(call.person)).time()):
             lines.append(tr("That is in your quiet hours, so it arrives without a sound."))
-        blocks.append(
-            Item(name if kind in in_title else tr("{label}: {value}", label=name, value=schedule.sentence), lines)
-        )
+        blocks.append(Item(name if kind in in_title else labelled(name, schedule.sentence), lines))
         buttons.append(Button(tr("{name} off", name=name), f"{routine.command} off"))
         said.append(f"{tr(routine.name)} {schedule.sentence}")
     if said and preferences.loudness.get("briefs") == "off":
@@ -113,6 +112,6 @@ async def _schedules(call: Call, quiet: str | None = None, in_title: Container[s
     where = tr("{zone}, assumed", zone=zone_label(zone.value)) if zone.by == "default" else zone_label(zone.value)
     blocks += [Fields([(tr("Time zone"), where)]), Text(quiet or "")]
     settings = [Button(tr("Time zone"), "/settings timezone"), Button(tr("Quiet hours"), "/settings quiet")]
-    schedules = tr_context("between clauses", "; ").join(said)
+    schedules = with_semicolons(said)
     title = tr("Scheduled: {schedules}", schedules=schedules) if said else tr("No brief is scheduled")
     return Card("schedule", title, blocks, [buttons, settings], data)

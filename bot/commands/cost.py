@@ -8,6 +8,7 @@ from decimal import Decimal
 from agent.budget import RESEARCH, Feature
 from agent.models.prices import CEILING
 from bot.cards import Block, Button, Card, Item, Table, Text, refresh
+from bot.cards.layout import labelled
 from bot.chatgpt.wording import plan_cost_text
 from bot.commands.declare import Call, Subject
 from core.errors import BadInput
@@ -123,7 +124,7 @@ def _breakdown(heading: str, sums: dict[str, tuple[Decimal, int]]) -> list[Block
         label, cost = labels.get(name, name), cost_text(spent)
         if name in RESEARCH:
             cost = tr("{cost} for {runs}, {average} each", cost=cost, runs=runs, average=cost_text(spent / runs))
-        lines.append(tr("{label}: {text}", label=label[0].upper() + label[1:], text=cost))
+        lines.append(labelled(label[0].upper() + label[1:], cost))
     return [Item(heading, lines)] if lines else []
 
 

@@ -4,6 +4,7 @@ import re
 
 from agent.recall.search import LONGEST_QUERY, Hit
 from bot.cards import Block, Button, Card, Item, Text, in_rows, paging
+from bot.cards.layout import labelled
 from bot.commands.declare import Call, Subject
 from core.clock import short_date
 from core.errors import BadInput
@@ -75,9 +76,7 @@ def _item(number: int, hit: Hit) -> Item:
     kind = tr(_KINDS[document.kind])
     author = tr(_SPEAKERS[document.author]) if document.kind == "conversation" else document.author[:30]
     heading = " · ".join(filter(None, (kind, short_date(document.at), hit.symbol)))
-    return Item(
-        f"{number}. {heading}", [tr("{label}: {text}", label=author, text=hit.excerpt) if author else hit.excerpt]
-    )
+    return Item(f"{number}. {heading}", [labelled(author, hit.excerpt) if author else hit.excerpt])
 
 
 def _button(number: int, document: Document) -> Button:

@@ -7,6 +7,7 @@ from agent.research.rosters import ROSTERS
 from agent.research.trades import request_from
 from agent.tools.context import Study
 from bot.cards import Button, Card, Text, in_rows, paging
+from bot.cards.layout import labelled
 from bot.cards.transcripts import facts_card, file_card, transcript_card
 from bot.commands.declare import Call, Subject
 from bot.studies import Asked
@@ -118,7 +119,7 @@ async def _listing(call: Call) -> Card:
         roster = ROSTERS[each.roster]
         what = tr(roster.title).lower()
         if roster.judges:
-            what = tr("{label}: {text}", label=what, text=each.rating.label if each.rating else tr("no verdict"))
+            what = labelled(what, each.rating.label if each.rating else tr("no verdict"))
         lines.append(f"{each.id}. {each.symbol} {what} · {short_time(each.at)}")
     return Card(
         "reports",

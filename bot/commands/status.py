@@ -10,9 +10,10 @@ from bot.webhooks import reporting
 from core.clock import market_time, short_time
 from core.errors import DeskError
 from core.instruments import US_CALENDAR
-from core.language import in_english, tr, tr_context, tr_later
+from core.language import in_english, tr, tr_later
 from core.plans import ProposalStatus
 from core.sources import source_text
+from core.wording import clauses
 from market import calendar
 from storage import notices, people, proposals
 
@@ -21,7 +22,6 @@ commands = Subject("The desk")
 _JOBS = {
     name.lower(): name
     for name in (
-        tr_later("Tracked books"),
         tr_later("Paper matching"),
         tr_later("Reconciliation"),
         tr_later("Card expiry"),
@@ -75,7 +75,7 @@ async def status(call: Call) -> Card:
     services = {name: _told(call, outcome, _OK) for name, outcome in report.services.items()}
     if agent:
         tools = [tr("tools as text")] * agent.model.uses_text_calls
-        services["Model"] = _clauses(agent.model.profile.title, *tools, services.get("Model", tr("not called yet")))
+        services["Model"] = clauses([agent.model.profile.title, *tools, services.get("Model", tr("not called yet"))])
     else:
         services["Model"] = desk.configuration.why_no_agent_for(call.person_id)
     if call.person.role == "owner":
@@ -116,14 +116,10 @@ async def _prices(call: Call) -> str:
         instrument = next(iter(await call.desk.snapshots.familiar(call.book)), None) or await market.lookup("SPY")
         quote = await market.quote(instrument)
     except DeskError as error:
-        return _clauses(source_text(market.source), f"⚠️ {error}")
+        return clauses([source_text(market.source), f"⚠️ {error}"])
     stale = quote.from_outage or quote.is_stale(calendar.session_at(instrument.calendar, now), now)
     age = tr("{symbol} is from {ago}", symbol=instrument.symbol, ago=_ago(now - quote.as_of))
-    return _clauses(source_text(quote.source), tr("⚠️ stale: {age}", age=age) if stale else age)
-
-
-def _clauses(*clauses: str) -> str:
-    return tr_context("between clauses", ", ").join(clauses)
+    return clauses([source_text(quote.source), tr("⚠️ stale: {age}", age=age) if stale else age])
 
 
 def _told(call: Call, outcome: Outcome, success: str) -> str:
