@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import partial
 
 from bot.broker_services import SERVICES, BookView
-from bot.settings import Settings, listed
+from bot.settings import Settings, names_in
 from brokers.paper import PaperBroker
 from brokers.tracked import TrackedAccount
 from core.broker import Account, Broker
@@ -43,7 +43,7 @@ PAPER = Venue("paper")
 
 def venues_in(settings: Settings) -> list[Venue]:
     """Raises `CannotStart` for a broker that lacks its keys, or real money that has not been asked for by name."""
-    return [_venue(name, settings) for name in dict.fromkeys(listed(settings.broker_service))]
+    return [_venue(name, settings) for name in dict.fromkeys(names_in(settings.broker_service))]
 
 
 def _venue(name: str, settings: Settings) -> Venue:
@@ -52,8 +52,8 @@ def _venue(name: str, settings: Settings) -> Venue:
     service = SERVICES[name]
     if missing := service.missing_keys(settings):
         raise CannotStart(f"BROKER_SERVICE names {name}, which needs {' and '.join(missing)}.")
-    if service.is_live(settings) and name not in listed(settings.live_trading):
-        wanted = ",".join([*listed(settings.live_trading), name])
+    if service.is_live(settings) and name not in names_in(settings.live_trading):
+        wanted = ",".join([*names_in(settings.live_trading), name])
         raise CannotStart(
             f"{service.why_live}. To trade real money, also set LIVE_TRADING={wanted}; "
             f"otherwise {service.otherwise}. Nothing was sent."

@@ -15,7 +15,7 @@ from bot.chatgpt.session import Session
 from bot.configuration import DEFAULT_MODEL
 from bot.desk import Desk
 from bot.model_profiles import default_provider, model_profile
-from bot.settings import Settings, listed
+from bot.settings import Settings, names_in
 from bot.webhooks import reporting
 from core.clock import Clock, SystemClock, market_time
 from core.errors import BadInput, DeskError, Unavailable, UnknownSymbol
@@ -178,7 +178,7 @@ async def for_desk(desk: Desk, settings: Settings) -> dict[str, Check]:
         checks |= {f"News from {source.name}": partial(news, source) for source in desk.news.switched_on}
         if desk.news.can_search:
             checks["Web search"] = web_search
-    for name in (each for each in listed(settings.broker_service) if each in SERVICES):
+    for name in (each for each in names_in(settings.broker_service) if each in SERVICES):
         checks[f"{name.capitalize()} keys"] = partial(broker_keys, name, settings)
     checks |= {
         f"Webhook {each.number}": partial(reporting.check, desk.webhooks, each) for each in desk.webhooks.endpoints

@@ -17,7 +17,7 @@ from agent.tools.registry import Toolbox
 from agent.turns import Agent
 from bot.health import Health
 from bot.model_profiles import CHATGPT, SavedModel, chatgpt_session, default_provider, model_profile
-from bot.settings import Settings, listed
+from bot.settings import Settings, names_in
 from core.clock import NEW_YORK
 from core.errors import BadInput, CannotStart
 from core.language import in_english, tr
@@ -56,7 +56,7 @@ class Configuration:
 
     async def load(self) -> None:
         """Raises `CannotStart` for a setting that names no tool or source."""
-        if set(listed(self._settings.news_sources_off)) - set(SOURCES):
+        if set(names_in(self._settings.news_sources_off)) - set(SOURCES):
             raise CannotStart(f"NEWS_SOURCES_OFF can name only: {', '.join(SOURCES)}.")
         self._saved = await saved_settings.load_all(self._db.reader)
         off = self.switched_off(TOOLS).value | self.absent_tools
@@ -116,7 +116,7 @@ class Configuration:
         return ZoneInfo(self.timezone_of(person).value)
 
     def switched_off(self, setting: str) -> Held[frozenset[str]]:
-        if named := listed(getattr(self._settings, setting)):
+        if named := names_in(getattr(self._settings, setting)):
             return Held(frozenset(named), "the environment")
         return Held(frozenset(self._saved.get(setting, ())), "chat" if setting in self._saved else "default")
 

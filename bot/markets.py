@@ -1,7 +1,7 @@
 """Which source gives the desk its prices."""
 
 from bot.archives import Source
-from bot.settings import Settings, listed
+from bot.settings import Settings, names_in
 from brokers.alpaca.client import AlpacaClient
 from core.clock import Clock
 from core.market import MarketData
@@ -29,6 +29,6 @@ def market_for(
 
 def _venue(settings: Settings, clock: Clock) -> Venue:
     """An order must be priced where it will trade, and a test venue has prices of its own."""
-    if "bybit" in listed(settings.broker_service):
+    if "bybit" in names_in(settings.broker_service):
         return Bybit(settings.bybit_url, clock, is_test=not settings.bybit_is_live)
     return Hyperliquid(settings.hyperliquid_base_url, clock)

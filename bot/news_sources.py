@@ -5,7 +5,7 @@ from datetime import timedelta
 
 from pydantic import SecretStr
 
-from bot.settings import Settings, listed
+from bot.settings import Settings, names_in
 from core.clock import Clock
 from core.market import MarketData
 from market.alpaca import AlpacaMarket
@@ -28,7 +28,7 @@ def news_for(
         return StoredMemo(db, clock, life)
 
     def parts(plan: FreePlan, url: str, key: SecretStr) -> tuple[Access, Allowance, Clock]:
-        paid = plan.service.lower() in listed(settings.news_paid_plans)
+        paid = plan.service.lower() in names_in(settings.news_paid_plans)
         return Access(url, key.get_secret_value()), Allowance(plan, db, clock, paid), clock
 
     sources = _with_prices(market, memory(NEWS_LIFE))

@@ -33,7 +33,7 @@ ALPACA_PAPER, ALPACA_LIVE = "https://paper-api.alpaca.markets", "https://api.alp
 BYBIT_TEST, BYBIT_LIVE = "https://api-testnet.bybit.com", "https://api.bybit.com"
 
 
-def listed(names: str) -> list[str]:
+def names_in(names: str) -> list[str]:
     return names.lower().replace(",", " ").split()
 
 
@@ -202,7 +202,7 @@ class Settings(BaseSettings):
 
     @property
     def bybit_url(self) -> str:
-        return self.bybit_base_url or (BYBIT_LIVE if "bybit" in listed(self.live_trading) else BYBIT_TEST)
+        return self.bybit_base_url or (BYBIT_LIVE if "bybit" in names_in(self.live_trading) else BYBIT_TEST)
 
     @property
     def bybit_is_live(self) -> bool:
@@ -210,7 +210,7 @@ class Settings(BaseSettings):
         host = urlsplit(self.bybit_url).hostname or ""
         if ".bybit" in host or ".bytick" in host:
             return not host.startswith(("api-testnet.", "api-demo."))
-        return "bybit" in listed(self.live_trading)
+        return "bybit" in names_in(self.live_trading)
 
     @property
     def fred_key(self) -> str | None:
@@ -222,4 +222,4 @@ class Settings(BaseSettings):
         host = urlsplit(self.alpaca_base_url).hostname
         if host == urlsplit(ALPACA_PAPER).hostname:
             return False
-        return host == urlsplit(ALPACA_LIVE).hostname or "alpaca" in listed(self.live_trading)
+        return host == urlsplit(ALPACA_LIVE).hostname or "alpaca" in names_in(self.live_trading)

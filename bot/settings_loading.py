@@ -7,7 +7,7 @@ from pydantic import ValidationError
 
 from bot import keychain, settings_file
 from bot.setting_forms import form_of
-from bot.settings import Settings, listed
+from bot.settings import Settings, names_in
 from core.errors import CannotStart
 from storage.home import Home
 
@@ -31,7 +31,7 @@ def load_with_saved(complain: Callable[[str], None]) -> tuple[Settings, dict[str
         raise CannotStart("The .env file cannot be read; save it as UTF-8.") from None
     path = Home(outer.home).settings_file
     saved = settings_file.read(path, complain)
-    in_keychain = listed(saved.pop("pocketdesk_keyring", "") + " " + outer.pocketdesk_keyring)
+    in_keychain = names_in(saved.pop("pocketdesk_keyring", "") + " " + outer.pocketdesk_keyring)
     try:
         saved = keychain.read(in_keychain) | saved if in_keychain else saved
     except CannotStart as error:

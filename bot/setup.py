@@ -15,7 +15,7 @@ from bot.app import Mode, open_desk
 from bot.broker_services import SERVICES
 from bot.logs import start_logging
 from bot.model_profiles import chatgpt_session, default_provider
-from bot.settings import Settings, listed
+from bot.settings import Settings, names_in
 from bot.settings_loading import faults_in, load_settings, load_with_saved
 from core.errors import BadInput, CannotStart, DeskError
 from core.extras import Extra
@@ -130,11 +130,11 @@ def _plan(settings: Settings) -> Answers:
 def _brokers(settings: Settings) -> tuple[Answers, list[str]]:
     question = f"Broker (paper, {', '.join(SERVICES)}, or several with commas)"
     given = {"broker_service": _ask(question, settings.broker_service)}
-    chosen = list(dict.fromkeys(listed(_with(given).broker_service)))
+    chosen = list(dict.fromkeys(names_in(_with(given).broker_service)))
     for name in [each for each in chosen if each in SERVICES]:
         service = SERVICES[name]
         given |= _broker_keys(name, settings)
-        if name in listed(settings.live_trading):
+        if name in names_in(settings.live_trading):
             typer.echo(f"LIVE_TRADING names {name}, so this desk may use real money. Setup does not change that.")
             continue
         typer.echo(

@@ -27,14 +27,14 @@ class Part:
 
     def add(self, run: Run) -> None:
         self.runs.append(run)
-        self.length += units(run.text)
+        self.length += utf16_length(run.text)
         self.styled += run.style != "plain"
 
 
 def split(runs: Iterable[Run], limit: int) -> list[Part]:
     made = [Part()]
     for paragraph in _paragraphs(runs):
-        size, styled = sum(units(run.text) for run in paragraph), sum(run.style != "plain" for run in paragraph)
+        size, styled = sum(utf16_length(run.text) for run in paragraph), sum(run.style != "plain" for run in paragraph)
         if made[-1].length:
             fits = made[-1].length + 2 + size <= limit and made[-1].styled + styled <= _MOST_STYLED
             # One that must be split anyway starts here, so that no title is left alone.
@@ -47,13 +47,13 @@ def split(runs: Iterable[Run], limit: int) -> list[Part]:
     return [part for part in made if part.text.strip()] or [Part([Run("…")], 1)]
 
 
-def label_of(button: Button) -> str:
+def button_label(button: Button) -> str:
     """On one line, never empty, and short enough for any platform."""
     label = " ".join(printable(button.label).split())
-    return label if 0 < units(label) <= _LONGEST_LABEL else f"{_start_of(label, _LONGEST_LABEL - 1)}…"
+    return label if 0 < utf16_length(label) <= _LONGEST_LABEL else f"{_start_of(label, _LONGEST_LABEL - 1)}…"
 
 
-def units(text: str) -> int:
+def utf16_length(text: str) -> int:
     return len(text.encode("utf-16-le")) // 2
 
 

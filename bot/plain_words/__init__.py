@@ -2,7 +2,7 @@
 
 from bot.plain_words.autopilot import read_autopilot
 from bot.plain_words.briefs import read_briefs
-from bot.plain_words.chinese import in_english
+from bot.plain_words.chinese import from_chinese
 from bot.plain_words.edits import answers, read_change
 from bot.plain_words.meaning import POLITE, SHOW, Meaning, Situation, whole
 from bot.plain_words.options import read_long, read_plain_option
@@ -77,7 +77,7 @@ _NO = (
 def understand(message: str, situation: Situation) -> Meaning | None:
     if len(message) > _LONGEST:
         return None
-    if has_han(message) and (english := in_english(tidy(message))) and (meaning := _read(english, situation)):
+    if has_han(message) and (english := from_chinese(tidy(message))) and (meaning := _read(english, situation)):
         return meaning
     return _read(message, situation)
 

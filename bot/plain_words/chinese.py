@@ -65,7 +65,7 @@ _ABOUT_ONE = {
 }
 
 
-def in_english(text: str) -> str | None:
+def from_chinese(text: str) -> str | None:
     """None unless every word of it is known."""
     asked, bare = "?" * ("?" in text), text.rstrip("?。!. ")
     short = re.sub(_POLITE, "", bare)

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection
 from dataclasses import dataclass
+from datetime import date
 
 from core.han import has_han
 from core.plans import Proposal
@@ -26,6 +27,8 @@ POLITE = (
     r"(?:(?:ok(?:ay)?|yes|yeah|alright|right|great|cool|please|pls|now|then|just|go ahead and|let'?s|actually)[,.! ]+)*"
 )
 SHOW = r"(?:(?:show|list|check|what(?:'?s| is| are))(?: me)? )?(?:my |the )?"
+# Only a message's shape is read here, and the command reads it again on the real day.
+ANY_DAY = date(2000, 1, 1)
 
 
 @dataclass(frozen=True)

@@ -1,9 +1,8 @@
 """Options and leveraged trades in plain words, where the verb is left out or is a trader's own."""
 
 import re
-from datetime import date
 
-from bot.plain_words.meaning import POLITE, Meaning, Situation, names_one, whole
+from bot.plain_words.meaning import ANY_DAY, POLITE, Meaning, Situation, names_one, whole
 from core.errors import BadInput, Unreadable
 from core.option_words import names_an_option, read_option_order
 from core.order_words import read_order
@@ -11,8 +10,6 @@ from core.requests import Terms
 from core.spreads import Wish
 
 _LEAD = rf"{POLITE}(?P<verb>(?:buy|get|open|build|give)(?: me)? |i want (?:to buy )?)?(?:an? )?(?P<words>.+)"
-# Only the shape of the words matters here; the command reads them again with the real day.
-_SOME_DAY = date(2000, 1, 1)
 
 
 def read_plain_option(text: str, situation: Situation) -> Meaning | None:
@@ -20,7 +17,7 @@ def read_plain_option(text: str, situation: Situation) -> Meaning | None:
     try:
         if not found or not names_an_option(found["words"]):
             return None
-        wish, order = read_option_order(found["words"], _SOME_DAY)
+        wish, order = read_option_order(found["words"], ANY_DAY)
     except BadInput:
         return None
     # "NVDA calls" is only a topic, and "KO spread" may ask for its bid and offer.
@@ -40,7 +37,7 @@ def read_option_edit(words: str, situation: Situation) -> Meaning | None:
     if not (card := situation.card_in_view) or not card.plan.legs:
         return None
     try:
-        wish, order = read_option_order(words, _SOME_DAY, has_symbol=False)
+        wish, order = read_option_order(words, ANY_DAY, has_symbol=False)
     except BadInput:
         return None
     return Meaning(f"/edit #{card.id} {words}") if wish != Wish() and not order.subject else None

@@ -1,9 +1,8 @@
 """Theses, alerts and snoozes in plain words."""
 
 import re
-from datetime import date
 
-from bot.plain_words.meaning import POLITE, SHOW, Meaning, Situation, names_one, whole
+from bot.plain_words.meaning import ANY_DAY, POLITE, SHOW, Meaning, Situation, names_one, whole
 from bot.plain_words.orders import order_in
 from core.criteria import Measure
 from core.criteria.context import Context
@@ -35,8 +34,6 @@ _A_KILL_HEADING = r"(?:add |also )?(?:kill|invalidat|exit:|(?:i'?m )?(?:out|wron
 _MUSING = re.compile(
     r"\?|\b(?:maybe|perhaps|might|should|would|could|wonder\w*|idk|don'?t|do not|never|not sure)\b", re.IGNORECASE
 )
-# Only a message's shape is read here, and the command reads it again on the real day.
-_ANY_DAY = date(2000, 1, 1)
 _PHRASES = {
     rf"{SHOW}alerts": "/alerts",
     rf"{SHOW}theses": "/theses",
@@ -104,7 +101,7 @@ def _answer(text: str, situation: Situation) -> Meaning | None:
     if asked[1] == "alert":
         return (
             Meaning(command)
-            if len(text) < MAX_CRITERION_CHARACTERS and read_alert(text, _ANY_DAY).subject == ""
+            if len(text) < MAX_CRITERION_CHARACTERS and read_alert(text, ANY_DAY).subject == ""
             else None
         )
     if has_a_heading(text):
@@ -116,7 +113,7 @@ def _answer(text: str, situation: Situation) -> Meaning | None:
 def _alert(command: str, text: str, situation: Situation) -> Meaning | None:
     """Only where code can compute it: the agent makes more of the rest."""
     try:
-        words = read_alert(text, _ANY_DAY)
+        words = read_alert(text, ANY_DAY)
     except BadInput:
         return None
     if not words.is_computed or (command == "/if" and not words.action):
@@ -137,7 +134,7 @@ def _alert(command: str, text: str, situation: Situation) -> Meaning | None:
 
 def _is_a_day(words: str) -> bool:
     try:
-        rule = read_rule(words, Context(_ANY_DAY, price=ONE)) or ()
+        rule = read_rule(words, Context(ANY_DAY, price=ONE)) or ()
     except BadInput:
         return False
     return all(each.measure is Measure.DATE for group in rule for each in group)
@@ -172,7 +169,7 @@ def _thesis(text: str, situation: Situation) -> Meaning | None:
         return None
     subject = name if name and name.lower() != "it" else situation.focus and f"${situation.focus}"
     try:
-        read = read_case(case, Context(_ANY_DAY, price=ONE, is_thesis=True), Case())
+        read = read_case(case, Context(ANY_DAY, price=ONE, is_thesis=True), Case())
     except BadInput:
         return Meaning(f"/thesis {subject} {case}", sure=False) if subject else None
     if not read.kill:

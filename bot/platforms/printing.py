@@ -12,7 +12,7 @@ from rich.text import Text as RichText
 
 from bot.cards import Card, File
 from bot.cards.layout import runs, visible_text
-from bot.cards.splitting import label_of
+from bot.cards.splitting import button_label
 from core.language import tr
 from core.money import plain
 
@@ -40,7 +40,7 @@ class Printer:
         self.as_json, self.console = as_json, Console(highlight=False)
 
     def show(self, number: int, card: Card, files: list[str]) -> None:
-        labels = [label_of(button) for row in card.buttons for button in row]
+        labels = [button_label(button) for row in card.buttons for button in row]
         if self.as_json:
             shown = {"card": number, "kind": card.kind, "text": visible_text(card), "buttons": labels}
             print(json.dumps({**shown, "files": files, "data": card.data}, default=_json_value), flush=True)

@@ -7,7 +7,7 @@ import discord
 
 from bot.cards import Button, Card, error_card, in_rows
 from bot.cards.layout import Run, runs
-from bot.cards.splitting import label_of, split
+from bot.cards.splitting import button_label, split
 from core.dates import day_text
 from core.language import tr, tr_context, tr_later
 from core.money import units
@@ -78,7 +78,7 @@ def view(card: Card) -> discord.ui.View:
         for button in row:
             if button.action not in seen:
                 seen.add(button.action)
-                label, style = label_of(button), _STYLES[button.style]
+                label, style = button_label(button), _STYLES[button.style]
                 made.add_item(discord.ui.Button(label=label, custom_id=button.action, style=style, row=number))
     # Presses are read from their ids, which outlive a restart. A stopped view is not kept in memory.
     made.stop()

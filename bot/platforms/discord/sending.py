@@ -86,10 +86,10 @@ class DiscordSender:
 
     async def edit(self, chat: Chat, message: str, card: Card) -> None:
         if edit := self._editors.get(message):
-            with _translated():
+            with _as_desk_errors():
                 await edit(content=None, embed=rendering.embeds(card)[0], view=rendering.view(card), attachments=[])
         elif message.isdigit():
-            with _translated():
+            with _as_desk_errors():
                 target = (await self._channel(chat)).get_partial_message(int(message))
                 await target.edit(embed=rendering.embeds(card)[0], view=rendering.view(card), attachments=[])
 
@@ -112,7 +112,7 @@ class DiscordSender:
             # A hidden message can be edited for 15 minutes only, so a trade card goes to the DM if it can.
             with suppress(Undeliverable):
                 message = await self._post(chat, card, None)
-                with suppress(Unavailable), _translated():
+                with suppress(Unavailable), _as_desk_errors():
                     await interaction.edit_original_response(content=tr(_IN_THE_DM))
                 return message
         try:
@@ -129,7 +129,7 @@ class DiscordSender:
             command = card.awaiting.replace("{}", "…").replace("`", "").strip()
             note = tr("To type your answer, use `{command}`, or send it to me in a direct message.", command=command)
         sent: Any = None
-        with _translated():
+        with _as_desk_errors():
             for index, message in enumerate(_messages(card)):
                 if as_reply and index == 0:
                     sent = await interaction.edit_original_response(content=note, **_as_edit(message))
@@ -142,17 +142,17 @@ class DiscordSender:
 
     async def _post(self, chat: Chat, card: Card, replacing: str | None) -> str:
         sent = ""
-        with _translated():
+        with _as_desk_errors():
             channel = await self._channel(chat)
         for index, message in enumerate(_messages(card)):
             if replacing and index == 0:
-                with suppress(Undeliverable), _translated():
+                with suppress(Undeliverable), _as_desk_errors():
                     await channel.get_partial_message(int(replacing)).edit(**_as_edit(message))
                     sent = replacing
                     continue
                 # The person has deleted that message, and its files have been read.
                 message = _messages(card)[0]
-            with _translated():
+            with _as_desk_errors():
                 if card.key:
                     message["nonce"] = f"{card.key}-{index}"
                 sent = str((await channel.send(**message, silent=card.silent)).id)
@@ -177,7 +177,7 @@ def _as_edit(message: dict[str, Any]) -> dict[str, Any]:
 
 
 @contextmanager
-def _translated() -> Iterator[None]:
+def _as_desk_errors() -> Iterator[None]:
     try:
         yield
     except discord.HTTPException as error:

@@ -8,7 +8,7 @@ from telegram import InlineKeyboardButton, InlineKeyboardMarkup, MessageEntity
 
 from bot.cards import Card
 from bot.cards.layout import Run, runs
-from bot.cards.splitting import label_of, split, units
+from bot.cards.splitting import button_label, split, utf16_length
 
 TEXT_LIMIT = 4096
 CAPTION_LIMIT = 1024
@@ -28,8 +28,8 @@ def parts(card: Card) -> list[Part]:
         entities, offset = [], 0
         for run in part.runs:
             if run.style != "plain" and run.text.strip():
-                entities.append(MessageEntity(run.style, offset, units(run.text)))
-            offset += units(run.text)
+                entities.append(MessageEntity(run.style, offset, utf16_length(run.text)))
+            offset += utf16_length(run.text)
         made.append(Part(part.text, part.length, entities))
     return made
 
@@ -43,7 +43,7 @@ def _without_mentions(card: Card) -> Iterator[Run]:
 
 def keyboard(card: Card) -> InlineKeyboardMarkup | None:
     rows = [
-        [InlineKeyboardButton(label_of(b), callback_data=b.action, style=b.style) for b in row]
+        [InlineKeyboardButton(button_label(b), callback_data=b.action, style=b.style) for b in row]
         for row in card.buttons
         if row
     ]
