@@ -26,10 +26,10 @@ from bot.cards.tracked import TRADING_COMMANDS
 from bot.commands import COMMANDS
 from bot.commands.declare import Call, Command
 from bot.incoming import Incoming
+from bot.intents import BUTTON, IN_PLACE, command_named_by, proposal_approved_by, split_command
 from bot.outbox import Undeliverable, bound, unbound
 from bot.plain_words import Situation, understand
 from core.errors import BadInput, DeskError, DiskFull, Unavailable, Unclear, Unworkable
-from core.han import HAN
 from core.holdings import require_trading
 from core.language import tr
 from core.limits import MAX_MESSAGE_AGE, MAX_MESSAGE_CHARACTERS
@@ -42,32 +42,9 @@ from trading.approvals import Closed
 
 log = logging.getLogger(__name__)
 
-BUTTON = re.compile(r"([a-z0-9]{1,16}):([0-9]{1,15}):([0-9]{1,9})")
-# Pressing one of these turns its card into the answer.
-IN_PLACE = ("redo:", "reject:", "ruleyes:", "ruleno:")
 _TOLD_TO_THE_AGENT = ("Market", "Trading", "Account", "Safety", "Watching")
 
 Work = Callable[["Exchange"], Awaitable[Card | None]]
-
-
-def split_command(text: str) -> tuple[str, str]:
-    # Chinese is typed without spaces, as in `/quote英伟达`.
-    name, _, words = re.sub(rf"^([A-Za-z]+)(?=[{HAN}])", r"\1 ", text[1:]).partition(" ")
-    return name.partition("@")[0].lower(), " ".join(words.split())
-
-
-def command_named_by(text: str) -> str:
-    """As far as the words alone can tell; empty if they cannot."""
-    start = tidy(text[:200])
-    if start.startswith("/"):
-        return split_command(start)[0]
-    meaning = understand(start, Situation())
-    return split_command(meaning.command)[0] if meaning else ""
-
-
-def proposal_approved_by(incoming: Incoming) -> int | None:
-    pressed = BUTTON.fullmatch(incoming.press or "")
-    return int(pressed[2]) if pressed and pressed[1] in ("approve", "confirm") else None
 
 
 @dataclass(frozen=True)

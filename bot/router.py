@@ -12,8 +12,9 @@ from bot.cards.replies import still_halted_card
 from bot.commands import COMMANDS
 from bot.commands.declare import Call, Command
 from bot.desk import Desk
-from bot.dispatch import BUTTON, Exchange, command_named_by, proposal_approved_by
+from bot.dispatch import Exchange
 from bot.incoming import Incoming
+from bot.intents import BUTTON, command_named_by, proposal_approved_by
 from bot.voice_notes import as_if_typed, is_voice_note
 from core.clock import times_shown_in
 from core.errors import DiskFull, Unavailable

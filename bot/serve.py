@@ -8,8 +8,8 @@ from pathlib import Path
 from bot import checks
 from bot.app import Mode, keep_up, open_desk
 from bot.desk import Desk
-from bot.dispatch import command_named_by
 from bot.health import Health
+from bot.intents import command_named_by
 from bot.platforms.terminal import Terminal
 from bot.settings import Settings
 from core.errors import CannotStart, DeskError

@@ -7,7 +7,7 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 from bot.commands import COMMANDS
-from bot.dispatch import split_command
+from bot.intents import split_command
 from bot.plain_words import Situation, understand
 from bot.plain_words.speech import as_typed
 from core.checking.numerals import numerals_in

@@ -14,8 +14,8 @@ from discord import app_commands
 from bot.attachments import Attachment
 from bot.commands import COMMANDS
 from bot.commands.declare import Command
-from bot.dispatch import BUTTON, IN_PLACE
 from bot.incoming import Incoming
+from bot.intents import BUTTON, IN_PLACE
 from bot.platforms.discord.files import attachment_of
 from bot.platforms.discord.menus import Translator, in_each_language
 from bot.platforms.discord.rendering import FORM_FIELDS, edit_form, remark

@@ -14,8 +14,8 @@ from telegram.constants import ChatType
 from telegram.error import Conflict, InvalidToken, RetryAfter, TelegramError
 from telegram.request import HTTPXRequest
 
-from bot.dispatch import command_named_by
 from bot.incoming import Incoming
+from bot.intents import command_named_by
 from bot.platforms.telegram.files import attachment_of
 from bot.platforms.telegram.menus import Menus
 from bot.platforms.telegram.sending import NAME, TelegramSender, chat_of, flood_seconds, name_of
