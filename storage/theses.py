@@ -55,6 +55,12 @@ async def on(sql: Sql, person_id: int, symbol: str) -> Thesis | None:
     return next(iter(found), None)
 
 
+async def latest_on(sql: Sql, person_id: int, symbol: str) -> Thesis | None:
+    """The open one, or else the one that was closed last."""
+    condition = "theses.person_id = ? AND symbol = ? ORDER BY closed_at IS NOT NULL, closed_at DESC"
+    return next(iter(await _where(sql, condition, person_id, symbol)), None)
+
+
 async def of(sql: Sql, person_id: int, closed: bool = False) -> list[Thesis]:
     condition = "theses.person_id = ? AND (closed_at IS NOT NULL) = ? ORDER BY closed_at DESC, symbol"
     return await _where(sql, condition, person_id, closed)

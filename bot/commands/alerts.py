@@ -1,6 +1,7 @@
 """Setting, listing and removing alerts."""
 
 import re
+from collections.abc import Callable
 
 from bot.cards import Button, Card, Text, in_rows
 from bot.cards.alerts import A_PAGE, alert_set_card, alert_text, alerts_card, fired_card
@@ -153,17 +154,19 @@ async def _remove(call: Call, words: str) -> Card:
         return Card(
             "question", tr("Remove all of your alerts?"), [Text(tr("Your theses stay as they are."))], [[yes, keep]]
         )
-    numbers = [int(each) for each in re.findall(r"[0-9]{1,15}", words)] if re.fullmatch(r"[#0-9, ]+", words) else None
-    special = {"all confirm": None, "earnings": WHOLE_BOOK.symbol, "vix": VIX.symbol}
-    symbol = (
-        None if numbers else special[words.lower()] if words.lower() in special else (await call.resolve(words)).symbol
-    )
-    removed = await call.desk.watching.alerts.remove(
-        call.person_id, lambda each: each.id in numbers if numbers else symbol in (None, each.symbol)
-    )
+    removed = await call.desk.watching.alerts.remove(call.person_id, await _chosen_by(call, words))
     if not removed:
         raise BadInput(tr("You have no such alert; /alerts lists yours."))
     book = tr("Your book")
     lines = [labelled(each.symbol.strip("^*") or book, alert_text(each)) for each in removed[:A_PAGE]]
     title = tr_plural("Alert removed", "{count} alerts removed", len(removed))
     return Card("notice", title, [Text("\n".join(lines))], [[Button(tr("Alerts"), "/alerts")]])
+
+
+async def _chosen_by(call: Call, words: str) -> Callable[[Tripwire], bool]:
+    if words.lower() == "all confirm":
+        return lambda _: True
+    if re.fullmatch(r"[#0-9, ]+", words) and (numbers := set(map(int, re.findall(r"[0-9]{1,15}", words)))):
+        return lambda each: each.id in numbers
+    subject = {"earnings": WHOLE_BOOK, "vix": VIX}.get(words.lower()) or await call.resolve(words)
+    return lambda each: each.symbol == subject.symbol

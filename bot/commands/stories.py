@@ -30,8 +30,7 @@ async def story(call: Call) -> Card:
         return await call.ask_which(tr("Which symbol?"))
     instrument, sql = await call.resolve_held(name), call.desk.db.reader
     subject = underlying_symbol(instrument)
-    closed = (each for each in await theses.of(sql, call.person_id, closed=True) if each.instrument.symbol == subject)
-    thesis = await theses.on(sql, call.person_id, subject) or next(closed, None)
+    thesis = await theses.latest_on(sql, call.person_id, subject)
     told = Story(
         instrument,
         await reports.page(sql, call.person_id, subject, 0, _MOST_OF_EACH),

@@ -93,11 +93,7 @@ async def _named(call: Call, words: str) -> Thesis:
     if re.fullmatch(r"#?[0-9]{1,15}", words):
         found = await theses.get(sql, call.person_id, int(words.lstrip("#")))
     else:
-        symbol = (await call.resolve(words)).symbol
-        closed = (
-            each for each in await theses.of(sql, call.person_id, closed=True) if each.instrument.symbol == symbol
-        )
-        found = await theses.on(sql, call.person_id, symbol) or next(closed, None)
+        found = await theses.latest_on(sql, call.person_id, (await call.resolve(words)).symbol)
     if found is None:
         raise BadInput(tr("You have no such thesis; /theses lists yours, and /thesis writes one."))
     return found

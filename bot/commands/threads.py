@@ -124,12 +124,12 @@ async def _change(call: Call, verb: str, thread_id: int) -> Card:
             [Text(tr("Its messages go. Your trades and their reasons stay."))],
             buttons,
         )
-    if verb != "resume":
-        call.desk.answers.stop(thread.id)
+    if verb == "resume":
+        async with call.desk.db.transaction() as tx:
+            await threads.resume(tx, thread, call.chat)
+        return Card("notice", tr("Resumed “{title}”", title=title))
+    call.desk.answers.stop(thread.id)
     async with call.desk.db.transaction() as tx:
-        await (threads.resume(tx, thread, call.chat) if verb == "resume" else threads.delete(tx, thread))
-    if verb != "resume":
-        await call.desk.db.scrub()
-    return Card(
-        "notice", tr("Resumed “{title}”", title=title) if verb == "resume" else tr("Deleted “{title}”", title=title)
-    )
+        await threads.delete(tx, thread)
+    await call.desk.db.scrub()
+    return Card("notice", tr("Deleted “{title}”", title=title))
