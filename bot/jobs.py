@@ -2,7 +2,7 @@
 
 import asyncio
 import logging
-from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Mapping, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Iterable, Mapping, Sequence
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
@@ -79,16 +79,15 @@ class Jobs:
         )
         self._advancing, self._catching_up = asyncio.Lock(), asyncio.Lock()
 
-    async def run_all(self) -> None:
-        for job in self.all:
+    async def run_each(self, jobs: Iterable[Job]) -> None:
+        for job in jobs:
             await self._run(job)
 
     async def catch_up(self) -> None:
         """Every job but the slow ones, and then one report of what they found if the desk has been down."""
         async with self._catching_up:
             await self._is_catch_up_owed()
-            for job in (each for each in self.all if not each.is_slow):
-                await self._run(job)
+            await self.run_each(each for each in self.all if not each.is_slow)
             with suppress(DiskFull):
                 await self._downtime.report()
 
@@ -152,8 +151,7 @@ class Jobs:
         async with self._db.transaction() as tx:
             await replay_clock.put(tx, moment)
         clock.move_to(moment)
-        for job in jobs:
-            await self._run(job)
+        await self.run_each(jobs)
 
     async def wake(self, job: Job) -> None:
         # A machine that has slept is down as surely as one that was switched off.

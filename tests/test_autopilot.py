@@ -304,7 +304,7 @@ async def test_two_runs_at_once_are_one(world, model_server):
     await pressing
     assert titles(world.screen.cards).count("The autopilot is already running") == 4
     world.clock.move_to(at(TUESDAY))
-    await world.desk.jobs.run_all()
+    await world.desk.jobs.run_each(world.desk.jobs.all)
     assert (await at_once(world, "/autopilot")).title == "Autopilot is running now"
     gate.set()
     await world.desk.answers.idle()

@@ -250,7 +250,7 @@ async def test_a_notice_or_a_brief_that_was_sent_after_the_backup_is_not_sent_ag
     await world.do("/buy 10 KO stop 96")
     await world.say("/brief 10:30 weekdays")
     world.market.trade("KO", 95)
-    await world.desk.jobs.run_all()
+    await world.desk.jobs.run_each(world.desk.jobs.all)
     keeper = await backed_up(world)
     assert kinds(await world.tick(to="2026-03-09T10:31")) == ["fill", "brief"]
     (only,) = await keeper.restore()

@@ -315,7 +315,7 @@ class World:
 
     async def tick(self, to=None, **delta):
         self.clock.move_to(at(to) if to else self.clock.now() + timedelta(**delta))
-        return await self._shown(self.desk.jobs.run_all())
+        return await self._shown(self.desk.jobs.run_each(self.desk.jobs.all))
 
     async def trade(self, symbol, price, **extremes):
         self.market.trade(symbol, price, **extremes)
