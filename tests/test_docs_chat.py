@@ -38,6 +38,9 @@ _SECTIONS = {
     ("safety.md", "Before going live"): "{}",
     ("house-rules.md", "The rules"): "/rules {}",
     ("briefs.md", "Schedules"): "/brief {}",
+    ("watching.md", "Criteria"): "/thesis KO a reason. kill: {}",
+    ("watching.md", "Alerts"): "{}",
+    ("trading.md", "Saying what you want"): "{}",
 }
 # Phrases that need other words than their neighbours do.
 _IN_FULL = {
@@ -46,11 +49,23 @@ _IN_FULL = {
     "/sell KO $2k": "/buy AMD $2k",
     "/stoploss KO stop 150": "/stoploss KO target 150",
     "/stoploss KO stop 3R": "/stoploss KO target 3R",
+    "/thesis KO a reason. kill: for 3 days": "/thesis KO a reason. kill: below 90 for 3 days",
+    "/thesis KO a reason. kill: for a week": "/thesis KO a reason. kill: below 90 for a week",
+    "/thesis KO a reason. kill: its high": "/thesis KO a reason. kill: 10% off its high",
+    "then buy 5": "/alert KO below 90 then buy 5",
+    "then sell half": "/alert KO below 91 then sell half",
+    "stop $2": "/buy 2 NVDA stop $2",
     "/brief dont ping after 10pm unless its a stop": "dont ping after 10pm unless its a stop",
 }
 # What the desk must say where it is right to ask, or where the example names something that this desk lacks.
 _ANSWERS = {
     r"/brief at 5": "5 in the morning, or later",
+    r"/buy 2 NVDA stop \$2": "Which did you mean?",
+    r".*kill: (below my stop|breaks support)": "(judgement)",
+    r".*kill: (drops 10 points|growth < 0.5)": "could be",
+    r".*kill: market cap below 200": "200M or 200B",
+    r"cancel my alerts": "Remove all of your alerts?",
+    r"tell me (when nvda reports|if nvda is still above 200)": "No model is set up",
     r"/quote (gold|oil|link)": "can mean several things",
     r"/account (close (swing|portfolio)|reset)": "Its positions, orders and cards go",
     r"/account close alpaca": "no book called “alpaca”",
@@ -69,8 +84,8 @@ _ANSWERS = {
 }
 # What the desk is told first, so that the example has something to act on. `!` taps a button.
 _FIRST = {
-    r"/edit stop 200": ("/buy 2 AAPL",),
-    r"/edit.*|/reject|make it.*|.*改.*|算了": ("/buy 10 KO",),
+    r"(/edit )?stop 200|limit 180": ("/buy 2 AAPL",),
+    r"/edit.*|/reject|make it.*|no stop|no target|never mind|risk \d+|.*改.*|算了": ("/buy 10 KO",),
     r"/import remove.*": ("/import add 10 KO at 60",),
     r"/theses (close )?KO.*|/thesis KO( close| add .*)?": ("/thesis KO a moat. kill: below 50", "!Confirm"),
     r"/backtest watchlist.*|/scan watchlist|/unwatch.*": ("/watch KO NVDA",),
@@ -91,7 +106,7 @@ def examples():
     found = {}
     for span in manual.spans():
         form = _COLUMNS.get(span.column) or _COLUMNS.get((span.page, span.column))
-        if not span.column and re.match(r"(?!make [a-z]+$|pocketdesk )[a-z0-9].*[ ?]", span.text):
+        if not span.column and re.match(r"(?!make [a-z]+$|pocketdesk |.*…)[a-z0-9].*[ ?]", span.text):
             form = _SECTIONS.get((span.page, span.section))
         if span.text.startswith("/") or form:
             found.setdefault(span.text if span.text.startswith("/") else form.format(span.text), span.page)
