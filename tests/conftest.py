@@ -2,6 +2,7 @@ import gc
 import logging
 import os
 import shutil
+from collections import defaultdict
 from contextlib import AsyncExitStack
 from datetime import timedelta
 from functools import partial
@@ -48,12 +49,26 @@ _SETTINGS = (
 _MEMORY = Path("/dev/shm")
 
 
-def pytest_configure():
+def pytest_configure(config):
+    config.addinivalue_line("markers", "long_except(count): its cases are long, but for that many, evenly spread")
     # Each commit waits for the disk, and no test cuts the power. A container's share of memory can be tiny.
     if _MEMORY.is_dir() and shutil.disk_usage(_MEMORY).free > 2**31:
         os.environ.setdefault("PYTEST_DEBUG_TEMPROOT", str(_MEMORY))
     # At Python's own thresholds, a tenth of the suite's time goes on looking through modules for garbage.
     gc.set_threshold(50_000, 10, 10)
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    cases_of = defaultdict(list)
+    for item in items:
+        if (marker := item.get_closest_marker("long_except")) and not item.get_closest_marker("long"):
+            cases_of[item.parent, item.originalname, *marker.args].append(item)
+    for (*_, count), cases in cases_of.items():
+        # The last case is always kept, and the first if two are.
+        kept = {cases[-1 - n * (len(cases) - 1) // max(count - 1, 1)] for n in range(count)}
+        for case in set(cases) - kept:
+            case.add_marker("long")
 
 
 def pytest_collection_finish():

@@ -188,6 +188,7 @@ SETUPS = st.builds(
 )
 
 
+@pytest.mark.long
 @settings(max_examples=80)
 @given(st.integers(0, 10**6), SETUPS, st.sampled_from(DAYS[150:250]))
 def test_changing_all_data_after_a_day_changes_nothing_up_to_it(seed, setup, day):
@@ -214,6 +215,7 @@ def test_the_invented_data_gives_it_spreads_too(method):
     assert len([each for each in trades if each.is_modelled and each.exited < DAYS[200]]) >= 2
 
 
+@pytest.mark.long
 @settings(max_examples=50)
 @given(st.integers(0, 10**6), SETUPS)
 def test_the_parts_add_up_to_the_cent(seed, setup):
@@ -224,6 +226,14 @@ def test_the_parts_add_up_to_the_cent(seed, setup):
     assert (len(rows), sum(D(each["result"]) for each in rows)) == (data["trades"], from_trades)
     for parts in (data["by_kind"].values(), data["by_exit"].values()):
         assert (sum(e["trades"] for e in parts), sum(e["result"] for e in parts)) == (data["trades"], from_trades)
+
+
+@pytest.mark.parametrize("way", [{"routing": Routing.OPTION}, {"plain": True}, {}], ids=["spreads", "plain", "shares"])
+@pytest.mark.parametrize("method", Method)
+def test_both_properties_hold_for_one_history(method, way):
+    setup = Setup(method, SYMBOLS, commission_rate=D("0.0013"), **way)
+    test_changing_all_data_after_a_day_changes_nothing_up_to_it.hypothesis.inner_test(1, setup, DAYS[200])
+    test_the_parts_add_up_to_the_cent.hypothesis.inner_test(1, setup)
 
 
 @pytest.mark.parametrize(
@@ -302,6 +312,7 @@ def test_the_command_line_prints_one_card_with_its_files_or_says_what_is_wrong(t
         assert (done.returncode, complaint in done.stderr, "Traceback" in done.stderr) == (1, True, False)
 
 
+@pytest.mark.long
 def test_the_command_line_takes_a_universe_and_never_reads_sp500_as_the_fund(tmp_path):
     folder = daily_folder(tmp_path / "data", KO=[100], PEP=[100], SPY=[500])
     write(folder / "sp500.csv", "symbol\nKO\nZZZ\n")

@@ -24,7 +24,7 @@ async def report_of(setup):
     return run(setup, await history_of(setup))
 
 
-@pytest.mark.parametrize("symbols", [("AAPL", "KO"), FORTY], ids=["two", "forty"])
+@pytest.mark.parametrize("symbols", [("AAPL", "KO"), pytest.param(FORTY, marks=pytest.mark.long)], ids=["two", "forty"])
 async def test_the_plain_run_is_within_3_percent_of_backtrader(symbols):
     ours, theirs = (
         (await report_of(replace(PLAIN, symbols=symbols))).walked,
@@ -34,6 +34,7 @@ async def test_the_plain_run_is_within_3_percent_of_backtrader(symbols):
     assert float(ours.final_equity) == pytest.approx(theirs["final_equity"], rel=0.03)
 
 
+@pytest.mark.long
 async def test_without_the_three_known_differences_every_trade_is_the_same():
     symbols = FORTY[18:30]
     ours = (await report_of(replace(PLAIN, symbols=symbols, size=Size(SizeKind.PERCENT, D(5))))).walked
@@ -44,6 +45,7 @@ async def test_without_the_three_known_differences_every_trade_is_the_same():
 
 
 @pytest.mark.parametrize("setup", [replace(PLAIN, symbols=FORTY), Setup(first=date(2019, 1, 2))], ids=["plain", "desk"])
+@pytest.mark.long_except(1)
 async def test_the_metrics_are_those_of_quantstats(setup):
     from quantstats import stats
 
@@ -74,6 +76,7 @@ async def test_modelled_spreads_are_within_a_tenth_of_the_recorded_ones():
     assert max(errors) < D("0.1")
 
 
+@pytest.mark.long
 async def test_a_replay_in_chat_makes_the_backtests_trades(tmp_path):
     """A person scans after each close and approves every new idea's card. The weeks end in the crash of 2020."""
     setup = Setup(symbols=FORTY[:24], first=date(2019, 12, 30), last=date(2020, 3, 6), interest=False)

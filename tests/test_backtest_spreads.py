@@ -271,6 +271,7 @@ async def test_a_paper_book_with_the_same_quotes_makes_the_same_trades(tmp_path)
     assert sorted((e.symbol, e.side, e.quantity, e.fill.at.date(), e.fill.price) for e in filled) == sorted(expected)
 
 
+@pytest.mark.long
 async def test_in_chat_the_books_routing_is_the_default_and_plain_has_no_spreads(tmp_path):
     async with replaying(tmp_path / "world.db", folder_of(tmp_path, KO=[100]), "2026-03-19T12:00") as world:
         await world.rule("routing option")
@@ -279,6 +280,7 @@ async def test_in_chat_the_books_routing_is_the_default_and_plain_has_no_spreads
             assert (list(card.data["by_kind"]), "modelled" in text(card)) == ([kind], kind == "option")
 
 
+@pytest.mark.long
 def test_the_command_line_takes_a_routing(tmp_path):
     flags = ("backtest", "--data", folder_of(tmp_path, KO=[100]), "--strategy", "sma-cross", "--from", "2026-03-09")
     (card,) = pocketdesk(*flags, "--routing", "option", "--json").cards

@@ -103,6 +103,7 @@ async def test_half_is_closed_and_either_exit_of_the_rest_leaves_no_order_behind
 
 @pytest.mark.parametrize("sale", ["/sell half BTC-PERP", "/sell half BTC-PERP at 52000"])
 @pytest.mark.parametrize("lost", [0, 2])
+@pytest.mark.long_except(2)
 async def test_the_limit_of_a_pair_goes_when_its_stop_fills_though_another_lot_remains(world, sale, lost):
     await world.do(LONG)
     await world.do(sale)
@@ -116,6 +117,7 @@ async def test_the_limit_of_a_pair_goes_when_its_stop_fills_though_another_lot_r
 
 @pytest.mark.parametrize("fault", ["504 before", "504 after"])
 @pytest.mark.parametrize("after", [0, 1, 9], ids=["the stop", "the offer", "nothing lost"])
+@pytest.mark.long_except(2)
 async def test_a_limit_close_keeps_a_stop_on_what_it_offers_and_takes_it_away_after(world, fault, after):
     await world.do("/buy 0.2 BTC-PERP stop 48000 5x")
     world.server.trouble(CREATE, fault, after=after)
@@ -167,6 +169,7 @@ async def test_a_gap_past_the_stop_is_told_as_one_liquidation(world):
 
 @pytest.mark.parametrize("fault", ["504 before", "504 after", "timeout code", "drop"])
 @pytest.mark.parametrize("lag", [0, 8])
+@pytest.mark.long_except(2)
 async def test_a_lost_reply_to_an_entry_opens_one_position_with_one_stop(world, fault, lag):
     world.venue.listing_lag = timedelta(seconds=lag)
     world.server.trouble(CREATE, fault)
@@ -178,6 +181,7 @@ async def test_a_lost_reply_to_an_entry_opens_one_position_with_one_stop(world, 
 
 @pytest.mark.parametrize("fault", ["504 before", "504 after"])
 @pytest.mark.parametrize("after", [0, 1, 2], ids=["the sale", "the stop", "the target"])
+@pytest.mark.long_except(2)
 async def test_a_lost_reply_during_a_partial_close_sells_once_and_protects_the_rest(world, fault, after):
     await world.do(LONG)
     world.server.trouble(CREATE, fault, after=after)
@@ -302,6 +306,7 @@ async def test_a_halt_cancels_a_resting_entry_and_leaves_the_stops(world):
 
 
 @pytest.mark.parametrize("seed", [3, 10, 20, 25])
+@pytest.mark.long
 async def test_whatever_is_lost_or_late_every_position_ends_up_known_and_covered_once(world, seed):
     dice = Random(seed)
     gain = dice.choice([1, -1])

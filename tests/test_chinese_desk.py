@@ -306,6 +306,7 @@ def test_the_tour_plays_in_chinese_and_press_takes_either_label():
     assert "没有以“没有”开头的按钮" in done.cards[-1]["text"]
 
 
+@pytest.mark.long
 def test_chat_stores_its_language_and_do_does_not(tmp_path):
     replay = ("--json", "--data", make_folder(tmp_path / "data"), "--at", "2026-08-17T10:00")
     assert pocketdesk("chat", *replay, "--lang", "zh-CN", lines=["/help"]).cards[0]["text"].startswith("命令")

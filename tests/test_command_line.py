@@ -91,6 +91,7 @@ def test_json_cards_have_the_promised_keys(replay):
     assert [card["kind"] for card in errors] == ["error"] * 3
 
 
+@pytest.mark.long
 def test_a_replay_keeps_its_own_database_and_clock(replay, tmp_path):
     pocketdesk("do", "/buy 10 NVDA stop 210", *replay, "2026-08-17T10:00")
     assert pocketdesk("do", "/press Approve", *replay, "2026-08-17T14:05Z").cards[0]["kind"] == "fill"
@@ -104,6 +105,7 @@ def test_a_replay_keeps_its_own_database_and_clock(replay, tmp_path):
     assert not (tmp_path / "home" / "desk.db").exists()
 
 
+@pytest.mark.long
 async def test_one_process_serves_a_home_and_reading_and_halting_work_beside_it(replay):
     flags = (*replay, "2026-08-17T10:00")
 

@@ -178,6 +178,7 @@ async def test_a_refused_sale_restores_the_exits(world, line):
 
 
 @pytest.mark.parametrize("seed", range(25))
+@pytest.mark.long_except(5)
 async def test_seeded_crashes_leave_every_approval_done_once_and_protected(world, line, seed):
     random = Random(seed)
     troubles = ["lost request", "lost reply", "false refusal", "crash before", "crash after"]

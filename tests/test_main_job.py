@@ -29,6 +29,7 @@ def tickets_at_broker(tmp_path):
         ("gemini", "made"),
     ],
 )
+@pytest.mark.long_except(1)
 async def test_from_a_question_to_a_stop_fill_with_a_kill_before_the_tap(
     provider, prices, bot_api, model_server, tmp_path
 ):

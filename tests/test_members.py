@@ -62,7 +62,8 @@ def test_the_walk_knows_every_verb():
     assert set(re.findall(r'(?:case |verb == |verb in \()"(\w+)"', source)) | tabled == set(VERBS)
 
 
-async def test_a_member_finds_and_changes_nothing_of_the_owners(furnished, model_server):
+@pytest.mark.parametrize("stride", [12, pytest.param(1, marks=pytest.mark.long)], ids=["some words", "all words"])
+async def test_a_member_finds_and_changes_nothing_of_the_owners(furnished, model_server, stride):
     world, mia = furnished, await furnished.member()
     before, seen, asked = await owners_rows(world), len(world.screen.cards), len(model_server.requests)
     settings = await saved_settings.load_all(world.db.reader)
@@ -98,7 +99,7 @@ async def test_a_member_finds_and_changes_nothing_of_the_owners(furnished, model
         *(f"#{each}" for each in order_ids),
     ]
     for name in COMMANDS:
-        for attempt in attempts:
+        for attempt in attempts[::stride]:
             await world.send(text=f"/{name} {attempt}", **mia)
 
     arguments = {

@@ -143,6 +143,7 @@ class TestAWorkedClose:
     @pytest.mark.parametrize(
         ("second", "left"), [("/sell 1 AAPL", 1), ("/sell 1 AAPL at 3.5", 1), (f"/buy 1 {SPREAD}", 3)]
     )
+    @pytest.mark.long_except(1)
     async def test_another_trade_meanwhile_leaves_it_its_own_quantity(self, holding, second, left):
         await holding.do("/sell 2 AAPL")
         await holding.do(second)
@@ -197,6 +198,7 @@ class TestAWorkedClose:
 
     @pytest.mark.parametrize("minute", range(4))
     @pytest.mark.parametrize("fault", ["504 before", "504 after"])
+    @pytest.mark.long_except(2)
     async def test_a_lost_order_or_reply_and_a_restart_at_any_minute_sell_the_card_once(self, holding, minute, fault):
         holding.venue.lookup_lag = timedelta(seconds=5)
         card = await holding.say("/sell 2 AAPL")

@@ -341,6 +341,7 @@ async def test_the_agent_proposes_edits_and_closes_options(open_world, model_ser
 
 @needs_recordings
 @pytest.mark.parametrize("path", sorted(MARKET.glob("options/*.csv")), ids=lambda path: path.stem)
+@pytest.mark.long_except(2)
 async def test_spreads_from_a_recorded_chain_use_only_listed_contracts_with_usable_quotes(path, tmp_path):
     with path.open() as file:
         rows = {row["contract"]: row for row in csv.DictReader(file)}

@@ -5,7 +5,6 @@ from collections import Counter
 
 import pytest
 
-from tests.lengths import seeds
 from tests.simulation import promises, shortcuts
 from tests.simulation.runs import RUNS
 
@@ -38,15 +37,15 @@ async def played(kind, seed, folder):
     return run.tally
 
 
-@pytest.mark.parametrize("seed", seeds(SEEDS["stocks"], short=10))
+@pytest.mark.parametrize("seed", range(SEEDS["stocks"]))
+@pytest.mark.long_except(6)
 async def test_every_promise_holds(seed, tmp_path):
     await played("stocks", seed, tmp_path)
 
 
-@pytest.mark.parametrize("seed", range(2))
 @pytest.mark.parametrize("kind", EXERCISED)
-async def test_every_promise_holds_for_options_and_perpetuals(kind, seed, tmp_path):
-    await played(kind, seed, tmp_path)
+async def test_every_promise_holds_for_options_and_perpetuals(kind, tmp_path):
+    await played(kind, 0, tmp_path)
 
 
 @pytest.mark.long
@@ -59,6 +58,7 @@ async def test_every_promise_holds_through_all_that_can_happen_to_options_and_pe
 
 
 @pytest.mark.parametrize("kind", RUNS)
+@pytest.mark.long_except(1)
 async def test_a_seed_always_tells_the_same_story(kind, tmp_path):
     runs = [RUNS[kind](tmp_path / name, 11) for name in ("one.db", "two.db")]
     for run in runs:

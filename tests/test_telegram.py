@@ -94,6 +94,7 @@ async def test_an_order_typed_hours_ago_is_not_acted_on_but_a_halt_is(api, world
     assert (api.count("did not act on it"), await world.audit_kinds()) == (3, ["halted"])
 
 
+@pytest.mark.long
 async def test_a_halt_sent_while_the_desk_was_down_stops_the_entry_that_waited_for_the_open(bot_api, tmp_path):
     flags = ("--data", make_folder(tmp_path / "data"), "--at")
     await asyncio.to_thread(pocketdesk, "chat", *flags, "2026-08-17T08:00", lines=["buy 10 ko", "/press Approve"])

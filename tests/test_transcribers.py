@@ -205,6 +205,7 @@ def test_a_note_is_decoded_for_whisper_at_its_rate():
 
 
 @needs_whisper
+@pytest.mark.long
 async def test_real_whisper_hears_orders_by_the_hints_and_nothing_in_noise(open_world):
     world = await open_world(voice_provider="local", voice_local_model=str(FOLDER))
     await world.say("/watch ko sgov")

@@ -21,9 +21,13 @@ async def world(open_world, model_server):
     return world
 
 
-@pytest.fixture(params=[f"{app}{language}" for app in ("telegram", "discord", "terminal") for language in ("", "-zh")])
+_LONG = [pytest.param(each, marks=pytest.mark.long) for each in ("telegram-zh", "discord-zh", "terminal")]
+
+
+@pytest.fixture(params=["telegram", "discord", "terminal-zh", *_LONG])
 async def me(request, world, bot_api, model_server, capsys, tmp_path, monkeypatch):
     app, _, in_chinese = request.param.partition("-")
+    monkeypatch.setattr("bot.delivery._POLL_SECONDS", 0.05)
     async with person_on(app, world, bot_api, capsys, tmp_path) as person:
         if in_chinese:
             person = InChinese(person, monkeypatch)
@@ -90,6 +94,7 @@ async def test_a_question_a_block_a_late_tap_and_a_halt(me, world):
     await me.sees("Trading is resumed")
 
 
+@pytest.mark.long_except(1)
 async def test_every_command_is_there_and_answers(me, world, monkeypatch):
     # There are more commands than one person may send in a minute, so they come two seconds apart.
     monkeypatch.setattr("bot.router.time", SimpleNamespace(monotonic=count(monotonic(), 2).__next__))

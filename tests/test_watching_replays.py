@@ -106,6 +106,7 @@ def alert_days(cards):
 
 @needs_recordings
 @pytest.mark.parametrize("criterion", CASES)
+@pytest.mark.long_except(3)
 async def test_it_fires_once_on_the_day_with_a_restart_before_and_after(criterion, tmp_path):
     symbol, start, calculate = CASES[criterion]
     met = calculate(daily(symbol)).sort_index()[start:]

@@ -346,6 +346,7 @@ async def test_doctor_reports_events_that_fail_even_when_its_ping_is_taken(world
         await check()
 
 
+@pytest.mark.long
 async def test_a_replay_and_the_demo_send_nothing(hook, tmp_path, monkeypatch):
     for name, value in hook.settings.items():
         monkeypatch.setenv(name.upper(), value)
