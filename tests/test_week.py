@@ -68,6 +68,7 @@ async def week(request, open_alpaca, bot_api, model_server, seats, capsys, tmp_p
         yield Week(me, world, None if no_model else seats)
 
 
+@pytest.mark.long_except(1)
 async def test_a_week_with_the_desk(week, model_server):
     for part in (setting_up, an_idea, buying_it, meeting_a_limit, tending_the_book, a_bad_day, looking_back):
         await part(week)

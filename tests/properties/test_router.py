@@ -51,6 +51,7 @@ async def answers(world, caplog):
 
 
 @pytest.mark.parametrize("subject", sorted({each.subject for each in COMMANDS.values()}))
+@pytest.mark.long_except(2)
 async def test_any_words_after_any_command_get_a_card(answers, subject):
     for command in (each for each in COMMANDS.values() if each.subject == subject):
 
