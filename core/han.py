@@ -2,12 +2,14 @@
 
 import re
 
+from core.patterns import LazyPattern
+
 # For use inside a character class.
 HAN = "\u3400-\u9fff"
 _HAN = f"[{HAN}]"
 
 _WIDE = {",": "，", ";": "；", ":": "：", "?": "？", "!": "！", ".": "。"}
-_NARROW_MARK = re.compile(rf"(?:(?<={_HAN})|(?<={_HAN}[)”]))([,;:?!]|\.(?= |$)) ?|([,;:?!]|\.(?= )) ?(?={_HAN})")
+_NARROW_MARK = LazyPattern(rf"(?:(?<={_HAN})|(?<={_HAN}[)”]))([,;:?!]|\.(?= |$)) ?|([,;:?!]|\.(?= )) ?(?={_HAN})")
 
 
 def has_han(text: str) -> bool:

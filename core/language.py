@@ -10,6 +10,8 @@ from contextvars import ContextVar
 from enum import StrEnum
 from gettext import NullTranslations
 
+from core.patterns import LazyPattern
+
 
 class Language(StrEnum):
     ENGLISH = "en"
@@ -99,9 +101,9 @@ def in_english(value: object) -> object:
     return text.english if isinstance(text, Translated) else value
 
 
-def pattern_of(message: str) -> re.Pattern[str]:
+def pattern_of(message: str) -> LazyPattern:
     """Matches the message in English once it is filled in, with a group for each of its places."""
-    return re.compile(re.sub(r"\\{(\w+)\\}", r"(?P<\1>.+)", re.escape(message)))
+    return LazyPattern(re.sub(r"\\{(\w+)\\}", r"(?P<\1>.+)", re.escape(message)))
 
 
 def _filled(english: str, look_up: Callable[[NullTranslations], str], values: Mapping[str, object]) -> str:

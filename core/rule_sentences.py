@@ -1,19 +1,19 @@
 """Rules as people say them, rewritten into the short words that follow `/rules`."""
 
 import re
-from functools import cache
 
+from core.patterns import LazyPattern
 from core.rule_values import MONEY, NUMBER, PERCENTAGE, STRETCH
 from core.sectors import SECTORS
 
 _ANY_SECTOR = "|".join(f"{name.lower()}|{others}" for name, others in SECTORS.items())
 
-_BREAK = re.compile(r"(?<!\d),|,(?!\d)|;|[.!](?= |$)| (?:and|also|plus|but) ", re.IGNORECASE)
-_LEAD_IN = re.compile(
+_BREAK = LazyPattern(r"(?<!\d),|,(?!\d)|;|[.!](?= |$)| (?:and|also|plus|but) ", re.IGNORECASE)
+_LEAD_IN = LazyPattern(
     r"(?:(?:ok(?:ay)?|please|pls|and|also|from now on|going forward|(?:new |house |my )?rules?:?|[-•*])(?: |$))*",
     re.IGNORECASE,
 )
-_TRAILING = re.compile(r"(?:^| )(?:please|pls|thanks|from now on|ever|ever again|again|anymore)$", re.IGNORECASE)
+_TRAILING = LazyPattern(r"(?:^| )(?:please|pls|thanks|from now on|ever|ever again|again|anymore)$", re.IGNORECASE)
 
 _NEVER = r"(?:i )?(?:never(?: ever)?|don'?t(?: ever)?|do not)(?: let me)?"
 # A bare "don't buy tsla" is about one order, and no rule.
@@ -94,12 +94,7 @@ _FORMS = (
     (rf"(?:ban|blacklist|{_FORBID} (?:buy|trade|touch)) (?P<figure>.+)", "ban"),
     (r"(?:unban|(?:lift|remove) the ban on) (?P<figure>.+)", "unban"),
 )
-
-
-@cache
-def _rewrites() -> list[tuple[re.Pattern[str], str]]:
-    """Not at import, since compiling them would be a fortieth of a launch."""
-    return [(re.compile(pattern, re.IGNORECASE), short) for pattern, short in _FORMS]
+_REWRITES = tuple((LazyPattern(pattern, re.IGNORECASE), short) for pattern, short in _FORMS)
 
 
 def clauses(text: str) -> list[str]:
@@ -111,7 +106,7 @@ def clauses(text: str) -> list[str]:
 
 def rewritten(clause: str) -> str | None:
     """None unless the whole clause states a rule, so that no word that qualifies it is passed over."""
-    for pattern, short in _rewrites():
+    for pattern, short in _REWRITES:
         if found := pattern.fullmatch(clause):
             named = found.groupdict()
             return f"{short.format(**named)} {named.get('figure', '')}".strip()

@@ -7,6 +7,7 @@ from itertools import groupby
 from core.clock_words import CLOCK, is_by_24_hours, minutes_meant
 from core.errors import Ambiguous, BadInput, Choice, Unreadable
 from core.language import tr, tr_later
+from core.patterns import LazyPattern
 from core.schedules import DAY_NAMES, EVERY_DAY, WEEKDAYS, Bell, Schedule
 
 MOST_A_DAY = 4
@@ -31,8 +32,8 @@ _PARTS = {
     "clock": CLOCK,
     "filler": r"at|on|and|every|each|in|the|from|only|please|pls|o'?clock|my time|local time",
 }
-_PART = re.compile("|".join(rf"(?P<{name}>{pattern})(?![\w:]|\.\w)" for name, pattern in _PARTS.items()))
-_GAP = re.compile(r"[\s,;&+/.]*")
+_PART = LazyPattern("|".join(rf"(?P<{name}>{pattern})(?![\w:]|\.\w)" for name, pattern in _PARTS.items()))
+_GAP = LazyPattern(r"[\s,;&+/.]*")
 _DAY_PARTS, _TIME_PARTS = ("weekdays", "weekends", "range", "day"), ("open", "close", "noon", "midnight", "clock")
 # Nobody means 8:30 in the evening without saying so, but 4:30 could well be after the close.
 _FIRST_SURE_HOUR = 7

@@ -16,6 +16,7 @@ from core.horizons import take_horizon
 from core.language import tr, tr_later
 from core.limits import MAX_RATIONALE_CHARACTERS
 from core.order_words import tidy_lines
+from core.patterns import LazyPattern
 from core.theses import Case, horizon_end, joined
 
 _IF = r"(?:if|when)\b:?"
@@ -24,7 +25,7 @@ _OUT_IF = (
     rf"(?:(?:get |stop )?out|wrong|exit|sell|stop|kill(?: it)?|bail"
     rf"|(?:it'?s |(?:thesis |it )is )?invalid(?:ated)?) {_IF}"
 )
-_HEADINGS = re.compile(
+_HEADINGS = LazyPattern(
     r"\b(?:(?P<adding>add|also) |(?P<removing>remove|drop|delete) (?:the |my )?)?(?:"
     rf"(?P<kill>(?:kill|exit|invalidation)(?: criteria| criterion)? ?[:=]|{_OUT_IF}|kill\b(?= [^;]{{0,240}}\d))"
     rf"|(?P<entry>entry(?: criteria)? ?[:=]|(?:(?:i'?d|i'?ll) )?(?:enter|buy|get in) {_IF})"
@@ -32,18 +33,18 @@ _HEADINGS = re.compile(
     re.IGNORECASE,
 )
 # After one of these, "kill it when" or "out if" goes on with the reason's own sentence.
-_RUNS_ON = re.compile(
+_RUNS_ON = LazyPattern(
     r"(?:\b(?:will|would|could|can|may|to|never|not|they|people|sells?|sold|pays?|works?|plays?|runs?|go|goes)"
     r"|'ll|n't) $",
     re.IGNORECASE,
 )
 _LOOKED_BACK = 20
-_SENTENCE_END = re.compile(r"[;,]|\.(?: |$)")
-_A_HORIZON = re.compile(r"(?:[^\s.;,]+ ){1,2}(?:time )?horizon\b", re.IGNORECASE)
-_A_DAY = re.compile(
+_SENTENCE_END = LazyPattern(r"[;,]|\.(?: |$)")
+_A_HORIZON = LazyPattern(r"(?:[^\s.;,]+ ){1,2}(?:time )?horizon\b", re.IGNORECASE)
+_A_DAY = LazyPattern(
     r"none|(?:until|till?) .+|(?:\d\d?\w* [a-z]+|[a-z]+ \d\d?\w*)(?: 20\d\d)?|20[-\d]{6,8}", re.IGNORECASE
 )
-_IN_FOR = re.compile(r"^(?:(?:i'?m|i am) in(?: it)? (?:for|because)|because(?: of)?) ", re.IGNORECASE)
+_IN_FOR = LazyPattern(r"^(?:(?:i'?m|i am) in(?: it)? (?:for|because)|because(?: of)?) ", re.IGNORECASE)
 # Chinese headings and lengths of time, into the words that are read below.
 _FROM_CHINESE = {
     rf"(?<=[{HAN}])(?=(?:add kill|remove kill|kill|entry|horizon|why) ?:)": " ",

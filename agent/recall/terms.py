@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from core.instruments import Instrument
+from core.patterns import LazyPattern
 from market.directory import DIRECTORY
 from market.symbols import known_symbol, name_key
 from storage.documents import UNSPACED
@@ -12,14 +13,14 @@ from storage.documents import UNSPACED
 _MOST_TERMS = 16
 _LONGEST_NAME_WORDS = 4
 _LETTER = rf"[^\W_{UNSPACED}]"
-_WORD = re.compile(rf"[{UNSPACED}]+|[$^]?{_LETTER}+(?:[-.,'&=/]{_LETTER}+)*|&")
-_FILLER = re.compile(
+_WORD = LazyPattern(rf"[{UNSPACED}]+|[$^]?{_LETTER}+(?:[-.,'&=/]{_LETTER}+)*|&")
+_FILLER = LazyPattern(
     r"a|about|again|all|an|and|any|anything|are|as|at|be|been|but|by|can|could|did|do|does|for|from|had|has|have|how"
     r"|i|if|in|into|is|it|its|me|my|of|on|or|our|said|say|should|so|some|tell|than|that|the|their|them|there|they"
     r"|this|to|told|was|we|were|what|when|where|which|who|why|will|with|would|you|your|&|\w+'(?:m|re|ve|ll|d|t)"
 )
 # A pair that holds one of these is a question word, or spans two words.
-_CHINESE_FILLER = re.compile(r"为什么|什么|怎么样?|关于|说过|[我你的了吗呢]")
+_CHINESE_FILLER = LazyPattern(r"为什么|什么|怎么样?|关于|说过|[我你的了吗呢]")
 # Tickers and names that are everyday words too. They mean the company only when typed with a capital or a `$`.
 _EVERYDAY = frozenset({"cat", "cost", "de", "f", "ma", "so", "spy", "t", "target", "ups", "v"})
 

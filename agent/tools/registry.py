@@ -7,7 +7,7 @@ from collections.abc import Awaitable, Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, replace
 from datetime import date, datetime
 from decimal import Decimal
-from functools import cache
+from functools import cache, cached_property
 from typing import Annotated, Any, TypeVar, get_type_hints
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, create_model
@@ -38,7 +38,10 @@ class Tool:
     # Shown while it runs; `{symbol}` is filled in.
     progress: str
     function: Callable[..., Awaitable[object]]
-    arguments: type[BaseModel]
+
+    @property
+    def arguments(self) -> type[BaseModel]:
+        return _arguments_of(self.function)
 
     @property
     def spec(self) -> ToolSpec:
@@ -52,15 +55,8 @@ class Category(list[Tool]):
 
     def tool(self, progress: str) -> Callable[[Function], Function]:
         def register(function: Function) -> Function:
-            hints = get_type_hints(function, include_extras=True)
-            _, *parameters = inspect.signature(function).parameters.values()
-            fields: dict[str, Any] = {
-                p.name: (hints[p.name], ... if p.default is p.empty else p.default) for p in parameters
-            }
-            config = ConfigDict(extra="forbid", coerce_numbers_to_str=True)
-            arguments = create_model(function.__name__, __config__=config, **fields)
             description = " ".join((function.__doc__ or "").split())
-            self.append(Tool(function.__name__, self._name, description, progress, function, arguments))
+            self.append(Tool(function.__name__, self._name, description, progress, function))
             return function
 
         return register
@@ -84,7 +80,10 @@ class Toolbox:
             for tool in tools
             if tool.name not in off and tool.category not in off
         }
-        self.specs = tuple(tool.spec for tool in self._tools.values())
+
+    @cached_property
+    def specs(self) -> tuple[ToolSpec, ...]:
+        return tuple(tool.spec for tool in self._tools.values())
 
     def only(self, names: Collection[str]) -> "Toolbox":
         return Toolbox(tool for tool in self._tools.values() if tool.name in names)
@@ -142,6 +141,15 @@ def _plain(value: object) -> str:
     if isinstance(value, date):
         return value.isoformat()
     raise TypeError(f"{type(value).__name__} is not data")
+
+
+@cache
+def _arguments_of(function: Callable[..., Awaitable[object]]) -> type[BaseModel]:
+    hints = get_type_hints(function, include_extras=True)
+    _, *parameters = inspect.signature(function).parameters.values()
+    fields: dict[str, Any] = {p.name: (hints[p.name], ... if p.default is p.empty else p.default) for p in parameters}
+    config = ConfigDict(extra="forbid", coerce_numbers_to_str=True)
+    return create_model(function.__name__, __config__=config, **fields)
 
 
 @cache

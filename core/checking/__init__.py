@@ -4,15 +4,16 @@ import re
 from dataclasses import dataclass
 
 from core.facts import Fact
+from core.patterns import LazyPattern
 
-_SENTENCES = re.compile(
+_SENTENCES = LazyPattern(
     r"(?<=[.!?] )(?<!vs\. )(?<![ .][A-Z]\. )(?<!Inc\. )(?<!^\d\. )(?<!^\d\d\. )"
     r"(?![a-z])(?!(?:(?<=[A-Z][a-z]{2}\. )|(?<=Sept\. ))\d)|(?<=\n)"
     r"|(?<=[。！？])(?![。！？”）\n]|\*+(?:\s|$)|$)|(?<=[。！？][”）])(?!$)",
     re.MULTILINE,
 )
 # A sentence costs the square of its length to check, and a model that is stuck in a loop never ends one.
-_PIECES = re.compile(r".{1,600}\Z|.{1,600}(?:[,;] |[，；])|.{1,600} |.{1,600}", re.DOTALL)
+_PIECES = LazyPattern(r".{1,600}\Z|.{1,600}(?:[,;] |[，；])|.{1,600} |.{1,600}", re.DOTALL)
 _SHARED_WORDS = 2
 
 

@@ -9,6 +9,7 @@ from functools import lru_cache
 
 from core.checking.chinese_figures import NUMBER, english_figures, in_digits, is_chinese
 from core.han import HAN
+from core.patterns import LazyPattern
 
 _LONGEST_NAME = 8
 _ABOUT = r"(?:了|达到?|有)?(?:大约|约|将近|接近|近|仅|只有|超过|逾|不到|不足)?"
@@ -20,7 +21,7 @@ _THAN = r"(?:(?<![同环占对益百分])比(?![率例如较特亚重])|相?较(
 _DEALS = "买入|建仓|加仓|入场|卖出|减仓|清仓|平仓|离场|做空|止损|止盈"
 # English puts a gap before what it is a gap from, and a bound or a verb before its figure.
 _REORDERED = tuple(
-    (re.compile(pattern), order)
+    (LazyPattern(pattern), order)
     for pattern, order in (
         (
             rf"{_THAN}({_THING})(?:已经?|仍然?|还|要)?(?:高出?|上涨|反弹|回升|溢价|上方|多)({_ANY_GAP})",
@@ -182,7 +183,7 @@ _GLOSSARY = {
 }
 _ENGLISH = {word: english for english, words in _GLOSSARY.items() for word in words.split()}
 _ANYWHERE = "若它你您和与及且而但"
-_WORD = re.compile(
+_WORD = LazyPattern(
     "|".join(
         word + _FIGURE_NEXT * (len(word) == 1 and word not in _ANYWHERE)
         for word in sorted(_ENGLISH, key=len, reverse=True)

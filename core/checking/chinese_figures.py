@@ -8,31 +8,32 @@ from functools import lru_cache
 from core.chinese_numerals import figure_of
 from core.dates import MONTHS
 from core.han import HAN
+from core.patterns import LazyPattern
 
-_CHINESE = re.compile(f"[{HAN}。、\uff01-\uff5e]")
+_CHINESE = LazyPattern(f"[{HAN}。、\uff01-\uff5e]")
 _MARKS = str.maketrans({"。": ". ", "，": ", ", "、": ", ", "；": "; ", "：": ": ", "−": "-"})
 _POWERS = {"十": 1, "百": 2, "千": 3, "万": 4, "亿": 8}
 _SCALES = {3: " thousand", 6: " million", 9: " billion", 12: " trillion"}
 
 _WORDS = "[一二两三四五六七八九十][零一二两三四五六七八九十百千]{0,8}(?:点[零一二三四五六七八九]{1,4})?"
 # Only before a unit, and not in 周一, 数十亿, 一成不变 or 翻了一倍.
-_SPELLED = re.compile(
+_SPELLED = LazyPattern(
     rf"(?<![周期数几第每同这那上下前统唯〇零\d])(?!一[倍股]|一成不){_WORDS}"
     r"(?=[多余]?(?:[万亿倍天日号周年月成]|美元|股(?![价票])|个(?:月|百分点|基点|交易日)))"
 )
-_PERCENT = re.compile(rf"百分之({_WORDS}|零点[零一二三四五六七八九]{{1,4}}|\d+(?:\.\d+)?)")
+_PERCENT = LazyPattern(rf"百分之({_WORDS}|零点[零一二三四五六七八九]{{1,4}}|\d+(?:\.\d+)?)")
 NUMBER = r"(?:\d{1,3}(?:,\d{3}){1,6}|\d{1,18})(?:\.\d{1,12})?"
 _UNITS = {"%": "%", "个百分点": " points", "个基点": " bps", "倍": "x", "股": " shares", "天": " days"}
 _MONEY = "美元|美金|港元|港币|欧元|日元|元|块"
 _DATE = r"(?:(?:19|20)\d\d年)?(?P<month>1[0-2]|0?[1-9])月份?(?:(?P<day>[0-3]?\d)[日号])?"
-_FIGURE = re.compile(
+_FIGURE = LazyPattern(
     rf"(?<![A-Za-z\d.])(?:{_DATE}|(?P<sign>(?<![%)])[+-])?(?P<dollar>\$)?(?P<number>{NUMBER})(?P<over>[多余])?"
     rf"(?P<scale>[十百千]?万?亿|[十百千]?万|千)?(?P<more>[多余])?"
     rf"(?:(?P<money>{_MONEY})|(?P<cents>美分)|(?P<unit>%|个百分点|个基点|倍|股(?![价票息东])|天)|(?P<tenths>成(?![交本长为])))?)"
 )
 # Numbers that name or count, and measure nothing.
 _PERIODS = tuple(
-    (re.compile(pattern), english)
+    (LazyPattern(pattern), english)
     for pattern, english in (
         (r"^\W*\d{1,2}[,.)](?!\d)|第\d+|\d季度|\d{4}财年|\d{1,2}点(?:\d{1,2}分|半)", " "),
         (r"标普500|纳斯达克100|纳指100", "大盘"),

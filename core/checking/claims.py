@@ -25,12 +25,13 @@ from core.checking.numerals import dates_in, numerals_in
 from core.checking.statements import Statement, statements_in
 from core.checking.topics import mentions_in
 from core.facts import Fact, Section
+from core.patterns import LazyPattern
 
 _SPECIAL = (Section.NEWS, Section.HISTORY, Section.STRATEGIES, Section.SIGNS)
 _TOO_EXACT_FOR_CHANCE = Decimal("0.035")
-_HEARSAY = re.compile(r"\b(headlines?|news|report\w*|says?|said|according)\b", re.IGNORECASE)
-_CITES_NEWS = re.compile(r"\bnews\b")
-_OF_EARNINGS = re.compile(r"\b(earnings|reports?|results|print)\b", re.IGNORECASE)
+_HEARSAY = LazyPattern(r"\b(headlines?|news|report\w*|says?|said|according)\b", re.IGNORECASE)
+_CITES_NEWS = LazyPattern(r"\bnews\b")
+_OF_EARNINGS = LazyPattern(r"\b(earnings|reports?|results|print)\b", re.IGNORECASE)
 # Measures whose names mean nothing else. If the sheet lacks one, no other fact can stand in for it.
 _UNMISTAKABLE = ("multiple.", "margin.", "average.", "unlisted", "eps", "roe", "beta", "rsi", "vix", "target")
 

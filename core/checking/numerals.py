@@ -10,6 +10,7 @@ from core.checking.chinese import glossed
 from core.checking.chinese_figures import as_written
 from core.dates import MONTHS
 from core.number_words import spelled_numbers
+from core.patterns import LazyPattern
 
 Unit = Literal["money", "percent", "points", "multiple", "days", "bare"]
 
@@ -19,7 +20,7 @@ _SPELLED = spelled_numbers(1, 90)
 _WORD = "|".join(sorted(_SPELLED, key=len, reverse=True))
 _POWERS = {"t": 12, "b": 9, "m": 6, "k": 3}
 
-_NUMERAL = re.compile(
+_NUMERAL = LazyPattern(
     r"(?<![\w.])(?P<sign>(?<![%)])[+\-−–])?(?P<currency>(?:US)?[$£€¥] ?|USD ?)?(?P<late_sign>[\-−])?"
     r"(?:(?P<digits>\d{1,3}(?:,\d{3}){1,6}(?:\.\d{1,12})?(?!\d)|\d{1,18}(?:\.\d{1,12})?|\.\d{1,12})"
     r"|(?P<twice>twice(?= (?:the|its) (?:usual|normal|average)))"
@@ -32,7 +33,7 @@ _NUMERAL = re.compile(
     r"|(?P<days>(?:calendar )?days?\b)))?(?![a-z\d])",
     re.IGNORECASE,
 )
-_DATE = re.compile(
+_DATE = LazyPattern(
     rf"\b(?:(?P<month>{_MONTH})\.? (?:the )?(?P<day>\d{{1,2}})(?:st|nd|rd|th)?\b(?![.,]\d|%)"
     rf"|(?<![.$\d])(?P<day_first>\d{{1,2}})(?:st|nd|rd|th)? (?:of )?(?P<month_last>{_MONTH})\b"
     r"|20\d\d-(?P<iso_month>\d\d)-(?P<iso_day>\d\d)|(?P<us_month>\d\d?)/(?P<us_day>\d\d?)/(?:20)?\d\d\b)"
@@ -40,7 +41,7 @@ _DATE = re.compile(
     re.IGNORECASE,
 )
 # Numbers that name something and measure nothing: periods, years, ids, times and indexes.
-_NAMES = re.compile(
+_NAMES = LazyPattern(
     r"(?<![\d.$])\d{1,3}(?:-?(?:,|/| and| or| to|-|–) ?\d{1,3}){0,2}\+?"
     r"(?:-(?:day|d|wk|yr|mo)\b|[ -]?(?:trading |business )?(?:sessions?|bars?|weeks?|wks?|months?|years?|yrs?"
     r"|quarters?|hours?|minutes?|mins?|periods?|trading days?|[DES]?MAs?|[dwyR])\b"

@@ -10,14 +10,15 @@ from core.checking.comparing import UNITS_THAT_FIT, Known, borne_out, could_be, 
 from core.checking.statements import Statement, statements_in
 from core.checking.topics import mentions_in
 from core.facts import Fact, Section
+from core.patterns import LazyPattern
 
 
-def _words(pattern: str) -> re.Pattern[str]:
-    return re.compile(rf"\b(?:{pattern})\b", re.IGNORECASE)
+def _words(pattern: str) -> LazyPattern:
+    return LazyPattern(rf"\b(?:{pattern})\b", re.IGNORECASE)
 
 
 _OWN = _words(r"your|you (?:now |still |currently )?(?:hold|own|have|lose|lost|made|paid|are)|you're|you've")
-_IT = re.compile(r"^\W*(?:It's|Its|It (?:is|has|closed|trades|rose|fell)|(?:The )?[Pp]rice:?|Support|Resistance)\b")
+_IT = LazyPattern(r"^\W*(?:It's|Its|It (?:is|has|closed|trades|rose|fell)|(?:The )?[Pp]rice:?|Support|Resistance)\b")
 _TEACHES = _words(
     r"usually|typically|generally|rule of thumb|means|suggests|indicates|considered|called|example|say|^\W*an?"
 )
@@ -29,11 +30,11 @@ _PAST = _words(
     r"was|were|had|closed|opened|hit|reached|touched|earlier|before|previous\w*|yesterday|ago|then|said"
     r"|from|last"
 )
-_HAS_A_LEVEL = re.compile(r"\bhas an? (stop|target)")
-_ECHOES = re.compile(r"\b(you (said|asked|named|want\w*|mentioned)|not)\b|n't\b", re.IGNORECASE)
-_IS_AT = re.compile(r"(?:'s|:| is| sits| trades| stands)?(?: (?:now|currently))?(?: at)?(?: (?:about|around|near))? $")
-_CAPITALISED = re.compile(r"\$?\b[A-Z][\w.&-]*\w|\b[A-Z]\b")
-_UP_TO_ITS_SUBJECT = re.compile(r"(?: \([^)]*\)|\))? (?:shares? |today )?(?:(?:of|for|in|on|at) (?:your )?)?")
+_HAS_A_LEVEL = LazyPattern(r"\bhas an? (stop|target)")
+_ECHOES = LazyPattern(r"\b(you (said|asked|named|want\w*|mentioned)|not)\b|n't\b", re.IGNORECASE)
+_IS_AT = LazyPattern(r"(?:'s|:| is| sits| trades| stands)?(?: (?:now|currently))?(?: at)?(?: (?:about|around|near))? $")
+_CAPITALISED = LazyPattern(r"\$?\b[A-Z][\w.&-]*\w|\b[A-Z]\b")
+_UP_TO_ITS_SUBJECT = LazyPattern(r"(?: \([^)]*\)|\))? (?:shares? |today )?(?:(?:of|for|in|on|at) (?:your )?)?")
 # No figure of something else, however equal, can stand in for one of these.
 _STRICT = frozenset({"price", "return.day", "stop", "target", "quantity", "equity", "cash", "cost"})
 

@@ -6,10 +6,11 @@ from dataclasses import dataclass
 
 from core.checking.numerals import Numeral, numerals_in
 from core.checking.topics import Mention, mentions_in
+from core.patterns import LazyPattern
 
 
-def _words(pattern: str) -> re.Pattern[str]:
-    return re.compile(pattern, re.IGNORECASE)
+def _words(pattern: str) -> LazyPattern:
+    return LazyPattern(pattern, re.IGNORECASE)
 
 
 _HEDGE = r"about|around|roughly|nearly|almost|approx\w*\.?|near|close to|some|circa|just|only|barely|~|≈|shy of"
@@ -37,7 +38,9 @@ _BOUND = _words(
     rf"(?:[^\w~≈]*(?:{_HEDGE}|its|the|an?|level|price)(?![a-z])){{0,6}}\W*$"
 )
 _ROUGH = _words(rf"(?:{_HEDGE})(?: over| under| above| below| an?)?\W*$")
-_IS_AT = re.compile(rf"\b(?:[A-Z]{{2,5}}|[Ii]t|stock|shares)(?:'s| is| are| sits)(?: now)?(?: at)?(?: (?:{_HEDGE}))? $")
+_IS_AT = LazyPattern(
+    rf"\b(?:[A-Z]{{2,5}}|[Ii]t|stock|shares)(?:'s| is| are| sits)(?: now)?(?: at)?(?: (?:{_HEDGE}))? $"
+)
 # What may stand between a figure and a topic after it, as in "up 12% over the past month".
 _LEADS_ON = _words(
     r"(?:[ (-]*(?:over|in|on|for|during|across|within|so far|the|its|their|an?|of|last|past|trailing|higher|lower|above"

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from core.checking.chinese import glossed
 from core.checking.numerals import without_dates
 from core.dates import MONTHS
+from core.patterns import LazyPattern
 
 _MA = r"(?:[ -]?(?:simple )?(?:moving[ -])?(?:averages?|avg|line|[se]?mas?))"
 _LAST = r"(?:(?:last|past|trailing|prior) )"
@@ -138,7 +139,7 @@ _TOPICS = {
 }
 _NAMES = list(_TOPICS)
 _EITHER = "|".join(f"(?P<t{index}>{pattern})" for index, pattern in enumerate(_TOPICS.values()))
-_ANY = re.compile(rf"(?<![a-z])(?=[a-z0-9])(?:{_EITHER})(?![a-z])", re.IGNORECASE)
+_ANY = LazyPattern(rf"(?<![a-z])(?=[a-z0-9])(?:{_EITHER})(?![a-z])", re.IGNORECASE)
 
 
 @dataclass(frozen=True)

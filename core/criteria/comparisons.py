@@ -9,6 +9,7 @@ from core.errors import Ambiguous, BadInput, Choice
 from core.language import tr
 from core.money import plain
 from core.number_words import plain_digits
+from core.patterns import LazyPattern
 
 NUMBER = r"(?:\d{1,15}(?:[.,]\d{1,10}){0,4}|\.\d{1,10})"
 DOWN = (
@@ -19,7 +20,7 @@ UP = r"ris(?:es?|ing)|climb(?:s|ing)?|rall(?:y|ies)|jump(?:s|ing)?|gain(?:s|ing)
 _STATE = (
     r"is|are|go(?:es|ing)?|gets?|trad(?:es?|ing)|stay(?:s|ing)?|mov(?:es?|ing)|break(?:s|ing)?|cross(?:es|ing)?|back"
 )
-COMPARISON = re.compile(
+COMPARISON = LazyPattern(
     rf"(?:^| )(?P<verbs>(?:(?:{_STATE}|{DOWN}|{UP}|sustained|decisive|out) )*?)(?:"
     rf"(?P<down_to><=|at or (?:below|under)|(?:{DOWN}|down)(?: back)? to)"
     rf"|(?P<up_to>>=|at or (?:above|over)|at least|(?:{UP}|up)(?: back)? to)"
@@ -30,7 +31,7 @@ COMPARISON = re.compile(
     r") (?P<value>.+)"
 )
 _SCALES = {"k": 3, "m": 6, "million": 6, "b": 9, "bn": 9, "billion": 9, "t": 12, "trillion": 12}
-_VALUE = re.compile(
+_VALUE = LazyPattern(
     rf"(?P<sign>[-+])?(?P<dollar>\$ ?)?(?P<number>{NUMBER}) ?(?P<scale>{'|'.join(_SCALES)})?"
     r" ?(?P<unit>%|percent|pct|x|\$|usd|dollars|shares)?(?: (?:yoy|y/y|year o(?:n|ver) year))?"
 )

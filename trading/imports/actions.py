@@ -1,10 +1,10 @@
 """What a row of a history did to a position, told from the broker's word for it."""
 
-import re
 from enum import IntEnum, auto
 from functools import lru_cache
 
 from core.order_words import tidy
+from core.patterns import LazyPattern
 
 
 class Act(IntEnum):
@@ -36,8 +36,8 @@ _WORDS = {
     Act.SELL: r"\bsell\b|\bsold\b|\bsale\b|redemption|^s$|^sld$|verkauf|vente|卖",
     Act.CASH: r"\bc?div\b|dividend|interest|\bfee|\btax|cap(?:ital)? gain|in lieu|股息|红利|利息|分红",
 }
-_ANY = re.compile("|".join(f"(?P<{act.name}>{words})" for act, words in _WORDS.items()))
-_OUTWARD = re.compile(r"\bout(?:going)?\b|split close|^acato$|转出")
+_ANY = LazyPattern("|".join(f"(?P<{act.name}>{words})" for act, words in _WORDS.items()))
+_OUTWARD = LazyPattern(r"\bout(?:going)?\b|split close|^acato$|转出")
 
 
 @lru_cache(maxsize=1024)

@@ -6,26 +6,27 @@ from functools import lru_cache
 from core.language import tr
 from core.options import Option
 from core.order_words import tidy
+from core.patterns import LazyPattern
 from market.sheets import Row
 from market.symbols import known_symbol, spelled
 from trading.imports.columns import Meaning
 from trading.imports.results import LeftOut, shown
 from trading.imports.tables import Table
 
-_TOTAL = re.compile(r"(?i)(?:\w+ ){0,2}(?:sub-?)?totals?\b(?: \w+){0,2}:?|summe|gesamt|合计|总计|小计|汇总")
-_CASH = re.compile(r"(?i)\bcash\b|money market|pending activity|现金")
+_TOTAL = LazyPattern(r"(?i)(?:\w+ ){0,2}(?:sub-?)?totals?\b(?: \w+){0,2}:?|summe|gesamt|合计|总计|小计|汇总")
+_CASH = LazyPattern(r"(?i)\bcash\b|money market|pending activity|现金")
 # US money-market funds have five letters that end in XX, and Fidelity stars the one that holds the cash.
-_CASH_SYMBOL = re.compile(r"[A-Z]{3}XX|.*\*\*|\$\$.*|.*\bCASH\b.+|.+\bCASH|PENDING ACTIVITY|现金")
-_OPTION_SYMBOL = re.compile(r"[-+.]?[A-Z]{1,6}\d? *\d{6}[CP][\d.]+|[A-Z.]{1,6} \d\S{5,9} [\d.]+ [CP]")
-_OPTION_NAME = re.compile(r"(?i)\d/\d+/\d+ (?:call|put)\b|^(?:call|put) .*\$\d|\$[\d.]+ (?:call|put)\b")
-_OPTION_LABEL = re.compile(r"(?i)(?:[\w ]+ )?options?|opt|[bs]t[oc]|oexp|oasgn|oexcs|期权")
-_OTHER_LABEL = re.compile(r"(?i)bonds?|fixed income|futures?|forex|cfds?|warrants?|treasury bills?|债券|期货")
-_COIN_LABEL = re.compile(r"(?i)crypto(?:currency)?|加密货币")
-_A_COMPANY = re.compile(r"(?i)\b(?:etf|trust|tr|fund|inc|corp|plc|ltd)\b")
-_US_MARKS = re.compile(r"^(?:(?:NASDAQ|NYSE(?:ARCA)?|AMEX|ARCA|BATS|US) ?: ?|US\.|\$)|[. :]US$")
-_IDENTIFIER = re.compile(r"\d{3}[0-9A-Z]{5}\d|[A-Z]\d{4}[0-9A-Z]{3}\d|[A-Z]{2}[0-9A-Z]{9}\d")
-_ABROAD = re.compile(r"[0-9A-Z-]+\.(?![ABCU]$|WS$)[A-Z]{1,3}|(?:[A-Z]{2}\.?)?\d{3,6}|[A-Z]+:\S+")
-_TICKER = re.compile(r"[A-Z0-9]{1,10}(?:[-./ ][A-Z]{1,4})?")
+_CASH_SYMBOL = LazyPattern(r"[A-Z]{3}XX|.*\*\*|\$\$.*|.*\bCASH\b.+|.+\bCASH|PENDING ACTIVITY|现金")
+_OPTION_SYMBOL = LazyPattern(r"[-+.]?[A-Z]{1,6}\d? *\d{6}[CP][\d.]+|[A-Z.]{1,6} \d\S{5,9} [\d.]+ [CP]")
+_OPTION_NAME = LazyPattern(r"(?i)\d/\d+/\d+ (?:call|put)\b|^(?:call|put) .*\$\d|\$[\d.]+ (?:call|put)\b")
+_OPTION_LABEL = LazyPattern(r"(?i)(?:[\w ]+ )?options?|opt|[bs]t[oc]|oexp|oasgn|oexcs|期权")
+_OTHER_LABEL = LazyPattern(r"(?i)bonds?|fixed income|futures?|forex|cfds?|warrants?|treasury bills?|债券|期货")
+_COIN_LABEL = LazyPattern(r"(?i)crypto(?:currency)?|加密货币")
+_A_COMPANY = LazyPattern(r"(?i)\b(?:etf|trust|tr|fund|inc|corp|plc|ltd)\b")
+_US_MARKS = LazyPattern(r"^(?:(?:NASDAQ|NYSE(?:ARCA)?|AMEX|ARCA|BATS|US) ?: ?|US\.|\$)|[. :]US$")
+_IDENTIFIER = LazyPattern(r"\d{3}[0-9A-Z]{5}\d|[A-Z]\d{4}[0-9A-Z]{3}\d|[A-Z]{2}[0-9A-Z]{9}\d")
+_ABROAD = LazyPattern(r"[0-9A-Z-]+\.(?![ABCU]$|WS$)[A-Z]{1,3}|(?:[A-Z]{2}\.?)?\d{3,6}|[A-Z]+:\S+")
+_TICKER = LazyPattern(r"[A-Z0-9]{1,10}(?:[-./ ][A-Z]{1,4})?")
 
 
 class NoTicker(LeftOut):

@@ -7,6 +7,8 @@ from dataclasses import dataclass
 from enum import Enum, auto
 from functools import lru_cache
 
+from core.patterns import LazyPattern
+
 
 class Meaning(Enum):
     SYMBOL = auto()
@@ -33,7 +35,7 @@ class Meaning(Enum):
 COSTS = (Meaning.COST_TOTAL, Meaning.COST_EACH, Meaning.BASIS, Meaning.COST)
 
 CURRENCIES = "usd|eur|gbp|gbx|cad|aud|chf|jpy|cny|cnh|rmb|hkd|sgd|inr|sek|nok|dkk|pln|nzd|krw|twd|brl|mxn|zar"
-_CURRENCY = re.compile(rf"\b(?:in )?({CURRENCIES})\b|([€£¥₹]|美元|港币|港元|人民币)")
+_CURRENCY = LazyPattern(rf"\b(?:in )?({CURRENCIES})\b|([€£¥₹]|美元|港币|港元|人民币)")
 
 # Headings without their spaces and marks. Of two columns with one meaning, that of the earlier line is used.
 _HEADINGS = (
@@ -80,18 +82,18 @@ _HEADINGS = (
     (Meaning.CURRENCY, r"currencyprice(share)?|(price|trade|cost)currency"),
     (Meaning.CURRENCY, r"currency|ccy|币种|货币|währung|devise"),
 )
-_PATTERNS = [(meaning, re.compile(pattern)) for meaning, pattern in _HEADINGS]
+_PATTERNS = [(meaning, LazyPattern(pattern)) for meaning, pattern in _HEADINGS]
 
 # There are too many ways to name a cost to list them.
-_OF_COST = re.compile(
+_OF_COST = LazyPattern(
     r"cost|basis|paid|invested|book(val|price)|(purchase|buy|bought|entry|acquisition)(price|value|amount|at)"
 )
-_AVERAGE_PRICE = re.compile(r"(avg|average)(open|fill|share|unit)?price(per)?(share)?|entry")
-_NOT_A_COST = re.compile(
+_AVERAGE_PRICE = LazyPattern(r"(avg|average)(open|fill|share|unit)?price(per)?(share)?|entry")
+_NOT_A_COST = LazyPattern(
     r"gain|loss|return|percent|date|method|type|currency|fee|commission|transaction|tax|dividend|interest|yield|adj$"
 )
-_OF_EACH = re.compile(r"share|unit|each|avg|average|persh")
-_OF_TOTAL = re.compile(r"total|amount|val|invested|money")
+_OF_EACH = LazyPattern(r"share|unit|each|avg|average|persh")
+_OF_TOTAL = LazyPattern(r"total|amount|val|invested|money")
 _LONGEST_HEADING = 60
 
 
