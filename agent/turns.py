@@ -22,6 +22,8 @@ from core.plans import Proposal, ProposalStatus
 from storage import orders, people, proposals, threads
 
 _RECENT_FILLS, _MESSAGES_REMEMBERED = 200, 60
+# A streamed answer is checked and shown again when it has grown by this share.
+_CHECKED_EVERY = 0.05
 _DESK_DATA = re.compile(r"<desk>[{\"].*?</desk>")
 
 
@@ -104,6 +106,7 @@ class _Checked:
     ledger: Ledger
     figures: FigureCheck
     shown: str = ""
+    checked_length: int = 0
 
     def check(self, text: str) -> tuple[str, list[str]]:
         """What is left of it, and what to say of the rest."""
@@ -123,11 +126,13 @@ class _Checked:
         return replace(message, text=text or corrections[0], raw=None) if corrections and not message.calls else message
 
     def writing(self, text: str) -> None:
-        self.shown = self.check(text)[0]
-        self.audience.writing(self.shown)
+        """All of it is checked each time, so doing that for every token would grow with the square of its length."""
+        if abs(len(text) - self.checked_length) >= self.checked_length * _CHECKED_EVERY:
+            self.shown, self.checked_length = self.check(text)[0], len(text)
+            self.audience.writing(self.shown)
 
     def working(self, activities: Sequence[str]) -> None:
-        self.shown = ""
+        self.shown, self.checked_length = "", 0
         self.audience.working(activities)
 
 
