@@ -12,8 +12,8 @@ from core.clock import Clock
 from core.errors import DiskFull
 from core.language import speaking, tr
 from core.limits import MAX_WRONG_CODES_AN_HOUR
-from core.order_words import tidy
 from core.people import Person
+from core.typed_text import tidy
 from storage import audit, codes, notices, people
 from storage.db import Database, Transaction
 

@@ -47,7 +47,7 @@ class Source:
             return RecordedFolder(self.folder, clock)
         from market.fred import Fred
         from market.yahoo import Yahoo
-        from market.yahoo_archive import YahooArchive
+        from market.yahoo.archive import YahooArchive
 
         fred = Fred(SystemClock(), self.fred_key, self.fred_url)
         return YahooArchive(Yahoo(self.home / "yahoo", SystemClock()), clock, fred)

@@ -34,9 +34,9 @@ from core.holdings import require_trading
 from core.language import tr
 from core.limits import MAX_MESSAGE_AGE, MAX_MESSAGE_CHARACTERS
 from core.messages import Message, Role
-from core.order_words import tidy
 from core.people import Book
 from core.plans import ProposalStatus
+from core.typed_text import tidy
 from storage import cards, people, proposals, rewinding, threads
 from trading.approvals import Closed
 

@@ -5,7 +5,7 @@ import re
 from bot.incoming import Incoming
 from bot.plain_words import Situation, understand
 from core.han import HAN
-from core.order_words import tidy
+from core.typed_text import tidy
 
 BUTTON = re.compile(r"([a-z0-9]{1,16}):([0-9]{1,15}):([0-9]{1,9})")
 # Pressing one of these turns its card into the answer.

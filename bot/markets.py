@@ -6,11 +6,11 @@ from brokers.alpaca.client import AlpacaClient
 from core.clock import Clock
 from core.market import MarketData
 from market.alpaca import AlpacaMarket
-from market.bybit import Bybit
 from market.cache import CachedMarket
 from market.fred import Fred
-from market.hyperliquid import Hyperliquid
 from market.perpetuals import Perpetuals, Venue
+from market.perpetuals.bybit import Bybit
+from market.perpetuals.hyperliquid import Hyperliquid
 from market.replay import ReplayMarket
 from market.yahoo import Yahoo
 from storage.db import Database

@@ -16,7 +16,7 @@ from bot.cards.research import for_the_agent, progress_card, result_card, troubl
 from bot.configuration import Configuration
 from bot.errands import Errands, Place
 from core.errors import BadInput, Unavailable
-from core.fact_words import phrase_text
+from core.fact_wording import phrase_text
 from core.facts import Section
 from core.language import spoken, tr, tr_context
 from core.limits import REPORT_OUTRUN_BY, REPORT_REUSED_FOR

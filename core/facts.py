@@ -26,7 +26,7 @@ class Section(StrEnum):
 
 @dataclass(frozen=True)
 class Fact:
-    """Its label says what it measures, and its text holds the figures. Both are English, for `core.fact_words`."""
+    """Its label says what it measures, and its text holds the figures. Both are English, for `core.fact_wording`."""
 
     label: str
     text: str

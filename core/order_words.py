@@ -1,7 +1,6 @@
 """Reads the words of an order, in any order: `$2k amd stop 150`, `NVDA risk 200 stop 4% target 3R`."""
 
 import re
-import unicodedata
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from decimal import Decimal
@@ -15,6 +14,7 @@ from core.naming import term_name
 from core.number_words import spelled_numbers
 from core.order_reader import AMOUNT, END, Reader, amount_in, unit_in
 from core.requests import NO_LEVEL, Level, LevelKind, Size, SizeKind, Terms
+from core.typed_text import tidy
 
 T = TypeVar("T")
 
@@ -52,18 +52,6 @@ class OrderWords:
     # What was not a term, as typed: the symbol or name.
     subject: str
     reason: str | None
-
-
-def tidy(text: str) -> str:
-    """As typed on any keyboard: full-width forms, curly quotes, true minus signs, invisible marks."""
-    # A pattern that ignores case takes the two Turkish forms of i for it, and `lower` does not.
-    text = unicodedata.normalize("NFKC", text).translate(str.maketrans("’‘−–İı", "''--Ii"))
-    return " ".join("".join(char for char in text if unicodedata.category(char) != "Cf").split())
-
-
-def tidy_lines(text: str) -> str:
-    """With each line break kept as a semicolon."""
-    return tidy("; ".join(filter(str.strip, text.splitlines())))
 
 
 def apart_from_reason(text: str) -> tuple[str, str | None]:

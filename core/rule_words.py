@@ -8,10 +8,10 @@ from core.errors import BadInput, Unreadable
 from core.house_rules import RULES, Change, Rule
 from core.language import tr, tr_later
 from core.money import ONE, ZERO
-from core.order_words import tidy
 from core.rule_sentences import clauses, rewritten
 from core.rule_values import MONEY, PERIOD, SWITCH
 from core.sectors import SECTORS
+from core.typed_text import tidy
 
 LONGEST_RULES = 1000
 

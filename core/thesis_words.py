@@ -15,9 +15,9 @@ from core.han import HAN, narrowed, widened
 from core.horizons import take_horizon
 from core.language import tr, tr_later
 from core.limits import MAX_RATIONALE_CHARACTERS
-from core.order_words import tidy_lines
 from core.patterns import LazyPattern
 from core.theses import Case, horizon_end, joined
+from core.typed_text import tidy_lines
 
 _IF = r"(?:if|when)\b:?"
 _OUT_IF = (

@@ -9,7 +9,7 @@ from core.instruments import US_CALENDAR, AssetKind, Instrument
 from core.language import tr
 from core.market import Bar, Observation, Series
 from market import calendar
-from market.series import local_day
+from market.bars import local_day
 
 VIX = Instrument("^VIX", "Cboe Volatility Index", AssetKind.REFERENCE, timezone="America/Chicago")
 FRED_IDS = {

@@ -10,11 +10,11 @@ from core.errors import CannotStart, DeskError, NoData
 from core.instruments import Instrument
 from core.market import Series
 from core.money import plain
+from market.bars import local_day
 from market.macro import file_of
-from market.price_files import DAILY_COLUMNS
 from market.recorded import COMPANIES_FILE
+from market.recorded.prices import DAILY_COLUMNS
 from market.replay import Archive
-from market.series import local_day
 from market.tables import read_table
 
 _COMPANY_COLUMNS = ("symbol", "name", "sector")

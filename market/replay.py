@@ -31,10 +31,10 @@ from core.market import (
 )
 from core.options import Option
 from market import calendar, macro
+from market.bars import five_minutely, hourly, local_day, weekly
 from market.derivatives import subject_of
 from market.funding import Settled, latest_rate, payments
 from market.option_quotes import no_options, option_quote, unexpired
-from market.series import five_minutely, hourly, local_day, weekly
 
 _NEWS_WINDOW = timedelta(days=14)
 _HEADLINES = 20

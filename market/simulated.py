@@ -16,13 +16,13 @@ from core.instruments import SWEEP_FUND, US_CALENDAR, AssetKind, Instrument
 from core.market import Bar, Figure, Headline, Listing, Observation, Quote, Series, Session
 from core.money import to_tick
 from market import calendar
+from market.bars import local_day
 from market.derivatives import subject_of
 from market.directory import DIRECTORY
 from market.figures import INFO_FIELDS, figures_in
 from market.funding import Settled
 from market.memo import FOREVER, Memo
 from market.modelled_chains import weekly_expiries
-from market.series import local_day
 from market.simulated_chains import simulated_chain
 from market.symbols import listings_named
 

@@ -9,7 +9,7 @@ from core.instruments import AssetKind, Instrument
 from core.language import tr, tr_later
 from core.market import Listing, MarketData
 from core.options import Option
-from core.order_words import tidy
+from core.typed_text import tidy
 from market.derivatives import PERPETUAL_SUFFIX
 from market.directory import CHINESE_NAMES, DIRECTORY
 

@@ -8,9 +8,9 @@ from core.critic import criticise_expiry
 from core.market import Series
 from core.requests import Size, SizeKind
 from core.spreads import Wish, candidates, expiries_for
-from market.chain_files import chain_files, closed_at, read_chains
 from market.option_quotes import quote_in
 from market.recorded import RecordedFolder
+from market.recorded.chains import chain_files, closed_at, read_chains
 from tests.shared import MARKET
 from trading.backtest.chains import Chains
 from trading.backtest.history import read_history

@@ -10,7 +10,7 @@ from agent.grounding import NO_ORDERS, Ledger, without_false_orders
 from core.checking import sentences
 from core.checking.chinese import glossed
 from core.checking.claims import Evidence
-from core.fact_words import fact_line, gap_text, origin_text
+from core.fact_wording import fact_line, gap_text, origin_text
 from core.facts import Fact, Section
 from core.language import Language, speaking
 from core.wording import shortened

@@ -11,8 +11,8 @@ from core.clock import ManualClock
 from core.errors import NoData, Unavailable, UnknownSymbol
 from core.market import Funding, FundingRate, Timeframe
 from market.directory import DIRECTORY
-from market.hyperliquid import Hyperliquid
 from market.perpetuals import HOUR, milliseconds
+from market.perpetuals.hyperliquid import Hyperliquid
 from market.symbols import resolve
 from tests.shared import CONTRACTS, needs_recordings
 from tests.standins.perpetuals import QUESTION, BybitMarketServer, HyperliquidServer, Listed

@@ -16,7 +16,7 @@ from market.recorded import RecordedFolder
 from market.replay import ReplayMarket
 from market.simulated import DEMO_START, SimulatedArchive
 from market.yahoo import Yahoo
-from market.yahoo_archive import YahooArchive
+from market.yahoo.archive import YahooArchive
 from tests.folders import make_folder, write
 from tests.shared import MARKET, needs_recordings
 from tests.standins.fred import KEY, FredServer

@@ -21,7 +21,7 @@ from market.fred import Fred
 from market.replay import ReplayMarket
 from market.symbols import resolve
 from market.yahoo import Yahoo
-from market.yahoo_archive import YahooArchive
+from market.yahoo.archive import YahooArchive
 from tests.shared import CONTRACTS, MARKET, needs_recordings
 from tests.standins.yahoo import YahooTransport, chart, options
 from tests.world import MONDAY, D, at

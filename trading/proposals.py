@@ -6,7 +6,7 @@ from uuid import uuid4
 
 from core.cautions import entry_cautions, exit_cautions
 from core.clock import Clock, market_day
-from core.closing import plan_closing
+from core.close_all import plan_closing
 from core.critic import criticise, criticise_expiry, criticise_memo
 from core.errors import BadInput, Unavailable
 from core.guard import review_entry

@@ -7,7 +7,6 @@ from decimal import Decimal
 
 from core.due_exits import DueExit
 from core.exits import Exit, reaches
-from core.findings import ladder_stop, offered_exits
 from core.language import listed, tr, tr_context, tr_later
 from core.levels import by_side
 from core.limits import STALE_AFTER
@@ -16,6 +15,7 @@ from core.money import percent, plain
 from core.naming import counted, label_of, term_name
 from core.options import as_quoted, quoted, underlying_symbol
 from core.people import Book
+from core.sentinel_rules import ladder_stop, offered_exits
 from core.snapshot import Snapshot
 from core.stakes import CLOSING_PAUSE, Stake
 from core.wording import exits_text

@@ -7,10 +7,6 @@ from datetime import datetime
 from core.clock import Clock
 from core.due_exits import due_exit
 from core.errors import BadInput, Unavailable
-from core.findings import (
-    idle_cash,
-    sweep_plan,
-)
 from core.instruments import SWEEP_FUND, US_CALENDAR
 from core.language import tr
 from core.limits import SENTINEL_EVERY, WATCHED_EXITS_EVERY
@@ -18,6 +14,10 @@ from core.market import MarketData
 from core.money import dollars
 from core.people import Book
 from core.plans import ProposalStatus
+from core.sentinel_rules import (
+    idle_cash,
+    sweep_plan,
+)
 from core.stakes import Stake
 from market import calendar
 from storage import passes, proposals, stakes

@@ -74,7 +74,7 @@ class Inputs:
 
 @dataclass(frozen=True)
 class Sign:
-    # In English, as is its figure. `core.fact_words` has each for showing.
+    # In English, as is its figure. `core.fact_wording` has each for showing.
     label: str
     form: str
     values: Floats

@@ -1,17 +1,10 @@
-"""What one pass of the sentinel does about each position. Its rules are in `core.findings` and `core.due_exits`."""
+"""What one pass of the sentinel does about each position, by `core.sentinel_rules` and `core.due_exits`."""
 
 from dataclasses import replace
 from datetime import datetime
 from decimal import Decimal
 
 from core.due_exits import DueExit, live_price
-from core.findings import (
-    climbed,
-    looks_like_a_split,
-    may_try,
-    stop_to_warn_of,
-    with_automatic_stop,
-)
 from core.instruments import SWEEP_FUND
 from core.language import tr
 from core.money import units
@@ -22,6 +15,13 @@ from core.planning import blank_plan
 from core.plans import TradePlan
 from core.protection import Protection
 from core.requests import Action
+from core.sentinel_rules import (
+    climbed,
+    looks_like_a_split,
+    may_try,
+    stop_to_warn_of,
+    with_automatic_stop,
+)
 from core.snapshot import Snapshot
 from core.stakes import Stake, Tries
 from core.steps import restoring

@@ -156,7 +156,7 @@ class _Gatherer:
 async def gather_sheet(services: Services, book: Book, instrument: Instrument, with_signs: bool = False) -> FactSheet:
     """The signs behind the strategies' scores are left out unless asked for: a stray figure could match one."""
     gatherer = _Gatherer(services, instrument)
-    # Models and code read the facts, and `core.fact_words` translates them for showing.
+    # Models and code read the facts, and `core.fact_wording` translates them for showing.
     with speaking(Language.ENGLISH):
         return await _gathered(gatherer, book, with_signs)
 

@@ -8,7 +8,7 @@ from agent.research.rosters import ROSTERS, Roster
 from bot.cards import Block, Button, Card, Item, Text
 from bot.cards.layout import labelled, with_semicolons
 from core.clock import short_time
-from core.fact_words import fact_line, fact_text, phrase_text
+from core.fact_wording import fact_line, fact_text, phrase_text
 from core.facts import FactSheet, Section
 from core.horizons import horizon_text
 from core.instruments import Instrument

@@ -8,7 +8,7 @@ from bot.cards.layout import labelled, with_semicolons
 from bot.cards.regime import missing_text
 from bot.spreadsheets import sheet
 from core.dates import date_text
-from core.fact_words import phrase_text
+from core.fact_wording import phrase_text
 from core.language import listed, tr, tr_context, tr_plural
 from core.limits import ADMITTED_AT, MAX_ERRANDS_AT_ONCE
 from core.plans import Violation

@@ -9,7 +9,7 @@ from bot.cards import Block, Button, Card, File, Item, Text
 from bot.cards.layout import labelled, with_semicolons
 from bot.cards.research import trouble_of
 from core.clock import market_time, short_time
-from core.fact_words import fact_line, gap_text, origin_text
+from core.fact_wording import fact_line, gap_text, origin_text
 from core.facts import Fact, Section
 from core.horizons import horizon_text
 from core.language import listed, tr, tr_later

@@ -24,7 +24,7 @@ from core.plans import TradePlan
 from core.sectors import sector_name
 from core.snapshot import Snapshot
 from core.sources import source_text, sources_of
-from market.series import local_day
+from market.bars import local_day
 from storage import orders, stakes
 from storage.db import Database
 from trading.snapshots import Snapshots, known

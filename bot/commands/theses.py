@@ -11,9 +11,9 @@ from core.criteria.words import FORMS
 from core.errors import BadInput
 from core.han import apart_from_latin, narrowed
 from core.language import tr, tr_later
-from core.order_words import tidy_lines
 from core.theses import Thesis
 from core.thesis_words import starts_with_a_heading
+from core.typed_text import tidy_lines
 from market.symbols import leading_name
 from storage import reports, stakes, theses, tripwires
 

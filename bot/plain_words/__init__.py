@@ -15,7 +15,7 @@ from bot.plain_words.scorekeeping import read_scorekeeping
 from bot.plain_words.stories import read_story
 from bot.plain_words.watching import read_watching
 from core.han import has_han
-from core.order_words import tidy, tidy_lines
+from core.typed_text import tidy, tidy_lines
 
 __all__ = ["Meaning", "Situation", "understand"]
 

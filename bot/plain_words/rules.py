@@ -3,8 +3,8 @@
 import re
 
 from bot.plain_words.meaning import POLITE, Meaning, Situation, names_one, whole
-from core.order_words import tidy_lines
 from core.rule_sentences import clauses, rewritten
+from core.typed_text import tidy_lines
 
 _ONCE = r"(?:just |only )?(?:for )?(?:this once|this (?:one )?time|once|this one|this trade|today|now)"
 _AN_EXCEPTION = (

@@ -6,7 +6,7 @@ from collections.abc import Collection
 from bot.plain_words.meaning import POLITE
 from bot.plain_words.spoken_numbers import in_figures
 from core.han import has_han
-from core.order_words import tidy
+from core.typed_text import tidy
 from market.symbols import known_symbol, leading_name
 
 _HESITATION = r"(?i)\b(?:u+[mh]+|erm?|hmm+)\b[,.]+ ?|^(?:u+[mh]+|so,|well,) |[嗯呃]+[,。]?"

@@ -16,8 +16,8 @@ from core.market import Headline, WebPage
 from market import web
 from market.memo import Memo
 from market.news.allowance import Allowance, FreePlan
+from market.news.names import names_of
 from market.news.plain import TITLE_LENGTH, plain_text, web_address
-from market.news.wording import names_of
 
 # The month's free credit buys 1,000 requests, and beyond it Brave bills rather than refuses.
 PLAN = FreePlan("Brave", 32, timedelta(days=1), life=timedelta(hours=1), rest=timedelta(minutes=10))

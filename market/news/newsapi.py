@@ -10,7 +10,7 @@ from core.instruments import AssetKind, Instrument
 from core.market import Headline
 from market import web
 from market.news.allowance import Allowance, FreePlan
-from market.news.wording import names_of
+from market.news.names import names_of
 
 # Its free plan is a day late, so asking often would gain nothing.
 PLAN = FreePlan("NewsAPI", 50, timedelta(hours=12), life=timedelta(hours=3), rest=timedelta(hours=1))

@@ -10,9 +10,9 @@ from hypothesis import strategies as st
 from core.house_rules import RULES, Change
 from core.mandate_words import read_mandate
 from core.mandates import LONGEST, MOST_A_DAY, MandateTerms
-from core.order_words import tidy
 from core.requests import Size, SizeKind
 from core.rule_words import read_rules
+from core.typed_text import tidy
 from tests.properties.strategies import TODAY, examples, keyboards, percentages, read_or_refused, slips
 from trading.backtest.setup import Setup
 from trading.backtest.words import read_setup

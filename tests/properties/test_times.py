@@ -8,10 +8,10 @@ from hypothesis import strategies as st
 from bot.local_time import quiet_hours_in
 from core.dates import read_day
 from core.horizons import horizon_text, take_horizon
-from core.order_words import tidy
 from core.schedule_words import MOST_A_DAY, read_schedule
 from core.schedules import DAY_NAMES, Schedule
 from core.theses import horizon_end
+from core.typed_text import tidy
 from tests.properties.strategies import TODAY, examples, keyboards, read_or_refused, slips
 from tests.world import MONDAY
 from trading.watching.snooze_words import snooze_end

@@ -12,10 +12,10 @@ from core.criteria.words import EXAMPLES, read_criteria
 from core.errors import BadInput
 from core.horizons import horizon_text
 from core.limits import MAX_CRITERIA, MAX_RATIONALE_CHARACTERS
-from core.order_words import tidy
 from core.requests import Action
 from core.theses import Case
 from core.thesis_words import read_case
+from core.typed_text import tidy
 from tests.properties.strategies import (
     TODAY,
     amounts,

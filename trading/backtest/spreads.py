@@ -14,7 +14,6 @@ from core.broker import Balance, Position
 from core.daily import Dated
 from core.due_exits import DueExit, due_exit
 from core.exits import Exit, reaches
-from core.findings import climbed
 from core.instruments import Instrument
 from core.limits import LADDER
 from core.market import Bar, Quote, Session
@@ -23,6 +22,7 @@ from core.options import Option, is_expiring
 from core.orders import LONG, SHORT, Fill, OrderStatus, OrderType, Role, Side, Ticket
 from core.people import Book
 from core.plans import TradePlan
+from core.sentinel_rules import climbed
 from core.snapshot import Snapshot
 from core.stakes import Stake
 from trading.backtest.account import Account, Ending, Lot

@@ -10,8 +10,9 @@ from core.dates import months_after
 from core.errors import Ambiguous, BadInput
 from core.language import tr
 from core.limits import Routing
-from core.order_words import read_size, tidy
+from core.order_words import read_size
 from core.requests import Size, SizeKind
+from core.typed_text import tidy
 from trading.backtest.setup import Method, Setup
 
 _DAY = r"\d{4}(?:[-/.]\d\d?){0,2}"

@@ -3,8 +3,8 @@
 from enum import IntEnum, auto
 from functools import lru_cache
 
-from core.order_words import tidy
 from core.patterns import LazyPattern
+from core.typed_text import tidy
 
 
 class Act(IntEnum):

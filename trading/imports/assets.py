@@ -5,8 +5,8 @@ from functools import lru_cache
 
 from core.language import tr
 from core.options import Option
-from core.order_words import tidy
 from core.patterns import LazyPattern
+from core.typed_text import tidy
 from market.sheets import Row
 from market.symbols import known_symbol, spelled
 from trading.imports.columns import Meaning

@@ -7,7 +7,7 @@ from core.chains import Chain
 from core.instruments import Instrument
 from core.market import MarketData
 from core.options import Right
-from market.series import local_day
+from market.bars import local_day
 from trading.strategies import NO_FLOW, OptionFlow
 
 # One expiry is one request. The nearest is mostly day trades, whose volume is always high.

@@ -10,8 +10,8 @@ from core.criteria.words import read_rule
 from core.errors import BadInput, Unreadable
 from core.language import tr
 from core.limits import MAX_CRITERION_CHARACTERS
-from core.order_words import tidy
 from core.requests import Action
+from core.typed_text import tidy
 from market.symbols import leading_name
 
 _VERBS = {

@@ -12,7 +12,7 @@ from core.daily import Floats
 from core.instruments import Instrument
 from core.market import Bar
 from market import indicators
-from market.series import local_day
+from market.bars import local_day
 
 
 class History:

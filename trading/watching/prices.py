@@ -11,7 +11,7 @@ from core.market import Quote
 from core.stakes import Stake
 from core.tripwires import Tripwire
 from market import calendar
-from market.series import local_day
+from market.bars import local_day
 from trading.watching.evidence import Evidence
 from trading.watching.history import History
 from trading.watching.unknowns import TOO_FEW_BARS, Unknown, had, present

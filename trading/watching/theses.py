@@ -13,13 +13,13 @@ from core.instruments import Instrument
 from core.language import speaking, tr, tr_context
 from core.limits import MAX_CRITERION_CHARACTERS, MAX_THESES, THESIS_DRAFT_LIFE
 from core.market import MarketData
-from core.order_words import tidy
 from core.people import Book
 from core.research import Report
 from core.stakes import Stake
 from core.theses import Case, Draft, Thesis, horizon_end, joined
 from core.thesis_words import read_case
 from core.tripwires import Purpose, Response, Standing, Tripwire
+from core.typed_text import tidy
 from core.wording import shortened
 from storage import audit, firings, people, reports, stakes, theses, tripwires
 from storage.db import Database, Sql, Transaction

@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING, Any
 from core.instruments import Instrument
 from core.market import Bar, split_ratio
 from market import calendar
-from market.series import from_float
+from market.bars import from_float
 
 if TYPE_CHECKING:
-    from market.yahoo_client import Chart
+    from market.yahoo.client import Chart
 
 HUNDREDTHS = {"GBp": "GBP", "ZAc": "ZAR", "ILA": "ILS"}
 _MINUTES = {"1m": 1, "5m": 5, "1h": 60}

@@ -11,8 +11,8 @@ from core.market import Session
 from core.options import Contract
 from core.sources import with_delay
 from market import calendar
+from market.bars import from_float
 from market.option_quotes import no_options
-from market.series import from_float
 
 # The reply dates only the underlying's price. Its options' quotes are this late.
 _DELAY = timedelta(minutes=15)

@@ -9,8 +9,8 @@ from core.clock import Clock
 from core.instruments import AssetKind, Instrument
 from core.market import Bar
 from market import calendar
-from market.alpaca_feeds import CRYPTO, IEX, SIP, SIP_DELAY, Feeds
-from market.alpaca_prices import regular_bars
+from market.alpaca.feeds import CRYPTO, IEX, SIP, SIP_DELAY, Feeds
+from market.alpaca.prices import regular_bars
 
 _SOURCES = {"iex": f"{IEX}, live", "sip": f"{SIP}, 15 min late"}
 # The longest path for which each size of bar is used, in minutes. Beyond them, bars are daily.

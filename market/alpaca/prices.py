@@ -8,8 +8,8 @@ from core.instruments import AssetKind, Instrument
 from core.market import Bar, CorporateAction, Quote, Session, split_ratio
 from core.sources import with_delay
 from market import calendar
-from market.alpaca_feeds import Action, Candle, Quoted, Snapshot
-from market.series import local_day
+from market.alpaca.feeds import Action, Candle, Quoted, Snapshot
+from market.bars import local_day
 
 _DAY = timedelta(days=1)
 # Extended hours (T, U), out of sequence (Z, P) and priced by an average or a formula (B, W, 4, 7, V).

@@ -11,10 +11,10 @@ from pathlib import Path
 from core.instruments import Instrument
 from core.language import tr
 from core.market import Bar
+from market.bars import whole_days
 from market.derivatives import PERPETUAL_SUFFIX
 from market.funding import Settled
-from market.price_files import read_bars
-from market.series import whole_days
+from market.recorded.prices import read_bars
 from market.tables import Record, read_table
 
 # Such as BTC-PERP_1m_2022-01.csv and BTCUSDT_binance_funding_8h.csv. The other words are free.

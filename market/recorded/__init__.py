@@ -21,7 +21,6 @@ from core.market import Bar, Figure, Headline, Listing, Observation, Quote, Seri
 from core.money import exactly
 from market import calendar, sp500
 from market.cells import moment_in
-from market.chain_files import chain_files, closed_at, read_chains
 from market.derivatives import perpetual_named
 from market.directory import DIRECTORY
 from market.exchanges import listing_abroad
@@ -29,8 +28,9 @@ from market.figures import INFO_FIELDS, Fields, figures_in
 from market.funding import Settled
 from market.macro import file_of
 from market.memo import FOREVER, Memo
-from market.perpetual_files import NO_FILES, PerpetualFiles, perpetual_files, read_timed_bars
-from market.price_files import PRICES, read_daily
+from market.recorded.chains import chain_files, closed_at, read_chains
+from market.recorded.perpetuals import NO_FILES, PerpetualFiles, perpetual_files, read_timed_bars
+from market.recorded.prices import PRICES, read_daily
 from market.symbols import listings_named
 from market.tables import Record, read_table
 

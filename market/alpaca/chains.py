@@ -15,10 +15,10 @@ from core.market import Quote, Session
 from core.options import Contract
 from core.sources import with_delay
 from market import calendar
-from market.alpaca_feeds import Feeds, Quoted
-from market.alpaca_prices import close_before
+from market.alpaca.feeds import Feeds, Quoted
+from market.alpaca.prices import close_before
+from market.bars import local_day
 from market.memo import Memo
-from market.series import local_day
 
 # Alpaca derives the free plan's quotes from the exchanges', and alters them.
 _FEED = "Alpaca indicative (not exchange quotes)"

@@ -30,14 +30,14 @@ from core.market import (
 from core.options import Option
 from core.sources import with_delay
 from market import calendar
+from market.bars import from_float, local_day, weekly
 from market.directory import DIRECTORY
 from market.exchanges import listing_abroad
 from market.figures import INFO_FIELDS, figures_in
 from market.macro import VIX, recent, vix_closes
 from market.memo import Memo
 from market.option_quotes import has_expired, no_options, option_quote, unexpired
-from market.series import from_float, local_day, weekly
-from market.yahoo_bars import (
+from market.yahoo.bars import (
     HUNDREDTHS,
     RANGES,
     bar_from,
@@ -47,10 +47,10 @@ from market.yahoo_bars import (
     range_for,
     ratio_from,
 )
-from market.yahoo_chains import chain_from
+from market.yahoo.chains import chain_from
 
 if TYPE_CHECKING:
-    from market.yahoo_client import Chart, YahooClient
+    from market.yahoo.client import Chart, YahooClient
 
 T = TypeVar("T")
 
@@ -250,7 +250,7 @@ class Yahoo:
     async def _ask(self, call: Callable[["YahooClient"], T]) -> T:
         def blocking() -> T:
             if self._client is None:
-                from market.yahoo_client import YahooClient
+                from market.yahoo.client import YahooClient
 
                 self._client = YahooClient(self._cache_folder, self._session)
             return call(self._client)

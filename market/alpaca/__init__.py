@@ -31,14 +31,14 @@ from core.market import (
 from core.options import Option
 from core.sources import LIVE_WITHIN
 from market import calendar
-from market.alpaca_bars import Bars
-from market.alpaca_chains import Chains
-from market.alpaca_feeds import CRYPTO, IEX, SIP, SIP_DELAY, Feeds, Get
-from market.alpaca_prices import closing_price, in_effect, last_trade, midpoint
+from market.alpaca.bars import Bars
+from market.alpaca.chains import Chains
+from market.alpaca.feeds import CRYPTO, IEX, SIP, SIP_DELAY, Feeds, Get
+from market.alpaca.prices import closing_price, in_effect, last_trade, midpoint
+from market.bars import hourly, weekly
 from market.directory import DIRECTORY
 from market.memo import Memo
 from market.option_quotes import option_quote
-from market.series import hourly, weekly
 
 log = logging.getLogger(__name__)
 

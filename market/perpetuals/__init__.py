@@ -15,11 +15,11 @@ from core.instruments import Instrument
 from core.language import tr
 from core.market import Bar, Funding, FundingRate, Quote, Timeframe
 from market import calendar
+from market.bars import weekly
 from market.derivatives import base_of, perpetual_named
 from market.directory import DIRECTORY
 from market.funding import Settled, payments
 from market.memo import Memo
-from market.series import weekly
 
 MINUTE, FIVE_MINUTES, HOUR, DAY = timedelta(minutes=1), timedelta(minutes=5), timedelta(hours=1), timedelta(days=1)
 _LENGTHS = {Timeframe.FIVE_MINUTES: FIVE_MINUTES, Timeframe.HOUR: HOUR, Timeframe.DAY: DAY, Timeframe.WEEK: DAY}
