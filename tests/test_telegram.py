@@ -10,10 +10,12 @@ from hypothesis import strategies as st
 
 from bot.cards import Card, Item, Prose, Text
 from bot.cards.layout import visible_text
+from bot.charts.pictures import Allocation, draw
 from bot.commands import COMMANDS
 from bot.platforms.telegram.rendering import parts
 from core.broker import Position
 from core.instruments import Instrument
+from core.people import Chat
 from storage import paper
 from tests.apps import on_telegram as serving
 from tests.folders import make_folder
@@ -124,6 +126,17 @@ async def test_a_photo_card_is_closed_in_place_and_a_second_tap_gets_a_toast(api
     chart = await api.sees("3m · daily")
     api.tap(chart, "1m")
     assert await api.sees("1m · daily") is chart
+
+
+async def test_a_progress_card_goes_when_its_result_comes_with_a_chart(api, world):
+    outbox, chat = world.desk.outbox, Chat("telegram", str(OWNER))
+    chart = draw(Allocation("Book", "", "", [("KO", D(1))]))
+    await settled(api)
+    for ending in (Card("notice", "Done"), *(Card("notice", "Done", [Text("x" * n)], image=chart) for n in (9, 2000))):
+        progress = await outbox.send(world.desk.owner_id, chat, Card("progress", "Testing"))
+        await outbox.send(world.desk.owner_id, chat, ending, progress)
+    left = [each["message_id"] for each in api.messages if words(each) == "Testing"]
+    assert (len(left), api.deleted) == (2, left)
 
 
 async def test_refresh_edits_in_place_and_an_unchanged_card_is_no_error(api, world):

@@ -59,16 +59,17 @@ class TelegramSender:
         if file := card.file:
             await self._call(chat, lambda: self._bot.send_document(document=file.content, filename=file.name, **place))
         if card.image and len(pieces) == 1 and pieces[0].length <= CAPTION_LIMIT:
-            return await _or_plain(partial(self._photo, chat, place, card.image), pieces[0], buttons, replacing)
-        if card.image:
-            await self._photo(chat, place, card.image, Part("", 0, []), None, None)
-            replacing = None
-        message = ""
-        for piece in pieces:
-            last_buttons = buttons if piece is pieces[-1] else None
-            message = await _or_plain(partial(self._text, chat, place), piece, last_buttons, replacing)
-            replacing = None
-        return message
+            sent = [await _or_plain(partial(self._photo, chat, place, card.image), pieces[0], buttons, replacing)]
+        else:
+            sent = [await self._photo(chat, place, card.image, Part("", 0, []), None, None)] if card.image else []
+            for piece in pieces:
+                last_buttons, in_place = buttons if piece is pieces[-1] else None, None if sent else replacing
+                sent.append(await _or_plain(partial(self._text, chat, place), piece, last_buttons, in_place))
+        if replacing and replacing not in sent:
+            # It could not become this card, as a run's progress cannot become a chart.
+            with suppress(Unavailable):
+                await self._call(chat, partial(self._bot.delete_message, **_target(chat, replacing)), patient=False)
+        return sent[-1]
 
     async def edit(self, chat: Chat, message: str, card: Card) -> None:
         await self._edit(chat, message, parts(card)[0], keyboard(card))
