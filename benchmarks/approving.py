@@ -4,7 +4,6 @@ import asyncio
 import os
 import sys
 import time
-from itertools import cycle
 
 from benchmarks.members import admit
 from benchmarks.rig import TimedBotApi, desk_on, new_home, percentile, report, spread
@@ -16,11 +15,13 @@ from tests.shared import MARKET
 from tests.standins.alpaca import KEY, SECRET, AlpacaServer, Venue, contract
 from tests.standins.models import ModelServer
 from tests.standins.seats import Seats
-from tests.standins.telegram import buttons, words
+from tests.world import until
 
 HELD, TRADED = ("AAPL", "MSFT", "JPM", "XOM"), "KO"
 TAPS, DEBATES = 60, 20
 MODEL_SECONDS = 2
+# Words of each run's result, and not of its progress.
+ENDINGS = {"/debate": "confident", "/scan": "Regime:", "/backtest": "against SPY"}
 
 
 class TimedAlpaca(AlpacaServer):
@@ -60,13 +61,11 @@ async def taps(api, alpaca):
     return seconds
 
 
-async def again_and_again(api, user, commands, ended):
-    for command in cycle(commands):
-        _, card = await api.ask(command, user)
-        while "Stop" in buttons(card):
-            _, card = await api.next_message(user)
-        assert "went wrong" not in words(card), words(card)
+async def again_and_again(api, user, command, ended):
+    while True:
+        await api.ask(command, user, holding=ENDINGS[command.split()[0]])
         ended.append(command.split()[0])
+        await asyncio.sleep(0.1)
 
 
 def synced_write_seconds(folder):
@@ -96,10 +95,13 @@ async def main():
             for symbol in HELD:
                 await approve(api, alpaca, f"/buy 5 {symbol}", "Bought")
             idle, ended = await taps(api, alpaca), []
-            work = {user: [f"/debate {symbol} fresh"] for user, symbol in zip(debaters, FORTY, strict=False)}
-            work |= {scanner: ["/scan"], tester: ["/backtest"]}
+            work = {user: f"/debate {symbol} fresh" for user, symbol in zip(debaters, FORTY, strict=False)}
+            work |= {scanner: "/scan", tester: "/backtest"}
             async with asyncio.TaskGroup() as group:
                 running = [group.create_task(again_and_again(api, *each, ended)) for each in work.items()]
+                # By now the model's SDK is loaded, and the files of prices are read.
+                await until(lambda: "/debate" in ended)
+                ended.clear()
                 busy = await taps(api, alpaca)
                 for task in running:
                     task.cancel()

@@ -25,6 +25,7 @@ from tests.process import pocketdesk
 from tests.shared import MARKET
 from tests.sheets import LAST_EVENING
 from trading.backtest.report import run
+from trading.priority import Priority
 from trading.scanner.ranking import Ranking, Scanner
 
 RUNS = 3
@@ -82,7 +83,7 @@ class Copies(ReplayMarket):
 
 async def ranking_seconds():
     clock, seconds = ManualClock(LAST_EVENING), []
-    scanner = Scanner(Copies(RecordedFolder(MARKET, clock), clock), clock, is_live=False)
+    scanner = Scanner(Copies(RecordedFolder(MARKET, clock), clock), clock, is_live=False, priority=Priority())
     symbols = [Instrument(f"{FORTY[number % 40]}.{number}", "A copy") for number in range(500)]
     for _ in range(1 + RUNS):
         began, ranking = time.perf_counter(), Ranking(len(symbols))

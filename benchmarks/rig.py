@@ -18,7 +18,7 @@ from tests.process import PROGRAM, environment
 from tests.standins.telegram import OWNER, TOKEN, BotApi, words
 
 SECONDS_BACK = (datetime.now(UTC) - SESSION).total_seconds()
-PATIENCE_SECONDS = 30
+PATIENCE_SECONDS = 60
 set_clock_back(SECONDS_BACK)
 
 

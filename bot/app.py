@@ -59,6 +59,7 @@ from trading.approvals import Approvals
 from trading.briefs import Briefs
 from trading.execution import Executor
 from trading.imports.books import TrackedBooks
+from trading.priority import Priority
 from trading.proposals import Proposals
 from trading.scanner.ideas import Ideas
 from trading.scanner.ranking import Scanner
@@ -181,9 +182,23 @@ async def assemble(
     timetable = Timetable(db, clock, configuration.zone_of, briefs.routines)
     performance = Performance(db, market, clock, snapshots, brokers.open)
     scorekeeper = Scorekeeper(db, market, clock, brokers.open)
-    scanner, ideas = Scanner(market, clock, is_live), Ideas(db, clock, snapshots, source.index_members)
+    priority = Priority()
+    scanner, ideas = Scanner(market, clock, is_live, priority), Ideas(db, clock, snapshots, source.index_members)
     services = Services(
-        db, clock, market, snapshots, drafts, news, recall, briefs, timetable, watching, performance, scanner, ideas
+        db,
+        clock,
+        market,
+        snapshots,
+        drafts,
+        news,
+        recall,
+        briefs,
+        timetable,
+        watching,
+        performance,
+        scanner,
+        ideas,
+        priority,
     )
     budget = Budget(db, wall or SystemClock(), Prices(settings.agent_prices), configuration.cost_caps)
     transcribers = Transcribers(settings, configuration, budget)
@@ -230,6 +245,7 @@ async def assemble(
             scorekeeper=scorekeeper,
             scanner=scanner,
             ideas=ideas,
+            priority=priority,
             source=source,
             health=health,
             disk=disk,

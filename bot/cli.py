@@ -268,6 +268,8 @@ def main() -> None:
     gc.disable()
     # Nothing here multiplies large matrices, and BLAS's idle threads would spin on every core as NumPy loads.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # The event loop lets go of the interpreter at each statement, and a busy thread then keeps it this long.
+    sys.setswitchinterval(0.0005)
     # httpx would load its own command line, with Rich and Pygments. It does without when that cannot be imported.
     sys.modules["httpx._main"] = None  # type: ignore[assignment]
     # A pipe or a file gets UTF-8, as one is read. On Windows it would get a code page with no arrow, tick or Chinese.

@@ -30,6 +30,7 @@ from storage.db import Database
 from trading.approvals import Approvals
 from trading.briefs import Briefs
 from trading.imports.books import TrackedBooks
+from trading.priority import Priority
 from trading.proposals import Proposals
 from trading.scanner.ideas import Ideas
 from trading.scanner.ranking import Scanner
@@ -61,6 +62,7 @@ class Desk:
     scorekeeper: Scorekeeper
     scanner: Scanner
     ideas: Ideas
+    priority: Priority
     source: Source
     health: Health
     disk: DiskWatch

@@ -51,6 +51,8 @@ class Router:
                 overtaken = command is COMMANDS["resume"] and self._halts[person_id] != halts_on_arrival
                 # These two are safe to repeat, and a crash must not swallow them: they count as seen once done.
                 repeatable = command is COMMANDS["halt"] or proposal_approved_by(incoming) is not None
+                if repeatable:
+                    self.desk.priority.make_way()
                 await self.desk.disk.halt_those_owed()
                 try:
                     call = await self._begin(incoming, claim=not repeatable)

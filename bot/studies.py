@@ -112,6 +112,7 @@ class _Research:
 
     async def work(self, on_progress: Callable[[], None]) -> None:
         asked, roster = self._asked, self._roster
+        await self._services.priority.give_way()
         sheet = await gather_sheet(self._services, asked.book, asked.study.instrument, roster.reads(Section.SIGNS))
         if sheet.price is None:
             why = next(each for each in sheet.gaps if each.startswith("Price: ")).removeprefix("Price: ")
@@ -127,7 +128,7 @@ class _Research:
             self._outcome = by_rules
             return
         tab = self._budget.tab(asked.book.person_id, roster.feature, asked.past_the_budget)
-        run = Run(roster, sheet, self._model, tab)
+        run = Run(roster, sheet, self._model, tab, self._services.priority)
         try:
             async with tab.settling():
                 await tab.hold(await run.worst_case(self._budget))

@@ -19,6 +19,7 @@ from core.language import spoken, tr
 from core.messages import Message, Role
 from core.money import ZERO
 from core.research import Contribution, Report
+from trading.priority import Priority
 
 log = logging.getLogger(__name__)
 
@@ -29,7 +30,8 @@ SEAT_SECONDS = 600
 class Run:
     """`report` is whole at every moment, so that a run which is stopped keeps what it has paid for."""
 
-    def __init__(self, roster: Roster, sheet: FactSheet, model: Model, tab: Tab) -> None:
+    def __init__(self, roster: Roster, sheet: FactSheet, model: Model, tab: Tab, priority: Priority) -> None:
+        self._priority = priority
         self.roster, self._model, self._tab, self._grader = roster, model, tab, Grader(sheet)
         self._most_tokens = min(ANSWER_TOKENS, model.profile.max_tokens)
         stopped = tr("It was stopped before the end.")
@@ -88,6 +90,7 @@ class Run:
         return None
 
     async def _hear(self, seat: Seat, heard: Report) -> Contribution:
+        await self._priority.give_way()
         opposed, asked = opposed_by(seat, heard), briefing(seat, heard, self._most_tokens)
         failed = Contribution(seat.mark, seat.title, self.stage)
         if seat.gives == ("rebuttals",) and not opposed:
@@ -109,6 +112,7 @@ class Run:
                     )
                 if answer.ending is not Ending.COMPLETE:
                     raise Unusable("it was too long")
+                await self._priority.give_way()
                 return self._grader.graded(read_form(answer.message.text, seat, opposed), seat, self.stage, opposed)
             except Unusable as error:
                 problem = str(error)

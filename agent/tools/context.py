@@ -14,6 +14,7 @@ from core.plans import Proposal
 from market.news import News
 from storage.db import Database
 from trading.briefs import Briefs
+from trading.priority import Priority
 from trading.proposals import Proposals
 from trading.scanner.ideas import Ideas
 from trading.scanner.ranking import Scanner
@@ -59,6 +60,7 @@ class Services:
     performance: Performance
     scanner: Scanner
     ideas: Ideas
+    priority: Priority
 
 
 @dataclass(frozen=True)

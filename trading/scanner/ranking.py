@@ -22,6 +22,7 @@ from market import calendar
 from market.directory import SPY
 from market.memo import Memo
 from market.tables import Malformed
+from trading.priority import Priority
 from trading.scanner.option_flow import read_flow
 from trading.scanner.outlook import Outlook, read_outlook
 from trading.strategies import NO_FLOW, Assessment, Inputs, OptionFlow, assess, days_to_earnings
@@ -67,8 +68,8 @@ class Ranking:
 
 
 class Scanner:
-    def __init__(self, market: MarketData, clock: Clock, is_live: bool) -> None:
-        self._market, self._clock, self._is_live = market, clock, is_live
+    def __init__(self, market: MarketData, clock: Clock, is_live: bool, priority: Priority) -> None:
+        self._market, self._clock, self._is_live, self._priority = market, clock, is_live, priority
         self._dailies = Memo(clock, capacity=3 * MAX_WATCHED)
         self._flows = Memo(clock, capacity=MAX_WATCHED)
         self._fetches = asyncio.Semaphore(LIVE_FETCHES_A_PASS)
@@ -123,11 +124,11 @@ class Scanner:
             else:
                 ranking.listed.append(scored)
 
-        await _for_each(instruments, read)
+        await _for_each(instruments, read, self._priority)
         # The exotic strategy costs a request a symbol, so it is asked only where it could change the list.
         contenders = _contenders(sorted(ranking.scored.values(), key=_best_first))
         shortlist = [each for each in contenders if each.kind is AssetKind.STOCK][:SHORTLIST]
-        await _for_each(contenders, complete)
+        await _for_each(contenders, complete, self._priority)
         ranking.listed.sort(key=_best_first)
 
     async def _score(
@@ -200,14 +201,15 @@ def _contenders(scored: Sequence[Scored]) -> list[Instrument]:
     return [each.instrument for each in scored if each.assessment.span[1] >= bar]
 
 
-async def _for_each(instruments: Sequence[Instrument], do: Callable[[Instrument], Awaitable[None]]) -> None:
+async def _for_each(
+    instruments: Sequence[Instrument], do: Callable[[Instrument], Awaitable[None]], priority: Priority
+) -> None:
     queue = iter(instruments)
 
     async def worker() -> None:
         for instrument in queue:
+            await priority.give_way()
             await do(instrument)
-            # Cached bars need no waiting, and a button must not wait for all of them.
-            await asyncio.sleep(0)
 
     async with asyncio.TaskGroup() as workers:
         for _ in range(_AT_ONCE):
