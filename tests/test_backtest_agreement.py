@@ -4,6 +4,7 @@ from dataclasses import replace
 from datetime import date
 from statistics import median
 
+import matplotlib
 import pandas as pd
 import pytest
 
@@ -47,7 +48,9 @@ async def test_without_the_three_known_differences_every_trade_is_the_same():
 @pytest.mark.parametrize("setup", [replace(PLAIN, symbols=FORTY), Setup(first=date(2019, 1, 2))], ids=["plain", "desk"])
 @pytest.mark.long_except(1)
 async def test_the_metrics_are_those_of_quantstats(setup):
-    from quantstats import stats
+    # Importing it restyles every chart in the process.
+    with matplotlib.rc_context():
+        from quantstats import stats
 
     report = await report_of(setup)
     days = pd.DatetimeIndex(report.walked.days)

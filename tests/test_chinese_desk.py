@@ -103,6 +103,7 @@ async def test_telegram_pairs_in_the_apps_language_and_its_menu_follows_lang(ope
     bot_api.languages[OWNER] = "zh-hans"
     async with on_telegram(world, bot_api, owner=None) as announced:
         link = await until(lambda: next((each for each in announced if "start=" in each), None))
+        await until(lambda: (None, "zh") in bot_api.menus)
         assert bot_api.menu_of(OWNER)["positions"] == "你的持仓及其盈亏和止损"
         bot_api.write(f"/start {link.partition('start=')[2]}")
         assert "不构成投资建议" in words(await bot_api.sees("我提议"))

@@ -280,7 +280,7 @@ async def test_what_telegram_delivers_again_after_a_restore_does_nothing(open_al
         for update in updates:
             deliver(update)
         await me.say("/orders")
-        await me.sees("96.00")
+        await me.sees("Stop 96.00: working")
     # With the database that it replaces, it knows that /resume was answered.
     assert bot_api.count("I did not act on it") == disk_lost
     assert (await is_halted(world), await tickets(world), await world.count("proposals")) == (True, 1, 1)
