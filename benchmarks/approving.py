@@ -4,6 +4,7 @@ import asyncio
 import os
 import sys
 import time
+from random import Random
 
 from benchmarks.members import admit
 from benchmarks.rig import TimedBotApi, desk_on, new_home, percentile, report, spread
@@ -19,7 +20,7 @@ from tests.world import until
 
 HELD, TRADED = ("AAPL", "MSFT", "JPM", "XOM"), "KO"
 TAPS, DEBATES = 60, 20
-MODEL_SECONDS = 2
+MODEL_SECONDS = (1, 5)
 # Words of each run's result, and not of its progress.
 ENDINGS = {"/debate": "confident", "/scan": "Regime:", "/backtest": "against SPY"}
 
@@ -80,6 +81,12 @@ def synced_write_seconds(folder):
 
 
 async def main():
+    seats, random = Seats(wordy=True), Random(1)
+
+    async def answer(body):
+        await asyncio.sleep(random.uniform(*MODEL_SECONDS))
+        return await seats(body)
+
     async with (
         new_home() as home,
         TimedBotApi().serving() as api,
@@ -87,7 +94,7 @@ async def main():
         (await alpaca_at_recorded_prices()).serving() as alpaca,
     ):
         *debaters, scanner, tester = await admit(home, DEBATES + 2)
-        model.improviser = Seats(seconds=MODEL_SECONDS, wordy=True)
+        model.improviser = answer
         settings = model.settings("together") | {f"cost_{each}_limit": 0 for each in ("day", "week", "month")}
         settings |= {"broker_service": "alpaca", "alpaca_api_key": KEY, "alpaca_secret_key": SECRET}
         settings |= {"alpaca_base_url": alpaca.url, "alpaca_data_url": alpaca.url}

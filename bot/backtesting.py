@@ -49,9 +49,10 @@ async def backtest(job: Job, painter: Executor | None = None) -> Card:
 async def backtest_apart(job: Job) -> Card:
     """Cancelling it ends the process."""
     # -P keeps the working folder off the path, where a folder named `core` or `market` would be imported.
+    # Its own group keeps Ctrl-C from it. A session of its own would also, on Linux, undo its lower priority.
     pipe = asyncio.subprocess.PIPE
     process = await asyncio.create_subprocess_exec(
-        sys.executable, "-P", "-m", __name__, stdin=pipe, stdout=pipe, stderr=pipe, start_new_session=True
+        sys.executable, "-P", "-m", __name__, stdin=pipe, stdout=pipe, stderr=pipe, process_group=0
     )
     try:
         answer, complaints = await process.communicate(pickle.dumps(job))

@@ -30,7 +30,8 @@ app.add_typer(login_cli.login, name="login")
 app.add_typer(login_cli.logout, name="logout")
 
 _YEARS = range(1971, 2100)
-_OBJECTS_BETWEEN_COLLECTIONS = 10_000
+# Small collections take a few milliseconds, and a full one, which takes a hundred, comes seldom.
+_COLLECTION_THRESHOLDS = (2000, 10, 100)
 
 
 def _moment(text: str) -> datetime:
@@ -255,7 +256,7 @@ def _finish(
 def _collect_from_here() -> None:
     """What has been imported lives for good. Left to the collector, it would pause every button to go through it."""
     gc.freeze()
-    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    gc.set_threshold(*_COLLECTION_THRESHOLDS)
     gc.enable()
 
 

@@ -33,10 +33,21 @@ class Router:
         self._recent: defaultdict[int, deque[float]] = defaultdict(deque)
         self._throttled: set[int] = set()
         self._halts: Counter[int] = Counter()
+        self._in_hand: Counter[int] = Counter()
 
     async def handle(self, incoming: Incoming) -> None:
         """Never raises. Messages of one chat run in order; presses, `/halt` and `/stop` wait for nothing."""
         command = None if incoming.press else COMMANDS.get(command_named_by(incoming.text or ""))
+        person_id, is_decisive = incoming.person_id, _halts_or_approves(incoming, command)
+        # It may pass other people's work, but nothing that its own sender did before it.
+        with self.desk.priority.going_first() if is_decisive and not self._in_hand[person_id] else nullcontext():
+            self._in_hand[person_id] += 1
+            try:
+                await self._handle(incoming, command)
+            finally:
+                self._in_hand[person_id] -= 1
+
+    async def _handle(self, incoming: Incoming, command: Command | None) -> None:
         urgent, person_id = bool(command and command.urgent), incoming.person_id
         queued = not urgent and incoming.press is None
         self._halts[person_id] += command is COMMANDS["halt"]
@@ -50,9 +61,7 @@ class Router:
                 # A halt jumps the queue, and a resume that was sent before it must not undo it.
                 overtaken = command is COMMANDS["resume"] and self._halts[person_id] != halts_on_arrival
                 # These two are safe to repeat, and a crash must not swallow them: they count as seen once done.
-                repeatable = command is COMMANDS["halt"] or proposal_approved_by(incoming) is not None
-                if repeatable:
-                    self.desk.priority.make_way()
+                repeatable = _halts_or_approves(incoming, command)
                 await self.desk.disk.halt_those_owed()
                 try:
                     call = await self._begin(incoming, claim=not repeatable)
@@ -138,6 +147,10 @@ class Router:
             card = await desk.disk.answer(person.id, chat, proposal_approved_by(incoming))
             await desk.outbox.send_unrecorded(chat, card, incoming.placeholder)
         return None
+
+
+def _halts_or_approves(incoming: Incoming, command: Command | None) -> bool:
+    return command is COMMANDS["halt"] or proposal_approved_by(incoming) is not None
 
 
 def _typed(incoming: Incoming) -> str:

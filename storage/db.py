@@ -5,7 +5,8 @@ import logging
 import sqlite3
 from abc import ABC, abstractmethod
 from collections.abc import AsyncIterator, Awaitable, Iterable, Iterator, Sequence
-from contextlib import AsyncExitStack, asynccontextmanager, closing, contextmanager, suppress
+from contextlib import AsyncExitStack, asynccontextmanager, closing, contextmanager, nullcontext, suppress
+from contextvars import ContextVar
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from decimal import Decimal
@@ -30,6 +31,7 @@ _READS_IN_A_TURN = 64
 _NO_ROOM = (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR_WRITE, sqlite3.SQLITE_IOERR_SHMSIZE)
 # More than an order takes, so that the last few free pages do not pass for room.
 _ROOM_BYTES = 2**18
+_is_urgent = ContextVar("is_urgent", default=False)
 
 
 class Sql(ABC):
@@ -91,7 +93,7 @@ class Database:
 
     def __init__(self, writer: Connection, reader: sqlite3.Connection, slow_reader: aiosqlite.Connection) -> None:
         self._writer = writer
-        self._lock = asyncio.Lock()
+        self._lock, self._queue = asyncio.Lock(), asyncio.Lock()
         # From a write that found no room, until `has_room` finds some.
         self.is_full = False
         self.reader: Sql = _QuickReader(reader)
@@ -102,7 +104,8 @@ class Database:
         """All or nothing. Tasks share the connection, so they take turns: never wait on a service inside."""
         connection = self._writer.here
         with self._needing_room():
-            await self._lock.acquire()
+            async with nullcontext() if _is_urgent.get() else self._queue:
+                await self._lock.acquire()
             try:
                 changes = connection.total_changes
                 connection.execute("BEGIN IMMEDIATE")
@@ -154,6 +157,16 @@ class Database:
             self._writer.here.rollback()
         finally:
             self._lock.release()
+
+
+@contextmanager
+def writing_first() -> Iterator[None]:
+    """For this task and those that it starts: their transactions wait for two others at most, not for the queue."""
+    token = _is_urgent.set(True)
+    try:
+        yield
+    finally:
+        _is_urgent.reset(token)
 
 
 def shipped_migrations() -> list[str]:

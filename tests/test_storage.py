@@ -6,7 +6,7 @@ import pytest
 
 from core.errors import CannotStart
 from storage import audit
-from storage.db import open_database, shipped_migrations
+from storage.db import open_database, shipped_migrations, writing_first
 from tests.world import MONDAY
 
 INSERT = "INSERT INTO seen_events VALUES (?, '')"
@@ -57,6 +57,19 @@ async def test_a_commit_outlives_its_cancelled_task_and_the_next_writer_waits_fo
     with pytest.raises(ValueError):  # noqa: PT011
         await write("undone", fail=True)
     assert (first.cancelled(), await keys(db)) == (True, ["committing"])
+
+
+async def test_an_urgent_write_passes_the_queue(db):
+    async def write(key):
+        async with db.transaction() as tx:
+            await tx.run(INSERT, key)
+
+    queued = [asyncio.create_task(write(str(number))) for number in range(6)]
+    with writing_first():
+        queued.append(asyncio.create_task(write("urgent")))
+    await asyncio.gather(*queued)
+    written = await db.reader.all("SELECT key FROM seen_events ORDER BY rowid")
+    assert [row[0] for row in written] == ["0", "1", "urgent", "2", "3", "4", "5"]
 
 
 async def test_a_task_that_only_reads_lets_others_run(db):

@@ -2,8 +2,11 @@
 
 import asyncio
 import time
+from contextlib import AbstractContextManager
 
-_SLICE_SECONDS, _REST_SECONDS = 0.01, 0.002
+from storage.db import writing_first
+
+_SLICE_SECONDS, _REST_SECONDS = 0.005, 0.001
 # About as long as an approval needs the loop. The rest of its time goes on waiting for the broker.
 _HEAD_START_SECONDS = 0.15
 
@@ -13,9 +16,10 @@ class Priority:
         self._turns = asyncio.Lock()
         self._slice_ends = self._clear_at = 0.0
 
-    def make_way(self) -> None:
+    def going_first(self) -> AbstractContextManager[None]:
         """For an approval or a halt that has just arrived."""
         self._slice_ends, self._clear_at = 0.0, time.monotonic() + _HEAD_START_SECONDS
+        return writing_first()
 
     async def give_way(self) -> None:
         """Before each piece of work that can wait. However many taps come, it waits out only one."""

@@ -13,7 +13,7 @@ from core.people import Book
 from storage import audit, orders
 from storage.db import Database
 from storage.orders import Tracked
-from trading.tracking import track
+from trading.tracking import changes_anything, track
 
 # After these, the order is left for the next reconciliation.
 _ROUNDS = 3
@@ -84,8 +84,10 @@ class Sender:
         return seen is not None and not seen.changing and (refused or not seen.is_open or seen.price == price)
 
     async def store(self, group: Sequence[Order]) -> None:
-        async with self._db.transaction() as tx:
-            await track(tx, self._book, group, self._clock.now())
+        # Most reports are repeats, which need not queue behind other people's commits.
+        if await changes_anything(self._db.reader, group, self._clock.now()):
+            async with self._db.transaction() as tx:
+                await track(tx, self._book, group, self._clock.now())
 
     async def _send(self, ticket: Ticket) -> None:
         try:

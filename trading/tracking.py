@@ -1,6 +1,6 @@
 """Stores what a broker reports, with its audit row, its effect on the stake and its notice, in one transaction."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 from decimal import Decimal
@@ -13,7 +13,7 @@ from core.plans import Origin, Proposal
 from core.stakes import Stake
 from core.webhook_events import fill_event
 from storage import audit, firings, notices, orders, passes, people, proposals, rewinding, stakes, theses, webhooks
-from storage.db import Transaction
+from storage.db import Sql, Transaction
 from trading import questions
 from trading.ledger import protection_by_ledger
 
@@ -34,15 +34,13 @@ class _Context:
 
 async def track(tx: Transaction, book: Book, reports: Sequence[Order], now: datetime) -> None:
     """`reports` are one ticket's orders, its own first. Repeated and outdated ones do nothing."""
-    if not reports:
+    if not await changes_anything(tx, reports, now):
         return
     ledger = await orders.in_group(tx, reports[0].group_id)
     known = {each.order.client_id: each.order for each in ledger}
-    instrument = ledger[0].order.instrument if ledger else reports[0].instrument
-    group = [_accepted(known.get(each.client_id), replace(each, instrument=instrument), now) for each in reports]
+    group = _as_accepted(known, reports, now)
     changes = [(known.get(each.client_id), each) for each in group if each != known.get(each.client_id)]
-    if not changes:
-        return
+    instrument = group[0].instrument
     proposal_id = ledger[0].proposal_id if ledger else None
     proposal = await proposals.get(tx, book.person_id, proposal_id) if proposal_id else None
     book = await people.book(tx, book.id)
@@ -75,6 +73,12 @@ async def track(tx: Transaction, book: Book, reports: Sequence[Order], now: date
     await passes.wake(tx, book.id)
 
 
+async def changes_anything(sql: Sql, reports: Sequence[Order], now: datetime) -> bool:
+    ledger = await orders.in_group(sql, reports[0].group_id) if reports else []
+    known = {each.order.client_id: each.order for each in ledger}
+    return any(each != known.get(each.client_id) for each in _as_accepted(known, reports, now))
+
+
 async def _takes_exits_from_a_backup(tx: Transaction, order: Order, context: _Context) -> bool:
     """An entry that filled between a backup and its restore brings its card's exits, which may have changed since."""
     if not (order.is_entry and order.fill and context.proposal and context.book.is_at_a_broker):
@@ -87,6 +91,14 @@ async def _lots_offered(tx: Transaction, book: Book, group: Sequence[Order]) -> 
     if not any(each.role is Role.SALE for each in group) or (stop := Exit.of(group).stop) is None:
         return ()
     return [each for each in (await protection_by_ledger(tx, book.id, group[0].symbol)).offered if each.stop == stop]
+
+
+def _as_accepted(known: Mapping[str, Order], reports: Sequence[Order], now: datetime) -> list[Order]:
+    """All under the instrument that the group was first stored with."""
+    every = (*known.values(), *reports)
+    return [
+        _accepted(known.get(each.client_id), replace(each, instrument=every[0].instrument), now) for each in reports
+    ]
 
 
 def _accepted(before: Order | None, report: Order, now: datetime) -> Order:

@@ -44,7 +44,7 @@ class Painter:
             # -P keeps the working folder off the path, where a folder named `core` or `market` would be imported.
             command, pipe = [sys.executable, "-P", "-m", __name__], subprocess.PIPE
             self._process = subprocess.Popen(
-                command, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL, start_new_session=True
+                command, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL, process_group=0
             )
         if self._process:
             assert self._process.stdin and self._process.stdout  # noqa: PT018
