@@ -35,9 +35,10 @@ simulate: $(VENV)/.installed-dev
 soak: $(VENV)/.installed-dev
 	$(BIN)/python -m tests.soak
 
-bench: $(VENV)/.installed-dev $(VENV)/peers/.installed
+BENCHMARKS ?= launch chart approving answers load history watching research hybrid backtest
+bench: $(VENV)/.installed-dev $(VENV)/peers/.installed $(VENV)/freqtrade/.installed
 	@$(COMPILE)
-	@missed=0; for name in watching research hybrid "backtest $(VENV)/peers/bin/python"; do $(BIN)/python -m benchmarks.$$name || missed=1; done; exit $$missed
+	@missed=0; for name in $(BENCHMARKS); do echo "== $$name"; $(BIN)/python -m benchmarks.$$name || missed=1; done; exit $$missed
 
 check: $(VENV)/.installed-dev
 	$(BIN)/ruff check .
@@ -81,8 +82,14 @@ $(VENV)/.installed-dev: pyproject.toml constraints.txt | $(BIN)/python
 	@$(COMPILE)
 	@touch $@ $(VENV)/.installed
 
-# The engines that the backtester is timed against. They are large, and only `make bench` needs them.
+# What the desk is timed against. They are large, and only `make bench` needs them.
 $(VENV)/peers/.installed: | $(BIN)/python
 	@$(BIN)/python -m venv $(@D)
-	@$(@D)/bin/python -m pip install --quiet -c constraints.txt backtrader backtesting==0.6.6 vectorbt==1.2.2
+	@$(@D)/bin/python -m pip install --quiet -c constraints.txt backtrader backtesting==0.6.6 vectorbt==1.2.2 mplfinance six
+	@touch $@
+
+# Alone, since it would import some of the others' libraries if it found them.
+$(VENV)/freqtrade/.installed: | $(BIN)/python
+	@$(BIN)/python -m venv $(@D)
+	@$(@D)/bin/python -m pip install --quiet freqtrade==2026.9
 	@touch $@

@@ -4,7 +4,8 @@ import asyncio
 import sys
 import time
 
-from benchmarks.rig import TimedBotApi, desk_on, new_home, percentile, report, spread
+from benchmarks import report
+from benchmarks.rig import TimedBotApi, desk_on, new_home, percentile, spread
 from tests.shared import MARKET
 from tests.standins.models import ModelServer, Reply
 from tests.standins.telegram import words

@@ -6,8 +6,9 @@ import sys
 import time
 from random import Random
 
+from benchmarks import report
 from benchmarks.members import admit
-from benchmarks.rig import TimedBotApi, desk_on, new_home, percentile, report, spread
+from benchmarks.rig import TimedBotApi, desk_on, new_home, percentile, spread
 from core.clock import SystemClock
 from market.recorded import RecordedFolder
 from market.replay import ReplayMarket

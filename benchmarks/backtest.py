@@ -1,6 +1,6 @@
 """The plain `sma-cross` test beside three other engines, and a ranking of 500 symbols.
 
-Its argument is a Python that has the peers. Each figure is the best of several runs.
+Each figure is the best of several runs.
 """
 
 import asyncio
@@ -14,7 +14,7 @@ from decimal import Decimal
 from tempfile import TemporaryDirectory
 
 import tests.offline.sitecustomize  # noqa: F401
-from benchmarks import peers
+from benchmarks import PEERS_PYTHON, peers, report
 from core.clock import ManualClock
 from core.instruments import Instrument
 from core.requests import Size, SizeKind
@@ -40,9 +40,9 @@ def timed(work, runs=RUNS):
     return min(seconds), result
 
 
-def peer(python, engine):
+def peer(engine):
     def program(runs):
-        command = [python, "-P", peers.__file__, engine, MARKET, ",".join(FORTY), str(runs)]
+        command = [PEERS_PYTHON, "-P", peers.__file__, engine, MARKET, ",".join(FORTY), str(runs)]
         return json.loads(subprocess.run(command, capture_output=True, check=True).stdout)
 
     # The first run fills the caches of compiled code.
@@ -93,10 +93,10 @@ async def ranking_seconds():
     return min(seconds[1:])
 
 
-def main(python):
+def main():
     setup = replace(PLAIN, symbols=FORTY)
     history = asyncio.run(history_of(setup))
-    figures = {"pocketdesk": ours(setup, history), **{engine: peer(python, engine) for engine in ENGINES}}
+    figures = {"pocketdesk": ours(setup, history), **{engine: peer(engine) for engine in ENGINES}}
     for name, (whole, warm, result) in figures.items():
         outcome = f"{result['trades']} trades, ${float(result['final_equity']):,.0f}"
         print(f"{name}: {whole:.2f} s as a process, {warm:.3f} s warm; {outcome}")
@@ -110,10 +110,8 @@ def main(python):
         f"Ten times the days: {days:.1f}x; the symbols: {symbols:.1f}x": max(days, symbols) <= 12,
         f"Ranking 500 symbols from cached bars: {ranked:.2f} s": ranked < 1,
     }
-    for line, met in checks.items():
-        print("✓" if met else "✗", line)
-    return 0 if all(checks.values()) else "A target was missed."
+    return report(checks)
 
 
 if __name__ == "__main__":
-    sys.exit(main(sys.argv[1]))
+    sys.exit(main())

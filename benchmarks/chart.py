@@ -1,4 +1,4 @@
-"""Six months of daily candles, 1,080 pixels wide, beside mplfinance. Its argument is a Python that has that."""
+"""Six months of daily candles, 1,080 pixels wide, beside mplfinance."""
 
 import asyncio
 import json
@@ -12,7 +12,8 @@ from tempfile import TemporaryDirectory
 
 from PIL import Image
 
-from benchmarks.rig import report
+import tests.offline.sitecustomize  # noqa: F401
+from benchmarks import PEERS_PYTHON, report
 from bot.charts.pictures import draw
 from core.charts import Span
 from tests.sheets import recorded_desk
@@ -32,7 +33,7 @@ def ours(picture):
     return time.perf_counter() - began
 
 
-def theirs(python, picture, pixels):
+def theirs(picture, pixels):
     shown = picture.bars[picture.first_shown :]
     asked = {
         "days": [bar.start.isoformat() for bar in shown],
@@ -40,19 +41,19 @@ def theirs(python, picture, pixels):
         "inches": [each / 200 for each in pixels],
         "runs": 1 + RUNS,
     }
-    command = [python, "-P", Path(__file__).with_name("chart_peer.py")]
+    command = [PEERS_PYTHON, "-P", Path(__file__).with_name("chart_peer.py")]
     return json.loads(
         subprocess.run(command, input=json.dumps(asked), stdout=subprocess.PIPE, text=True, check=True).stdout
     )[1:]
 
 
-def main(python):
+def main():
     picture, mine, peers = asyncio.run(candles()), [], []
     pixels = Image.open(BytesIO(draw(picture))).size
     assert pixels[0] == 1080
     for _ in range(TURNS):
         mine += [ours(picture) for _ in range(RUNS)]
-        peers += theirs(python, picture, pixels)
+        peers += theirs(picture, pixels)
     taken, peer = statistics.median(mine), statistics.median(peers)
     return report(
         {f"A candle chart: {taken * 1000:.0f} ms, {taken / peer:.2f}x of {peer * 1000:.0f} ms": taken <= peer / 2}
@@ -60,4 +61,4 @@ def main(python):
 
 
 if __name__ == "__main__":
-    sys.exit(main(sys.argv[1]))
+    sys.exit(main())

@@ -8,7 +8,8 @@ from datetime import timedelta
 from itertools import cycle
 from random import Random
 
-from benchmarks.rig import new_home, report
+from benchmarks import report
+from benchmarks.rig import new_home
 from core.messages import Message, Role
 from market import calendar
 from storage import threads

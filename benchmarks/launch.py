@@ -1,4 +1,4 @@
-"""Launch and memory, beside the import of freqtrade's bot. Its argument is a Python that has freqtrade."""
+"""Launch and memory, beside the import of freqtrade's bot."""
 
 import asyncio
 import re
@@ -8,7 +8,8 @@ import sys
 import time
 from pathlib import Path
 
-from benchmarks.rig import TimedBotApi, desk_on, new_home, report
+from benchmarks import FREQTRADE_PYTHON, report
+from benchmarks.rig import TimedBotApi, desk_on, new_home
 from tests.standins.telegram import words
 
 RUNS = 7
@@ -26,9 +27,9 @@ def status_of(pid):
     return Path(f"/proc/{pid}/status").read_text()
 
 
-def peer(python):
+def peer():
     began = time.perf_counter()
-    done = subprocess.run([python, "-I", "-c", PEER], capture_output=True, text=True, check=True)
+    done = subprocess.run([FREQTRADE_PYTHON, "-I", "-c", PEER], capture_output=True, text=True, check=True)
     return time.perf_counter() - began, resident_mib(done.stdout)
 
 
@@ -51,11 +52,11 @@ async def memory(home):
         return resident_mib(status_of(desk.pid))
 
 
-async def main(python):
+async def main():
     async with new_home() as home:
         first = await launch(home)
         # In turns, so that a slow spell of the machine falls on both.
-        runs = [(await launch(home), *peer(python)) for _ in range(RUNS)]
+        runs = [(await launch(home), *peer()) for _ in range(RUNS)]
         ours, theirs, their_mib = map(statistics.median, zip(*runs, strict=True))
         mib = await memory(home)
     print(f"The first launch of a new home: {first:.2f} s")
@@ -68,4 +69,4 @@ async def main(python):
 
 
 if __name__ == "__main__":
-    sys.exit(asyncio.run(main(sys.argv[1])))
+    sys.exit(asyncio.run(main()))

@@ -6,8 +6,9 @@ import time
 from collections import defaultdict
 from random import Random
 
+from benchmarks import report
 from benchmarks.members import admit
-from benchmarks.rig import TimedBotApi, cpu_seconds, desk_on, new_home, percentile, report, spread
+from benchmarks.rig import TimedBotApi, cpu_seconds, desk_on, new_home, percentile, spread
 from tests.backtests import FORTY
 from tests.shared import MARKET
 from tests.standins.models import ModelServer, Reply

@@ -100,10 +100,3 @@ def spread(seconds):
 def cpu_seconds(pid):
     user, system = Path(f"/proc/{pid}/stat").read_text().split()[13:15]
     return (int(user) + int(system)) / os.sysconf("SC_CLK_TCK")
-
-
-def report(checks):
-    """Prints each line with whether its target was met, and gives the exit status."""
-    for line, met in checks.items():
-        print("✓" if met else "✗", line, flush=True)
-    return 0 if all(checks.values()) else "A target was missed."
