@@ -19,12 +19,13 @@ def stand_in_for_yahoo():
     # The stand-in needs `requests`, but a real desk holds this in memory.
     import curl_cffi.requests  # noqa: F401
 
-    from market import calendar, yahoo_client
+    from market import calendar
+    from market.yahoo import client
     from tests.standins.yahoo import YahooTransport, chart
 
     yahoo, sessions = YahooTransport(), calendar.sessions_between("XNYS", SESSION.date().replace(2024), SESSION.date())
     yahoo.charts["KO"] = chart("KO", [(s.opens, 70 + n % 3, 73, 69, 70 + n % 2) for n, s in enumerate(sessions)])
-    yahoo_client.new_session = lambda: yahoo.session
+    client.new_session = lambda: yahoo.session
 
 
 if __name__ == "__main__":
