@@ -18,15 +18,17 @@ from bot.app import Mode
 from bot.apps import serve_apps
 from bot.logs import start_logging
 from bot.model_profiles import model_profile
-from bot.platforms.discord.gateway import Discord
+from bot.platforms.discord.gateway import Discord, check
 from bot.platforms.telegram.polling import Telegram
 from bot.settings_loading import load_settings
+from core.errors import CannotStart, Unavailable
 from core.secrets import Redactor
 from tests.folders import make_folder
 from tests.process import pocketdesk, running
 from tests.standins.discord import DISCORD_TOKEN, DiscordLogin
 from tests.standins.models import KEY, Failure, calling
 from tests.standins.telegram import OWNER, TOKEN, words
+from tests.world import until
 
 QUOTES = calling(("quote", {"symbol": "KO"}))
 
@@ -37,7 +39,7 @@ async def loopback(monkeypatch, bot_api):
     monkeypatch.setattr(logging.root, "handlers", [])
     async with DiscordLogin().serving() as server:
         monkeypatch.setattr(discord.http.Route, "BASE", server.url)
-        yield
+        yield server
     for handler in logging.root.handlers:
         handler.close()
     logging.captureWarnings(False)
@@ -126,6 +128,24 @@ async def test_discord_failing_leaves_telegram_up(open_world, bot_api):
     assert "Discord: ⚠️ stopped: Discord refused" in words(await bot_api.sees("Trading: on"))
     stopping.set()
     assert await serving == 0
+
+
+async def test_a_garbled_reply_from_discord_is_an_outage_and_not_a_refused_token(world, loopback):
+    loopback.cuts_short = True
+    with pytest.raises(Unavailable, match="could not be reached"):
+        await check(DISCORD_TOKEN)
+    serving = asyncio.create_task(Discord(world.router, DISCORD_TOKEN, None, print).serve())
+    await until(lambda: serving.done() or "Discord" in world.desk.health.report.services)
+    assert (serving.done(), world.desk.health.report.services["Discord"].problem) == (False, "not answering")
+    serving.cancel()
+    await asyncio.wait([serving])
+
+
+@pytest.mark.parametrize("token", ["two\nlines", "“quoted”"])
+async def test_a_discord_token_that_no_header_could_hold_is_refused(world, token):
+    for attempt in (check(token), Discord(world.router, token, None, print).serve()):
+        with pytest.raises(CannotStart, match="Discord refused"):
+            await attempt
 
 
 async def test_stopping_finishes_the_order_in_flight(open_world, bot_api):

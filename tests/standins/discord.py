@@ -12,12 +12,13 @@ _APPLICATION = {"id": "4242", "name": "Desk", "description": "", "icon": None, "
 
 
 class DiscordLogin(LoopbackServer):
+    cuts_short = False
+
     async def handle(self, request):
         def answer(body, status=200):
             # discord.py reads JSON only under exactly this type.
-            return web.Response(
-                body=json.dumps(body).encode(), status=status, headers={"Content-Type": "application/json"}
-            )
+            sent = json.dumps(body).encode()[: 9 if self.cuts_short else None]
+            return web.Response(body=sent, status=status, headers={"Content-Type": "application/json"})
 
         if request.headers.get("Authorization") != f"Bot {DISCORD_TOKEN}":
             return answer({"message": "401: Unauthorized", "code": 0}, 401)

@@ -17,7 +17,15 @@ log = logging.getLogger(__name__)
 
 # Over a thousand logins in a day make Discord reset the token.
 _LONGEST_BACKOFF_SECONDS = 300
-_TROUBLE = (aiohttp.ClientError, OSError, discord.HTTPException, discord.GatewayNotFound, discord.ConnectionClosed)
+_TROUBLE = (
+    aiohttp.ClientError,
+    OSError,
+    discord.HTTPException,
+    discord.GatewayNotFound,
+    discord.ConnectionClosed,
+    # A reply that is not the JSON it claims to be.
+    ValueError,
+)
 _REFUSED = "Discord refused DISCORD_BOT_TOKEN. Reset the token on your application's Bot page, and copy it again."
 _PERMISSIONS = discord.Permissions(
     view_channel=True, send_messages=True, send_messages_in_threads=True, embed_links=True, attach_files=True
@@ -28,12 +36,19 @@ def invitation_url(application_id: int) -> str:
     return discord.utils.oauth_url(application_id, permissions=_PERMISSIONS)
 
 
+def _require_sendable(token: str) -> None:
+    """No header can hold a line break, so Discord would never get to refuse it."""
+    if not token.strip().isprintable():
+        raise CannotStart(_REFUSED)
+
+
 async def check(token: str) -> tuple[str, int]:
     """The bot's name and its application's id. Raises `CannotStart` or `Unavailable`."""
+    _require_sendable(token)
     async with discord.Client(intents=discord.Intents.none()) as client:
         try:
             await client.login(token)
-        except (discord.LoginFailure, ValueError):
+        except discord.LoginFailure:
             raise CannotStart(_REFUSED) from None
         except _TROUBLE as error:
             raise Unavailable(f"Discord could not be reached ({type(error).__name__}). Check the network.") from None
@@ -63,12 +78,13 @@ class Discord:
 
     async def serve(self) -> None:
         """Until cancelled, through any outage. Raises `CannotStart` if Discord refuses the token."""
+        _require_sendable(self._token)
         pause = self._backoff_seconds
         while True:
             try:
                 async with self.new_client() as client:
                     await client.start(self._token)
-            except (discord.LoginFailure, ValueError):
+            except discord.LoginFailure:
                 raise CannotStart(_REFUSED) from None
             except _TROUBLE as error:
                 log.warning("Discord is not answering (%s). Retrying in %g seconds.", type(error).__name__, pause)
