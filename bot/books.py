@@ -133,7 +133,6 @@ class Books:
             successor = await self.create(tx, person.id) if person.role == "owner" else None
         if successor:
             self.serve(successor)
-        await self._db.scrub()
 
     async def drain(self) -> None:
         """For shutting down. What cannot be finished in time is resumed at the next start."""

@@ -1,11 +1,12 @@
 """Answers that are kept in the database, because each `pocketdesk do` is a new process and quotas are small."""
 
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from datetime import timedelta
 from typing import TypeVar
 
 from core.clock import Clock
-from core.errors import Unavailable
+from core.errors import DiskFull, Unavailable
 from market.memo import Memo
 from storage import market_cache
 from storage.codec import dump, load
@@ -33,6 +34,8 @@ class StoredMemo:
             if stored and self._outlasts_an_outage:
                 return load(kind, stored[0])
             raise
-        async with self._db.transaction() as tx:
-            await market_cache.put(tx, key, dump(answer), self._clock.now())
+        # The book can still be read on a full disk.
+        with suppress(DiskFull):
+            async with self._db.transaction() as tx:
+                await market_cache.put(tx, key, dump(answer), self._clock.now())
         return answer

@@ -1,4 +1,5 @@
 import asyncio
+import sqlite3
 import subprocess
 import sys
 from dataclasses import replace
@@ -9,13 +10,14 @@ import pytest
 from bot.cards import Card
 from bot.platforms.terminal import Terminal
 from core.errors import CannotStart, DiskFull
+from market.cache import CachedMarket
 from storage import people
 from storage.home import Home
 from tests.apps import on_telegram
 from tests.full_disk import Disk
 from tests.shared import PROJECT
 from tests.standins.telegram import OWNER
-from tests.world import CHAT, kinds, labels, text, until
+from tests.world import CHAT, World, kinds, labels, text, until
 
 FULL, ROOM = "The disk is full", "There is room on the disk again"
 
@@ -41,6 +43,39 @@ async def test_a_message_is_answered_and_the_book_can_still_be_read(world):
     assert "no order was sent" in text(refused)
     positions = await world.say("/positions")
     assert (positions.data["positions"][0]["symbol"], labels(positions)) == ("KO", [])
+
+
+async def test_what_a_live_source_answers_is_shown_though_it_cannot_be_cached(tmp_path):
+    world = World(tmp_path / "world.db")
+    async with world.open_database() as db:
+        world.market = CachedMarket(world.market, db, world.clock)
+        await world.start()
+        await world.do("buy 10 ko")
+        async with db.transaction() as tx:
+            await tx.run("DELETE FROM market_cache")
+        await Disk(db).fill()
+        positions, quote = await world.say("/positions"), await world.say("/quote NVDA")
+        await world.stop()
+    assert (positions.kind, quote.kind) == ("positions", "quote")
+
+
+@pytest.mark.parametrize(
+    ("command", "title"),
+    [
+        ("/erase confirm", "Your data has been erased"),
+        ("/invite confirm remove 2", "Members: 0"),
+        ("/threads confirm delete 1", "Deleted"),
+    ],
+)
+async def test_an_erasure_is_told_as_done_though_there_is_no_room_to_rewrite_the_file(world, command, title):
+    async def no_room(script):
+        raise sqlite3.OperationalError("database or disk is full")
+
+    await world.do("buy 10 ko")
+    await world.member()
+    world.db._writer.in_a_thread.executescript = no_room
+    card = await world.say(command)
+    assert (card.title.startswith(title), "Traces may stay" in text(card)) == (True, True)
 
 
 async def test_wherever_a_tap_meets_a_full_disk_the_person_hears_the_truth_and_one_order_goes(alpaca):

@@ -1,7 +1,7 @@
 """Letting people in: one person on two apps, and members."""
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 
 from bot.access import LIFETIMES
 from bot.cards import Button, Card, Text, in_rows, paging
@@ -77,8 +77,8 @@ async def invite(call: Call) -> Card:
                 [text, Text(tr("Backups made before now keep their copy."), "quiet")],
                 [[confirm, Button(tr("Keep"), "/invite list", in_place=True)]],
             )
-        await erase_person(call, member.id)
-    elif words == "revoke":
+        return await _members(call, 1, await erase_person(call, member.id))
+    if words == "revoke":
         async with desk.db.transaction() as tx:
             await codes.revoke(tx, "invite", call.person_id)
     elif call.page()[1].lower() not in ("list", "members"):
@@ -86,7 +86,7 @@ async def invite(call: Call) -> Card:
     return await _members(call, call.page()[0] if words.startswith("list") else 1)
 
 
-async def _members(call: Call, page: int) -> Card:
+async def _members(call: Call, page: int, caveats: Sequence[Text] = ()) -> Card:
     sql = call.desk.db.reader
     members = await people.members(sql)
     shown = members[(page - 1) * _MEMBERS_A_PAGE : page * _MEMBERS_A_PAGE]
@@ -96,7 +96,7 @@ async def _members(call: Call, page: int) -> Card:
     return Card(
         "members",
         tr("Members: {count}", count=len(members)),
-        [Text("\n".join(lines)), Text(tr("Unused invitations: {unused}", unused=unused), "quiet")],
+        [Text("\n".join(lines)), Text(tr("Unused invitations: {unused}", unused=unused), "quiet"), *caveats],
         [
             *in_rows([Button(tr("Remove {name}", name=each.id), f"/invite remove {each.id}") for each in shown], 5),
             [

@@ -1,6 +1,8 @@
 """Taking a person's data out of the desk: as files, or for good."""
 
 import asyncio
+import logging
+import sqlite3
 
 from bot import exports
 from bot.cards import Button, Card, Text
@@ -8,6 +10,8 @@ from bot.commands.declare import Call, Subject
 from core.errors import BadInput
 from core.language import tr
 from storage import audit, people, personal_data, threads
+
+log = logging.getLogger(__name__)
 
 commands = Subject("Books and data")
 
@@ -62,11 +66,27 @@ async def erase(call: Call) -> Card:
         buttons = [[Button(tr("Export first"), "/export"), Button(tr("Erase everything"), "/erase confirm", "danger")]]
         backups = Text(tr("Backups made before now keep their copy."), "quiet")
         return Card("question", tr("Erase all of your data?"), [Text(text), backups], buttons)
-    await erase_person(call, call.person_id)
-    return Card("erased", tr("Your data has been erased"))
+    caveats = await erase_person(call, call.person_id)
+    return Card("erased", tr("Your data has been erased"), caveats)
 
 
-async def erase_person(call: Call, person_id: int) -> None:
+async def erase_person(call: Call, person_id: int) -> list[Text]:
+    """Returns what `scrub` does."""
     person = await people.get(call.desk.db.reader, person_id)
     await call.desk.answers.end(await threads.ids_of(call.desk.db.reader, person_id))
     await call.desk.books.erase(person)
+    return await scrub(call)
+
+
+async def scrub(call: Call) -> list[Text]:
+    """After a deletion, which stands even if this fails. Returns what to say of that."""
+    try:
+        await call.desk.db.scrub()
+    except sqlite3.Error as error:
+        log.warning("The database could not be rewritten after a deletion: %s", error)
+        caveat = tr(
+            "Traces may stay in the database file, which I could not rewrite; the disk may be short of room. "
+            "Deleting any thread tries again."
+        )
+        return [Text(caveat, "quiet")]
+    return []

@@ -4,6 +4,7 @@ import re
 
 from bot.cards import Block, Button, Card, Item, Text, in_rows, paging
 from bot.commands.declare import Call, Subject, always
+from bot.commands.personal_data import scrub
 from core.clock import short_time
 from core.errors import BadInput
 from core.language import tr
@@ -131,5 +132,4 @@ async def _change(call: Call, verb: str, thread_id: int) -> Card:
     call.desk.answers.stop(thread.id)
     async with call.desk.db.transaction() as tx:
         await threads.delete(tx, thread)
-    await call.desk.db.scrub()
-    return Card("notice", tr("Deleted “{title}”", title=title))
+    return Card("notice", tr("Deleted “{title}”", title=title), await scrub(call))
