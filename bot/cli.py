@@ -218,7 +218,7 @@ def restore(
     from bot import backup_cli
 
     def agrees(question: str) -> bool:
-        return yes or not _on_a_terminal() or typer.confirm(question)
+        return yes or typer.confirm(question)
 
     _finish(lambda settings: backup_cli.restore(settings.home, source, agrees))
 

@@ -215,19 +215,18 @@ async def test_the_check_of_the_trail_goes_on_past_a_database_that_cannot_be_ope
 
 
 @pytest.mark.parametrize(
-    ("terminal", "flags", "typed", "left"),
+    ("flags", "typed", "left"),
     [
-        (True, [], "n\n", "after"),
-        (True, [], "y\n", "before"),
-        (True, ["--yes"], "", "before"),
-        (False, [], "", "before"),
+        ([], "n\n", "after"),
+        ([], "y\n", "before"),
+        (["--yes"], "", "before"),
+        ([], "", "after"),
     ],
 )
-def test_the_command_asks_first_on_a_terminal(home, monkeypatch, terminal, flags, typed, left):
-    monkeypatch.setattr(cli, "_on_a_terminal", lambda: terminal)
+def test_the_command_asks_first_even_through_a_pipe(home, monkeypatch, flags, typed, left):
     monkeypatch.setattr(cli, "start_logging", lambda *arguments: None)
     assert CliRunner().invoke(cli.app, ["backup", "saved.zip"]).exit_code == 0
     change(home.database(replay=False), "UPDATE notes SET text = 'after'")
     done = CliRunner().invoke(cli.app, ["restore", "saved.zip", *flags], input=typed)
-    assert (done.exit_code, "[y/N]" in done.output) == (int(left == "after"), bool(typed))
+    assert (done.exit_code, "[y/N]" in done.output) == (int(left == "after"), not flags)
     assert notes(home.database(replay=False)) == [left]
