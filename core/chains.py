@@ -91,11 +91,14 @@ class Chain:
             return min(worth, option.width or worth)
 
         closes = [each.previous_close * side for each, side in usable if each.previous_close is not None]
+        # Each leg closes at its own last trade. Where those make an impossible price, the whole's is not known.
+        closed_at = sum(closes, ZERO) * SHARES_A_CONTRACT
+        is_known = len(closes) == len(usable) and closed_at == total(closes)
         return Market(
             total([each.bid if side > 0 else -each.ask for each, side in usable]),
             total([each.mid * side for each, side in usable]),
             total([each.ask if side > 0 else -each.bid for each, side in usable]),
-            total(closes) if len(closes) == len(usable) else None,
+            closed_at if is_known else None,
         )
 
     def fault(self, option: Option) -> str | None:

@@ -44,11 +44,11 @@ async def payments(
     now: datetime,
     bars_from: Callable[[datetime], Awaitable[Sequence[Bar]]],
 ) -> list[Funding]:
-    """Those on record. An empty list means that none fell due, and never that none is known."""
+    """Those on record, or `NoData` while one has no price. An empty list means that none fell due."""
     due = rates[_count_through(rates, since) : _count_through(rates, now)]
     bars = await bars_from(due[0].at - _OLDEST_PRICE) if due else ()
     found = [Funding(each.at, each.rate, price) for each in due if (price := _price_at(bars, each.at))]
-    if not found and (due or latest_rate(rates, now) is None):
+    if len(found) < len(due) or not (due or latest_rate(rates, now)):
         raise NoData(
             tr(
                 "There is no record of the funding of {symbol} since {time}.",
@@ -64,8 +64,8 @@ def _count_through(rates: Sequence[Settled], moment: datetime) -> int:
 
 
 def _price_at(bars: Sequence[Bar], moment: datetime) -> Decimal | None:
-    """The last that was known by then: within a bar, its open."""
+    """The last that was known by then: within a bar, its open. In a long gap, the first that came after."""
     count = bisect_right(bars, moment, key=lambda bar: bar.start)
     if not count or moment - bars[count - 1].end >= _OLDEST_PRICE:
-        return None
+        return bars[count].open if count < len(bars) else None
     return bars[count - 1].open if moment < bars[count - 1].end else bars[count - 1].close

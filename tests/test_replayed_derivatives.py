@@ -2,6 +2,7 @@
 
 import csv
 from collections import Counter
+from dataclasses import replace
 from datetime import UTC, date, datetime, timedelta
 
 import pytest
@@ -165,6 +166,25 @@ async def test_funding_is_priced_as_it_fell_due_and_is_unknown_beyond_the_record
         clock.move_to(utc(f"2026-08-{now}"))
         with pytest.raises(NoData, match="no record of the funding"):
             await market.funding(BTC, utc(f"2026-08-{since}"))
+
+
+async def test_a_payment_in_a_gap_of_prices_waits_for_the_next_price_and_is_never_dropped(replay, folder, clock):
+    rows = "".join(f"2026-08-{day}T00:00Z,0.0001\n" for day in (19, 21))
+    write(folder / "crypto" / "BTC-PERP_later_funding_8h.csv", f"time,funding_rate\n{rows}")
+    write(folder / "crypto" / "BTC-PERP_later_1d.csv", "date,open,high,low,close\n2026-08-25,9,9,9,9")
+    clock.move_to(utc("2026-08-22T00:00"))
+    with pytest.raises(NoData, match="no record of the funding"):
+        await replay().funding(BTC, utc("2026-08-18T20:00"))
+    clock.move_to(utc("2026-08-26T00:00"))
+    paid = await replay().funding(BTC, utc("2026-08-18T20:00"))
+    assert [(each.at.day, each.price) for each in paid] == [(19, 58560), (21, 9)]
+
+
+@pytest.mark.parametrize(("long", "short", "close"), [(2, 1, 100), (1, 1, 0), (1, 2, None), (9, 1, None)])
+async def test_legs_that_closed_at_no_possible_spread_give_no_previous_close(replay, long, short, close):
+    chain, spread = await replay().chain(KO, SEPTEMBER), Option.named("KO-18SEP26-80/82.5C")
+    legs = [replace(chain.by_contract[leg], previous_close=D(long if side > 0 else short)) for leg, side in spread.legs]
+    assert replace(chain, quotes=tuple(legs)).market(spread).previous_close == close
 
 
 async def test_two_funding_files_never_charge_one_hour_twice(replay, folder):
