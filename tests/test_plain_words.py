@@ -107,6 +107,25 @@ async def test_a_musing_does_not_edit_the_card(world, typed):
     assert await world.audit_kinds() == ["proposed"]
 
 
+@pytest.mark.parametrize("typed", ["make it half", "make it 5 shares", "change the size to $2k"])
+async def test_an_edit_with_no_card_says_so_and_leaves_a_card_out_of_view_alone(world, typed):
+    assert "No card is waiting" in text(await world.say(typed))
+    await world.say("buy 10 amd")
+    await world.do("buy 10 aapl")
+    before = await world.audit_kinds()
+    assert (await world.say(typed)).proposal is None
+    assert await world.audit_kinds() == before
+
+
+async def test_a_reply_to_a_closed_card_never_edits_another(world):
+    await world.do("buy 10 aapl")
+    closed = await world.db.reader.value("SELECT message FROM cards WHERE proposal_id = 1")
+    await world.say("buy 10 amd")
+    before = await world.audit_kinds()
+    await world.send(text="make it half", message=closed)
+    assert await world.audit_kinds() == before
+
+
 async def test_words_go_to_the_card_in_view_and_not_to_one_left_behind(world):
     await world.say("buy 10 amd")
     assert (await world.say("make it 2x")).title == "Buy 20 AMD?"

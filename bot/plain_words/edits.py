@@ -52,6 +52,9 @@ def read_change(text: str, situation: Situation) -> Meaning | None:
             and not re.search("share|units", words)
         )
         return Meaning(f"/edit #{pending.id} {words}") if explicit or not bare_number else None
+    if terms.size and not (pending or subject or situation.awaiting) and lead.startswith(("make", "change")):
+        # No card has that number, so this only says that there is none, and can reach no other.
+        return Meaning(f"/edit #0 {words}", sure=False)
     if terms.size or terms.limit or (situation.awaiting and not editing):
         return None
     if subject is None:
