@@ -3,14 +3,15 @@
 import io
 import logging
 import wave
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from functools import partial
 
 from agent.budget import Budget, Feature
 from agent.models.faults import ModelDown
 from agent.models.providers import PROVIDERS, Profile
 from agent.voice import whisper
-from agent.voice.endpoint import Endpoint
+from agent.voice.endpoint import Endpoint, NotOffered
 from agent.voice.hints import Hints, nothing_heard
 from agent.voice.local import LocalModel
 from agent.voice.recording import Recording, recording_of
@@ -53,9 +54,10 @@ class Transcribers:
         would_help = self._settings.voice_provider != "openai"
         raise BadInput(f"{lack}\n\n{Extra.VOICE.how_to_add}" if owner_alone_reads and would_help else lack)
 
-    async def transcribe(self, recording: Recording, hints: Hints, person_id: int) -> str:
+    async def transcribe(self, recording: Recording, hints: Hints, person_id: int, owner_alone_reads: bool) -> str:
         """Never empty. Raises `BadInput` or `Unavailable`."""
-        heard = " ".join((await self._heard(recording, hints, person_id)).split())
+        with self._naming_the_extra(owner_alone_reads):
+            heard = " ".join((await self._heard(recording, hints, person_id)).split())
         if not any(map(str.isalnum, heard)) or hints.are_all_of(heard):
             raise nothing_heard()
         return heard
@@ -64,7 +66,8 @@ class Transcribers:
         """For `doctor`, which waits for a download."""
         self.require_one(owner_alone_reads=True)
         if endpoint := self._endpoint():
-            await endpoint.transcribe(_silence(), Hints(), self._budget.tab(None, Feature.CHECKS, override=True))
+            with self._naming_the_extra(owner_alone_reads=True):
+                await endpoint.transcribe(_silence(), Hints(), self._budget.tab(None, Feature.CHECKS, override=True))
             return f"{endpoint.profile.title} took a recording"
         await self._local.load(None)
         return f"Whisper ({self._local.name}) is loaded"
@@ -72,6 +75,15 @@ class Transcribers:
     async def close(self) -> None:
         for endpoint in self._endpoints.values():
             await endpoint.close()
+
+    @contextmanager
+    def _naming_the_extra(self, owner_alone_reads: bool) -> Iterator[None]:
+        try:
+            yield
+        except NotOffered as error:
+            if owner_alone_reads and self._settings.voice_provider == "auto" and not Extra.VOICE.is_installed:
+                raise BadInput(f"{error}\n\n{Extra.VOICE.how_to_add}") from error
+            raise
 
     async def _heard(self, recording: Recording, hints: Hints, person_id: int) -> str:
         if endpoint := self._endpoint():

@@ -39,12 +39,14 @@ async def _transcript(note: Exchange) -> str:
     call, audio = note.call, note.incoming.attachment
     assert audio is not None
     require_short_enough(audio.seconds or 0)
-    call.desk.transcribers.require_one(owner_alone_reads=call.person.role == "owner" and not call.chat.is_shared)
+    owner_alone_reads = call.person.role == "owner" and not call.chat.is_shared
+    call.desk.transcribers.require_one(owner_alone_reads)
     call.require_serving()
     recording = await asyncio.to_thread(recording_of, await audio.read())
     # A hint can turn up in the transcript, which others read in a shared chat.
     familiar = await call.desk.snapshots.familiar(call.book) if call.shown_book else []
-    return await call.desk.transcribers.transcribe(recording, hints_for(call.person.language, familiar), call.person_id)
+    hints = hints_for(call.person.language, familiar)
+    return await call.desk.transcribers.transcribe(recording, hints, call.person_id, owner_alone_reads)
 
 
 async def _words(note: Exchange, heard: str) -> str:

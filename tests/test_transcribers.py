@@ -98,6 +98,19 @@ async def test_with_no_transcriber_the_answer_says_what_to_add_before_any_downlo
     assert "install Pocketdesk’s “voice” extra, or set VOICE_PROVIDER=openai and OPENAI_API_KEY" in text(card)
 
 
+async def test_only_the_owner_is_told_how_to_add_the_extra_when_a_server_does_not_transcribe(
+    open_world, ears, no_extra
+):
+    world = await open_world(**ears.voice_settings() | {"voice_provider": "auto"})
+    member = await world.member()
+    ears.will_hear(refusal(404), refusal(404))
+    told = [text((await world.send(attachment=note(), **who))[0]) for who in ({}, member)]
+    assert [("does not transcribe" in each, "stop the desk and run" in each) for each in told] == [
+        (True, True),
+        (True, False),
+    ]
+
+
 async def test_it_can_be_switched_off(open_world, ears):
     world = await open_world(**ears.settings("openai"), voice_provider="OFF")
     assert "switched off" in text((await world.send(attachment=note(None)))[0])

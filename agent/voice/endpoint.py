@@ -24,6 +24,11 @@ log = logging.getLogger(__name__)
 
 _PATIENCE_SECONDS = 60
 _BACKOFF_SECONDS = 0.5
+_NOT_OFFERED = (404, 405, 501)
+
+
+class NotOffered(ModelDown):
+    """The server has no such endpoint or model, so another try will not help."""
 
 
 class Endpoint:
@@ -59,7 +64,7 @@ class Endpoint:
             raise ModelDown(self._explained(Unreachable("no answer in time"))) from None
         except Fault as fault:
             log.warning("%s could not transcribe (%s): %s", self.profile.title, fault.status, fault)
-            raise ModelDown(self._explained(fault)) from fault
+            raise (NotOffered if fault.status in _NOT_OFFERED else ModelDown)(self._explained(fault)) from fault
         # A file's header can understate its length.
         require_short_enough((heard.billed_seconds or recording.seconds) - 1)
         return heard.text
@@ -77,7 +82,7 @@ class Endpoint:
             return tr("{name} says the account is out of credit, so it did not transcribe that.", name=name)
         if fault.status in (401, 403):
             return tr("{name} refused the API key for transcription. Correct it, or set VOICE_API_KEY.", name=name)
-        if fault.status in (404, 405, 501):
+        if fault.status in _NOT_OFFERED:
             return tr(
                 "{name} does not transcribe with {model}. Set VOICE_MODEL or VOICE_BASE_URL, or install "
                 "Pocketdesk’s “voice” extra.",
