@@ -218,7 +218,11 @@ def restore(
     from bot import backup_cli
 
     def agrees(question: str) -> bool:
-        return yes or typer.confirm(question)
+        try:
+            return yes or typer.confirm(question)
+        except typer.Abort:
+            typer.echo("\nThere was no answer; --yes goes ahead without one.")
+            return False
 
     _finish(lambda settings: backup_cli.restore(settings.home, source, agrees))
 

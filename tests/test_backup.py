@@ -229,4 +229,5 @@ def test_the_command_asks_first_even_through_a_pipe(home, monkeypatch, flags, ty
     change(home.database(replay=False), "UPDATE notes SET text = 'after'")
     done = CliRunner().invoke(cli.app, ["restore", "saved.zip", *flags], input=typed)
     assert (done.exit_code, "[y/N]" in done.output) == (int(left == "after"), not flags)
+    assert ("Nothing was restored." in done.output) == (left == "after")
     assert notes(home.database(replay=False)) == [left]
