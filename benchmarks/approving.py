@@ -56,10 +56,12 @@ async def approve(api, alpaca, order, done):
 
 
 async def taps(api, alpaca):
-    seconds = []
+    seconds, held = [], len(alpaca.venue.orders)
     for _ in range(TAPS):
         seconds.append(await approve(api, alpaca, f"/buy 1 {TRADED}", "Bought"))
         await approve(api, alpaca, f"/close {TRADED}", "Sold")
+        # As if ten minutes passed: the desk reads the latest orders before each new one, and nobody makes a hundred.
+        del alpaca.venue.orders[held:]
     return seconds
 
 

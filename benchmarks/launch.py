@@ -10,6 +10,7 @@ from pathlib import Path
 
 from benchmarks import FREQTRADE_PYTHON, report
 from benchmarks.rig import TimedBotApi, desk_on, new_home
+from tests.process import environment
 from tests.standins.telegram import words
 
 RUNS = 7
@@ -29,7 +30,10 @@ def status_of(pid):
 
 def peer():
     began = time.perf_counter()
-    done = subprocess.run([FREQTRADE_PYTHON, "-I", "-c", PEER], capture_output=True, text=True, check=True)
+    # Under the same guard against the network as the desk, which slows both a little.
+    done = subprocess.run(
+        [FREQTRADE_PYTHON, "-P", "-c", PEER], capture_output=True, text=True, check=True, env=environment()
+    )
     return time.perf_counter() - began, resident_mib(done.stdout)
 
 
