@@ -46,7 +46,7 @@ class Job:
     next_due: Callable[[], Awaitable[datetime | None]] | None = None
     # For one that follows prices: when they next move, at which a replay runs it alone.
     next_look: Callable[[], Awaitable[datetime | None]] | None = None
-    # It can wait long on a service, so the desk answers people without waiting for its first run.
+    # It can take long, or wait on a service, so the desk answers people without waiting for its first run.
     is_slow: bool = False
 
 
@@ -73,7 +73,7 @@ class Jobs:
             Job("waiting rules", 60, partial(apply_due, db, clock)),
             Job("reminders", 30, self._remind),
             Job("daily loss", 300, self._watch_losses),
-            Job("housekeeping", 86_400, self._tidy),
+            Job("housekeeping", 86_400, self._tidy, is_slow=True),
             *others,
             Job("disk space", 10, disk.run),
         )
@@ -223,7 +223,10 @@ class Jobs:
             await events.forget_before(tx, datetime.now(UTC) - _EVENTS_KEPT)
             await documents.prune_headlines(tx, self._clock.now())
             await cards.forget_before(tx, self._clock.now() - _CARDS_KEPT)
-            await notices.forget_sent(tx, keep=_SENT_NOTICES_KEPT)
+        # One at a time: a statement over everyone's would hold the event loop for seconds on a large desk.
+        for person_id in await notices.people_with_more_than(self._db.slow_reader, _SENT_NOTICES_KEPT):
+            async with self._db.transaction() as tx:
+                await notices.forget_sent(tx, person_id, keep=_SENT_NOTICES_KEPT)
 
 
 async def _run_executor(executor: Executor) -> None:

@@ -50,11 +50,16 @@ async def remove(tx: Transaction, person_id: int, key: str) -> None:
     await tx.run("DELETE FROM notices WHERE person_id = ? AND key = ?", person_id, key)
 
 
-async def forget_sent(tx: Transaction, keep: int) -> None:
-    """All but each person's newest. Only the key of a sent one is left, against a repeat that comes soon if at all."""
+async def people_with_more_than(sql: Sql, count: int) -> list[int]:
+    return [row[0] for row in await sql.all("SELECT person_id FROM notices GROUP BY 1 HAVING count(*) > ?", count)]
+
+
+async def forget_sent(tx: Transaction, person_id: int, keep: int) -> None:
+    """All but the newest. Only the key of a sent one is left, against a repeat that comes soon if at all."""
     await tx.run(
-        "DELETE FROM notices WHERE id IN (SELECT id FROM (SELECT id, row_number() OVER "
-        "(PARTITION BY person_id ORDER BY id DESC) AS age FROM notices WHERE delivered) WHERE age > ?)",
+        "DELETE FROM notices WHERE id IN "
+        "(SELECT id FROM notices WHERE person_id = ? AND delivered ORDER BY id DESC LIMIT -1 OFFSET ?)",
+        person_id,
         keep,
     )
 

@@ -1,4 +1,6 @@
+import asyncio
 from datetime import timedelta
+from itertools import product
 
 from core.clock import ManualClock
 from core.instruments import Instrument
@@ -84,6 +86,23 @@ async def test_housekeeping_drops_old_cards_and_sent_notices_and_their_buttons_s
     assert (await world.count("cards"), await world.count("cards", "proposal_json NOT NULL")) == (1, 0)
     assert [each.kind for each in await world.press("Refresh", quote)] == ["quote"]
     assert [each.kind for each in await world.press("Approve", offer)] == ["proposal"]
+
+
+async def test_housekeeping_lets_others_write_between_one_persons_notices_and_the_next(world, monkeypatch):
+    monkeypatch.setattr("bot.jobs._SENT_NOTICES_KEPT", 2)
+    everyone = (world.desk.owner_id, (await world.member())["person_id"])
+    async with world.db.transaction() as tx:
+        await tx.run("DELETE FROM notices")
+        for person_id, number in product(everyone, range(5)):
+            await notices.add(tx, person_id, None, f"n{number}", "text")
+            await notices.withdraw(tx, person_id, f"n{number}")
+    jobs, seen = world.desk.jobs, set()
+    tidying = asyncio.create_task(jobs.run_each(each for each in jobs.all if each.name == "housekeeping"))
+    while not tidying.done():
+        async with world.db.transaction() as tx:
+            seen.add(await tx.value("SELECT count(*) FROM notices"))
+        await asyncio.sleep(0)
+    assert (7 in seen, await world.count("notices")) == (True, 4)
 
 
 async def test_answers_that_are_never_used_again_push_nothing_out_of_the_cache(db):
