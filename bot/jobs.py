@@ -2,31 +2,29 @@
 
 import asyncio
 import logging
-from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Iterable, Mapping, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Iterable, Sequence
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from functools import partial
-from typing import TypeVar
 
 from bot.books import Books
 from bot.disk_watch import DiskWatch
 from bot.health import Health
+from bot.rounds import LOSSES_EVERY_SECONDS, MATCH_EVERY_SECONDS, RECONCILE_EVERY_SECONDS, Rounds
 from core.clock import Clock, ManualClock
 from core.errors import DiskFull, Unavailable
-from core.language import in_english, speaking, tr_later
+from core.language import in_english, tr_later
 from market import calendar
-from storage import cards, documents, events, notices, people, replay_clock
+from storage import cards, documents, events, notices, replay_clock
 from storage.db import Database
 from trading.downtime import Downtime
-from trading.execution import Executor
 from trading.house_rules import apply_due
 from trading.proposals import Proposals
 from trading.snapshots import Snapshots
 
 log = logging.getLogger(__name__)
 
-T = TypeVar("T")
 # Runs until cancelled, calling its argument on each event.
 Stream = Callable[[Callable[[], None]], Coroutine[object, None, None]]
 
@@ -63,16 +61,17 @@ class Jobs:
         streams: Sequence[Stream],
         others: Sequence[Job] = (),
     ) -> None:
-        self._db, self._clock, self._books, self._snapshots = db, clock, books, snapshots
+        self._db, self._clock, self._books = db, clock, books
         self._health, self._streams, self._downtime = health, streams, Downtime(db, clock)
-        self._disk = disk
+        self._disk, self._is_on_timers = disk, False
+        self._rounds = Rounds(db, clock, books, snapshots, may_rest=self._has_nobody_waiting)
         self.all = (
-            Job("paper matching", 60, self._match),
-            Job("reconciliation", 10, self._reconcile),
+            Job("paper matching", MATCH_EVERY_SECONDS, self._rounds.match),
+            Job("reconciliation", RECONCILE_EVERY_SECONDS, self._rounds.reconcile),
             Job("card expiry", 15, drafts.expire_overdue),
             Job("waiting rules", 60, partial(apply_due, db, clock)),
             Job("reminders", 30, self._remind),
-            Job("daily loss", 300, self._watch_losses),
+            Job("daily loss", LOSSES_EVERY_SECONDS, self._rounds.watch_losses),
             Job("housekeeping", 86_400, self._tidy, is_slow=True),
             *others,
             Job("disk space", 10, disk.run),
@@ -102,6 +101,7 @@ class Jobs:
             timing = {"seconds": job.every_seconds, "next_run_time": first, "misfire_grace_time": None}
             scheduler.add_job(self.wake, "interval", [job], name=job.name, **timing)
         scheduler.start()
+        self._is_on_timers = True
         following = [asyncio.create_task(self._follow(stream)) for stream in self._streams]
         try:
             yield
@@ -159,6 +159,10 @@ class Jobs:
             return
         await (self.catch_up() if await self._is_catch_up_owed() else self._run(job))
 
+    def _has_nobody_waiting(self) -> bool:
+        """Answers wait for a catch-up, and a replay for every job."""
+        return self._is_on_timers and not self._catching_up.locked()
+
     async def _is_catch_up_owed(self) -> bool:
         try:
             return await self._downtime.note_running()
@@ -173,7 +177,7 @@ class Jobs:
         try:
             while await news.wait():
                 news.clear()
-                await self.wake(Job("reconciliation", 0, self._reconcile_real_books))
+                await self.wake(Job("reconciliation", 0, self._rounds.reconcile_real_books))
                 # One order gives several events, and each look spends the broker's rate limit.
                 await asyncio.sleep(_STREAM_PAUSE_SECONDS)
         finally:
@@ -194,26 +198,6 @@ class Jobs:
             log.exception("The %s job failed", job.name)
             self._health.note_job(job.name, tr_later("failed; see the log"))
 
-    async def _match(self) -> None:
-        async def match(book_id: int) -> None:
-            # Why an order ended is stored in words.
-            sql, broker = self._db.reader, self._books.papers[book_id]
-            with speaking(await people.language_of(sql, (await people.book(sql, book_id)).person_id)):
-                await broker.match()
-
-        await _for_each({book_id: book_id for book_id in self._books.papers}, match)
-
-    async def _reconcile(self) -> None:
-        await _for_each(self._books.executors, _run_executor)
-
-    async def _reconcile_real_books(self) -> None:
-        real = {book_id: each for book_id, each in self._books.executors.items() if book_id not in self._books.papers}
-        await _for_each(real, _run_executor)
-
-    async def _watch_losses(self) -> None:
-        # Taking a snapshot of the whole book is what latches the limit.
-        await _for_each({book_id: book_id for book_id in self._books.executors}, self._snapshots.take)
-
     async def _remind(self) -> None:
         async with self._db.transaction() as tx:
             await notices.release_reminders(tx, self._clock.now())
@@ -227,24 +211,3 @@ class Jobs:
         for person_id in await notices.people_with_more_than(self._db.slow_reader, _SENT_NOTICES_KEPT):
             async with self._db.transaction() as tx:
                 await notices.forget_sent(tx, person_id, keep=_SENT_NOTICES_KEPT)
-
-
-async def _run_executor(executor: Executor) -> None:
-    await executor.run()
-    if executor.trouble:
-        raise Unavailable(tr_later("a broker did not answer"))
-
-
-async def _for_each(by_book: Mapping[int, T], work: Callable[[T], Awaitable[object]]) -> None:
-    """One book's trouble must not keep the others waiting; it is raised once they have had their turn."""
-    failures = []
-    for book_id, each in list(by_book.items()):
-        try:
-            if book_id in by_book:
-                await work(each)
-        except Exception as error:  # noqa: BLE001
-            failures.append(error)
-        # A paper book waits on nothing, and a button must not wait for a thousand of them.
-        await asyncio.sleep(0)
-    if failures:
-        raise failures[0]

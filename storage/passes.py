@@ -24,6 +24,11 @@ async def next_at(sql: Sql, book_id: int) -> datetime | None:
     return moment(await sql.value("SELECT next_at FROM sentinel_passes WHERE book_id = ?", book_id))
 
 
+async def books_due(sql: Sql, now: datetime) -> set[int]:
+    rows = await sql.all("SELECT book_id FROM sentinel_passes WHERE next_at IS NULL OR next_at <= ?", now)
+    return {row[0] for row in rows}
+
+
 async def wake(tx: Transaction, book_id: int) -> None:
     await tx.run("UPDATE sentinel_passes SET next_at = NULL WHERE book_id = ?", book_id)
 

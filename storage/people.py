@@ -116,6 +116,11 @@ async def book(sql: Sql, book_id: int) -> Book:
     return _book(row)
 
 
+async def halted_books(sql: Sql) -> set[int]:
+    rows = await sql.all("SELECT books.id FROM books JOIN people ON people.id = person_id WHERE halted")
+    return {row[0] for row in rows}
+
+
 async def books_of(sql: Sql, person_id: int) -> list[Book]:
     """Those in use, the active one first."""
     rows = await sql.all(

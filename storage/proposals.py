@@ -162,6 +162,11 @@ async def with_status(sql: Sql, book_id: int, *statuses: ProposalStatus) -> list
     return await _where(sql, condition, book_id, *statuses)
 
 
+async def books_with_approvals_in_hand(sql: Sql) -> set[int]:
+    rows = await sql.all("SELECT book_id FROM proposals WHERE status IN ('approved', 'waiting', 'executing')")
+    return {row[0] for row in rows}
+
+
 async def committed(sql: Sql, book_id: int) -> list[Proposal]:
     """Approved and checked, with no entry order recorded yet."""
     return await _where(

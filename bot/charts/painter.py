@@ -15,7 +15,7 @@ from contextlib import suppress
 from bot.charts.pictures import Picture, draw
 
 _KEPT = 64
-_A_QUEUE = 3
+_A_QUEUE = 2
 
 
 class Painter:
