@@ -92,7 +92,13 @@ def install(staged: Home, home: Home) -> None:
 
 
 async def _checked_copy(source: Path, target: Path) -> Checked:
-    await asyncio.to_thread(copy_database, source, target)
+    try:
+        await asyncio.to_thread(copy_database, source, target)
+    except sqlite3.OperationalError:
+        # The disk's fault or a lock's, and not the file's.
+        raise
+    except sqlite3.DatabaseError as error:
+        raise BadInput(f"{source.name} cannot be read ({error})") from error
     with inspecting(target) as sql:
         version, newest = await sql.value("PRAGMA user_version"), len(shipped_migrations())
         if not version or not await sql.one("SELECT 1 FROM sqlite_master WHERE name = 'audit'"):

@@ -122,6 +122,15 @@ async def test_what_cannot_be_finished_or_checked_is_not_called_a_backup(home, t
     assert list((tmp_path / "out").iterdir()) == []
 
 
+@pytest.mark.parametrize("name", ["desk.db", "replay.db"])
+@pytest.mark.parametrize("spoil", [damage, lambda path: path.write_text("Not a database.")])
+async def test_a_damaged_database_is_named_and_the_destination_is_not_blamed(home, name, spoil):
+    shutil.copyfile(home.database(replay=False), home.database(replay=True))
+    spoil(home.path / name)
+    with pytest.raises(BadInput, match=f"^No backup was made: {name} cannot be read"):
+        await backup_cli.backup(home.path, None)
+
+
 async def test_a_restore_keeps_what_it_replaces_and_that_can_be_restored_in_turn(home, saved):
     desk, procedure = home.database(replay=False), home.procedures / "晨报.md"
     procedure.write_text("Edited since.")
