@@ -11,7 +11,7 @@ from functools import partial
 from bot.books import Books
 from bot.disk_watch import DiskWatch
 from bot.health import Health
-from bot.rounds import LOSSES_EVERY_SECONDS, MATCH_EVERY_SECONDS, RECONCILE_EVERY_SECONDS, Rounds
+from bot.rounds import Rounds
 from core.clock import Clock, ManualClock
 from core.errors import DiskFull, Unavailable
 from core.language import in_english, tr_later
@@ -20,6 +20,7 @@ from storage import cards, documents, events, notices, replay_clock
 from storage.db import Database
 from trading.downtime import Downtime
 from trading.house_rules import apply_due
+from trading.pace import paced
 from trading.proposals import Proposals
 from trading.snapshots import Snapshots
 
@@ -63,15 +64,14 @@ class Jobs:
     ) -> None:
         self._db, self._clock, self._books = db, clock, books
         self._health, self._streams, self._downtime = health, streams, Downtime(db, clock)
-        self._disk, self._is_on_timers = disk, False
-        self._rounds = Rounds(db, clock, books, snapshots, may_rest=self._has_nobody_waiting)
+        self._disk, self._rounds = disk, Rounds(db, clock, books, snapshots)
         self.all = (
-            Job("paper matching", MATCH_EVERY_SECONDS, self._rounds.match),
-            Job("reconciliation", RECONCILE_EVERY_SECONDS, self._rounds.reconcile),
+            Job("paper matching", 60, self._rounds.match),
+            Job("reconciliation", 10, self._rounds.reconcile),
             Job("card expiry", 15, drafts.expire_overdue),
             Job("waiting rules", 60, partial(apply_due, db, clock)),
             Job("reminders", 30, self._remind),
-            Job("daily loss", LOSSES_EVERY_SECONDS, self._rounds.watch_losses),
+            Job("daily loss", 300, self._rounds.watch_losses),
             Job("housekeeping", 86_400, self._tidy, is_slow=True),
             *others,
             Job("disk space", 10, disk.run),
@@ -86,7 +86,9 @@ class Jobs:
         """Every job but the slow ones, and then one report of what they found if the desk has been down."""
         async with self._catching_up:
             await self._is_catch_up_owed()
-            await self.run_each(each for each in self.all if not each.is_slow)
+            # Answers wait for it.
+            with paced(0):
+                await self.run_each(each for each in self.all if not each.is_slow)
             with suppress(DiskFull):
                 await self._downtime.report()
 
@@ -99,9 +101,8 @@ class Jobs:
             # By default a job that is a second late is skipped.
             first = datetime.now(UTC) + timedelta(seconds=0 if job.is_slow else job.every_seconds)
             timing = {"seconds": job.every_seconds, "next_run_time": first, "misfire_grace_time": None}
-            scheduler.add_job(self.wake, "interval", [job], name=job.name, **timing)
+            scheduler.add_job(self._on_timer, "interval", [job], name=job.name, **timing)
         scheduler.start()
-        self._is_on_timers = True
         following = [asyncio.create_task(self._follow(stream)) for stream in self._streams]
         try:
             yield
@@ -159,9 +160,10 @@ class Jobs:
             return
         await (self.catch_up() if await self._is_catch_up_owed() else self._run(job))
 
-    def _has_nobody_waiting(self) -> bool:
-        """Answers wait for a catch-up, and a replay for every job."""
-        return self._is_on_timers and not self._catching_up.locked()
+    async def _on_timer(self, job: Job) -> None:
+        # The scheduler would log a shutdown as the job's failure.
+        with paced(job.every_seconds), suppress(asyncio.CancelledError):
+            await self.wake(job)
 
     async def _is_catch_up_owed(self) -> bool:
         try:

@@ -1,6 +1,5 @@
 """The work that goes round every book: matching, reconciling, and watching the day's loss."""
 
-import asyncio
 from collections.abc import Awaitable, Callable, Iterable
 
 from bot.books import Books
@@ -9,25 +8,18 @@ from core.errors import Unavailable
 from core.language import speaking, tr_later
 from storage import passes, people, proposals
 from storage.db import Database
+from trading.pace import one_by_one
 from trading.snapshots import Snapshots
-
-MATCH_EVERY_SECONDS, RECONCILE_EVERY_SECONDS, LOSSES_EVERY_SECONDS = 60, 10, 300
-_LONGEST_REST_SECONDS = 0.05
-# Of the time until the next round.
-_SHARE_AT_REST = 0.4
 
 
 class Rounds:
-    def __init__(
-        self, db: Database, clock: Clock, books: Books, snapshots: Snapshots, may_rest: Callable[[], bool]
-    ) -> None:
+    def __init__(self, db: Database, clock: Clock, books: Books, snapshots: Snapshots) -> None:
         self._db, self._clock, self._books, self._snapshots = db, clock, books, snapshots
         # Paper books that have been reconciled since they were last matched.
         self._settled: set[int] = set()
-        self._may_rest = may_rest
 
     async def match(self) -> None:
-        await self._go_round(self._books.papers, self._match, MATCH_EVERY_SECONDS)
+        await self._go_round(self._books.papers, self._match)
 
     async def reconcile(self) -> None:
         """Only the desk changes a paper book, so a settled one is left alone until it has something to do."""
@@ -35,14 +27,14 @@ class Rounds:
         called = await passes.books_due(sql, self._clock.now()) | await proposals.books_with_approvals_in_hand(sql)
         called |= await people.halted_books(sql)
         due = (each for each in self._books.executors if each in called or each not in self._settled)
-        await self._go_round(due, self._reconcile, RECONCILE_EVERY_SECONDS)
+        await self._go_round(due, self._reconcile)
 
     async def reconcile_real_books(self) -> None:
-        await self._go_round(self._books.executors.keys() - self._books.papers.keys(), self._reconcile, 0)
+        await self._go_round(self._books.executors.keys() - self._books.papers.keys(), self._reconcile)
 
     async def watch_losses(self) -> None:
         # Taking a snapshot of the whole book is what latches the limit.
-        await self._go_round(self._books.executors, self._snapshots.take, LOSSES_EVERY_SECONDS)
+        await self._go_round(self._books.executors, self._snapshots.take)
 
     async def _match(self, book_id: int) -> None:
         sql, broker = self._db.reader, self._books.papers[book_id]
@@ -66,15 +58,10 @@ class Rounds:
             self._settled.discard(book_id)
             raise
 
-    async def _go_round(
-        self, book_ids: Iterable[int], work: Callable[[int], Awaitable[object]], every_seconds: float
-    ) -> None:
+    async def _go_round(self, book_ids: Iterable[int], work: Callable[[int], Awaitable[object]]) -> None:
         """One book's trouble must not keep the others waiting; it is raised once they have had their turn."""
         real_first, failures = sorted(book_ids, key=lambda each: (each in self._books.papers, each)), []
-        for book_id in real_first:
-            # A paper book waits on nothing, so a thousand in a row would leave no time for answers.
-            rest = min(_LONGEST_REST_SECONDS, _SHARE_AT_REST * every_seconds / len(real_first))
-            await asyncio.sleep(rest if self._may_rest() and book_id in self._books.papers else 0)
+        async for book_id in one_by_one(real_first):
             try:
                 if book_id in self._books.executors:
                     await work(book_id)

@@ -3,6 +3,7 @@
 import asyncio
 import logging
 import sqlite3
+import time
 from abc import ABC, abstractmethod
 from collections.abc import AsyncIterator, Awaitable, Iterable, Iterator, Sequence
 from contextlib import AsyncExitStack, asynccontextmanager, closing, contextmanager, nullcontext, suppress
@@ -31,6 +32,7 @@ _READS_IN_A_TURN = 64
 _NO_ROOM = (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR_WRITE, sqlite3.SQLITE_IOERR_SHMSIZE)
 # More than an order takes, so that the last few free pages do not pass for room.
 _ROOM_BYTES = 2**18
+_PATIENCE_SECONDS, _RETRY_SECONDS = 15, 0.005
 _is_urgent = ContextVar("is_urgent", default=False)
 
 
@@ -108,7 +110,7 @@ class Database:
                 await self._lock.acquire()
             try:
                 changes = connection.total_changes
-                connection.execute("BEGIN IMMEDIATE")
+                await self._begin()
                 yield Transaction(connection)
                 if connection.total_changes == changes:
                     connection.commit()
@@ -119,6 +121,19 @@ class Database:
                 await self._last_in_turn(self._writer.in_a_thread.commit())
             else:
                 self._end_turn()
+
+    async def _begin(self) -> None:
+        """Another process may be writing, and SQLite's own wait for it would stop the event loop."""
+        gives_up_at = time.monotonic() + _PATIENCE_SECONDS
+        while True:
+            try:
+                self._writer.here.execute("BEGIN IMMEDIATE")
+            except sqlite3.OperationalError as error:
+                if not error.sqlite_errorname.startswith("SQLITE_BUSY") or time.monotonic() > gives_up_at:
+                    raise
+                await asyncio.sleep(_RETRY_SECONDS)
+            else:
+                return
 
     async def has_room(self) -> bool:
         if self.is_full:
@@ -141,10 +156,12 @@ class Database:
             raise DiskFull from error
 
     async def scrub(self) -> None:
-        """Rewrites the file and empties the write-ahead log, so that no deleted row lingers in either."""
+        """Rewrites the file and empties the write-ahead log, so that no deleted row lingers in either.
+
+        Raises `sqlite3.OperationalError` if a long read, such as a backup's, keeps the log from being emptied.
+        """
         await self._lock.acquire()
-        # `secure_delete` misses the copies that a row left behind when it moved between pages.
-        await self._last_in_turn(self._writer.in_a_thread.executescript("VACUUM; PRAGMA wal_checkpoint(TRUNCATE);"))
+        await self._last_in_turn(_scrub(self._writer.in_a_thread))
 
     async def _last_in_turn(self, work: Awaitable[object]) -> None:
         """The thread goes on if its caller is cancelled, so the next writer must still wait for it."""
@@ -157,6 +174,16 @@ class Database:
             self._writer.here.rollback()
         finally:
             self._lock.release()
+
+
+async def _scrub(writer: aiosqlite.Connection) -> None:
+    try:
+        # `secure_delete` misses the copies that a row left behind when it moved between pages.
+        await writer.executescript(f"PRAGMA busy_timeout = {_PATIENCE_SECONDS * 1000:.0f}; VACUUM;")
+        if await _SlowReader(writer).value("PRAGMA wal_checkpoint(TRUNCATE)"):
+            raise sqlite3.OperationalError("the write-ahead log is still being read")
+    finally:
+        await writer.executescript("PRAGMA busy_timeout = 0;")
 
 
 @contextmanager
@@ -184,6 +211,7 @@ async def open_database(
             writer = _connect(path)
             writers_thread = await stack.enter_async_context(_thread_for(writer))
             await _migrate(writers_thread, path, migrations or shipped_migrations(), may_migrate)
+            writer.execute("PRAGMA busy_timeout = 0")
             reader = stack.enter_context(closing(_connect(path, query_only=True)))
             slow_reader = await stack.enter_async_context(_thread_for(_connect(path, query_only=True)))
         except sqlite3.Error as error:
@@ -195,7 +223,9 @@ async def open_database(
 
 
 def _connect(path: Path, query_only: bool = False) -> sqlite3.Connection:
-    connection = sqlite3.connect(path, isolation_level=None, timeout=15, check_same_thread=False, cached_statements=512)
+    connection = sqlite3.connect(
+        path, isolation_level=None, timeout=_PATIENCE_SECONDS, check_same_thread=False, cached_statements=512
+    )
     connection.row_factory = sqlite3.Row
     connection.execute(f"PRAGMA query_only = {query_only:d}")
     return connection

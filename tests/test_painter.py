@@ -1,4 +1,5 @@
 import asyncio
+import signal
 from decimal import Decimal
 
 import pytest
@@ -32,3 +33,16 @@ async def test_a_queue_moves_to_a_process_that_draws_the_same_and_whose_death_lo
     painter._process.kill()
     after = await painter.draw(picture("After"))
     assert (last, after, painter._process) == (draw(picture("3")), draw(picture("After")), None)
+
+
+async def test_a_process_that_hangs_is_ended_and_loses_no_chart(painter, monkeypatch):
+    await asyncio.gather(*(painter.draw(picture(str(number))) for number in range(3)))
+    monkeypatch.setattr("bot.charts.painter._PATIENCE_SECONDS", 0.05)
+    (process := painter._process).send_signal(signal.SIGSTOP)
+    assert (await painter.draw(picture("After")), process.poll()) == (draw(picture("After")), -signal.SIGKILL)
+
+
+async def test_a_process_that_cannot_start_loses_no_chart(painter, monkeypatch):
+    monkeypatch.setattr("sys.executable", "no-such-python")
+    *_, last = await asyncio.gather(*(painter.draw(picture(str(number))) for number in range(3)))
+    assert last == draw(picture("2"))

@@ -1,7 +1,10 @@
+from types import SimpleNamespace
+
 import pytest
 
 from core.errors import DiskFull
 from trading import halts
+from trading.pace import one_by_one, paced
 
 
 def job(world, name):
@@ -83,3 +86,18 @@ async def test_a_book_whose_run_failed_is_tried_again(world, runs, monkeypatch):
         await reconcile(world)
     await reconcile(world)
     assert len(runs) == 1
+
+
+@pytest.mark.parametrize(
+    ("every_seconds", "books", "at_rest"), [(0, 1000, 0), (10, 1, 0), (10, 3, 0.2), (10, 1000, 3.996)]
+)
+async def test_a_round_rests_between_books_and_ends_well_before_the_next(monkeypatch, every_seconds, books, at_rest):
+    rests = []
+
+    async def rest(seconds):
+        rests.append(seconds)
+
+    monkeypatch.setattr("trading.pace.asyncio", SimpleNamespace(sleep=rest))
+    with paced(every_seconds):
+        assert [each async for each in one_by_one(range(books))] == list(range(books))
+    assert sum(rests) == pytest.approx(at_rest)

@@ -124,3 +124,31 @@ async def test_the_audit_trail_refuses_changes_and_shows_those_that_are_forced(w
             raw.execute(f"DROP TRIGGER {trigger}")
         raw.execute(tampering)
     assert fault in (await audit.verify(world.db.reader)).fault
+
+
+async def test_a_write_waits_for_another_process_without_stopping_the_loop(tmp_path):
+    async with open_database(tmp_path / "desk.db", ["CREATE TABLE words (word);"]) as db:
+
+        async def write():
+            async with db.transaction() as tx:
+                await tx.run("INSERT INTO words VALUES ('ours')")
+
+        with closing(sqlite3.connect(tmp_path / "desk.db", isolation_level=None)) as other:
+            other.execute("BEGIN IMMEDIATE")
+            writing = asyncio.create_task(write())
+            await asyncio.sleep(0.02)
+            assert not writing.done()
+        await writing
+        assert await db.reader.value("SELECT word FROM words") == "ours"
+
+
+async def test_a_scrub_that_a_reader_keeps_from_finishing_says_so(tmp_path, monkeypatch):
+    monkeypatch.setattr("storage.db._PATIENCE_SECONDS", 0.01)
+    async with open_database(tmp_path / "desk.db", ["CREATE TABLE words (word);"]) as db:
+        with closing(sqlite3.connect(tmp_path / "desk.db", isolation_level=None)) as other:
+            other.execute("BEGIN")
+            other.execute("SELECT * FROM words").fetchall()
+            with pytest.raises(sqlite3.OperationalError, match="still being read"):
+                await db.scrub()
+        await db.scrub()
+        assert (tmp_path / "desk.db-wal").stat().st_size == 0

@@ -11,11 +11,13 @@ import sys
 from collections import deque
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from threading import Timer
 
 from bot.charts.pictures import Picture, draw
 
 _KEPT = 64
 _A_QUEUE = 2
+_PATIENCE_SECONDS = 10
 
 
 class Painter:
@@ -40,24 +42,31 @@ class Painter:
         self._thread.shutdown(wait=False)
 
     def _draw(self, picture: Picture, is_crowded: bool) -> bytes:
-        if is_crowded and self._process is None:
-            # -P keeps the working folder off the path, where a folder named `core` or `market` would be imported.
-            command, pipe = [sys.executable, "-P", "-m", __name__], subprocess.PIPE
-            self._process = subprocess.Popen(
-                command, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL, process_group=0
-            )
-        if self._process:
-            assert self._process.stdin and self._process.stdout  # noqa: PT018
+        if is_crowded or self._process:
             try:
-                self._process.stdin.write(pickle.dumps(picture))
-                self._process.stdin.flush()
-                png: bytes = pickle.load(self._process.stdout)
+                return self._draw_in_the_process(picture)
             except (OSError, EOFError, pickle.UnpicklingError):
                 # If it was the picture that ended it, drawing that here says why.
                 self._end_process()
-            else:
-                return png
         return draw(picture)
+
+    def _draw_in_the_process(self, picture: Picture) -> bytes:
+        # -P keeps the working folder off the path, where a folder named `core` or `market` would be imported.
+        command, pipe = [sys.executable, "-P", "-m", __name__], subprocess.PIPE
+        process = self._process = self._process or subprocess.Popen(
+            command, stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL, process_group=0
+        )
+        assert process.stdin and process.stdout  # noqa: PT018
+        # The card of a sale waits for its chart, so a process that hangs must not be waited for.
+        watchdog = Timer(_PATIENCE_SECONDS, process.kill)
+        watchdog.start()
+        try:
+            process.stdin.write(pickle.dumps(picture))
+            process.stdin.flush()
+            png: bytes = pickle.load(process.stdout)
+        finally:
+            watchdog.cancel()
+        return png
 
     def _end_process(self) -> None:
         if process := self._process:

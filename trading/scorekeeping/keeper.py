@@ -17,6 +17,7 @@ from core.scorecard import Ending, Settlement
 from market import calendar
 from storage import proposals, reports, settlements
 from storage.db import Database
+from trading.pace import one_by_one
 from trading.scorekeeping.benchmark import Benchmark
 from trading.scorekeeping.ideas import card_setup, ideas_in, verdict_setup
 from trading.scorekeeping.settling import deadline, settle
@@ -38,7 +39,7 @@ class Scorekeeper:
 
     async def run(self) -> None:
         """Takes in new ideas, and looks at each open one after its market's close."""
-        for person_id in await settlements.people_with_ideas(self._db.reader):
+        async for person_id in one_by_one(await settlements.people_with_ideas(self._db.reader)):
             await self._update(person_id, store=True, is_asked=False)
 
     async def of(self, person_id: int, store: bool = True) -> list[Settlement]:

@@ -19,6 +19,7 @@ from core.snapshot import Snapshot
 from market import calendar
 from storage import equity_marks, orders, people
 from storage.db import Database
+from trading.pace import one_by_one
 from trading.snapshots import Snapshots
 
 log = logging.getLogger(__name__)
@@ -38,8 +39,8 @@ class Marks:
         self._db, self._market, self._clock, self._snapshots, self._accounts = db, market, clock, snapshots, accounts
 
     async def take(self) -> None:
-        for book_id, account in list(self._accounts.items()):
-            if not account.capabilities.keeps_history:
+        async for book_id, account in one_by_one(self._accounts.items()):
+            if book_id in self._accounts and not account.capabilities.keeps_history:
                 try:
                     await self._mark(book_id)
                 except (Unavailable, BadInput) as error:
