@@ -1,4 +1,7 @@
-"""1,000 members, each holding a stock with its exits, send 50 messages a second for five minutes."""
+"""1,000 members, each holding a stock with its exits, send 50 messages a second for five minutes.
+
+An argument gives another rate.
+"""
 
 import asyncio
 import sys
@@ -39,12 +42,12 @@ async def converse(api, user, message, symbol, seconds):
         seconds["Approve"].append((await filled)[0] - began)
 
 
-async def crowd(api, users, seconds):
+async def crowd(api, users, seconds, a_second):
     """Arrivals are random and wait for no answer, so a slow desk gets no respite. Gives how many were lost."""
     random, conversations = Random(1), []
     due = time.perf_counter()
-    for number in range(A_SECOND * SECONDS):
-        due += random.expovariate(A_SECOND)
+    for number in range(a_second * SECONDS):
+        due += random.expovariate(a_second)
         await asyncio.sleep(due - time.perf_counter())
         (message,) = random.choices(list(MIX), [share for share, _ in MIX.values()])
         talk = converse(api, users[number % len(users)], message, random.choice(FORTY), seconds)
@@ -55,7 +58,7 @@ async def crowd(api, users, seconds):
     return len(failures)
 
 
-async def main():
+async def main(a_second=A_SECOND):
     async def answer(body):
         return Reply("Patience matters more than timing. So does the size of each trade.")
 
@@ -70,7 +73,7 @@ async def main():
             await api.ask(QUESTION, holding=MIX[QUESTION][1])
             await api.ask("/quote KO")
             before, began = cpu_seconds(desk.pid), time.perf_counter()
-            lost = await crowd(api, users, seconds)
+            lost = await crowd(api, users, seconds, a_second)
             print(f"The desk used {(cpu_seconds(desk.pid) - before) / (time.perf_counter() - began):.0%} of a core")
     for message, each in seconds.items():
         print(f"{message}: {spread(each)}")
@@ -79,4 +82,4 @@ async def main():
 
 
 if __name__ == "__main__":
-    sys.exit(asyncio.run(main()))
+    sys.exit(asyncio.run(main(*map(int, sys.argv[1:]))))

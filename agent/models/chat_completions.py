@@ -1,7 +1,7 @@
 """Chat Completions, which every other provider speaks, each in its own accent."""
 
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from typing import Any
 
 import openai
@@ -30,7 +30,7 @@ class ChatCompletions:
 
     async def complete(self, prompt: Prompt, options: Mapping[str, Any], on_text: OnText) -> Completion:
         messages: list[Any] = [{"role": "system", "content": prompt.system}, *map(self._wire, prompt.messages)]
-        tools: list[Any] = [{"type": "function", "function": asdict(tool)} for tool in prompt.tools]
+        tools: list[Any] = [{"type": "function", "function": vars(tool)} for tool in prompt.tools]
         answer = _Answer()
         with faults():
             stream = await self._completions.create(

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from enum import Enum, auto
 from typing import Any, Protocol
 
@@ -35,7 +35,7 @@ class Prompt:
     def size(self) -> int:
         """In bytes, with all that may be sent."""
         messages = [(m.text, [each.arguments for each in m.calls], m.raw if m.calls else None) for m in self.messages]
-        tools = [asdict(each) for each in self.tools]
+        tools = [vars(each) for each in self.tools]
         return len(json.dumps([self.system, messages, tools], ensure_ascii=False, default=str).encode(errors="replace"))
 
     @property

@@ -85,8 +85,8 @@ async def scrub(call: Call) -> list[Text]:
     except sqlite3.Error as error:
         log.warning("The database could not be rewritten after a deletion: %s", error)
         caveat = tr(
-            "Traces may stay in the database file, which I could not rewrite; the disk may be short of room. "
-            "Deleting any thread tries again."
+            "Traces may stay in the database file, which I could not rewrite; the disk may be short of room, "
+            "or a backup running. Deleting any thread tries again."
         )
         return [Text(caveat, "quiet")]
     return []

@@ -3,6 +3,7 @@
 import asyncio
 import logging
 import re
+import time
 from collections.abc import Awaitable, Callable, Coroutine
 from contextlib import suppress
 from datetime import UTC, datetime
@@ -16,6 +17,7 @@ from telegram.request import HTTPXRequest
 
 from bot.incoming import Incoming
 from bot.intents import command_named_by
+from bot.platforms.telegram.crowd import Crowd
 from bot.platforms.telegram.files import attachment_of
 from bot.platforms.telegram.menus import Menus
 from bot.platforms.telegram.sending import NAME, TelegramSender, chat_of, flood_seconds, name_of
@@ -34,6 +36,8 @@ _LONGEST_BACKOFF_SECONDS = 30
 # A press is acknowledged this soon, whether or not its work is done.
 _ACKNOWLEDGE_SECONDS = 0.8
 _DRAIN_SECONDS = 10
+# A poll costs as much as an answer, so in a crowd each waits to bring several updates.
+_GATHERING_SECONDS = 0.06
 _TOKEN_SHAPE = re.compile(r"[0-9]+:[A-Za-z0-9_-]+")
 # The library's own message holds the token.
 _REFUSED = "Telegram refused TELEGRAM_BOT_TOKEN. Copy it again from @BotFather."
@@ -82,7 +86,7 @@ class Telegram:
         self._router, self._desk, self._owner_id = router, router.desk, owner_id
         self._announce, self._backoff_seconds = announce, backoff_seconds
         self._bot, self._requests = _connect(token, base_url)
-        self._menus = Menus(self._bot, self._desk.db)
+        self._menus, self._crowd = Menus(self._bot, self._desk.db), Crowd()
         # Set once any halt that was sent while the desk was down is in force.
         self.ready = asyncio.Event()
         self._handling: set[asyncio.Task[None]] = set()
@@ -137,6 +141,7 @@ class Telegram:
             self._desk.health.note("Telegram")
             # After a quiet week the ids restart at random, so an old offset must not linger.
             offset = updates[-1].update_id + 1 if updates else None
+            self._crowd.note((each.effective_user.id for each in updates if each.effective_user), time.monotonic())
             for update in updates:
                 try:
                     await self._take(update)
@@ -144,6 +149,8 @@ class Telegram:
                     log.exception("An update could not be taken up")
             if not updates:
                 self.ready.set()
+            if self._crowd.is_here:
+                await asyncio.sleep(_GATHERING_SECONDS)
 
     async def _take(self, update: Update) -> None:
         if update.callback_query:
@@ -253,7 +260,9 @@ class Telegram:
             await asyncio.wait([handling])
             await self._menus.follow(incoming.person_id)
 
-        self._start(follow())
+        # It can wait for their next message.
+        if not self._crowd.is_here:
+            self._start(follow())
         return handling
 
     def _start(self, work: Coroutine[None, None, None]) -> asyncio.Task[None]:
