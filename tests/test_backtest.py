@@ -14,17 +14,17 @@ from hypothesis import strategies as st
 from bot import backtesting
 from bot.cards.backtests import backtest_card
 from core.daily import Daily, Dated
-from core.errors import BadInput
+from core.errors import BadInput, Unavailable
 from core.limits import Routing, Rules
 from core.market import Series
 from core.requests import Size, SizeKind
-from market.directory import DIRECTORY
+from market.directory import BLUE_CHIPS, DIRECTORY
 from tests.backtests import history_of
 from tests.folders import write
 from tests.process import pocketdesk
 from tests.replays import DAYS, daily_folder, replaying
 from tests.world import D, kinds, text, until
-from trading.backtest.history import History
+from trading.backtest.history import History, read_history
 from trading.backtest.report import run
 from trading.backtest.setup import Method, Setup
 from trading.backtest.words import read_setup
@@ -129,6 +129,20 @@ async def test_a_long_list_of_what_was_left_out_is_counted(tmp_path):
     setup = replace(CROSS, symbols=("KO", *(f"Z{each}" for each in "ABCDEFGHIJKLMNOPQRST")), all_needed=False)
     (fault,) = run(setup, await history_of(setup, daily_folder(tmp_path, KO=[100], SPY=[500]))).faults
     assert fault.endswith("ZK, ZL and 8 more (not in the data).")
+
+
+async def test_a_source_that_is_down_is_not_asked_for_every_symbol():
+    asked = []
+
+    class Down:
+        async def lookup(self, symbol):
+            asked.append(symbol)
+            await asyncio.sleep(0)
+            raise Unavailable("The source did not answer.")
+
+    with pytest.raises(Unavailable, match="The source did not answer"):
+        await read_history(Down(), Setup(), {})
+    assert len(asked) < len(BLUE_CHIPS) / 2
 
 
 async def test_a_period_that_the_data_does_not_fill_is_named(tmp_path):
@@ -295,6 +309,7 @@ def test_terms_that_make_no_sense_are_refused(words, complaint):
         read_setup(words, Setup(), date(2026, 3, 9))
 
 
+@pytest.mark.long
 def test_the_command_line_prints_one_card_with_its_files_or_says_what_is_wrong(tmp_path):
     folder = daily_folder(tmp_path / "data", KO=[99, 100, 100, 109], SPY=[500, 550])
     flags = ("backtest", "--data", folder, "--strategy", "sma-cross", "--size", "10%", "--slippage", "0", "--plain")

@@ -18,6 +18,7 @@ from market.replay import Archive
 from trading.backtest.setup import Method, Setup
 
 _AT_ONCE = 4
+_FAILURES_OF_AN_OUTAGE = 8
 
 
 @dataclass(frozen=True)
@@ -39,6 +40,7 @@ class History:
 async def read_history(archive: Archive, setup: Setup, known_through: Mapping[AssetKind, date]) -> History:
     """No bar after the day given for its kind. A symbol that was named must be readable; the rest are reported."""
     turns, unread = asyncio.Semaphore(_AT_ONCE), dict[str, str]()
+    answered: list[bool] = []
 
     async def bars(symbol: str) -> tuple[Instrument, Daily] | None:
         try:
@@ -53,9 +55,14 @@ async def read_history(archive: Archive, setup: Setup, known_through: Mapping[As
                         )
                     )
                 last = min(setup.last or date.max, known_through.get(instrument.kind, date.max))
-                return instrument, (await archive.columns(instrument)).between(date.min, last)
+                columns = await archive.columns(instrument)
+                answered.append(True)
+                return instrument, columns.between(date.min, last)
         except (BadInput, UnknownSymbol, Unavailable) as error:
-            if setup.all_needed and symbol in setup.symbols:
+            answered.append(isinstance(error, BadInput | NoData))
+            # Asking a source that is down for every symbol in turn would take minutes to end in the same way.
+            is_down = len(answered) >= _FAILURES_OF_AN_OUTAGE and not any(answered)
+            if is_down or (setup.all_needed and symbol in setup.symbols):
                 raise
             unread[symbol] = tr("not in the data") if isinstance(error, UnknownSymbol) else str(error)
             return None
