@@ -6,6 +6,7 @@ import mimetypes
 import re
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
+from unittest.mock import patch
 
 import simcord
 
@@ -14,6 +15,7 @@ from bot.platforms.telegram.polling import Telegram
 from bot.platforms.terminal import Terminal
 from tests.standins.telegram import OWNER, TOKEN, buttons, words
 from tests.world import PATIENCE_SECONDS, until
+from trading import priority
 
 
 @asynccontextmanager
@@ -43,6 +45,9 @@ async def on_discord(world, paired=True):
     # Not `simcord.run`, which must be left in the task that entered it, as a fixture is not.
     env = simcord.Env(app.new_client(), settle_timeout=PATIENCE_SECONDS)
     await env.start()
+    # simcord fires no timer while a task waits for a lock, as the seats of a debate do behind one that rests.
+    without_rests = patch.multiple(priority, _REST_SECONDS=0, _HEAD_START_SECONDS=0)
+    without_rests.start()
     try:
         env.announced, env.app, env.me = announced, app, env.create_user("olive")
         guild = env.create_guild()
@@ -52,6 +57,7 @@ async def on_discord(world, paired=True):
             await world.desk.access.bind_owner("discord", str(env.me.id), world.desk.owner_id)
         yield env
     finally:
+        without_rests.stop()
         await env.shutdown()
     env.raise_errors()
 

@@ -85,6 +85,9 @@ def own_environment(monkeypatch, tmp_path):
     monkeypatch.setenv("RECALL_MODEL_FOLDER", "off")
     monkeypatch.setenv("VOICE_PROVIDER", "off")
     monkeypatch.setenv("TMPDIR", str(tmp_path))
+    # No stand-in speaks TLS, and each new client would read every root certificate.
+    monkeypatch.delenv("SSL_CERT_FILE", raising=False)
+    monkeypatch.setenv("SSL_CERT_DIR", str(tmp_path))
     monkeypatch.setenv("PYTHON_KEYRING_BACKEND", "keyring.backends.fail.Keyring")
     monkeypatch.chdir(tmp_path)
 

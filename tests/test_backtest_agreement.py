@@ -45,8 +45,8 @@ async def test_without_the_three_known_differences_every_trade_is_the_same():
     assert float(ours.final_equity) == pytest.approx(theirs["final_equity"], abs=1)
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("setup", [replace(PLAIN, symbols=FORTY), Setup(first=date(2019, 1, 2))], ids=["plain", "desk"])
-@pytest.mark.long_except(1)
 async def test_the_metrics_are_those_of_quantstats(setup):
     # Importing it restyles every chart in the process.
     with matplotlib.rc_context():
@@ -72,6 +72,7 @@ async def test_the_metrics_are_those_of_quantstats(setup):
     assert float(report.trades.profit_factor) == pytest.approx(stats.profit_factor(results, prepare_returns=False))
 
 
+@pytest.mark.long
 async def test_modelled_spreads_are_within_a_tenth_of_the_recorded_ones():
     errors = [abs(modelled.price / real.price - 1) for _, real, modelled in await spreads_beside_the_model()]
     assert len(errors) == 12

@@ -298,6 +298,7 @@ async def test_with_no_font_charts_are_in_english_and_doctor_says_what_to_instal
     assert "Chinese font" not in await checks.for_desk(zh.desk, zh.settings)
 
 
+@pytest.mark.long
 def test_the_tour_plays_in_chinese_and_press_takes_either_label():
     lines = ["/buy 1 KO", "/press批准", "/buy 1 AAPL", "/press Approve", "/press 没有"]
     done = pocketdesk("demo", "--tour", "--json", "--lang", "zh", lines=lines)

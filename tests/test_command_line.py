@@ -129,6 +129,7 @@ def test_with_no_token_it_says_what_to_set():
     assert (done.returncode, "Set TELEGRAM_BOT_TOKEN" in done.stderr) == (1, True)
 
 
+@pytest.mark.long
 def test_live_mode_never_falls_back_to_made_up_prices(tmp_path):
     with socket.socket() as deaf:
         deaf.bind(("127.0.0.1", 0))

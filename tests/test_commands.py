@@ -19,10 +19,10 @@ from tests.world import MONDAY, D, bar, kinds, labels, text
 
 
 @pytest.mark.parametrize("name", COMMANDS)
-@pytest.mark.parametrize("words", ["", "ko", "<b>'; DROP TABLE people; -- \\1 {0} %s 😀", "9" * 30, ",", "#"])
-async def test_every_command_answers_any_words_without_breaking(world, name, words, caplog):
+async def test_every_command_answers_any_words_without_breaking(world, name, caplog):
     await world.do("buy 10 ko")
-    assert "went wrong" not in text((await world.send(text=f"/{name} {words}"))[-1])
+    for words in ("", "ko", "<b>'; DROP TABLE people; -- \\1 {0} %s 😀", "9" * 30, ",", "#"):
+        assert "went wrong" not in text((await world.send(text=f"/{name} {words}"))[-1]), words
     assert [record for record in caplog.records if record.levelname == "ERROR"] == []
 
 

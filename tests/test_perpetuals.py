@@ -199,10 +199,10 @@ def recorded(name):
         ]
 
 
+@pytest.mark.long
 @needs_recordings
 @pytest.mark.parametrize("watching", [True, False], ids=["running", "down"])
 @pytest.mark.parametrize("has_stop", [True, False], ids=["stop", "liquidation"])
-@pytest.mark.long_except(2)
 async def test_the_recorded_sell_off_ends_a_long_where_arithmetic_says(has_stop, watching, tmp_path):
     opened, minutes = datetime(2022, 1, 20, 18, 1, tzinfo=UTC), recorded("BTC-PERP_1m_2022-01.csv")
     # The 18:00 bar closed at 43,055. One coin at 5x ties up 8,611, and is liquidated 19.5% down.

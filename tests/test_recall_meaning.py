@@ -154,6 +154,7 @@ def test_the_model_is_kept_in_the_home_unless_the_setting_says_otherwise(tmp_pat
     assert [Settings(recall_model_folder=each).embedding_folder for each in ("off", " OFF", "false")] == [None] * 3
 
 
+@pytest.mark.long
 def test_the_demo_never_loads_the_model():
     done = pocketdesk("demo", "--json", lines=["buy 10 ko because thirst", "/recall thirst"], RECALL_MODEL_FOLDER="")
     assert "You: buy 10 ko because thirst" in done.cards[-1]["text"]

@@ -275,6 +275,7 @@ async def test_quotes_charts_and_news_of_derivatives_in_chat(folder, tmp_path):
         assert "NVDA earnings: 26 Aug" in text(await world.say("/earnings NVDA-18SEP26-220C"))
 
 
+@pytest.mark.long
 @needs_recordings
 async def test_every_recorded_chain_is_read_whole(replay, clock):
     clock.move_to(at("2026-08-21T16:00"))

@@ -234,6 +234,7 @@ async def test_a_file_at_fault_is_named_and_what_the_card_cannot_list_is_attache
         assert {each.split(",")[0] for each in rows} == set(BLUE_CHIPS) - {"KO"}
 
 
+@pytest.mark.long
 @needs_recordings
 async def test_asking_for_earnings_only_where_they_matter_changes_no_list(tmp_path, monkeypatch):
     async with replaying(tmp_path / "world.db", MARKET, "2019-10-14T17:00") as world:

@@ -1,7 +1,10 @@
+import pytest
+
 from tests.soak.run import Soak
 from tests.soak.weather import SERVICES
 
 
+@pytest.mark.long
 async def test_three_days_of_outages_break_no_promise(tmp_path):
     run = Soak(tmp_path, days=3, seed=13)
     results = await run.play()

@@ -9,6 +9,7 @@ from decimal import Decimal
 from uuid import uuid4
 
 from bot.app import assemble
+from bot.archives import Source
 from bot.cards.layout import visible_text
 from bot.incoming import Incoming
 from bot.router import Router
@@ -222,12 +223,14 @@ class GivenSettings(Settings):
 
 
 class World:
-    alpaca = source = None
+    alpaca = None
 
     def __init__(self, path, through=lambda broker: broker, screen=True, **settings):
         # The simulation runs outside pytest too, and must download nothing.
         settings.setdefault("recall_model_folder", "off")
         self.path, self.through, self.settings = path, through, GivenSettings(**settings)
+        # With no folder a backtest would go to Yahoo. This one holds no prices.
+        self.source = Source.of(self.settings, None if "sp500_list_url" in settings else self.settings.home)
         self.clock = ManualClock(MONDAY)
         self.market = SetMarket(self.clock)
         self.screen = Screen() if screen else None

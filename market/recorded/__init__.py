@@ -16,7 +16,7 @@ from core.clock import Clock
 from core.daily import Daily
 from core.errors import CannotStart, UnknownSymbol
 from core.instruments import INDEX_FUNDS, AssetKind, Instrument, coin
-from core.language import tr_later
+from core.language import tr, tr_later
 from core.market import Bar, Figure, Headline, Listing, Observation, Quote, Series
 from core.money import exactly
 from market import calendar, sp500
@@ -76,7 +76,9 @@ class RecordedFolder:
         self._folder = folder
         self._files = {each.stem.upper(): each for each in (folder / "daily").glob("*.[cC][sS][vV]")}
         if not self._files:
-            raise CannotStart(f"--data needs a folder with daily/SYMBOL.csv files, and {folder} has none.")
+            raise CannotStart(
+                tr("--data needs a folder with daily/SYMBOL.csv files, and {folder} has none.", folder=folder)
+            )
         self._chains, self._perpetuals = chain_files(folder), perpetual_files(folder)
         self._symbols = {*self._files, *(key for key, each in self._perpetuals.items() if each.days or each.minutes)}
         self._memo = Memo(clock, capacity=256)
