@@ -39,7 +39,7 @@ async def populate(world):
             100,
             [Figure("Gross margin", D("0.6"), "fraction", MONDAY.date())],
         )
-    market.bars[Series.VIX] = [Observation(MONDAY.date(), D(18), "test")]
+    market.series[Series.VIX] = [Observation(MONDAY.date(), D(18), "test")]
     criteria = read_criteria(CRITERIA, Context(MONDAY.date(), is_thesis=True))
     assert len(criteria) == 10
     assert all(each.rule for each in criteria)
