@@ -208,7 +208,7 @@ class Tab:
         budget = self._budget
         person = await people.find(tx, self._person_id) if self._person_id else None
         for period in budget.periods():
-            uses = await spending.since(tx, period.start, budget.clock.now(), without=self._row)
+            uses = await spending.since(tx, period.start, budget.clock.now(), self._row, apart=self._person_id)
             renews = tr("It starts again on {time}.", time=short_time(period.end))
             runs, most = sum(each.runs for each in uses if each.feature in RESEARCH), budget.caps().runs
             if period.name == "day" and self._feature in RESEARCH and self._row is None and 0 < most <= runs:

@@ -19,10 +19,15 @@ class Use:
     runs: int
 
 
-async def since(sql: Sql, start: datetime, now: datetime, without: int | None = None) -> list[Use]:
+async def since(
+    sql: Sql, start: datetime, now: datetime, without: int | None = None, apart: int | None = None
+) -> list[Use]:
+    """With a person `apart`, everyone else's uses are summed as nobody's."""
     rows = await sql.all(
-        "SELECT person_id, feature, sum(spent), sum(max(spent, iif(lapses_at > ?, reserved, 0))), count(*) "
-        "FROM spending WHERE at >= ? AND id IS NOT ? GROUP BY person_id, feature",
+        "SELECT iif(person_id = coalesce(?, person_id), person_id, NULL) AS whose, feature, sum(spent), "
+        "sum(max(spent, iif(lapses_at > ?, reserved, 0))), count(*) "
+        "FROM spending WHERE at >= ? AND id IS NOT ? GROUP BY whose, feature",
+        apart,
         now,
         start,
         without,

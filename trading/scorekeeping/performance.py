@@ -41,7 +41,7 @@ class Performance:
         marks = [*history.marks, Mark(today, to_cents(snapshot.equity), history.latest_flow)]
         fills = [each.order for each in reversed(await orders.history(sql, book_id, 0, -1))]
         results = trade_results(fills)
-        uses = await spending.since(sql, _EVER, snapshot.now)
+        uses = await spending.since(sql, _EVER, snapshot.now, apart=snapshot.book.person_id)
         return Record(
             points=time_weighted(marks, await Benchmark(self._market, snapshot.now).by_day(marks[0].day)),
             history=history,
