@@ -1,6 +1,7 @@
 """mplfinance's chart of the same candles, volume and averages, at the same size. It prints each one's seconds."""
 
 import json
+import logging
 import sys
 import time
 from io import BytesIO
@@ -10,6 +11,8 @@ import mplfinance
 import pandas as pd
 
 matplotlib.use("Agg")
+# Its style asks for font weights that DejaVu lacks, and each would be reported.
+logging.getLogger("matplotlib").setLevel(logging.ERROR)
 asked = json.load(sys.stdin)
 bars = pd.DataFrame(asked["bars"], pd.to_datetime(asked["days"]), ["Open", "High", "Low", "Close", "Volume"])
 seconds = []
