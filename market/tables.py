@@ -9,6 +9,7 @@ from decimal import Decimal
 from functools import lru_cache
 from operator import eq
 from pathlib import Path
+from unicodedata import normalize
 
 from core.errors import NoData
 from core.language import listed, tr
@@ -39,7 +40,7 @@ class Record:
 
     @property
     def symbol(self) -> str:
-        return re.sub(r"\.([ABC])$", r"-\1", self.text("symbol").upper())
+        return re.sub(r"\.([ABC])$", r"-\1", normalize("NFKC", self.text("symbol")).upper())
 
     def has(self, column: str) -> bool:
         return self.text(column).lower() not in _ABSENT

@@ -152,6 +152,11 @@ def test_indicators_are_unknown_without_enough_bars():
     assert (readings["sma20"], readings["rsi14"], readings["atr14"], readings["sma50"]) == (21.5, 100, 2, None)
 
 
+async def test_a_symbol_in_full_width_letters_is_the_same_symbol(tmp_path, clock):
+    write(make_folder(tmp_path) / "earnings.csv", "symbol,date\n\uff2e\uff36\uff24\uff21,2026-08-26\n")
+    assert await replay(tmp_path, clock).earnings(NVDA) == Earnings(date(2026, 8, 26))
+
+
 async def test_replay_gives_the_open_until_the_close_and_nothing_from_the_future(tmp_path, clock):
     market = replay(make_folder(tmp_path), clock)
     assert ((await market.quote(NVDA)).price, (await market.bars(NVDA, Timeframe.DAY, 9))[-1].close) == (220, 220)
