@@ -19,7 +19,7 @@ from bot.presenter import Presenter
 from bot.studies import Asked, Studies
 from core.charts import ChartRequest
 from core.errors import DeskError, Unavailable
-from core.language import tr, tr_context, tr_later
+from core.language import capitalised, tr, tr_context, tr_later
 from core.people import Book, Chat, Thread
 from core.plans import Proposal
 from core.secrets import Redactor
@@ -68,7 +68,7 @@ class _Preview:
 
     def working(self, activities: Sequence[str]) -> None:
         self.text = ""
-        lines = (f"{each[0].upper()}{each[1:]}…" for each in dict.fromkeys(activities or [tr("thinking")]))
+        lines = (f"{capitalised(each)}…" for each in dict.fromkeys(activities or [tr("thinking")]))
         self.draft.show(Card("progress", "", [Prose("\n".join(lines))]))
 
 

@@ -1,8 +1,9 @@
 """Files that hold secrets."""
 
 import os
-from contextlib import suppress
 from pathlib import Path
+
+from storage.copies import put_in_place
 
 
 def draft_of(path: Path) -> Path:
@@ -15,13 +16,4 @@ def write(path: Path, text: str) -> None:
     draft.unlink(missing_ok=True)
     with os.fdopen(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "w", encoding="utf-8") as file:
         file.write(text)
-        file.flush()
-        os.fsync(file.fileno())
-    draft.replace(path)
-    # Windows cannot open a folder.
-    with suppress(OSError):
-        folder = os.open(path.parent, os.O_RDONLY)
-        try:
-            os.fsync(folder)
-        finally:
-            os.close(folder)
+    put_in_place(draft, path)

@@ -95,6 +95,11 @@ def listed(items: Iterable[str]) -> str:
     return tr_context("between the items of a list", ", ").join(items)
 
 
+def capitalised(text: str) -> str:
+    """Unlike `str.capitalize`, it leaves a ticker further on in capitals."""
+    return text[:1].upper() + text[1:]
+
+
 def in_english(value: object) -> object:
     """A translated text, or an error that has one, as it would have been in English."""
     text = value.args[0] if isinstance(value, Exception) and value.args else value

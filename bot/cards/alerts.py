@@ -9,7 +9,7 @@ from core.criteria.readings import Check
 from core.criteria.wording import check_text, criterion_text
 from core.holdings import held_text
 from core.horizons import horizon_text
-from core.language import listed, tr, tr_context, tr_later, tr_plural
+from core.language import capitalised, listed, tr, tr_context, tr_later, tr_plural
 from core.limits import LEAST_CONFIDENCE
 from core.money import percent, units
 from core.naming import counted, label_of, trade_title
@@ -235,7 +235,7 @@ def _title(firing: Firing) -> str:
 
 def _findings(firing: Firing) -> list[Block]:
     finding = firing.finding
-    lines = [tr("{figures}.", figures=finding.figures[0].upper() + finding.figures[1:])] if finding.figures else []
+    lines = [tr("{figures}.", figures=capitalised(finding.figures))] if finding.figures else []
     if (headline := finding.headline) and finding.confidence:
         lines.append(f"“{headline.title}” ({headline.publisher}, {short_time(headline.published_at)})")
         lines.append(

@@ -7,7 +7,7 @@ from bot.cards import Block, Button, Card, Fields, Table, Text, paging
 from bot.charts.pictures import Growth
 from core.dates import day_text, month_text
 from core.instruments import BENCHMARK
-from core.language import listed, tr, tr_context, tr_later, tr_plural
+from core.language import capitalised, listed, tr, tr_context, tr_later, tr_plural
 from core.limits import SLIPPAGE
 from core.metrics import CurveMetrics
 from core.money import cost_text, dollars, percent, signed_dollars, signed_percent
@@ -72,7 +72,7 @@ def performance_chart(record: Record, book: Book, source: str) -> Growth:
             known.append(float(each.benchmark or known[-1]))
         lines[BENCHMARK] = known
     since = tr("Since {day}, without deposits", day=day_text(points[0].day, with_year=True))
-    return Growth(book.label, since, source_text(source), [each.day for each in points], lines)
+    return Growth(book.label, since, capitalised(source_text(source)), [each.day for each in points], lines)
 
 
 def figure(fraction: Decimal | float | None) -> Decimal | None:

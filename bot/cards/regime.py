@@ -4,7 +4,7 @@ from bot.cards import Button, Card, Fields, Table, Text
 from bot.charts.pictures import Gauges
 from core.daily import Dated, days_of
 from core.dates import date_text
-from core.language import tr, tr_context
+from core.language import capitalised, tr, tr_context
 from core.market import Series
 from core.regime import BEAR_SPREAD, BEAR_VIX, BULL_SPREAD, BULL_VIX, PANIC_VIX, Regime
 from core.sources import source_text
@@ -74,4 +74,4 @@ def _name(series: Series) -> str:
 
 def _sources(outlook: Outlook) -> str:
     named = source_text("; ".join(dict.fromkeys(each[-1].source for each in outlook.series.values())))
-    return named[:1].upper() + named[1:]
+    return capitalised(named)

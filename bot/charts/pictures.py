@@ -7,7 +7,7 @@ from decimal import Decimal
 from typing import Literal
 
 from core.clock import dated_time
-from core.language import Language, spoken
+from core.language import Language, capitalised, spoken
 from core.market import Bar, Timeframe
 from core.orders import Side
 
@@ -96,7 +96,7 @@ Picture = Candles | Comparison | Allocation | Growth | Gauges | Payoff
 
 
 def footer(source: str, moment: datetime) -> str:
-    return f"{source[0].upper()}{source[1:]} · {dated_time(moment)}"
+    return f"{capitalised(source)} · {dated_time(moment)}"
 
 
 def draw(picture: Picture) -> bytes:

@@ -12,7 +12,7 @@ from bot.cards.layout import labelled
 from bot.chatgpt.wording import plan_cost_text
 from bot.commands.declare import Call, Subject
 from core.errors import BadInput
-from core.language import tr, tr_later
+from core.language import capitalised, tr, tr_later
 from core.limits import MEMBER_SHARE
 from core.messages import Usage
 from core.money import ZERO, cost_text, dollars
@@ -124,7 +124,7 @@ def _breakdown(heading: str, sums: dict[str, tuple[Decimal, int]]) -> list[Block
         label, cost = labels.get(name, name), cost_text(spent)
         if name in RESEARCH:
             cost = tr("{cost} for {runs}, {average} each", cost=cost, runs=runs, average=cost_text(spent / runs))
-        lines.append(labelled(label[0].upper() + label[1:], cost))
+        lines.append(labelled(capitalised(label), cost))
     return [Item(heading, lines)] if lines else []
 
 

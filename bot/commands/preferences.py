@@ -13,7 +13,7 @@ from bot.configuration import NEWS_SOURCES, TOOLS
 from bot.local_time import quiet_hours_in, zone_named
 from bot.notifying import KINDS, quiet_sentence
 from core.errors import BadInput
-from core.language import Language, listed, speaking, tr, tr_context, tr_later
+from core.language import Language, capitalised, listed, speaking, tr, tr_context, tr_later
 from core.people import Loudness, Preferences
 from market.news import SOURCES
 from storage import people
@@ -131,7 +131,7 @@ async def _app(call: Call, words: str) -> Card:
         return _page(
             tr("Where should notices go?"),
             text,
-            [[setting_button(_capitalised(app_text(each)), f"app {each}")] for each in choices],
+            [[setting_button(capitalised(app_text(each)), f"app {each}")] for each in choices],
         )
     if words not in choices:
         raise BadInput(tr("Choose one of {choices}; /link adds another app.", choices=listed(choices)))
@@ -183,10 +183,6 @@ async def prefer(call: Call, preferences: Preferences) -> Call:
 
 def _outranked(setting: str) -> str:
     return tr("{setting} is set in the environment, which outranks chat; change it there.", setting=setting.upper())
-
-
-def _capitalised(label: str) -> str:
-    return label[:1].upper() + label[1:]
 
 
 def _page(title: str, text: str, rows: Sequence[Sequence[Button]], typed_for: str | None = None) -> Card:

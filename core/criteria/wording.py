@@ -7,7 +7,7 @@ from core.criteria import ABOVE, BELOW, FIGURES, MOVES, RATES, REPORTED, Conditi
 from core.criteria.readings import Check, DeadlineReading, Reading
 from core.dates import day_text
 from core.han import closed_up
-from core.language import tr, tr_context, tr_later, tr_plural
+from core.language import capitalised, tr, tr_context, tr_later, tr_plural
 from core.money import compact, level, percent, units
 
 _AMOUNTS = (Measure.MARKET_CAP, Measure.FREE_CASH_FLOW, Measure.VOLUME)
@@ -42,8 +42,7 @@ _SHORT_NAMES = {
 
 
 def criterion_text(criterion: Criterion) -> str:
-    text = rule_text(criterion.rule) if criterion.rule else f"“{criterion.words}”"
-    return text[0].upper() + text[1:]
+    return capitalised(rule_text(criterion.rule) if criterion.rule else f"“{criterion.words}”")
 
 
 def rule_text(rule: Rule) -> str:
