@@ -298,6 +298,21 @@ class TestASpreadThatComesApart:
         assert intents(holding.venue.accepted[-1]) == [(HIGH, "buy", "buy_to_close")]
         assert (at_alpaca(holding), holding.venue.working()) == ((0, 0), [])
 
+    async def test_a_sale_that_fills_before_it_can_be_cancelled_leaves_no_short_leg(self, holding):
+        holding.market.option_quotes[LOW] = ("5", "15")
+        await holding.do("/close AAPL")
+        holding.venue.transfer_out(LOW)
+        reconciler = holding.desk.books.executors[holding.book.id]._reconciler
+        for _ in range(4):
+            holding.clock.move_to(holding.clock.now() + timedelta(seconds=20))
+            await reconciler.run()
+        worth(holding, 8)
+        holding.venue.step()
+        assert at_alpaca(holding) == (-4, 0)
+        said = told(await minutes(holding, 10))
+        assert (at_alpaca(holding), holding.venue.working()) == ((0, 0), [])
+        assert "The broker shows 0, where the orders that I have seen make -4." in said
+
     async def test_an_entry_that_shares_the_short_leg_makes_way_and_is_told_of(self, holding):
         await holding.do(f"/buy 1 {SPREAD} at 3")
         holding.venue.transfer_out(LOW)

@@ -121,7 +121,21 @@ class Reconciler:
             self._differences[symbol] = quantities, since if seen == quantities else self._clock.now()
             lasted = seen == quantities and self._clock.now() - since > self._broker.capabilities.lookup_lag
             if at_once or (lasted and not await self._has_order_in_flight(symbol)):
-                await self._adopt(symbol, stake, position, _came_apart(symbol, recorded, held), quietly=at_once)
+                spread = _came_apart(symbol, recorded, held) or await self._sold_though_apart(symbol, recorded, held)
+                await self._adopt(symbol, stake, position, spread, quietly=at_once)
+
+    async def _sold_though_apart(
+        self, leg: str, recorded: Mapping[str, Stake], held: Mapping[str, Position]
+    ) -> Stake | None:
+        """A spread whose sale filled after its long leg was lost, which leaves that leg short in place of the other."""
+        for left in (each for each in recorded.values() if each.opened_by_desk and each.quantity < 0):
+            if left.symbol == leg or (left.symbol in held and held[left.symbol].quantity <= left.quantity):
+                continue
+            for sale in await orders.filled_since(self._db.reader, self._book.id, left.opened_at):
+                spread = replace(left, instrument=sale.order.instrument)
+                if sale.proposal_id and _is_a_leg_of(leg, spread) and _is_a_leg_of(left.symbol, spread):
+                    return spread
+        return None
 
     async def _explain(self, stake: Stake, position: Position) -> bool:
         async with self._db.transaction() as tx:
@@ -168,7 +182,7 @@ class Reconciler:
                 had = units(stake.quantity if stake else ZERO)
                 text = tr(
                     "The broker shows {quantity}, where the orders that I have seen make {had}.",
-                    quantity=units(after.quantity),
+                    quantity=units(after.quantity or ZERO),
                     had=had,
                 )
                 if spread and position:
