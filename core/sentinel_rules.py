@@ -27,7 +27,10 @@ _LONGEST_PAUSES = {"exit": timedelta(minutes=5), "restore": timedelta(hours=1)}
 def climbed(stake: Stake, snapshot: Snapshot) -> Stake:
     """With its stops on the highest rung that the gain has reached. No stop moves back, and no rung acts twice."""
     price, gain = live_price(snapshot, stake.symbol), stake.direction
-    is_on = snapshot.book.rules.ladder or (stake.instrument.kind is AssetKind.OPTION and stake.opened_by_desk)
+    is_on = snapshot.book.rules.ladder
+    if stake.instrument.kind is AssetKind.OPTION:
+        # One from elsewhere may be all that covers something else, so only the person gives it a first exit.
+        is_on = stake.opened_by_desk or (is_on and bool(stake.exits))
     if not is_on or price is None or stake.no_stop or not (stake.average_cost and stake.cost_known):
         return stake
     rungs = sum((price / stake.average_cost - 1) * gain >= reached for reached, _ in LADDER)
