@@ -348,11 +348,25 @@ class TestASpreadThatComesApart:
         await minutes(holding, 8)
         assert (await holding.held(), sales(holding)) == ({SPREAD: 4, SHORT_CALL: -1}, [])
 
-    async def test_after_an_assignment_the_call_that_covers_the_short_shares_is_never_sold_unasked(self, holding):
+    async def test_a_leg_that_shows_later_than_its_spread_is_missed_is_still_the_desks(self, holding):
+        for leg in (LOW, HIGH):
+            holding.venue.transfer_out(leg)
+        await holding.tick(seconds=1)
+        holding.venue.transfer_in(HIGH, -4, 6)
+        await minutes(holding, 8)
+        assert at_alpaca(holding) == (0, 0)
+
+    @pytest.mark.parametrize("ladder", ["off", "on"])
+    async def test_after_an_assignment_the_call_that_covers_the_short_shares_is_never_sold_unasked(
+        self, holding, ladder
+    ):
+        if ladder == "on":
+            await holding.say("/rules ladder on")
+            await holding.press("Confirm")
         holding.venue.exercise(HIGH)
         assert "what is left of your AAPL 10 Apr 300/310 call spread" in told(await minutes(holding, 3))
         assert await holding.held() == {"AAPL": -400, CALL: 4}
-        for value in (10, 5):
+        for value in (10, 5, 1):
             worth(holding, value)
             await holding.tick(minutes=16)
         holding.clock.move_to(at("2026-04-08T09:31"))

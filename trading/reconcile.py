@@ -105,7 +105,8 @@ class Reconciler:
         held = {each.instrument.symbol: each for each in await self._broker.positions() if each.instrument.is_tradable}
         earlier, self._differences = self._differences, {}
         # What is new comes first: a leg is known by its spread's stake, which a crash must not find gone already.
-        for symbol in (*sorted(held.keys() - recorded.keys()), *sorted(recorded)):
+        unadopted = held.keys() - recorded.keys()
+        for symbol in (*sorted(unadopted), *sorted(recorded)):
             stake, position = recorded.get(symbol), held.get(symbol)
             quantities = (stake.quantity if stake else ZERO, position.quantity if position else ZERO)
             if (
@@ -120,9 +121,11 @@ class Reconciler:
             seen, since = earlier.get(symbol, (None, self._clock.now()))
             self._differences[symbol] = quantities, since if seen == quantities else self._clock.now()
             lasted = seen == quantities and self._clock.now() - since > self._broker.capabilities.lookup_lag
-            if at_once or (lasted and not await self._has_order_in_flight(symbol)):
+            waits_for_a_leg = stake and any(_is_a_leg_of(each, stake) for each in unadopted)
+            if at_once or (lasted and not waits_for_a_leg and not await self._has_order_in_flight(symbol)):
                 spread = _came_apart(symbol, recorded, held) or await self._sold_though_apart(symbol, recorded, held)
                 await self._adopt(symbol, stake, position, spread, quietly=at_once)
+                unadopted.discard(symbol)
 
     async def _sold_though_apart(
         self, leg: str, recorded: Mapping[str, Stake], held: Mapping[str, Position]
