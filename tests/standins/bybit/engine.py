@@ -7,6 +7,8 @@ from uuid import uuid4
 
 D = Decimal
 FEE, MAINTENANCE = D("0.00055"), D("0.005")
+# By symbol: the quantity's step and the price's.
+CONTRACTS = {"BTCUSDT": ("0.001", "0.10"), "ETHUSDT": ("0.01", "0.01")}
 OPEN = ("New", "PartiallyFilled", "Untriggered")
 
 
@@ -171,7 +173,7 @@ class Engine:
             order.quantity = min(order.quantity, order.filled + abs(position.size))
         quantity = order.quantity - order.filled
         if self.depth is not None:
-            quantity = min(quantity, self.depth)
+            quantity = min(quantity, self.depth - self.depth % D(CONTRACTS[order.symbol][0]))
             self.depth -= quantity
         if quantity:
             self._fill(order, quantity, price if arriving or not order.price else order.price)

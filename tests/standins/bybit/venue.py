@@ -5,7 +5,7 @@ from datetime import timedelta
 from functools import partial
 
 from tests.standins.bybit import wire
-from tests.standins.bybit.engine import D, Engine, Order, Position
+from tests.standins.bybit.engine import CONTRACTS, D, Engine, Order, Position
 
 DAY, WEEK = timedelta(days=1), timedelta(days=7)
 _LISTING = "category symbol settleCoin limit cursor"
@@ -78,7 +78,7 @@ class Venue(Engine):
             require(all(type(value) is _NOT_TEXT.get(name, str) for name, value in given.items()), "a wrong type")
             if self.read_only:
                 raise No(10005, "Permission denied for this key")
-        if "symbol" in given and given["symbol"] not in wire.CONTRACTS:
+        if "symbol" in given and given["symbol"] not in CONTRACTS:
             raise No(10001, "params error: symbol invalid")
         self.catch_up()
         return getattr(self, handler)(given)
@@ -165,7 +165,7 @@ class Venue(Engine):
             mode=body.get("tpslMode", ""),
             trigger_by=body.get("triggerBy") or body.get("slTriggerBy", ""),
         )
-        require(order.quantity > 0 and not order.quantity % D(wire.CONTRACTS[symbol][0]), "qty invalid")
+        require(order.quantity > 0 and not order.quantity % D(CONTRACTS[symbol][0]), "qty invalid")
         require(not (order.reduces and (order.stop_loss or order.take_profit)), "reduceOnly cannot have TP/SL")
         if (body.get("positionIdx", 0) == 0) == (symbol in self.hedged):
             raise No(10001, "position idx not match position mode")
@@ -229,7 +229,7 @@ def _price(symbol, body, name):
     if name not in body:
         return None
     require(re.fullmatch(r"\d+(\.\d+)?", body[name]), f"{name} is no plain figure")
-    require(D(body[name]) > 0 and not D(body[name]) % D(wire.CONTRACTS[symbol][1]), f"{name} is off the tick")
+    require(D(body[name]) > 0 and not D(body[name]) % D(CONTRACTS[symbol][1]), f"{name} is off the tick")
     return D(body[name])
 
 

@@ -1,9 +1,7 @@
 """Bybit's JSON: figures as text, and an empty text for what is absent."""
 
-from tests.standins.bybit.engine import MAINTENANCE, D
+from tests.standins.bybit.engine import CONTRACTS, MAINTENANCE, D
 
-# By symbol: the quantity's step and the price's.
-CONTRACTS = {"BTCUSDT": ("0.001", "0.10"), "ETHUSDT": ("0.01", "0.01")}
 LEAST_VALUE, MOST_LEVERAGE = 5, 100
 
 
