@@ -20,6 +20,7 @@ from core.naming import counted, term_name
 from core.option_closing import closing_now
 from core.option_planning import require_openable
 from core.options import quoted, underlying_symbol
+from core.orders import Role
 from core.perpetuals import with_liquidation
 from core.planning import blank_plan
 from core.plans import Origin, Proposal, ProposalStatus, Review, TradePlan
@@ -53,6 +54,8 @@ class Ruling:
 def recheck(proposal: Proposal, snapshot: Snapshot) -> Ruling:
     plan = proposal.plan
     if plan.action is Action.CANCEL:
+        if _takes_an_unnamed_stop(plan, snapshot):
+            return Ruling(Next.OFFER_AGAIN, tr("A stop is tied to that order, and would be cancelled with it."))
         goes_on = plan.cancels[0].worked and closing_now(snapshot.stakes.get(plan.symbol), snapshot)
         if goes_on or any(order.client_id == plan.cancels[0].client_id for order in snapshot.orders):
             return Ruling(Next.SEND)
@@ -66,6 +69,13 @@ def recheck(proposal: Proposal, snapshot: Snapshot) -> Ruling:
         return Ruling(Next.SEND if due and due.quantity >= plan.quantity else Next.VOID)
     objection = (_entry_objection if plan.action.is_entry else _exit_objection)(proposal, snapshot)
     return objection or Ruling(Next.SEND if snapshot.is_open(plan.symbol) else Next.WAIT_FOR_OPEN)
+
+
+def _takes_an_unnamed_stop(plan: TradePlan, snapshot: Snapshot) -> bool:
+    """A card made before the broker had confirmed a pair of exits names only the target."""
+    if plan.cancels[0].role is not Role.TARGET or any(each.stop for each in plan.cancels):
+        return False
+    return any(each.stop for each in snapshot.orders if each.group_id == plan.cancels[0].group_id)
 
 
 def _entry_objection(proposal: Proposal, snapshot: Snapshot) -> Ruling | None:

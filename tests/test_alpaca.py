@@ -146,6 +146,21 @@ async def test_a_stop_that_fills_while_it_is_being_cancelled_is_the_only_sale(al
     assert (alpaca.venue.held("KO"), len(alpaca.venue.accepted)) == (0, 1)
 
 
+async def test_cancelling_a_target_never_takes_a_stop_that_its_card_did_not_name(alpaca):
+    await alpaca.do("buy 10 ko no stop")
+    alpaca.venue.lookup_lag = timedelta(seconds=8)
+    alpaca.server.trouble("POST", ORDERS, "504 after")
+    await alpaca.do("/stoploss ko 96 target 108")
+    card = await alpaca.say("/cancel ko")
+    assert "96.00" not in text(card)
+    await alpaca.settle()
+    (again,) = await alpaca.press("Approve", card)
+    assert ("A stop is tied to that order" in text(again), "96.00" in text(again)) == (True, True)
+    assert len(alpaca.venue.working()) == 2
+    # The copy that was sent again.
+    alpaca.venue.refusals.clear()
+
+
 async def test_a_sale_beside_an_open_buy_says_that_the_buy_goes(alpaca):
     await alpaca.do("buy 10 ko no stop")
     await alpaca.do("buy 5 ko at 90 no stop")
