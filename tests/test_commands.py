@@ -18,11 +18,12 @@ from tests.shared import PROJECT
 from tests.world import MONDAY, D, bar, kinds, labels, text
 
 
+@pytest.mark.long_except(80)
 @pytest.mark.parametrize("name", COMMANDS)
-async def test_every_command_answers_any_words_without_breaking(world, name, caplog):
+@pytest.mark.parametrize("words", ["", "ko", "<b>'; DROP TABLE people; -- \\1 {0} %s 😀", "9" * 30, ",", "#"])
+async def test_every_command_answers_any_words_without_breaking(world, name, words, caplog):
     await world.do("buy 10 ko")
-    for words in ("", "ko", "<b>'; DROP TABLE people; -- \\1 {0} %s 😀", "9" * 30, ",", "#"):
-        assert "went wrong" not in text((await world.send(text=f"/{name} {words}"))[-1]), words
+    assert "went wrong" not in text((await world.send(text=f"/{name} {words}"))[-1])
     assert [record for record in caplog.records if record.levelname == "ERROR"] == []
 
 
